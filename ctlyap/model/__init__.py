@@ -1,0 +1,1 @@
+"""Models: equations, their exact state-space form, and the classes of their oracles."""

@@ -1,0 +1,38 @@
+"""Sparse linear combinations, generic over the scalar."""
+
+from __future__ import annotations
+
+from typing import Any, Self, TypeVar
+
+Key = TypeVar("Key")
+
+
+class Combination(dict[Key, Any]):
+    """A map from keys to nonzero coefficients, with the arithmetic of a vector."""
+
+    def add(self, other: Combination[Key], weight: Any = 1) -> Self:
+        """Add `weight * other` in place."""
+        for key, value in other.items():
+            total = self[key] + weight * value if key in self else weight * value
+            if total:
+                self[key] = total
+            else:
+                self.pop(key, None)
+        return self
+
+    def __add__(self, other: Combination[Key]) -> Self:
+        return type(self)(self).add(other)
+
+    def __sub__(self, other: Combination[Key]) -> Self:
+        return type(self)(self).add(other, -1)
+
+    def __mul__(self, weight: Any) -> Self:
+        return type(self)({key: weight * value for key, value in self.items()} if weight else {})
+
+    __rmul__ = __mul__
+
+    def __truediv__(self, weight: Any) -> Self:
+        return type(self)({key: value / weight for key, value in self.items()})
+
+    def __neg__(self) -> Self:
+        return self * -1

@@ -1,0 +1,108 @@
+"""Exact numbers: reading them, and the one place where an irrational is rounded."""
+
+from __future__ import annotations
+
+import math
+from decimal import Decimal
+from fractions import Fraction
+from functools import cache
+from numbers import Rational, Real
+from typing import Any, TypeAlias
+
+from flint import fmpq, fmpz
+
+from ctlyap.model.errors import ModelError
+
+Number: TypeAlias = int | float | Fraction | Decimal | fmpq
+"""A float stands for the decimal that it prints as: 0.1 is 1/10."""
+
+ZERO, ONE, HALF = fmpq(0), fmpq(1), fmpq(1, 2)
+FUNCTIONS = ("sqrt", "exp", "log", "sin", "cos", "tan", "abs", "min", "max")
+DIGITS = 40
+MAX_EXPONENT = 150
+MAX_BITS = 100_000
+
+_LARGEST = 10.0**MAX_EXPONENT
+
+
+def from_decimal(text: str) -> fmpq:
+    """The exact value of a decimal numeral."""
+    exponent = text.lower().partition("e")[2]
+    if len(text) > 1000 or abs(int(exponent or 0)) > 2 * MAX_EXPONENT:
+        raise ModelError(f"the number {text[:20]} has too many digits or too large an exponent")
+    return fmpq(*Decimal(text).as_integer_ratio())
+
+
+def to_exact(value: object, name: str) -> fmpq:
+    """A Python number as a rational; `name` is for the error message."""
+    if isinstance(value, fmpq):
+        return value
+    if isinstance(value, Rational):
+        return fmpq(int(value.numerator), int(value.denominator))
+    if not isinstance(value, Real | Decimal):
+        raise ModelError(f"{name} must be a number, not {type(value).__name__}")
+    if not math.isfinite(value):
+        raise ModelError(f"{name} must be a finite number, not {value}")
+    return from_decimal(str(value))
+
+
+def within_limits(value: fmpq, name: object) -> fmpq:
+    """`value`, unless it is too long to compute with or too extreme for the search's floats."""
+    bits = value.height_bits()
+    if bits > MAX_BITS:
+        raise ModelError(f"{name} has too many digits")
+    if bits > 3 * MAX_EXPONENT and not 1 / _LARGEST <= magnitude(value) <= _LARGEST:
+        raise ModelError(f"{name} lies outside 1e-{MAX_EXPONENT} to 1e{MAX_EXPONENT}")
+    return value
+
+
+def magnitude(value: fmpq) -> float:
+    """|value| as a float, infinite on overflow."""
+    try:
+        return abs(float(value))
+    except OverflowError:
+        return math.inf
+
+
+def exact_power(base: fmpq, exponent: fmpq) -> fmpq | None:
+    """base^exponent if it is rational, else None."""
+    if not base and exponent < 0:
+        raise ModelError("division by zero")
+    if exponent.q != 1:
+        if base < 0:
+            raise ModelError("a negative number has no real root or fractional power")
+        if exponent.q > 1000:
+            return None if base else base
+        degree = int(exponent.q)
+        root = fmpq(fmpz(base.p).root(degree), fmpz(base.q).root(degree))
+        if root**degree != base:
+            return None
+        base = root
+    if abs(exponent.p) * max(1, base.height_bits()) > MAX_BITS:
+        raise ModelError("a power has too many digits")
+    return base ** int(exponent.p)
+
+
+@cache
+def _context() -> Any:
+    import mpmath
+
+    context = mpmath.MPContext()
+    context.dps = 3 * DIGITS
+    return context
+
+
+def rounded(function: str, *arguments: fmpq) -> fmpq:
+    """An irrational value (`pi`, a `power` or one of FUNCTIONS) to DIGITS significant digits."""
+    context = _context()
+    if function in ("exp", "sin", "cos", "tan", "power") and abs(arguments[-1]) > 10**6:
+        raise ModelError(f"the argument of {function} is too large")
+    if function == "log" and arguments[0] <= 0:
+        raise ModelError("log needs a positive number")
+    value = getattr(context, function)(*(context.mpf(int(a.p)) / int(a.q) for a in arguments))
+    return from_decimal(context.nstr(value, DIGITS))
+
+
+def short(value: fmpq | float, digits: int = 7) -> str:
+    """A number for people to read."""
+    return f"{float(value):.{digits}g}"
