@@ -1,0 +1,1 @@
+"""LMI problems and families: representation, presolve, independent checks and bisection."""

@@ -1,0 +1,111 @@
+"""The cone of a problem, and the one definition of how a symmetric matrix is packed."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+Indices: TypeAlias = NDArray[np.intp]
+
+
+@cache
+def triangle(size: int) -> tuple[Indices, Indices, Floats]:
+    """Row, column and weight of each packed entry: the lower triangle by rows, √2 off the diagonal.
+
+    With these weights the dot product of packed matrices is the trace of their product.
+    """
+    rows, columns = np.tril_indices(size)
+    return rows, columns, np.where(rows == columns, 1.0, math.sqrt(2))
+
+
+@cache
+def square(size: int) -> tuple[Indices, Floats]:
+    """For each entry of a full matrix, its place in the packed one and the inverse weight."""
+    rows, columns, weights = triangle(size)
+    places = np.empty((size, size), dtype=np.intp)
+    places[rows, columns] = places[columns, rows] = np.arange(len(rows))
+    return places, 1 / weights[places]
+
+
+def pack(matrix: Floats) -> Floats:
+    """A symmetric matrix as a vector."""
+    rows, columns, weights = triangle(len(matrix))
+    return matrix[rows, columns] * weights
+
+
+def unpack(vector: Floats) -> Floats:
+    """The symmetric matrix that `vector` packs."""
+    places, weights = square(math.isqrt(2 * len(vector)))
+    return vector[places] * weights
+
+
+@dataclass(frozen=True)
+class Cone:
+    """`zero` rows equal to 0, then `nonnegative` rows, then packed PSD blocks of sizes `psd`."""
+
+    zero: int = 0
+    nonnegative: int = 0
+    psd: tuple[int, ...] = ()
+
+    @cached_property
+    def blocks(self) -> tuple[slice, ...]:
+        """The rows of each PSD block."""
+        ends = np.cumsum([self.zero + self.nonnegative, *(n * (n + 1) // 2 for n in self.psd)])
+        return tuple(map(slice, ends[:-1].tolist(), ends[1:].tolist()))
+
+    @cached_property
+    def linear(self) -> slice:
+        """The nonnegative rows."""
+        return slice(self.zero, self.zero + self.nonnegative)
+
+    @cached_property
+    def rows(self) -> int:
+        """The length of a vector in the cone."""
+        return self.zero + self.nonnegative + sum(n * (n + 1) // 2 for n in self.psd)
+
+    @cached_property
+    def degree(self) -> int:
+        """The trace of the identity."""
+        return self.nonnegative + sum(self.psd)
+
+    @cached_property
+    def identity(self) -> Floats:
+        """1 in each nonnegative row and on each diagonal."""
+        return np.where((self.weights == 1) & (np.arange(self.rows) >= self.zero), 1.0, 0.0)
+
+    @cached_property
+    def weights(self) -> Floats:
+        """The packing weight of each row."""
+        flat = np.ones(self.zero + self.nonnegative)
+        return np.concatenate([flat, *(triangle(n)[2] for n in self.psd)])
+
+    @cached_property
+    def groups(self) -> tuple[tuple[Indices, Floats], ...]:
+        """For each block size: `vector[places] * weights` stacks the matrices of that size."""
+        starts: dict[int, list[int]] = {}
+        for size, rows in zip(self.psd, self.blocks, strict=True):
+            starts.setdefault(size, []).append(rows.start)
+        return tuple(
+            (np.array(first)[:, None, None] + square(size)[0], square(size)[1])
+            for size, first in starts.items()
+            if size
+        )
+
+    def lowest(self, vector: Floats) -> float:
+        """The least eigenvalue over the nonnegative rows and the blocks."""
+        least = vector[self.linear].min(initial=math.inf)
+        for places, weights in self.groups:
+            least = min(least, np.linalg.eigvalsh(vector[places] * weights).min())
+        return float(least)
+
+
+@cache
+def shared_cone(zero: int, nonnegative: int, psd: tuple[int, ...]) -> Cone:
+    """One cone for each shape, so that its index tables are built once."""
+    return Cone(zero, nonnegative, psd)

@@ -1,0 +1,45 @@
+"""Arrays of exact rationals, for the steps that rounding would spoil."""
+
+from __future__ import annotations
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from flint import fmpq, fmpq_mat
+from numpy.typing import NDArray
+
+Exact: TypeAlias = NDArray[Any]
+
+_from_float = np.frompyfunc(lambda value: fmpq(*value.as_integer_ratio()), 1, 1)
+
+
+def exactly(array: NDArray[Any]) -> Exact:
+    """The exact values of an array of floats; an exact array as it is."""
+    result: Exact = array if array.dtype == object else _from_float(array)
+    return result
+
+
+def as_matrix(array: Exact) -> fmpq_mat:
+    """A two-dimensional array as a flint matrix."""
+    return fmpq_mat(array.shape[0], array.shape[1], array.ravel().tolist())
+
+
+def as_array(matrix: fmpq_mat) -> Exact:
+    """A flint matrix as an array."""
+    return np.fromiter(matrix.entries(), dtype=object).reshape(matrix.nrows(), matrix.ncols())
+
+
+def product(left: NDArray[Any], right: NDArray[Any]) -> NDArray[Any]:
+    """left @ right, for floats or rationals; `right` may be a stack of matrices."""
+    if left.dtype != object:
+        result: NDArray[Any] = left @ right
+        return result
+    if right.ndim == 3:
+        return np.stack([product(left, matrix) for matrix in right])
+    return as_array(as_matrix(left) * as_matrix(right))
+
+
+def row_reduced(array: Exact) -> dict[int, Exact]:
+    """The nonzero rows of the reduced row echelon form, by their pivot column."""
+    reduced, rank = as_matrix(array).rref()
+    return {int(np.flatnonzero(row)[0]): row for row in as_array(reduced)[:rank]}

@@ -1,0 +1,104 @@
+"""A family of LMIs in one parameter, with named variables and constraints."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from flint import fmpq
+from numpy.typing import NDArray
+
+from ctlyap.lmi.cone import Cone, Floats, Indices, shared_cone, triangle
+from ctlyap.lmi.exact import exactly, product
+
+
+class Block(NamedTuple):
+    """A PSD constraint as a quadratic form, whose r-th coefficient is of s[left_r]·s[right_r]."""
+
+    name: str
+    left: Indices
+    right: Indices
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """Constraints that are linear in the variables and affine in θ.
+
+    Each coefficient has a column of `places`: its factor, its row and its variable. The factors
+    are 1, θ, then a family's constants, which equalities do not use. The rows are the equalities
+    (= 0), the inequalities (≥ 0), then each block's coefficients. The first variable carries the
+    constant terms, and the first inequality is that variable, which must be strictly positive.
+    """
+
+    variables: tuple[str, ...]
+    equalities: tuple[str, ...]
+    inequalities: tuple[str, ...]
+    blocks: tuple[Block, ...]
+    places: Indices
+    coefficients: NDArray[Any]
+
+    @cached_property
+    def _floats(self) -> Floats:
+        return self.coefficients.astype(float)
+
+    @cached_property
+    def _shape(self) -> tuple[int, int, int]:
+        linear = len(self.equalities) + len(self.inequalities)
+        return 2, linear + sum(len(block.left) for block in self.blocks), len(self.variables)
+
+    @cached_property
+    def _cells(self) -> Indices:
+        factors, rows, variables = self.places
+        return np.asarray(np.ravel_multi_index((1 * (factors == 1), rows, variables), self._shape))
+
+    def dense(self, constants: tuple[fmpq, ...], exact: bool) -> NDArray[Any]:
+        """The coefficients of θ⁰ and θ¹, by row and variable."""
+        factors = np.array([fmpq(1), fmpq(1), *constants], dtype=object if exact else float)
+        values = exactly(self.coefficients) if exact else self._floats
+        data = np.full(self._shape, factors[0] * 0, dtype=factors.dtype)
+        np.add.at(data.reshape(-1), self._cells, values * factors[self.places[0]])
+        return data
+
+
+@dataclass(frozen=True, eq=False)
+class Family:
+    """A layout with θ = parameter^power, in which a block's symbols s are `bases[block] @ w`.
+
+    The block's matrix is the form's matrix in w. Families that differ only in bases and constants
+    share a layout, and with it the presolve of its equalities.
+    """
+
+    layout: Layout
+    bases: tuple[NDArray[Any], ...]
+    constants: tuple[fmpq, ...] = ()
+    units: tuple[Floats, ...] | None = None
+    """For scaling only: a weight for each equality, then for each block the size of each w."""
+    power: int = 1
+
+    @cached_property
+    def cone(self) -> Cone:
+        """The cone that the rows of `matrices` lie in, once they have its packing weights."""
+        sizes = tuple(basis.shape[1] for basis in self.bases)
+        return shared_cone(len(self.layout.equalities), len(self.layout.inequalities), sizes)
+
+    def matrices(self, exact: bool) -> NDArray[Any]:
+        """The coefficients of θ⁰ and θ¹, with each block as the lower triangle of its matrix."""
+        data = self.layout.dense(self.constants, exact)
+        start = self.cone.zero + self.cone.nonnegative
+        parts = [data[:, :start]]
+        for block, basis in zip(self.layout.blocks, self.bases, strict=True):
+            numbers = exactly(basis) if exact else basis.astype(float)
+            coefficients = data[:, start : start + len(block.left)]
+            parts.append(product(congruence(numbers, block.left, block.right), coefficients))
+            start += len(block.left)
+        return np.concatenate(parts, axis=1)
+
+
+def congruence(basis: NDArray[Any], left: Indices, right: Indices) -> NDArray[Any]:
+    """The map from the coefficients of s[left]·s[right] to the triangle of the matrix in w."""
+    rows, columns, _ = triangle(basis.shape[1])
+    first, second = basis.T[:, left], basis.T[:, right]
+    result: NDArray[Any] = (first[rows] * second[columns] + first[columns] * second[rows]) / 2
+    return result

@@ -1,0 +1,127 @@
+"""A presolved family in coordinates that floats can resolve, and the change to better ones."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from flint import fmpq, fmpq_mat
+
+from ctlyap.lmi import presolve
+from ctlyap.lmi.cone import Cone, Floats, shared_cone, triangle, unpack
+from ctlyap.lmi.exact import Exact, as_matrix, exactly, product
+from ctlyap.lmi.family import Family, congruence
+from ctlyap.lmi.margin import orthonormalise
+from ctlyap.lmi.presolve import Inverse
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """The slack is (A + (θ − centre)·slope) x, which must lie inside `cone`.
+
+    `exact` holds the same two matrices as rationals, without the packing weights, and `changes`
+    the changes of variables that lead back to presolve's.
+    """
+
+    A: Floats
+    slope: Floats
+    cone: Cone
+    inverse: Inverse
+    centre: fmpq
+    exact: Exact | None = None
+    changes: tuple[fmpq_mat, ...] = ()
+
+    def at(self, theta: fmpq) -> Floats:
+        """The matrix of the member θ."""
+        return self.A + float(theta - self.centre) * self.slope
+
+    def point(self, x: Floats, theta: fmpq) -> list[fmpq]:
+        """The family's variables at x. They satisfy its equalities exactly."""
+        column = as_matrix(exactly(x[:, None]))
+        for change in reversed(self.changes):
+            column = change * column
+        return self.inverse(column, theta)
+
+    def recentred(self, theta: fmpq, slack: Floats | None) -> Frame:
+        """The frame in which `slack`, a point inside the cone, is the identity.
+
+        The congruence is applied to the exact data, so no rounding accumulates and a margin that
+        floats had lost comes back.
+        """
+        assert self.exact is not None
+        exact = np.stack([self.exact[0] + self.exact[1] * (theta - self.centre), self.exact[1]])
+        if slack is not None:
+            linear = self.cone.linear
+            exact[:, linear] *= exactly(_power_of_two(1 / slack[linear]))[:, None]
+            for size, block in zip(self.cone.psd, self.cone.blocks, strict=True):
+                values, vectors = np.linalg.eigh(unpack(slack[block]))
+                root = exactly(_shortened(vectors) * _power_of_two(values**-0.5))
+                rows, columns, _ = triangle(size)
+                change = congruence(root, rows, columns) * np.where(rows == columns, 1, 2)
+                exact[:, block] = product(change, exact[:, block])
+        changes, weights = self.changes, self.cone.weights[:, None]
+        floats = exact.astype(float) * weights
+        for _ in range(4):
+            basis = orthonormalise(floats[0])
+            if basis is None or basis.condition < 1e3:
+                break
+            change = exactly(basis.to_variables)
+            changes += (as_matrix(change),)
+            exact = np.stack([product(matrix, change) for matrix in exact])
+            floats = exact.astype(float) * weights
+        A, slope = floats
+        return replace(self, A=A, slope=slope, centre=theta, exact=exact, changes=changes)
+
+
+def quick_frame(family: Family) -> Frame | None:
+    """The frame from floats alone, or None if the family plainly needs the full presolve."""
+    inverse, cone = presolve.eliminate_equalities(family.layout), family.cone
+    data = family.matrices(exact=False)
+    weighted = data * (_row_units(family, data) * cone.weights)[:, None]
+    A, slope = presolve.substitute(weighted[:, cone.zero :], inverse.floats)
+    diagonal = cone.identity[cone.zero :] > 0
+    if inverse.unresolved or not (A.any(axis=1) | slope.any(axis=1))[diagonal].all():
+        return None
+    return Frame(A, slope, shared_cone(0, cone.nonnegative, cone.psd), inverse, fmpq(0))
+
+
+def exact_frame(family: Family, theta: fmpq | None = None) -> Frame | None:
+    """The frame after the full presolve (of the member `theta`), or None if that is infeasible."""
+    reduced = presolve.presolve(family, theta)
+    if reduced is None:
+        return None
+    units = _row_units(family, family.matrices(exact=False))[reduced.rows]
+    exact = reduced.data * exactly(units)[:, None]
+    A, slope = exact.astype(float) * reduced.cone.weights[:, None]
+    return Frame(A, slope, reduced.cone, reduced.inverse, fmpq(0), exact)
+
+
+def _row_units(family: Family, data: Floats) -> Floats:
+    """Powers of two that scale the rows, and keep each block a congruence of itself.
+
+    An inequality is scaled to size 1 when each variable has an effect of size 1 elsewhere.
+    """
+    cone = family.cone
+    units = np.ones(cone.rows)
+    if family.units is not None:
+        units[: cone.zero] = family.units[0]
+        for size, block, basis in zip(cone.psd, cone.blocks, family.units[1:], strict=True):
+            rows, columns, _ = triangle(size)
+            rounded = _power_of_two(basis)
+            units[block] = rounded[rows] * rounded[columns]
+    sizes = np.abs(data).max(axis=0)
+    units[cone.linear] = 0
+    effects = (sizes * units[:, None]).max(axis=0)
+    scales = (sizes[cone.linear] / np.where(effects > 0, effects, 1)).max(axis=1)
+    units[cone.linear] = _power_of_two(1 / np.where(scales > 0, scales, 1))
+    return units
+
+
+def _power_of_two(values: Floats) -> Floats:
+    """The nearest powers of two, by which floats and rationals multiply without error."""
+    return np.exp2(np.rint(np.log2(values)))
+
+
+def _shortened(values: Floats) -> Floats:
+    """`values` on a grid of 2⁻⁴⁰, which keeps the rationals short."""
+    return np.rint(values * 2.0**40) / 2.0**40

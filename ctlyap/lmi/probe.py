@@ -1,0 +1,129 @@
+"""Three-valued probes of a family: feasible, infeasible or unknown, by our own check."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from decimal import Decimal
+
+import numpy as np
+from flint import fmpq
+
+from ctlyap.lmi.cone import Floats
+from ctlyap.lmi.family import Family
+from ctlyap.lmi.frame import Frame, exact_frame, quick_frame
+from ctlyap.lmi.margin import Margin, Solve, Verdict, maximise_margin
+
+_RECENTRINGS = 6
+_LARGEST_EXACT = 150_000
+"""Entries of a family beyond which exact arithmetic costs more than a search is worth."""
+
+
+@dataclass(frozen=True)
+class Probe:
+    """One question to the engine, and the verdict of the check."""
+
+    value: float
+    verdict: Verdict
+    margin: float = math.nan
+    root: float = math.nan
+    """Where the margin's tangent at `value` crosses zero."""
+    solves: int = 1
+    point: Callable[[], list[fmpq]] | None = field(default=None, repr=False, compare=False)
+    """If feasible: computes the family's variables, exactly."""
+
+
+def exact_value(value: float) -> fmpq:
+    """The parameter that a probe at `value` is about: the decimal that it prints as."""
+    return fmpq(*Decimal(repr(value)).as_integer_ratio())
+
+
+class Prober:
+    """Probes one family with one engine, whose `accuracy` says which margins are out of reach.
+
+    Floats come first. Exact presolve and recentring are paid for only when a margin is too small
+    to decide, and later probes keep the coordinates that helped.
+    """
+
+    def __init__(self, family: Family, solve: Solve, accuracy: float) -> None:
+        self._family, self._solve, self._accuracy = family, solve, accuracy
+        self._affordable = family.cone.rows * len(family.layout.variables) <= _LARGEST_EXACT
+        self._presolved: list[Frame | None] = []
+        with np.errstate(all="ignore"):
+            self._frame = quick_frame(family)
+
+    def __call__(self, value: float) -> Probe:
+        """Decide the member at `value`."""
+        try:
+            with np.errstate(all="ignore"):
+                return self._probe(value, exact_value(value) ** self._family.power)
+        except (OverflowError, np.linalg.LinAlgError):
+            return Probe(value, "unknown")
+
+    def _exact(self, theta: fmpq) -> Frame | None:
+        if not self._presolved:
+            self._presolved.append(exact_frame(self._family))
+        frame = self._presolved[0]
+        # θ = 0 removes terms, and may leave a smaller face.
+        if frame is not None and (frame.inverse.unresolved or not theta):
+            return exact_frame(self._family, theta)
+        return frame
+
+    def _probe(self, value: float, theta: fmpq) -> Probe:
+        frame = (self._frame if theta else None) or self._exact(theta)
+        if frame is None:
+            return Probe(value, "infeasible", solves=0)
+        solves, pinned = 0, 0
+        while True:
+            margin = maximise_margin(frame.at(theta), frame.cone, self._solve)
+            solves += 1
+            if margin.verdict != "unknown":
+                self._frame = frame if frame.slope.any() else self._frame
+                return self._decided(value, theta, frame, margin, solves)
+            pinned = pinned + 1 if _pins_constant(margin, self._accuracy) else 0
+            if pinned >= _RECENTRINGS - 1:
+                return Probe(value, "infeasible", 0.0, solves=solves)
+            slack = self._interior(margin, frame)
+            if (
+                solves > _RECENTRINGS
+                or not self._affordable
+                or (slack is None and margin.noise < 1e-9)
+            ):
+                return Probe(value, "unknown", margin.low, solves=solves)
+            if frame.exact is None:
+                exact = self._exact(theta)
+                if exact is None:
+                    return Probe(value, "infeasible", solves=solves)
+                slack, frame = slack if exact.cone == frame.cone else None, exact
+            frame = frame.recentred(theta, slack)
+
+    def _interior(self, margin: Margin, frame: Frame) -> Floats | None:
+        """The point to recentre on, if the engine succeeded and only the margin's size failed."""
+        width = max(margin.high, 0) - min(margin.low, 0)
+        if margin.slack is None or not width < max(1e-3, 100 * self._accuracy) or width > 0.1:
+            return None
+        return margin.slack + frame.cone.identity * max(100 * width, 1e-8)
+
+    def _decided(
+        self, value: float, theta: fmpq, frame: Frame, margin: Margin, solves: int
+    ) -> Probe:
+        x, root = margin.x, math.nan
+        if x is not None and margin.dual is not None:
+            slope = margin.dual @ (frame.slope @ x) / (margin.dual @ frame.cone.identity)
+            crossing = float(theta) - margin.low / slope
+            if self._family.power == 1 or crossing >= 0:
+                root = float(crossing ** (1 / self._family.power))
+        point = (lambda: frame.point(x, theta)) if x is not None and margin.low > 0 else None
+        return Probe(value, margin.verdict, margin.low, root, solves, point)
+
+
+def _pins_constant(margin: Margin, accuracy: float) -> bool:
+    """Whether the ray shows that the variable of the constant terms is zero, up to rounding.
+
+    Then only the homogeneous LMI has solutions, and its margin stays 0 however it is recentred.
+    A feasible family with a tiny margin looks the same at first, but recentring tells them apart.
+    """
+    if margin.dual is None:
+        return False
+    return bool(max(margin.high, margin.noise) < max(1e-7, 10 * accuracy) * margin.dual[0])
