@@ -1,0 +1,1 @@
+"""Benchmarks of ctlyap, through its public API."""

@@ -1,0 +1,5 @@
+"""`python -m ctlyap`."""
+
+from ctlyap.cli.main import main
+
+main()

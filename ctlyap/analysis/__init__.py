@@ -1,0 +1,1 @@
+"""Questions about a model: its best rate, and what quadratics say about it."""

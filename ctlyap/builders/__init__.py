@@ -1,0 +1,1 @@
+"""The generic builder: from a system to the inequalities that a Lyapunov function obeys."""

@@ -1,0 +1,1 @@
+"""The `ctlyap` command: a thin layer over the Python functions."""

@@ -1,0 +1,78 @@
+"""Commands on models and their certificates."""
+
+from __future__ import annotations
+
+import textwrap
+from typing import Any
+
+import click
+
+import ctlyap
+from ctlyap.cli import options
+from ctlyap.cli.options import finish, table
+
+
+@options.model_command
+@options.psd
+@options.engine
+@options.tolerance
+@click.option("--certificate", metavar="FILE", help="Write the proof to this file.")
+@options.as_json
+def rate(certificate: str | None, as_json: bool, **question: Any) -> None:
+    """Find a Lyapunov function and the best rate, and prove it.
+
+    MODEL is a catalogue name, equations, or a file of them.
+
+    \b
+    Example:
+      ctlyap rate "x'' + 2*sqrt(mu)*x' + grad(x) = 0" --mu 0.1
+    """
+    result = ctlyap.best_rate(**question)
+    text = str(result)
+    if certificate is not None and result.certificate is not None:
+        ctlyap.save_certificate(result.certificate, certificate)
+        text += f"\nThe certificate is in {certificate}."
+    elif certificate is not None:
+        text += f"\nThere is no certificate, so {certificate} was not written."
+    finish(result.to_json(), text, as_json, result.status == "proved")
+
+
+@click.command()
+@click.argument("file")
+@options.as_json
+def check(file: str, as_json: bool) -> None:
+    """Verify a certificate again, in exact arithmetic and without any engine.
+
+    \b
+    Example:
+      ctlyap check proof.json
+    """
+    from ctlyap.proof.storage import check_json, read_json
+    from ctlyap.proof.text import statement
+
+    data = read_json(file)
+    verification, certificate = check_json(data)
+    answer = {"status": verification.status, "reason": verification.reason}
+    if certificate is None or verification.status != "proved":
+        finish(answer, f"refuted: {verification.reason}", as_json, False)
+    answer |= {key: data[key] for key in ("kind", "measure", "at", "bound")}
+    finish(answer | {"rate": certificate.safe_rate}, f"proved\n{statement(certificate)}", as_json)
+
+
+@click.command()
+@options.as_json
+def models(as_json: bool) -> None:
+    """List the catalogue, with each model's equations, defaults and source.
+
+    \b
+    Example:
+      ctlyap models
+    """
+    listed, paragraphs = [], []
+    for name, model in ctlyap.CATALOGUE.items():
+        listed.append({"name": name, **vars(model)})
+        rows = [("equations", line.strip()) for line in model.equations.split(";")]
+        rows += [("defaults", f"{key} = {value}") for key, value in model.defaults.items()]
+        rows = [("" if i and rows[i - 1][0] == key else key, v) for i, (key, v) in enumerate(rows)]
+        paragraphs.append(f"{name}: {model.source}\n{textwrap.indent(table(rows), '  ')}")
+    finish({"models": listed}, "\n\n".join(paragraphs), as_json)

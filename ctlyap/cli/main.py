@@ -1,0 +1,55 @@
+"""The entry point: registers the commands and turns bad input into one message and exit code 2."""
+
+from __future__ import annotations
+
+import json
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+import click
+
+import ctlyap
+from ctlyap.cli import analyse, backend
+
+
+@click.group(
+    commands=[analyse.rate, analyse.check, analyse.models, backend.engines],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(ctlyap.__version__, message="ctlyap %(version)s")
+def app() -> None:
+    """Lyapunov functions and exactly proved rates for optimisation flows and methods.
+
+    Exit codes: 0 for an answer in the affirmative, 1 for none, refuted or undecided, 2 for bad
+    input.
+    """
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run one command line and return its exit code."""
+    try:
+        return int(app.main(list(arguments), prog_name="ctlyap", standalone_mode=False) or 0)
+    except click.Abort:
+        return 130
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        return 2
+    except click.ClickException as error:
+        message = error.format_message()
+    except OSError as error:
+        message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+    except ValueError as error:
+        if not type(error).__module__.startswith("ctlyap"):
+            raise
+        message = str(error)
+    if "--json" in arguments:
+        print(json.dumps({"status": "error", "error": message}))
+    print(f"error: {message}", file=sys.stderr)
+    return 2
+
+
+def main() -> NoReturn:
+    """The `ctlyap` command."""
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    sys.exit(run(sys.argv[1:]))

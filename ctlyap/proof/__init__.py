@@ -1,0 +1,1 @@
+"""Certificates: their format, their exact verifier, and how they read."""

@@ -1,0 +1,140 @@
+"""The search, on made-up probes and with engines that misbehave."""
+
+import dataclasses
+import math
+import random
+
+import numpy as np
+import pytest
+
+import ctlyap
+from ctlyap.lmi.bisection import search
+from ctlyap.lmi.probe import Probe
+from ctlyap.lmi.problem import Claim
+
+
+def below(end, root=lambda value: math.nan, fails=lambda value: False):
+    def probe(value):
+        verdict = "unknown" if fails(value) else "feasible" if value <= end else "infeasible"
+        return Probe(value, verdict, root=root(value))
+
+    return probe
+
+
+def relative(value):
+    return 1e-7 * abs(value)
+
+
+def assert_no_repeats(trace):
+    assert len({probe.value for probe in trace}) == len(trace)
+
+
+@pytest.mark.parametrize("end", [-3e40, -2.5, 1e-9, 0.7, 1.0, 12345.678, 7e60])
+def test_the_bracket_has_no_cap(end):
+    found = search(below(end), relative, maximise=True)
+    assert found.converged
+    assert found.best.value <= end < found.beyond <= found.best.value + relative(end) * 1.01
+
+
+def test_minimising():
+    def probe(value):
+        return Probe(value, "feasible" if value >= 3 else "infeasible")
+
+    found = search(probe, relative, maximise=False)
+    assert found.beyond < 3 <= found.best.value < 3 + 1e-6
+
+
+def test_an_unbounded_family_ends():
+    found = search(below(math.inf), relative, maximise=True)
+    assert found.beyond == math.inf
+    assert not found.converged
+
+
+def test_tangents_save_probes_and_wrong_ones_do_no_harm():
+    good = search(
+        below(0.3, lambda v: 0.3 + (v - 0.3) ** 2), relative, maximise=True, bound=0.5, least=0
+    )
+    assert good.converged
+    assert len(good.trace) <= 7
+    rng = random.Random(0)
+    for root in (lambda v: v + 1e-12, lambda v: v * 0.999, lambda v: rng.uniform(-1, 1)):
+        found = search(below(0.3, root), relative, maximise=True, bound=0.5, least=0)
+        assert found.converged
+        assert found.best.value <= 0.3 < found.beyond
+
+
+def test_a_bound_that_is_attained_takes_one_probe():
+    assert len(search(below(2.0), relative, maximise=True, bound=2.0).trace) == 1
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_failed_probes_move_nothing(seed):
+    rng = random.Random(seed)
+    found = search(
+        below(0.3, fails=lambda _: rng.random() < 0.25), relative, maximise=True, bound=1, least=0
+    )
+    assert found.best.value <= 0.3 < found.beyond
+    assert found.beyond - found.best.value < 1e-5
+    assert_no_repeats(found.trace)
+
+
+def test_it_stops_where_accuracy_ends():
+    found = search(
+        below(0.3, fails=lambda v: abs(v - 0.3) < 1e-4), relative, maximise=True, bound=1
+    )
+    assert not found.converged
+    assert 0.2997 < found.best.value < 0.3 < found.beyond < 0.301
+    assert_no_repeats(found.trace)
+
+
+def test_a_rejected_point_is_not_reported():
+    found = search(below(0.3), relative, maximise=True, bound=1, accept=lambda p: p.value < 0.29)
+    assert found.best.value < 0.29
+    assert found.beyond > 0.3
+    assert not found.converged
+
+
+@dataclasses.dataclass(frozen=True)
+class Unreliable(ctlyap.Engine):
+    share: float = 1.0
+    rng: random.Random = dataclasses.field(default_factory=lambda: random.Random(0))
+    name, package, finest = "unreliable", "ctlyap", 1e-11
+
+    def solve(self, problem):
+        claim = ctlyap.get_engine("clarabel").solve(problem)
+        if self.rng.random() >= self.share:
+            return claim
+        noise = np.random.default_rng(self.rng.randrange(1000)).normal
+        faults = [
+            Claim("infeasible"),
+            Claim("infeasible", claim.x * 0, noise(size=claim.z.shape)),
+            Claim("optimal", noise(size=claim.x.shape), claim.z * 0),
+            Claim("optimal", claim.x * np.nan, claim.z),
+            Claim("optimal", claim.x[:-1], claim.z),
+            None,
+        ]
+        if (fault := self.rng.choice(faults)) is None:
+            raise SystemExit(0)
+        return fault
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_an_unreliable_engine_leaves_the_bracket_true(seed):
+    engine = Unreliable(share=0.4, rng=random.Random(seed))
+    result = ctlyap.best_rate("nesterov", mu=1, L=10, engine=engine)
+    assert result.status == "proved"
+    assert result.bracket[0] <= 0.75182125
+    assert 0.75182115 <= result.rate == pytest.approx(0.7518212, rel=1e-4)
+    assert_no_repeats(result.trace)
+
+
+def test_an_engine_that_always_fails_decides_nothing():
+    result = ctlyap.best_rate("nesterov", mu=1, L=10, engine=Unreliable())
+    assert (result.status, result.rate, result.converged) == ("undecided", None, False)
+    assert result.bracket[0] < 0.69
+
+
+def test_a_tolerance_beyond_reach_is_reported(engine):
+    result = ctlyap.best_rate("damped-oscillator", mu=1, params={"b": 1}, tol=1e-18, engine=engine)
+    assert (result.status, result.converged) == ("proved", False)
+    assert result.bracket[0] <= 2 / 3 <= result.bracket[1] < result.bracket[0] + 1e-10
