@@ -182,6 +182,8 @@ def _search(setting: Setting, psd: bool, engine: Engine, tol: float) -> RateResu
         return RateResult("none", bracket=nothing, converged=True, reason=reason, **about)
     bracket = (found.beyond, math.inf) if discrete else (-math.inf, found.beyond)
     reason = f"{engine.name} could neither find a Lyapunov function nor rule one out"
+    if math.isfinite(found.beyond):
+        reason += f"; no rate better than {short(found.beyond)} can be proved"
     return RateResult("undecided", bracket=bracket, converged=False, reason=reason, **about)
 
 

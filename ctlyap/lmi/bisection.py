@@ -133,6 +133,9 @@ class _Bracket:
         self.stride = math.inf
         if not self.feasible and math.isfinite(low) and low not in self.unknown:
             return low
+        if not self.feasible and math.isfinite(low) and not failed:
+            # Feasibility ends at `least` or just past it, where halving would never arrive.
+            return self._near(low + (self.bad - low) / 30, low) if self.count < 14 else None
         return self._split(low, failed)
 
     def _newton(self, low: float, failed: list[float]) -> float | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import NamedTuple, TypeAlias
 
 from ctlyap.model.combination import Combination
@@ -131,4 +132,5 @@ class Expansion:
 
 
 def _nonlinear(node: Node) -> ModelError:
-    return ModelError(f"the term {node} is nonlinear: only grad may act on a variable")
+    text = re.sub(r"^\(-(\w+)\)", r"\1", str(node))
+    return ModelError(f"the term {text} is nonlinear: only grad may act on a variable")
