@@ -39,9 +39,9 @@ def problems():
     seen = []
 
     class Recorder(type(ctlyap.get_engine("native"))):
-        def solve(self, problem):
+        def prepare(self, problem):
             seen.append(problem)
-            return super().solve(problem)
+            return super().prepare(problem)
 
     for parameters in itertools.islice(fresh_parameters(), 30):
         our_rate(*parameters, engine=Recorder())

@@ -4,10 +4,19 @@ from types import SimpleNamespace
 import pytest
 
 from ctlyap.cli.main import run
+from ctlyap.engines.registry import availability, entry_points
 
 
 @pytest.fixture(params=["clarabel", "native"])
 def engine(request):
+    return request.param
+
+
+@pytest.fixture(params=list(entry_points()))
+def any_engine(request):
+    state, remedy = availability(request.param)
+    if state in ("missing", "unlicensed"):
+        pytest.skip(f"{request.param} is {state}: {remedy}")
     return request.param
 
 

@@ -98,7 +98,10 @@ def test_a_rejected_point_is_not_reported():
 class Unreliable(ctlyap.Engine):
     share: float = 1.0
     rng: random.Random = dataclasses.field(default_factory=lambda: random.Random(0))
-    name, package, finest = "unreliable", "ctlyap", 1e-11
+    name, finest = "unreliable", 1e-11
+
+    def in_process(self, problem):
+        return True
 
     def solve(self, problem):
         claim = ctlyap.get_engine("clarabel").solve(problem)

@@ -14,8 +14,9 @@ from ctlyap.analysis.quadratics import worst_quadratic
 from ctlyap.builders.build import build, default_history
 from ctlyap.builders.conditions import FLOOR, Unknown
 from ctlyap.builders.family import to_family
+from ctlyap.engines.choice import engine_for_search
 from ctlyap.engines.protocol import Engine
-from ctlyap.engines.registry import engine_for_search
+from ctlyap.engines.session import Session
 from ctlyap.lmi.bisection import search
 from ctlyap.lmi.probe import Probe, Prober, exact_value
 from ctlyap.model.errors import ModelError
@@ -97,18 +98,19 @@ def best_rate(
     psd: bool = False,
     engine: str | Engine = "auto",
     tol: float = 1e-7,
+    **engine_options: Any,
 ) -> RateResult:
     """Find the best rate of a flow or method, and prove it in exact arithmetic.
 
     `model` is a catalogue name, equations, a file of them or a `Model`. The class is F(mu, L), by
     default with mu = 0 and L infinite, or `classes["f"]`. The rate is about `measure` (by default
     f − f*) at the variable `at` (by default the first gradient's point). `psd` asks for P ⪰ 0 and
-    nonnegative weights. `tol` is the bracket's relative width.
+    nonnegative weights. `tol` is the bracket's relative width. Other options go to the engine.
     """
     if not (isinstance(tol, int | float) and 0 < tol < 1):
         raise ModelError(f"tol must lie between 0 and 1, but is {tol}")
     setting = prepare(model, mu=mu, L=L, classes=classes, params=params, measure=measure, at=at)
-    return _search(setting, bool(psd), engine_for_search(engine), tol)
+    return _search(setting, bool(psd), engine_for_search(engine, **engine_options), tol)
 
 
 def _width(discrete: bool, tol: float) -> Callable[[float], float]:
@@ -159,7 +161,7 @@ def _search(setting: Setting, psd: bool, engine: Engine, tol: float) -> RateResu
             proved.append(certificate)
         return bool(proved)
 
-    prober = Prober(to_family(setting, inequalities), engine.attempt, engine.tolerance)
+    prober = Prober(to_family(setting, inequalities), Session(engine), engine.tolerance)
     bound = quadratic.rate if math.isfinite(quadratic.rate) else None
     found = search(prober, width, maximise=not discrete, bound=bound, least=useless, accept=accept)
     about |= {"solves": found.solves, "trace": found.trace}

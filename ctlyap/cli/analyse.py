@@ -59,6 +59,27 @@ def check(file: str, as_json: bool) -> None:
     finish(answer | {"rate": certificate.safe_rate}, f"proved\n{statement(certificate)}", as_json)
 
 
+@options.model_command
+@options.psd
+@click.option("--rate", required=True, metavar="R", help="The rate to ask for.")
+@click.option(
+    "--out", required=True, metavar="FILE", help="FILE.dat-s, .cbf or .json, perhaps .gz."
+)
+@options.as_json
+def export(out: str, as_json: bool, **question: Any) -> None:
+    """Write the SDP that is feasible when a Lyapunov function proves the rate R.
+
+    \b
+    Example:
+      ctlyap export nesterov --mu 1 --L 10 --rate 0.76 --out nesterov.dat-s
+    """
+    problem = ctlyap.rate_problem(**question)
+    ctlyap.write_problem(problem, out)
+    sizes = {"variables": len(problem.c), "blocks": list(problem.cone.psd)}
+    text = f"wrote {out}: {sizes['variables']} variables, blocks of sizes {sizes['blocks']}"
+    finish({"status": "written", "file": out, **sizes}, text, as_json)
+
+
 @click.command()
 @options.as_json
 def models(as_json: bool) -> None:

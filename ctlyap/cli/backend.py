@@ -2,11 +2,36 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import click
 
 import ctlyap
 from ctlyap.cli import options
 from ctlyap.cli.options import finish, table
+
+
+@click.command()
+@click.argument("file")
+@options.engine
+@click.option("--tol", default=1e-6, help="The largest error that is still optimal (1e-6).")
+@click.option(
+    "--memory-limit",
+    type=click.FloatRange(0, min_open=True),
+    metavar="GB",
+    help="Start no solve that needs more.",
+)
+@options.as_json
+def solve(file: str, memory_limit: float | None, as_json: bool, **settings: Any) -> None:
+    """Solve an SDP from an SDPA, CBF or ctlyap JSON file, and check the answer.
+
+    \b
+    Example:
+      ctlyap solve nesterov.dat-s
+    """
+    limit = memory_limit and memory_limit * 1e9
+    solution = ctlyap.solve(ctlyap.read_problem(file), memory_limit=limit, **settings)
+    finish(solution.to_json(), solution, as_json, solution.status == "optimal")
 
 
 @click.command()
@@ -19,5 +44,5 @@ def engines(as_json: bool) -> None:
       ctlyap engines
     """
     found = ctlyap.list_engines()
-    text = table((info.name, info.version or "-", info.state) for info in found)
+    text = table((info.name, info.version or "-", info.state, info.remedy) for info in found)
     finish({"engines": [info._asdict() for info in found]}, text, as_json)

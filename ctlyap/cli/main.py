@@ -14,7 +14,14 @@ from ctlyap.cli import analyse, backend
 
 
 @click.group(
-    commands=[analyse.rate, analyse.check, analyse.models, backend.engines],
+    commands=[
+        analyse.rate,
+        analyse.check,
+        analyse.export,
+        analyse.models,
+        backend.solve,
+        backend.engines,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(ctlyap.__version__, message="ctlyap %(version)s")
@@ -37,6 +44,8 @@ def run(arguments: Sequence[str]) -> int:
         return 2
     except click.ClickException as error:
         message = error.format_message()
+    except MemoryError:
+        message = "there is not enough memory for this input"
     except OSError as error:
         message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
     except ValueError as error:

@@ -29,7 +29,6 @@ def pairs(flag: str, name: str, metavar: str, text: str) -> Callable[[Command], 
 
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object, only.")
-engine = click.option("--engine", default="auto", metavar="NAME", help="See `ctlyap engines`.")
 psd = click.option("--psd", is_flag=True, help="Ask for P >= 0 and nonnegative weights.")
 tolerance = click.option("--tol", default=1e-7, help="The bracket's relative width (1e-7).")
 _QUESTION = (
@@ -41,6 +40,42 @@ _QUESTION = (
     click.option("--measure", type=click.Choice(["value", "distance"]), help="What is bounded."),
     click.option("--at", metavar="VARIABLE", help="The measured variable."),
 )
+
+
+def _own_options(
+    context: click.Context, option: click.Parameter, items: tuple[str, ...]
+) -> dict[str, Any]:
+    def value(text: str) -> Any:
+        try:
+            return json.loads(text.lower())
+        except ValueError:
+            return text
+
+    return {name: value(text) for name, text in assignments(context, option, items).items()}
+
+
+_ENGINE = (
+    click.option("--engine", default="auto", metavar="NAME", help="See `ctlyap engines`."),
+    click.option("--accuracy", type=float, help="The gap and residuals that the engine aims for."),
+    click.option("--max-iterations", type=int, help="The engine's iteration limit."),
+    click.option("--time-limit", type=float, metavar="SECONDS", help="The limit for one problem."),
+    click.option("--threads", type=int, help="The engine's threads."),
+    click.option(
+        "--option",
+        "options",
+        metavar="NAME=VALUE",
+        multiple=True,
+        callback=_own_options,
+        help="A setting of the engine's own.",
+    ),
+)
+
+
+def engine(function: Command) -> Command:
+    """The options that choose an engine and its settings."""
+    for option in reversed(_ENGINE):
+        function = option(function)
+    return function
 
 
 def model_command(function: Command) -> click.Command:

@@ -2,11 +2,17 @@
 
 from __future__ import annotations
 
+import importlib
+import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from typing import ClassVar
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from importlib import metadata
+from typing import Any, ClassVar, Literal, TypeAlias
 
 from ctlyap.lmi.problem import Claim, Problem
+
+State: TypeAlias = Literal["usable", "missing", "unlicensed", "broken"]
 
 
 class EngineError(ValueError):
@@ -15,17 +21,39 @@ class EngineError(ValueError):
 
 @dataclass(frozen=True)
 class Engine(ABC):
-    """An SDP solver, as an immutable value that holds its options."""
+    """An SDP solver, as an immutable value that holds its options.
+
+    A subclass needs only `name` and `solve`. It is given finite, scaled data with at least one
+    inequality or block, and with independent variables and equalities.
+    """
 
     accuracy: float | None = None
-    """The gap and residuals to aim for. By default, `finest`."""
+    """The gap and residuals to aim for. By default, what the question needs."""
     max_iterations: int | None = None
+    time_limit: float | None = None
+    """Seconds for one problem, or for one probe of a search."""
+    threads: int | None = None
+    options: Mapping[str, Any] = field(default_factory=dict)
+    """The engine's own settings, under their own names."""
 
     name: ClassVar[str]
-    package: ClassVar[str]
-    """The distribution that does the work, whose version is the engine's."""
-    finest: ClassVar[float]
+    packages: ClassVar[tuple[str, ...]] = ()
+    """The distributions that do the work. The first one's version is the engine's."""
+    modules: ClassVar[tuple[str, ...]] = ()
+    """What `solve` imports."""
+    finest: ClassVar[float] = 1e-8
     """The accuracy that the engine reaches on a small, well-scaled problem."""
+
+    def __post_init__(self) -> None:
+        for name, kind, most in (
+            ("accuracy", int | float, 1),
+            ("time_limit", int | float, math.inf),
+            ("max_iterations", int, 2**31),
+            ("threads", int, 2**12),
+        ):
+            value: Any = getattr(self, name)
+            if value is not None and not (isinstance(value, kind) and 0 < value < most):
+                raise EngineError(f"{name} must lie above 0 and below {most}, but is {value}")
 
     @property
     def tolerance(self) -> float:
@@ -36,11 +64,41 @@ class Engine(ABC):
     def solve(self, problem: Problem) -> Claim:
         """Solve `problem`, and return the last point even if it falls short."""
 
-    def attempt(self, problem: Problem) -> Claim:
-        """`solve`, with any failure turned into a claim of nothing."""
-        try:
-            return self.solve(problem)
-        except (KeyboardInterrupt, EngineError):
-            raise
-        except BaseException as error:  # A Rust panic is no Exception.
-            return Claim("unknown", detail=f"{type(error).__name__}: {error}")
+    def load(self) -> None:
+        """Import what `solve` needs, so that a time limit does not count it."""
+        for module in self.modules:
+            importlib.import_module(module)
+
+    def prepare(self, problem: Problem) -> Callable[[Problem], Claim]:
+        """A solver for `problem` and for others that differ from it only in b and c."""
+        return self.solve
+
+    def in_process(self, problem: Problem) -> bool:
+        """Whether this solve is sure to be silent, to stop when told, and not to crash.
+
+        Any other runs in a process of its own.
+        """
+        return False
+
+    def memory(self, problem: Problem) -> float:
+        """Bytes that a solve needs. This default is for a method with a dense Schur complement."""
+        return 32.0 * (len(problem.c) + problem.cone.zero) ** 2 + 600.0 * problem.cone.rows
+
+    def alternatives(self, problem: Problem) -> list[Engine]:
+        """The same engine with other settings, worth a try when the check fails."""
+        return []
+
+    @classmethod
+    def version(cls) -> str | None:
+        """The version of what does the work."""
+        return metadata.version(cls.packages[0]) if cls.packages else None
+
+    @classmethod
+    def availability(cls) -> tuple[State, str]:
+        """Whether the engine can run here, and if not, what to do about it."""
+        for package in cls.packages:
+            try:
+                metadata.distribution(package)
+            except metadata.PackageNotFoundError:
+                return "missing", f"pip install {package}"
+        return "usable", ""

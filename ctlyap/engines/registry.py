@@ -1,56 +1,63 @@
-"""Finds engines through the entry-point group `ctlyap.engines`, and chooses one for a search."""
+"""Finds engines through the entry-point group `ctlyap.engines`."""
 
 from __future__ import annotations
 
-import itertools
 from functools import cache
 from importlib import metadata
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from ctlyap.engines.protocol import Engine, EngineError
-
-_questions = itertools.count()
+from ctlyap.engines.protocol import Engine, EngineError, State
 
 
 class EngineInfo(NamedTuple):
     """One line of `ctlyap engines`."""
 
     name: str
-    state: str
+    state: State
     version: str | None
+    remedy: str
 
 
 @cache
-def _entry_points() -> dict[str, metadata.EntryPoint]:
+def entry_points() -> dict[str, metadata.EntryPoint]:
+    """The registered engines, none of them loaded yet."""
     found = metadata.entry_points(group="ctlyap.engines")
     return {point.name: point for point in sorted(found, key=lambda point: point.name)}
 
 
 @cache
-def get_engine(name: str) -> Engine:
-    """The engine of that name, with its default options."""
-    if name not in _entry_points():
-        raise EngineError(f"unknown engine {name!r}: use auto, {', '.join(_entry_points())}")
-    engine: Engine = _entry_points()[name].load()()
-    return engine
+def availability(name: str) -> tuple[State, str]:
+    """Whether a registered engine can run here, and if not, why."""
+    try:
+        kind: type[Engine] = entry_points()[name].load()
+        return kind.availability()
+    except Exception as error:  # A faulty plug-in must not take the other engines with it.
+        return "broken", f"{type(error).__name__}: {error}"
+
+
+def get_engine(name: str, **options: Any) -> Engine:
+    """The engine of that name. The options are those of `Engine`."""
+    if name not in entry_points():
+        raise EngineError(f"unknown engine {name!r}: use auto, {', '.join(entry_points())}")
+    state, remedy = availability(name)
+    if state != "usable":
+        raise EngineError(f"the engine {name} is {state}: {remedy}")
+    return _kind(name)(**options)
+
+
+@cache
+def _kind(name: str) -> type[Engine]:
+    kind: type[Engine] = entry_points()[name].load()
+    return kind
 
 
 def list_engines() -> list[EngineInfo]:
     """Every registered engine."""
-    return [
-        EngineInfo(name, "usable", metadata.version(get_engine(name).package))
-        for name in _entry_points()
-    ]
-
-
-def engine_for_search(engine: str | Engine) -> Engine:
-    """The engine asked for. `auto` gives Clarabel for a process's first two questions, then native.
-
-    Native is much faster a solve, but takes a second to load and several to compile once, which
-    only a loop repays.
-    """
-    if isinstance(engine, Engine):
-        return engine
-    if engine == "auto":
-        engine = "clarabel" if next(_questions) < 2 else "native"
-    return get_engine(engine)
+    found = []
+    for name, point in entry_points().items():
+        state, remedy = availability(name)
+        version = None
+        if state in ("usable", "unlicensed"):
+            version = _kind(name).version() or getattr(point.dist, "version", None)
+        found.append(EngineInfo(name, state, version, remedy))
+    return found

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property, lru_cache
 from typing import TypeAlias
 
 import numpy as np
@@ -14,7 +14,7 @@ Floats: TypeAlias = NDArray[np.float64]
 Indices: TypeAlias = NDArray[np.intp]
 
 
-@cache
+@lru_cache(maxsize=256)
 def triangle(size: int) -> tuple[Indices, Indices, Floats]:
     """Row, column and weight of each packed entry: the lower triangle by rows, √2 off the diagonal.
 
@@ -24,7 +24,7 @@ def triangle(size: int) -> tuple[Indices, Indices, Floats]:
     return rows, columns, np.where(rows == columns, 1.0, math.sqrt(2))
 
 
-@cache
+@lru_cache(maxsize=256)
 def square(size: int) -> tuple[Indices, Floats]:
     """For each entry of a full matrix, its place in the packed one and the inverse weight."""
     rows, columns, weights = triangle(size)
@@ -97,6 +97,39 @@ class Cone:
             if size
         )
 
+    @cached_property
+    def entries(self) -> tuple[Indices, Indices]:
+        """The row and column of each packed entry, in one block-diagonal matrix of everything."""
+        flat = np.arange(self.zero + self.nonnegative)
+        starts = np.cumsum([len(flat), *self.psd])
+        parts = [
+            start + np.array(triangle(n)[:2]) for start, n in zip(starts, self.psd, strict=False)
+        ]
+        rows, columns = np.concatenate([np.array([flat, flat]), *parts], axis=1)
+        return rows, columns
+
+    @cached_property
+    def owners(self) -> Indices:
+        """For each packed entry, the number of its constraint: a scalar row or a whole block."""
+        counts = [1] * (self.zero + self.nonnegative) + [n * (n + 1) // 2 for n in self.psd]
+        return np.repeat(np.arange(len(counts)), counts)
+
+    def restricted(self, kept: NDArray[np.bool_]) -> Cone:
+        """The cone of the constraints that are kept."""
+        flat = self.zero + self.nonnegative
+        sizes = tuple(n for n, keep in zip(self.psd, kept[flat:], strict=True) if keep)
+        return Cone(int(kept[: self.zero].sum()), int(kept[self.zero : flat].sum()), sizes)
+
+    def clipped(self, vector: Floats) -> Floats:
+        """The nearest vector whose inequalities and blocks lie in the cone."""
+        result = vector.copy()
+        result[self.linear] = np.maximum(vector[self.linear], 0)
+        for places, weights in self.groups:
+            values, vectors = np.linalg.eigh(vector[places] * weights)
+            if values.min() < 0:
+                result[places] = (vectors * np.maximum(values, 0)[:, None]) @ vectors.mT / weights
+        return result
+
     def lowest(self, vector: Floats) -> float:
         """The least eigenvalue over the nonnegative rows and the blocks."""
         least = vector[self.linear].min(initial=math.inf)
@@ -105,7 +138,7 @@ class Cone:
         return float(least)
 
 
-@cache
+@lru_cache(maxsize=256)
 def shared_cone(zero: int, nonnegative: int, psd: tuple[int, ...]) -> Cone:
     """One cone for each shape, so that its index tables are built once."""
     return Cone(zero, nonnegative, psd)

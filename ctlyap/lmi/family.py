@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -71,7 +72,8 @@ class Family:
     """
 
     layout: Layout
-    bases: tuple[NDArray[Any], ...]
+    bases: tuple[NDArray[Any], ...] | None = None
+    """Without them, a block's coefficients are the lower triangle of its matrix."""
     constants: tuple[fmpq, ...] = ()
     units: tuple[Floats, ...] | None = None
     """For scaling only: a weight for each equality, then for each block the size of each w."""
@@ -80,12 +82,15 @@ class Family:
     @cached_property
     def cone(self) -> Cone:
         """The cone that the rows of `matrices` lie in, once they have its packing weights."""
-        sizes = tuple(basis.shape[1] for basis in self.bases)
+        sizes = tuple(math.isqrt(2 * len(block.left)) for block in self.layout.blocks)
+        sizes = tuple(basis.shape[1] for basis in self.bases) if self.bases else sizes
         return shared_cone(len(self.layout.equalities), len(self.layout.inequalities), sizes)
 
     def matrices(self, exact: bool) -> NDArray[Any]:
         """The coefficients of θ⁰ and θ¹, with each block as the lower triangle of its matrix."""
         data = self.layout.dense(self.constants, exact)
+        if not self.bases:
+            return data
         start = self.cone.zero + self.cone.nonnegative
         parts = [data[:, :start]]
         for block, basis in zip(self.layout.blocks, self.bases, strict=True):

@@ -13,6 +13,7 @@ from ctlyap.lmi.exact import Exact, as_matrix, exactly, product
 from ctlyap.lmi.family import Family, congruence
 from ctlyap.lmi.margin import orthonormalise
 from ctlyap.lmi.presolve import Inverse
+from ctlyap.lmi.scaling import power_of_two
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,10 +53,10 @@ class Frame:
         exact = np.stack([self.exact[0] + self.exact[1] * (theta - self.centre), self.exact[1]])
         if slack is not None:
             linear = self.cone.linear
-            exact[:, linear] *= exactly(_power_of_two(1 / slack[linear]))[:, None]
+            exact[:, linear] *= exactly(power_of_two(1 / slack[linear]))[:, None]
             for size, block in zip(self.cone.psd, self.cone.blocks, strict=True):
                 values, vectors = np.linalg.eigh(unpack(slack[block]))
-                root = exactly(_shortened(vectors) * _power_of_two(values**-0.5))
+                root = exactly(_shortened(vectors) * power_of_two(values**-0.5))
                 rows, columns, _ = triangle(size)
                 change = congruence(root, rows, columns) * np.where(rows == columns, 1, 2)
                 exact[:, block] = product(change, exact[:, block])
@@ -107,19 +108,14 @@ def _row_units(family: Family, data: Floats) -> Floats:
         units[: cone.zero] = family.units[0]
         for size, block, basis in zip(cone.psd, cone.blocks, family.units[1:], strict=True):
             rows, columns, _ = triangle(size)
-            rounded = _power_of_two(basis)
+            rounded = power_of_two(basis)
             units[block] = rounded[rows] * rounded[columns]
     sizes = np.abs(data).max(axis=0)
     units[cone.linear] = 0
     effects = (sizes * units[:, None]).max(axis=0)
     scales = (sizes[cone.linear] / np.where(effects > 0, effects, 1)).max(axis=1)
-    units[cone.linear] = _power_of_two(1 / np.where(scales > 0, scales, 1))
+    units[cone.linear] = power_of_two(1 / np.where(scales > 0, scales, 1))
     return units
-
-
-def _power_of_two(values: Floats) -> Floats:
-    """The nearest powers of two, by which floats and rationals multiply without error."""
-    return np.exp2(np.rint(np.log2(values)))
 
 
 def _shortened(values: Floats) -> Floats:

@@ -13,7 +13,7 @@ from typing import Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from ctlyap.lmi.cone import Cone, Floats
-from ctlyap.lmi.problem import Claim, Problem
+from ctlyap.lmi.problem import Claim, Problem, usable
 
 Verdict: TypeAlias = Literal["feasible", "infeasible", "unknown"]
 Solve: TypeAlias = Callable[[Problem], Claim]
@@ -81,10 +81,8 @@ def maximise_margin(A: Floats, cone: Cone, solve: Solve) -> Margin:
         return Margin("infeasible")  # The identity itself is a separating ray.
     problem = margin_problem(basis.Q, cone)
     claim = solve(problem)
-    x, z = claim.x, claim.z
-    if x is None or z is None or x.shape != problem.c.shape or z.shape != problem.b.shape:
-        return Margin("unknown")
-    if not np.abs(x).max() + np.abs(z).max() < 1e100:
+    x, z = usable(claim.x, len(problem.c)), usable(claim.z, len(problem.b))
+    if x is None or z is None:
         return Margin("unknown")
     return _judge(A, cone, basis, problem.b + problem.A[:, 1:] @ x[1:], z)
 

@@ -10,11 +10,9 @@ from typing import Any, NamedTuple
 
 from flint import fmpq
 
-from ctlyap.model import numbers
 from ctlyap.model.errors import ModelError
 from ctlyap.model.numbers import Number
-from ctlyap.model.scalars import Scope
-from ctlyap.model.syntax import parse_expression
+from ctlyap.model.scalars import constant
 
 
 class Point(NamedTuple):
@@ -34,8 +32,8 @@ class SmoothStronglyConvex:
 
     def __init__(self, mu: Number | str = 0, L: Number | str | None = math.inf) -> None:
         infinite = L is None or str(L).strip().lower() in ("inf", "+inf", "infinity", "∞")
-        object.__setattr__(self, "mu", _constant(mu, "mu"))
-        object.__setattr__(self, "L", None if infinite else _constant(L, "L"))
+        object.__setattr__(self, "mu", constant(mu, "mu"))
+        object.__setattr__(self, "L", None if infinite else constant(L, "L"))
         if self.mu < 0:
             raise ModelError(f"mu must not be negative, but is {mu}")
         if self.L is not None and self.L <= 0:
@@ -64,18 +62,6 @@ class SmoothStronglyConvex:
         """The class as `--class` reads it, with exact constants."""
         convexity = f"strongly-convex({self.mu})" if self.mu else "convex"
         return convexity if self.L is None else f"{convexity}&smooth({self.L})"
-
-
-def _constant(value: object, name: str) -> fmpq:
-    if isinstance(value, str):
-        if value.strip().lower().lstrip("+-") in ("nan", "inf"):
-            raise ModelError(f"{name} must be a finite number, not {value}")
-        names = [node for node in parse_expression(value).walk() if node.kind == "name"]
-        if any(node.text != "pi" for node in names):
-            raise ModelError(f"{name} must be a number, not {value!r}")
-        return Scope({name: value}, {}).value(name)
-    exact = numbers.to_exact(value, name)
-    return numbers.within_limits(exact, name)
 
 
 def read_class(text: str) -> SmoothStronglyConvex:

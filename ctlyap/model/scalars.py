@@ -128,3 +128,15 @@ class Scope:
         if key not in self.rounded:
             self.rounded[key] = numbers.rounded(function, *arguments)
         return self.rounded[key]
+
+
+def constant(value: object, name: str, known: Mapping[str, fmpq | None] | None = None) -> fmpq:
+    """A number, or an expression in the `known` constants alone."""
+    if not isinstance(value, str):
+        return numbers.within_limits(numbers.to_exact(value, name), name)
+    if value.strip().lower().lstrip("+-") in ("nan", "inf"):
+        raise ModelError(f"{name} must be a finite number, not {value}")
+    names = {node.text for node in parse_expression(value).walk() if node.kind == "name"}
+    if names - {"pi", *(known or ())}:
+        raise ModelError(f"{name} must be a number, not {value!r}")
+    return Scope({name: value}, known or {}).value(name)

@@ -41,6 +41,11 @@ class Setting:
     at: str
     system: System
 
+    @property
+    def constants(self) -> dict[str, fmpq | None]:
+        """The values of `mu` and `L`."""
+        return {"mu": self.function_class.mu, "L": self.function_class.L}
+
 
 def prepare(
     model: ModelLike,

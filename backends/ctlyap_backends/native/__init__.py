@@ -1,32 +1,80 @@
-"""Our own interior-point method."""
+"""Our own interior-point methods: a compiled kernel for small LMIs, and one for any problem."""
 
 from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 
 from ctlyap.engines.protocol import Engine
-from ctlyap.lmi.problem import Claim, Problem
+from ctlyap.engines.session import default_threads, limited_threads
+from ctlyap.lmi.problem import Claim, Problem, dense
+from ctlyap_backends.settings import settings
+
+# Beyond this many multiplications an iteration, BLAS beats the kernel's loops.
+_MOST_FOR_KERNEL = 3e6
 
 
 class Native(Engine):
-    """A compiled kernel for small dense LMIs."""
+    """The option `kernel=False` leaves out the compiled kernel, and with it numba."""
 
     name = "native"
-    package = "ctlyap"
     finest = 1e-11
 
     def solve(self, problem: Problem) -> Claim:
+        return self.prepare(problem)(problem)
+
+    def prepare(self, problem: Problem) -> Callable[[Problem], Claim]:
+        cone, count = problem.cone, len(problem.c)
+        work = count * (cone.rows * count + 2 * sum(n**3 for n in cone.psd))
+        small = work < _MOST_FOR_KERNEL and not cone.zero
+        compiled = settings(self, {"kernel": True}, ())["kernel"] and small
+        general = cache(lambda: self._general(problem))
+
+        def solve(problem: Problem) -> Claim:
+            claim = self._compiled(problem) if compiled else None
+            return general()(problem) if claim is None else claim
+
+        return solve
+
+    def _compiled(self, problem: Problem) -> Claim | None:
+        """The kernel's claim; None if it got nowhere, as it does without a solution."""
         from ctlyap_backends.native.kernel import interior_point
 
+        limit = self.max_iterations or 60
         x, z, iterations, error = interior_point(
-            np.ascontiguousarray(problem.A, dtype=float),
+            np.ascontiguousarray(dense(problem.A), dtype=float),
             np.ascontiguousarray(problem.b, dtype=float),
             np.ascontiguousarray(problem.c, dtype=float),
             problem.cone.nonnegative,
             np.array(problem.cone.psd, dtype=np.int64),
             float(self.tolerance),
-            60 if self.max_iterations is None else self.max_iterations,
+            limit,
         )
-        solved = error <= self.tolerance
-        detail = "solved" if solved else f"stopped at error {error:.1e}"
-        return Claim("optimal" if solved else "unknown", x, z, iterations, detail)
+        if error <= self.tolerance:
+            return Claim("optimal", x, z, iterations, "solved")
+        if error < 1e-7 or iterations == self.max_iterations:
+            return Claim("unknown", x, z, iterations, f"stopped at error {error:.1e}")
+        return None
+
+    def _general(self, problem: Problem) -> Callable[[Problem], Claim]:
+        from ctlyap_backends.native.embedding import solve_embedding
+        from ctlyap_backends.native.scaled import Structure
+
+        structure = Structure(problem)
+        limits = (self.tolerance, self.max_iterations or 100, self.time_limit or math.inf)
+
+        def solve(problem: Problem) -> Claim:
+            with (
+                limited_threads(self.threads or default_threads(problem)),
+                np.errstate(all="ignore"),
+            ):
+                return solve_embedding(structure, problem, *limits)
+
+        return solve
+
+    def in_process(self, problem: Problem) -> bool:
+        """It looks at the clock between iterations, which is soon enough unless they are long."""
+        return self.time_limit is None or self.memory(problem) < 2e8

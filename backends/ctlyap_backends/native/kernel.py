@@ -13,13 +13,6 @@ import math
 import numpy as np
 
 from ctlyap.lmi.cone import Floats, Indices
-from ctlyap_backends.native.dense import (
-    compiled,
-    compiled_driver,
-    factor,
-    lowest_eigenvalue,
-    multiply,
-)
 from ctlyap_backends.native.newton import (
     factor_normal,
     factor_orthogonal,
@@ -27,6 +20,13 @@ from ctlyap_backends.native.newton import (
     solve_normal,
     solve_orthogonal,
     times,
+)
+from ctlyap_backends.native.tiny import (
+    compiled,
+    compiled_driver,
+    factor,
+    lowest_eigenvalue,
+    multiply,
 )
 
 _HALF_ROOT = math.sqrt(0.5)

@@ -10,7 +10,7 @@ from __future__ import annotations
 import math
 
 from ctlyap.lmi.cone import Floats
-from ctlyap_backends.native.dense import compiled
+from ctlyap_backends.native.tiny import compiled
 
 
 @compiled

@@ -1,0 +1,209 @@
+"""An interior-point method for any problem, on numpy alone: no compiler, and rays when needed.
+
+It follows the central path of the self-dual embedding
+
+    s = Ax + bτ,   Aᵀz = cτ,   κ = −c·x − b·z,
+
+with Mehrotra's corrector. At the end either τ > 0 and (x, z)/τ is optimal, or κ > 0 and one of x
+and z is a ray.
+"""
+
+from __future__ import annotations
+
+import math
+import time
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import lapack
+
+from ctlyap.lmi.cone import Floats
+from ctlyap.lmi.problem import Claim, Problem, Status
+from ctlyap_backends.native.scaled import Scaling, Structure
+
+_RAY_ERROR = 1e-10
+_MOST_FOR_QR = 1e7
+
+
+class _Step(NamedTuple):
+    x: Floats
+    y: Floats
+    z: Floats
+    """Scaled."""
+
+
+def _cholesky(H: Floats) -> Floats:
+    """The factor of H, with the least shift of the diagonal that makes up for rounding."""
+    for shift in (0.0, 1e-15, 1e-14, 1e-12, 1e-10, 1e-7):
+        H.flat[:: len(H) + 1] *= 1 + shift
+        factor, failed = lapack.dpotrf(H.T, lower=True, clean=False)
+        if not failed:
+            return np.asarray(factor)
+    raise np.linalg.LinAlgError
+
+
+def _divide(factor: Floats, right: Floats) -> Floats:
+    return np.asarray(lapack.dpotrs(factor, right, lower=True)[0])
+
+
+class _Newton:
+    """Solves dz = u − Ã dx, Ãᵀdz + Eᵀdy = v and E dx = e, where Ã is A scaled."""
+
+    def __init__(self, scaling: Scaling, accuracy: float, careful: bool) -> None:
+        self.scaling, self.structure, self.accuracy = scaling, scaling.structure, accuracy
+        self.error = 0.0
+        E = self.structure.E
+        H = scaling.schur() if len(E) or not careful else E
+        # Adding EᵀE changes no solution, and makes H definite where only equalities hold x.
+        self.weight = float(np.median(H.diagonal())) or 1.0 if len(E) else 0.0
+        if careful:
+            self.factor = scaling.root(E * math.sqrt(self.weight))
+        else:
+            self.factor = _cholesky(H + self.weight * (E.T @ E) if len(E) else H)
+        if len(E):
+            self.through = _divide(self.factor, E.T)
+            self.second = _cholesky(E @ self.through)
+
+    def __call__(self, u: Floats, v: Floats, e: Floats) -> _Step:
+        """The solution, refined for as long as that helps."""
+        structure, scaling, E = self.structure, self.scaling, self.structure.E
+        best = step = _Step(np.zeros(len(v)), np.zeros(len(e)), u)
+        least = math.inf
+        for count in range(8):
+            rest, gap = structure.At @ scaling.unscale(step.z) + step.y @ E - v, e - E @ step.x
+            if count:
+                error = math.sqrt(rest @ rest + gap @ gap)
+                finished = error < self.accuracy or not error < least / 2
+                best, least = (step, error) if error < least else (best, least)
+                if finished:
+                    break
+            dx, dy = _divide(self.factor, rest + self.weight * (gap @ E)), gap
+            if len(E):
+                dy = _divide(self.second, gap - E @ dx)
+                dx += self.through @ dy
+            step = _Step(step.x + dx, step.y + dy, step.z - scaling.scale(structure.A @ dx))
+        self.error = max(self.error, least)
+        return best
+
+
+def solve_embedding(
+    structure: Structure, problem: Problem, accuracy: float, limit: int, seconds: float
+) -> Claim:
+    """The solution or a ray; else the best point that the limits allowed."""
+    deadline = time.perf_counter() + seconds
+    path = _Path(structure, problem)
+    best, least, stalled, detail = path.point(), math.inf, 0, "iteration limit"
+    for iteration in range(limit + 1):
+        error, infeasible, unbounded = path.errors()
+        stalled = stalled + 1 if error > 0.8 * least and path.kappa < path.tau else 0
+        if error < least:
+            best, least = path.point(), error
+        if error <= accuracy:
+            return Claim("optimal", *best, iteration, "solved")
+        if min(infeasible, unbounded) < _RAY_ERROR:
+            status: Status = "infeasible" if infeasible < _RAY_ERROR else "unbounded"
+            return Claim(status, *path.point(), iteration, status)
+        if time.perf_counter() > deadline:
+            detail = "time limit"
+            break
+        try:
+            # Near the goal, neither patience nor a slower factorisation is worth its time.
+            near = least < 30 * accuracy
+            stuck = stalled > (1 if near else 6)
+            if stuck or (iteration < limit and not path.advance(accuracy, not near)):
+                raise np.linalg.LinAlgError
+        except np.linalg.LinAlgError:
+            detail = "no more progress"
+            break
+    if min(infeasible, unbounded) < min(least, 1e-6):
+        best = path.point()
+    return Claim("unknown", *best, iteration, f"{detail} at error {least:.1e}")
+
+
+class _Path:
+    """The iterate. Its s and z are held by the scaling."""
+
+    def __init__(self, structure: Structure, problem: Problem) -> None:
+        self.structure, self.scaling = structure, Scaling(structure)
+        self.c, self.b, self.e = (
+            problem.c,
+            structure.unpack(problem.b),
+            problem.b[: problem.cone.zero],
+        )
+        self.x, self.y = np.zeros(len(self.c)), np.zeros(len(self.e))
+        self.tau = self.kappa = 1.0
+        self.careful = False
+        # Each step shrinks the residual of s by a known factor, so s itself is never formed.
+        self.primal_residual = float(np.linalg.norm(self.b - self.scaling.point))
+        self._measure()
+
+    def _measure(self) -> None:
+        self.z = self.scaling.unscale(self.scaling.point)
+        self.pull = self.structure.At @ self.z + self.y @ self.structure.E
+        self.drift = self.structure.E @ self.x + self.e * self.tau
+        self.primal, self.dual = float(self.c @ self.x), -float(self.b @ self.z + self.e @ self.y)
+        self.gap = float(self.scaling.point @ self.scaling.point)
+
+    def point(self) -> tuple[Floats, Floats]:
+        return self.x / self.tau, self.structure.pack(self.y, self.z) / self.tau
+
+    def errors(self) -> tuple[float, float, float]:
+        """How far the iterate is from a solution, from a ray z, and from a ray x."""
+        norm, tau = np.linalg.norm, self.tau
+        residual, primal = self.pull - self.c * tau, self.primal_residual + norm(self.drift)
+        doubt = max(
+            self.gap / tau, abs(self.primal - self.dual), abs(float(self.x @ residual)) / tau
+        )
+        size = max(abs(self.primal), 0.1 * tau)
+        return (
+            float(max(norm(residual) / tau, primal / tau, doubt / size)),
+            float(norm(self.pull) / self.dual) if self.dual > 0 else math.inf,
+            float((primal + tau) / -self.primal) if self.primal < 0 else math.inf,
+        )
+
+    def advance(self, accuracy: float, insist: bool) -> bool:
+        """Take one step. False if it is too short to matter."""
+        scaling, tau, kappa, point = self.scaling, self.tau, self.kappa, self.scaling.point
+        residual = self.pull - self.c * tau
+        wanted = max(float(np.linalg.norm(residual)), accuracy * tau)
+        newton = _Newton(scaling, 0.01 * wanted, self.careful)
+        slack = scaling.scale(self.structure.A @ self.x + self.b * tau)
+        excess = kappa + self.primal - self.dual + self.x @ residual / tau
+        mean = (self.gap + tau * kappa) / (self.structure.cone.degree + 1)
+
+        def cost(step: _Step) -> float:
+            return float(self.c @ step.x + (slack @ step.z + self.drift @ step.y) / tau)
+
+        # The step is (step + share·along), and x also grows by share·x: b itself is huge once
+        # scaled, whereas Ax + bτ is not.
+        along = newton(-slack, self.c * tau, -self.drift)
+        rows, count = self.structure.A.shape
+        if insist and not self.careful and newton.error > wanted and rows * count < _MOST_FOR_QR:
+            self.careful = True
+            return self.advance(accuracy, False)
+        aim, aim_kappa, keep = -point, -kappa, 0.0
+        for corrector in (False, True):
+            cut = 1 - keep
+            step = newton(aim - cut * (slack - point), -cut * residual, -cut * self.drift)
+            share = (aim_kappa + cost(step) + cut * excess) / (kappa - cost(along))
+            dz, dkappa = step.z + share * along.z, aim_kappa - kappa * share
+            ds = aim - dz
+            low, high = scaling.extremes(dz)
+            low = min(low, scaling.extremes(ds)[0] if corrector else -1 - high)
+            length = 1 / max(-low, -share, -dkappa / kappa, 0.5)
+            if not corrector:
+                keep = max((1 - min(length, 1)) ** 3, 1e-6)
+                second = -scaling.product(ds, dz)
+                second[self.structure.diagonal] += keep * mean
+                aim = second / scaling.means - point
+                aim_kappa = keep * mean / tau - share * dkappa - kappa
+        length = min(1.0, length * (0.9 + 0.09 * min(length, 1.0)))
+        if not length > 1e-6:
+            return False
+        scaling.move_to(point + length * ds, point + length * dz)
+        self.x = self.x + length * (step.x + share * (along.x + self.x))
+        self.y = self.y + length * (step.y + share * along.y)
+        self.tau, self.kappa = tau * (1 + length * share), kappa + length * dkappa
+        self.primal_residual *= 1 - length * cut
+        self._measure()
+        return True

@@ -1,0 +1,142 @@
+"""A problem seen from the current iterate, in the Nesterov-Todd scaling.
+
+For each block, G S Gᵀ = G⁻ᵀ Z G⁻¹ is one diagonal matrix Λ. Vectors here hold all n² entries of a
+block, and blocks of one size lie together, so that each size is one call to numpy.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import sparse
+
+from ctlyap.lmi.cone import Floats, triangle
+from ctlyap.lmi.problem import Problem, dense, is_dense
+from ctlyap_backends.native.schur import schur_term
+
+
+class Structure:
+    """What depends on the matrix and the cone alone."""
+
+    def __init__(self, problem: Problem) -> None:
+        cone, A = problem.cone, problem.A
+        self.cone, self.linear = cone, cone.nonnegative
+        self.E, self.flat = dense(A[: cone.zero]), A[cone.linear]
+        groups = [places for places, _ in cone.groups]
+        self.shapes = [places.shape for places in groups]
+        ends = np.cumsum([self.linear, *(places.size for places in groups)]).tolist()
+        self.spans = list(map(slice, ends, ends[1:]))
+        self.places = np.concatenate([np.arange(cone.zero, cone.linear.stop), *groups], axis=None)
+        self.weights = 1 / cone.weights[self.places]
+        whole = A[self.places] * self.weights[:, None]
+        self.A = whole if is_dense(A) else sparse.csr_array(whole)
+        self.At = whole.T if is_dense(A) else self.A.T.tocsr()
+        self.diagonal = np.flatnonzero(cone.identity[self.places])
+        self.terms = []
+        for places in groups:
+            rows, columns, _ = triangle(places.shape[1])
+            self.terms.append(schur_term(A[places[:, rows, columns].ravel()], *places.shape[:2]))
+
+    def unpack(self, vector: Floats) -> Floats:
+        """The cone's part of a packed vector."""
+        return np.asarray(vector[self.places] * self.weights)
+
+    def pack(self, equalities: Floats, vector: Floats) -> Floats:
+        """The inverse of `unpack`."""
+        result = np.bincount(self.places, vector * self.weights, self.cone.rows)
+        result[: self.cone.zero] = equalities
+        return np.asarray(result, dtype=float)
+
+    def stacks(self, vector: Floats) -> Iterator[Floats]:
+        """The matrices of each size, as views."""
+        return (
+            vector[span].reshape(shape) for span, shape in zip(self.spans, self.shapes, strict=True)
+        )
+
+
+class Scaling:
+    """The scaling of an iterate. It starts at S = Z = I."""
+
+    def __init__(self, structure: Structure) -> None:
+        self.structure = structure
+        self.factors = np.ones(structure.linear)
+        self.G = [np.broadcast_to(np.eye(shape[1]), shape).copy() for shape in structure.shapes]
+        self._set([np.ones(structure.linear), *(np.ones(shape[:2]) for shape in structure.shapes)])
+
+    def _set(self, values: list[Floats]) -> None:
+        flat, *blocks = values
+        self.point = np.zeros(len(self.structure.places))
+        self.point[self.structure.diagonal] = np.concatenate(values, axis=None)
+        self.means = np.concatenate(
+            [flat, *((v[:, None] + v[:, :, None]) / 2 for v in blocks)], axis=None
+        )
+        self._roots = np.concatenate(
+            [flat, *(np.sqrt(v[:, None] * v[:, :, None]) for v in blocks)], axis=None
+        )
+
+    def _congruence(self, vector: Floats, transposed: bool) -> Floats:
+        result = np.empty_like(vector)
+        linear = self.structure.linear
+        result[:linear] = vector[:linear] * self.factors
+        for G, stack, out in zip(
+            self.G, *map(self.structure.stacks, (vector, result)), strict=True
+        ):
+            np.matmul(G.mT @ stack, G, out) if transposed else np.matmul(G @ stack, G.mT, out)
+        return result
+
+    def scale(self, slack: Floats) -> Floats:
+        """G S Gᵀ."""
+        return self._congruence(slack, False)
+
+    def unscale(self, dual: Floats) -> Floats:
+        """Gᵀ Z G, the adjoint of `scale`."""
+        return self._congruence(dual, True)
+
+    def product(self, left: Floats, right: Floats) -> Floats:
+        """The symmetric part of the product, block by block."""
+        result = left * right
+        for first, second, out in zip(
+            *map(self.structure.stacks, (left, right, result)), strict=True
+        ):
+            whole = first @ second
+            out[...] = (whole + whole.mT) / 2
+        return result
+
+    def extremes(self, step: Floats) -> tuple[float, float]:
+        """The least and greatest eigenvalue of Λ^(−1/2) step Λ^(−1/2)."""
+        relative = step / self._roots
+        spectra = map(np.linalg.eigvalsh, self.structure.stacks(relative))
+        values = np.concatenate([relative[: self.structure.linear], *spectra], axis=None)
+        return float(values.min()), float(values.max())
+
+    def schur(self) -> Floats:
+        """The matrix of the Newton system."""
+        rows = self.structure.flat * self.factors[:, None]
+        H = np.ascontiguousarray(dense(rows.T @ rows))
+        for term, G in zip(self.structure.terms, self.G, strict=True):
+            term.add_to(H, G)
+        return H
+
+    def root(self, extra: Floats) -> Floats:
+        """The Cholesky factor of schur() + extraᵀextra, by QR: slower, with twice the digits."""
+        structure, columns = self.structure, dense(self.structure.At)
+        parts = [extra.T, columns[:, : structure.linear] * self.factors]
+        for G, span, shape in zip(self.G, structure.spans, structure.shapes, strict=True):
+            rows, others, weights = triangle(shape[1])
+            scaled = G @ columns[:, span].reshape(-1, *shape) @ G.mT
+            parts.append((scaled[:, :, rows, others] * weights).reshape(len(columns), -1))
+        return np.asarray(np.linalg.qr(np.concatenate(parts, axis=1).T, mode="r")).T
+
+    def move_to(self, slack: Floats, dual: Floats) -> None:
+        """Rescale for the next iterate, given in this scaling, where it is well conditioned."""
+        linear = self.structure.linear
+        values = [np.sqrt(slack[:linear] * dual[:linear])]
+        self.factors *= dual[:linear] / values[0]
+        pairs = zip(*map(self.structure.stacks, (slack, dual)), strict=True)
+        for k, (S, Z) in enumerate(pairs):
+            root = np.linalg.cholesky((Z + Z.mT) / 2)
+            squares, vectors = np.linalg.eigh(root.mT @ S @ root)
+            values.append(np.sqrt(squares))
+            self.G[k] = (root @ vectors).mT @ self.G[k] * squares[:, :, None] ** -0.25
+        self._set(values)

@@ -1,0 +1,55 @@
+"""Our packing, converted to the two others that engines use."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from ctlyap.lmi.cone import Cone, Floats, Indices, square
+from ctlyap.lmi.problem import Problem
+
+
+def by_columns(cone: Cone) -> Indices:
+    """Our rows in the order of an engine that packs each lower triangle by columns, with √2."""
+    blocks = zip(cone.psd, cone.blocks, strict=True)
+    parts = [rows.start + square(n)[0][np.triu_indices(n)] for n, rows in blocks]
+    return np.concatenate([np.arange(cone.linear.stop), *parts])
+
+
+def reordered(values: Any, order: Indices) -> Floats:
+    """A vector in an engine's order, back in ours."""
+    result = np.empty(len(order))
+    result[order] = values
+    return result
+
+
+class Unpacked(NamedTuple):
+    """The constraints as e + Ex = 0 and h + Gx in the cone, with all n² entries of each block."""
+
+    E: Any
+    e: Floats
+    G: Any
+    h: Floats
+    expand: Any
+
+    def dual(self, equalities: Any, cones: Any) -> Floats:
+        """The multipliers of the two parts, in our packing."""
+        return np.concatenate([np.ravel(equalities), np.ravel(cones) @ self.expand])
+
+
+def unpacked(problem: Problem) -> Unpacked:
+    """`problem` for an engine that takes whole matrices."""
+    cone, A = problem.cone, sparse.csr_array(problem.A)
+    blocks = zip(cone.psd, cone.blocks, strict=True)
+    parts = [rows.start + square(n)[0].ravel() for n, rows in blocks]
+    places = np.concatenate([np.arange(cone.zero, cone.linear.stop), *parts])
+    expand = sparse.csr_array(
+        (1 / cone.weights[places], places - cone.zero, np.arange(len(places) + 1)),
+        shape=(len(places), cone.rows - cone.zero),
+    )
+    zero = cone.zero
+    return Unpacked(
+        A[:zero], problem.b[:zero], expand @ A[zero:], expand @ problem.b[zero:], expand
+    )

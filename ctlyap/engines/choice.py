@@ -1,0 +1,56 @@
+"""The rule by which `auto` chooses. It reads a problem's structure and nothing else."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from ctlyap.engines.protocol import Engine, EngineError
+from ctlyap.engines.registry import availability, entry_points, get_engine
+from ctlyap.lmi.problem import Problem
+
+_questions = itertools.count()
+_LATER = ("native", "clarabel", "mosek", "qics", "sdpa", "cvxopt", "picos", "scs")
+
+
+def first_choice(problem: Problem) -> tuple[str, str]:
+    """The engine that is likely to be fastest, and why.
+
+    Clarabel factors a sparse matrix with a dense square for each block's entries. Native factors
+    a dense matrix with a row for each variable, and pays Python's overhead in every iteration.
+    """
+    entries = sum((n * (n + 1) / 2) ** 3 for n in problem.cone.psd)
+    variables = len(problem.c) + problem.cone.zero
+    if entries < 1e7:
+        return "clarabel", "the blocks are small"
+    if variables**3 > 20 * entries:
+        return "clarabel", "there are many variables for the size of the blocks"
+    return "native", "the blocks are large for the number of variables"
+
+
+def candidates(problem: Problem, options: Mapping[str, Any]) -> Iterator[Engine]:
+    """Every usable engine, the first choice first."""
+    for name in dict.fromkeys([first_choice(problem)[0], *_LATER, *entry_points()]):
+        if name in entry_points() and availability(name)[0] == "usable":
+            yield get_engine(name, **options)
+
+
+def named_engine(engine: str | Engine, options: Mapping[str, Any]) -> Engine | None:
+    """The engine that was asked for, with these options; None for `auto`."""
+    if isinstance(engine, Engine):
+        return replace(engine, **options) if options else engine
+    if engine == "auto" and options.get("options"):
+        raise EngineError("an engine's own options need that engine's name")
+    return None if engine == "auto" else get_engine(engine, **options)
+
+
+def engine_for_search(engine: str | Engine, **options: Any) -> Engine:
+    """The engine asked for. `auto` gives Clarabel for a process's first two questions, then native.
+
+    Native is much faster a solve, but takes a second to load and several to compile once, which
+    only a loop repays.
+    """
+    named = named_engine(engine, options)
+    return named or get_engine("clarabel" if next(_questions) < 2 else "native", **options)

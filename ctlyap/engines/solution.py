@@ -1,0 +1,73 @@
+"""What is known about a problem after the check."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from ctlyap.lmi.check import NO_ERRORS, Errors
+from ctlyap.lmi.cone import Floats
+from ctlyap.lmi.problem import Status
+
+
+class Attempt(NamedTuple):
+    """One run of one engine: what it claimed, and what the check made of that."""
+
+    engine: str
+    settings: str
+    claimed: Status
+    verdict: Status
+    detail: str
+    iterations: int = 0
+    seconds: float = 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """A checked answer.
+
+    With `optimal`, x and z are the points. With `infeasible`, z is a ray with b·z = −1; with
+    `unbounded`, x is a ray with c·x = −1. With `unknown`, they are the best points found, if any.
+    """
+
+    status: Status
+    objective: float | None = None
+    x: Floats | None = field(default=None, repr=False)
+    z: Floats | None = field(default=None, repr=False)
+    errors: Errors = NO_ERRORS
+    """The six DIMACS errors on the original data; for a ray, those of the homogeneous problem."""
+    engine: str = ""
+    reason: str = ""
+    """Why the status is `unknown`."""
+    choice: str = ""
+    """What `auto` picked, and why."""
+    attempts: tuple[Attempt, ...] = field(default=(), repr=False)
+
+    @property
+    def seconds(self) -> float:
+        """The time spent inside engines."""
+        return sum(attempt.seconds for attempt in self.attempts)
+
+    def __str__(self) -> str:
+        """The report that `ctlyap solve` prints."""
+        headline: str = self.status
+        if self.objective is not None:
+            headline += f": {'best ' * (self.status == 'unknown')}objective {self.objective:.10g}"
+        known = not math.isnan(self.errors[0])
+        lines = [("reason", self.reason), ("engine", self.engine), ("auto", self.choice)]
+        lines.append(("errors", " ".join(f"{error:.1e}" for error in self.errors if known)))
+        lines += [
+            ("tried", f"{a.engine}{a.settings}: {a.detail}; {a.verdict}, {a.seconds:.3f} s")
+            for a in self.attempts
+        ]
+        return "\n".join([headline, *(f"  {name:8}{text}" for name, text in lines if text)])
+
+    def to_json(self) -> dict[str, Any]:
+        """The answer as plain data."""
+        names = ("status", "objective", "engine", "reason", "choice", "seconds")
+        return {name: getattr(self, name) for name in names} | {
+            "errors": [error if math.isfinite(error) else None for error in self.errors],
+            "attempts": [attempt._asdict() for attempt in self.attempts],
+            "x": None if self.x is None else self.x.tolist(),
+        }

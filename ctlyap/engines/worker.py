@@ -1,0 +1,134 @@
+"""Calls a function in another process, so that a crash, an exit or a hang ends only that one.
+
+Workers are fresh interpreters. A fork would inherit the engines' thread pools in a broken state,
+and multiprocessing's spawn would run the user's script again.
+"""
+
+from __future__ import annotations
+
+import atexit
+import contextlib
+import os
+import pickle
+import queue
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
+
+_Result = TypeVar("_Result")
+_START = "import sys; sys.path[:] = sys.argv[1:]; from ctlyap.engines.worker import serve; serve()"
+
+
+class WorkerDied(Exception):
+    """The process ended without an answer: the message says how."""
+
+
+class Worker:
+    """One process, which answers one call at a time."""
+
+    def __init__(self) -> None:
+        self.path = list(sys.path)
+        self.process = subprocess.Popen(
+            [sys.executable, "-c", _START, *self.path],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+        )
+        self.holds: object = None
+        """Whatever the last caller noted about the state that it left in the process."""
+
+    def call(
+        self, function: Callable[..., _Result], *arguments: Any, limit: float | None = None
+    ) -> _Result:
+        """function(*arguments), or what it raised. After `limit` seconds the process is killed."""
+        import cloudpickle
+
+        assert self.process.stdin and self.process.stdout
+        request = cloudpickle.dumps((function, arguments))
+        timer = threading.Timer(min(limit or 0, threading.TIMEOUT_MAX), self.process.kill)
+        start = time.monotonic()
+        try:
+            if limit is not None:
+                timer.start()
+            pickle.dump(request, self.process.stdin)
+            self.process.stdin.flush()
+            result, error = pickle.load(self.process.stdout)
+        except (EOFError, OSError, pickle.UnpicklingError):
+            late = limit is not None and time.monotonic() - start >= limit
+            code = self.close()
+            reason = "overran its time limit" if late else f"ended with exit code {code}"
+            raise WorkerDied(f"its process {reason}") from None
+        except BaseException:
+            self.close()
+            raise
+        finally:
+            timer.cancel()
+        if error is not None:
+            raise error
+        answer: _Result = result
+        return answer
+
+    def close(self) -> int:
+        """End the process, and return its exit code."""
+        self.process.kill()
+        with contextlib.suppress(OSError), self.process:
+            pass
+        return self.process.wait()
+
+
+_idle: list[Worker] = []
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_idle.clear)
+
+
+@contextlib.contextmanager
+def borrowed() -> Iterator[Worker]:
+    """An idle worker or a new one, which is kept for the next call if it survives."""
+    try:
+        worker = _idle.pop()
+    except IndexError:
+        worker = Worker()
+    if worker.path != sys.path or worker.process.poll() is not None:
+        worker.close()
+        worker = Worker()
+    try:
+        yield worker
+    finally:
+        if worker.process.poll() is None:
+            _idle.append(worker)
+
+
+@atexit.register
+def _close_idle() -> None:
+    while _idle:
+        _idle.pop().close()
+
+
+def serve() -> None:
+    """The worker's side. Whatever the called code prints goes nowhere."""
+    requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    os.dup2(nowhere, 0)
+    os.dup2(nowhere, 1)
+    waiting: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+
+    def listen() -> None:
+        """Read requests, and leave at once when the caller does, even in the middle of a call."""
+        try:
+            while True:
+                waiting.put(pickle.load(requests))
+        finally:
+            os._exit(0)
+
+    threading.Thread(target=listen, daemon=True).start()
+    while True:
+        try:
+            function, arguments = pickle.loads(waiting.get())
+            answer = pickle.dumps((function(*arguments), None))
+        except Exception as error:
+            answer = pickle.dumps((None, error))
+        answers.write(answer)
+        answers.flush()

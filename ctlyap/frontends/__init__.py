@@ -1,0 +1,1 @@
+"""Ways to state an LMI problem: our own, CVXPY and PICOS."""

@@ -1,0 +1,219 @@
+"""Matrix expressions that are affine in the variables and polynomial in one parameter."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, NoReturn, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from ctlyap.lmi.problem import LmiError, dense
+
+Operand: TypeAlias = "Affine | ArrayLike"
+Key: TypeAlias = tuple[object, int]
+"""A variable, or None for the constant term; and a power of the parameter."""
+
+
+@dataclass(frozen=True, eq=False)
+class Constraint:
+    """`expression` is zero, nonnegative entry by entry, or positive semidefinite."""
+
+    expression: Affine
+    kind: Literal["zero", "nonnegative", "psd"]
+
+    def __bool__(self) -> NoReturn:
+        raise LmiError("a constraint is not true or false: write a <= x and x <= b separately")
+
+
+@dataclass(frozen=True, eq=False)
+class Affine:
+    """Each term maps a variable's entries to the matrix's, by rows. A vector is a column.
+
+    `*` multiplies entry by entry and `@` as matrices. `>>` and `<<` compare in the semidefinite
+    order, where a number stands for that multiple of the identity.
+    """
+
+    shape: tuple[int, int]
+    terms: dict[Key, Any]
+    __array_ufunc__ = None
+    __array_priority__ = 100
+
+    def _mapped(self, shape: tuple[int, int], change: Any) -> Affine:
+        return Affine(
+            shape, {key: sparse.csr_array(change @ term) for key, term in self.terms.items()}
+        )
+
+    def _picked(self, pick: Callable[[Any], Any]) -> Affine:
+        places = _matrix(pick(np.arange(self.shape[0] * self.shape[1]).reshape(self.shape)))
+        terms = {key: term[places.ravel()] for key, term in self.terms.items()}
+        return Affine((places.shape[0], places.shape[1]), terms)
+
+    def _spread(self, shape: tuple[int, int]) -> Affine:
+        if self.shape in (shape, (1, 1)):
+            return (
+                self if self.shape == shape else self._picked(lambda a: np.broadcast_to(a, shape))
+            )
+        raise LmiError(f"the shapes {self.shape} and {shape} do not match")
+
+    def _constants(self) -> dict[int, Any] | None:
+        """The matrix of each power of the parameter, if there is no variable."""
+        if any(variable is not None for variable, _ in self.terms):
+            return None
+        return {power: dense(term).reshape(self.shape) for (_, power), term in self.terms.items()}
+
+    def _times(
+        self, factor: Affine, shape: tuple[int, int], change: Callable[[Any], Any]
+    ) -> Affine:
+        constants = factor._constants()
+        if constants is None:
+            raise LmiError("a product of two variables is not linear: make one a parameter")
+        total = Affine(shape, {})
+        for power, matrix in constants.items():
+            part = self._mapped(shape, change(matrix)).terms
+            total += Affine(shape, {(name, p + power): term for (name, p), term in part.items()})
+        return total
+
+    def __add__(self, other: Operand) -> Affine:
+        left, right = _matched(self, affine(other))
+        terms = dict(left.terms)
+        for key, term in right.terms.items():
+            terms[key] = terms[key] + term if key in terms else term
+        return Affine(left.shape, terms)
+
+    def __neg__(self) -> Affine:
+        return Affine(self.shape, {key: -term for key, term in self.terms.items()})
+
+    def __sub__(self, other: Operand) -> Affine:
+        return self + -affine(other)
+
+    def __rsub__(self, other: Operand) -> Affine:
+        return -self + other
+
+    def __mul__(self, other: Operand) -> Affine:
+        left, right = _matched(self, affine(other))
+        left, right = (right, left) if right._constants() is None else (left, right)
+        return left._times(right, left.shape, lambda matrix: sparse.diags_array(matrix.ravel()))
+
+    __radd__ = __add__
+    __rmul__ = __mul__
+
+    def __truediv__(self, other: ArrayLike) -> Affine:
+        if isinstance(other, Affine) or not np.all(other):
+            raise LmiError(
+                "only a nonzero number can divide; for 1/parameter, bisect on a function"
+            )
+        return self * affine(1 / np.asarray(other))
+
+    def __pow__(self, power: int) -> Affine:
+        if not isinstance(power, int) or power < 1:
+            raise LmiError("a power must be a positive whole number")
+        return self if power == 1 else self * self ** (power - 1)
+
+    def __matmul__(self, other: Operand) -> Affine:
+        right = affine(other)
+        if self.shape[1] != right.shape[0]:
+            raise LmiError(f"the shapes {self.shape} and {right.shape} do not multiply")
+        shape = rows, columns = self.shape[0], right.shape[1]
+        if right._constants() is None:
+            return right._times(
+                self, shape, lambda M: sparse.kron(M, sparse.eye_array(columns), "csr")
+            )
+        return self._times(right, shape, lambda M: sparse.kron(sparse.eye_array(rows), M.T, "csr"))
+
+    def __rmatmul__(self, other: ArrayLike) -> Affine:
+        return (affine(other).T if np.ndim(other) == 1 else affine(other)) @ self
+
+    def __getitem__(self, index: Any) -> Affine:
+        return self._picked(lambda places: places[index])
+
+    @property
+    def T(self) -> Affine:
+        """The transpose."""
+        return self._picked(np.transpose)
+
+    def diagonal(self) -> Affine:
+        """The diagonal, as a column."""
+        return self._picked(np.diagonal)
+
+    def sum(self) -> Affine:
+        """The sum of the entries."""
+        return self._mapped((1, 1), sparse.csr_array(np.ones((1, self.shape[0] * self.shape[1]))))
+
+    def trace(self) -> Affine:
+        """The sum of the diagonal."""
+        return self.diagonal().sum()
+
+    def __eq__(self, other: object) -> Constraint:  # type: ignore[override]
+        return Constraint(self - affine(other), "zero")
+
+    def __ge__(self, other: Operand) -> Constraint:
+        return Constraint(self - other, "nonnegative")
+
+    def __le__(self, other: Operand) -> Constraint:
+        return -self >= -affine(other)
+
+    def __rshift__(self, other: Operand) -> Constraint:
+        left, right = self, affine(other)
+        size = max(left.shape + right.shape)
+        left, right = (
+            side * np.eye(size) if side.shape == (1, 1) else side for side in (left, right)
+        )
+        difference = left - right
+        if difference.shape != (size, size):
+            raise LmiError(f"a matrix inequality needs a square matrix, not {difference.shape}")
+        mirrored = difference.T
+        for key, term in difference.terms.items():
+            if term.nnz and abs(term - mirrored.terms[key]).max() > 1e-10 * abs(term).max():
+                raise LmiError("a matrix inequality needs a symmetric matrix")
+        return Constraint((difference + mirrored) / 2, "psd")
+
+    def __lshift__(self, other: Operand) -> Constraint:
+        return affine(other) >> self
+
+    __rlshift__ = __rshift__
+    __rrshift__ = __lshift__
+
+
+def _matrix(value: Any) -> Any:
+    array = np.asarray(value)
+    return array.reshape(-1, 1) if array.ndim < 2 else array
+
+
+def _matched(left: Affine, right: Affine) -> tuple[Affine, Affine]:
+    shape = right.shape if left.shape == (1, 1) else left.shape
+    return left._spread(shape), right._spread(shape)
+
+
+def affine(value: object) -> Affine:
+    """An expression as it is, or a constant as an expression."""
+    if isinstance(value, Affine):
+        return value
+    array = _matrix(dense(value) if sparse.issparse(value) else value)
+    if array.ndim != 2 or array.dtype.kind not in "biuf" or not np.isfinite(array).all():
+        raise LmiError("a constant must be a finite real number, vector or matrix")
+    return Affine(array.shape, {(None, 0): sparse.csr_array(array.reshape(-1, 1), dtype=float)})
+
+
+def block(rows: Sequence[Sequence[Operand]]) -> Affine:
+    """A matrix from its blocks. A plain 0 fills a block of any size."""
+    parts = {
+        (i, j): affine(part)
+        for i, row in enumerate(rows)
+        for j, part in enumerate(row)
+        if not (isinstance(part, int | float) and part == 0)
+    }
+    heights, widths = [1] * len(rows), [1] * max(map(len, rows))
+    for (i, j), part in parts.items():
+        heights[i], widths[j] = part.shape
+    tops, lefts = np.cumsum([0, *heights]), np.cumsum([0, *widths])
+    total = Affine((int(tops[-1]), int(lefts[-1])), {})
+    for (i, j), part in parts.items():
+        if part.shape != (heights[i], widths[j]):
+            raise LmiError(f"block ({i}, {j}) has shape {part.shape}, unlike its row or column")
+        down = sparse.eye_array(total.shape[0], heights[i], k=-int(tops[i]))
+        across = sparse.eye_array(total.shape[1], widths[j], k=-int(lefts[j]))
+        total += part._mapped(total.shape, sparse.kron(down, across, "csr"))
+    return total

@@ -1,0 +1,202 @@
+"""An LMI problem with named variables and constraints."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from ctlyap.engines.protocol import Engine
+from ctlyap.engines.solution import Solution
+from ctlyap.engines.solver import solve
+from ctlyap.frontends.affine import Affine, Constraint, Operand, affine
+from ctlyap.lmi.cone import Cone, Floats, Indices, square, triangle, unpack
+from ctlyap.lmi.problem import Labels, LmiError, Problem
+
+
+@dataclass(frozen=True, eq=False)
+class LmiSolution(Solution):
+    """A solution in which `solution["P"]` is a variable and `solution.duals["decay"]` a dual."""
+
+    values: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    duals: Mapping[str, Any] = field(default_factory=dict, repr=False)
+
+    def __getitem__(self, name: str) -> Any:
+        return self.values[name]
+
+
+@dataclass(frozen=True, eq=False)
+class _Variable:
+    name: str
+    start: int
+    places: Indices
+    """For each entry, its number among the variable's own scalars."""
+
+
+class Compiled(NamedTuple):
+    """The constraints: for each power of the parameter (b A), without the packing weights."""
+
+    powers: dict[int, Any]
+    cone: Cone
+    labels: Labels
+
+
+class Lmi:
+    """Variables, named constraints and at most one parameter."""
+
+    def __init__(self) -> None:
+        self._variables: dict[str, _Variable] = {}
+        self._constraints: dict[str, Constraint] = {}
+        self._scalars: list[str] = []
+        self._parameter: str | None = None
+
+    def scalar(self, name: str) -> Affine:
+        """A new number."""
+        return self._variable(name, np.array(0))
+
+    def vector(self, name: str, size: int) -> Affine:
+        """A new column."""
+        return self._variable(name, np.arange(size))
+
+    def matrix(self, name: str, rows: int, columns: int) -> Affine:
+        """A new matrix."""
+        return self._variable(name, np.arange(rows * columns).reshape(rows, columns))
+
+    def symmetric(self, name: str, size: int) -> Affine:
+        """A new symmetric matrix."""
+        return self._variable(name, square(size)[0])
+
+    def parameter(self, name: str) -> Affine:
+        """The number to bisect on. Unlike a variable, it may multiply variables."""
+        if self._parameter is not None:
+            raise LmiError(f"there is a parameter already: {self._parameter}")
+        self._parameter = name
+        return Affine((1, 1), {(None, 1): sparse.csr_array([[1.0]])})
+
+    def _variable(self, name: str, places: Indices) -> Affine:
+        if name in self._variables or not places.size:
+            raise LmiError(f"the variable {name} is {'defined twice' if places.size else 'empty'}")
+        variable = self._variables[name] = _Variable(name, len(self._scalars), places)
+        names = {int(place): index for index, place in np.ndenumerate(places)}
+        self._scalars += [f"{name}{list(names[k]) or ''}" for k in range(len(names))]
+        shape = (*places.shape, 1, 1)
+        term = sparse.eye_array(len(names), format="csr")[places.ravel()]
+        return Affine((shape[0], shape[1]), {(variable, 0): term})
+
+    def add(self, name: str, constraint: Constraint) -> None:
+        """Add a constraint made with ==, >=, <=, >> or <<."""
+        if not isinstance(constraint, Constraint):
+            raise LmiError(
+                f"{name} is no constraint: compare an expression by ==, >=, <=, >> or <<"
+            )
+        if name in self._constraints:
+            raise LmiError(f"the constraint {name} is defined twice")
+        self._constraints[name] = constraint
+
+    def _ordered(self) -> list[tuple[str, Constraint, Indices]]:
+        """The constraints in the cone's order, each with the entries that become its rows."""
+        found = []
+        for kind in ("zero", "nonnegative", "psd"):
+            for name, constraint in self._constraints.items():
+                rows, columns = constraint.expression.shape
+                entries = np.arange(rows * columns)
+                if constraint.kind == kind == "psd":
+                    entries = triangle(rows)[0] * rows + triangle(rows)[1]
+                found += [(name, constraint, entries)] * (constraint.kind == kind)
+        return found
+
+    def _powers(self, parts: list[tuple[Affine, Indices]]) -> dict[int, Any]:
+        shape = (sum(len(entries) for _, entries in parts), 1 + len(self._scalars))
+        found: dict[int, list[Any]] = {0: [np.zeros((3, 0))]}
+        top = 0
+        for expression, entries in parts:
+            for (variable, power), term in expression.terms.items():
+                left = 0
+                if isinstance(variable, _Variable):
+                    if self._variables.get(variable.name) is not variable:
+                        raise LmiError(f"the variable {variable.name} belongs to another problem")
+                    left = 1 + variable.start
+                part = term[entries].tocoo()
+                found.setdefault(power, []).append([part.data, top + part.row, left + part.col])
+            top += len(entries)
+        joined = {power: np.concatenate(triples, axis=1) for power, triples in found.items()}
+        return {
+            p: sparse.csr_array((t[0], tuple(t[1:].astype(int))), shape=shape)
+            for p, t in joined.items()
+        }
+
+    def compiled(self) -> Compiled:
+        """The constraints as matrices."""
+        ordered = self._ordered()
+        counts = [
+            sum(len(e) for _, c, e in ordered if c.kind == kind) for kind in ("zero", "nonnegative")
+        ]
+        blocks = {name: c.expression.shape[0] for name, c, _ in ordered if c.kind == "psd"}
+        rows = tuple(
+            f"{name}[{k}]" if len(entries) > 1 else name
+            for name, _, entries in ordered
+            if name not in blocks
+            for k in entries
+        )
+        return Compiled(
+            self._powers([(constraint.expression, entries) for _, constraint, entries in ordered]),
+            Cone(counts[0], counts[1], tuple(blocks.values())),
+            Labels(tuple(self._scalars), rows, tuple(blocks)),
+        )
+
+    def problem(
+        self,
+        *,
+        minimise: Operand | None = None,
+        maximise: Operand | None = None,
+        at: float | None = None,
+    ) -> Problem:
+        """The plain problem, with the parameter at the value `at`. The default objective is 0."""
+        if minimise is not None and maximise is not None:
+            raise LmiError("give minimise or maximise, not both")
+        objective = affine(next(goal for goal in (minimise, maximise, 0) if goal is not None))
+        if objective.shape != (1, 1):
+            raise LmiError(f"the objective must be a number, but has shape {objective.shape}")
+        powers, cone, labels = self.compiled()
+        goals = self._powers([(objective, np.arange(1))])
+        if at is None and (len(powers) > 1 or len(goals) > 1):
+            raise LmiError(
+                f"the parameter {self._parameter} needs a value: give at=, or use bisect"
+            )
+        data: Any
+        goal: Any
+        data, goal = (
+            sum(m * float(at or 0) ** p for p, m in part.items()) for part in (powers, goals)
+        )
+        data, costs = (data * cone.weights[:, None]).tocsc(), sparse.csr_array(goal).toarray()[0]
+        b, c = data[:, [0]].toarray()[:, 0], costs[1:] * (1 if maximise is None else -1)
+        return Problem(c, data[:, 1:], b, cone, float(costs[0]), maximise is not None, labels)
+
+    def solve(
+        self,
+        *,
+        minimise: Operand | None = None,
+        maximise: Operand | None = None,
+        at: float | None = None,
+        engine: str | Engine = "auto",
+        **options: Any,
+    ) -> LmiSolution:
+        """Solve the problem and check the answer. The options are those of `Solver`."""
+        found = solve(self.problem(minimise=minimise, maximise=maximise, at=at), engine, **options)
+        duals, top = {}, 0
+        for name, constraint, entries in self._ordered() if found.z is not None else ():
+            part, top = np.asarray(found.z)[top : top + len(entries)], top + len(entries)
+            shape = constraint.expression.shape
+            flat = part.reshape(shape) if shape[1] > 1 and constraint.kind != "psd" else part
+            duals[name] = (
+                unpack(part) if constraint.kind == "psd" else flat if len(part) > 1 else part[0]
+            )
+        values = {} if found.x is None else self.values(found.x)
+        return LmiSolution(**vars(found), values=values, duals=duals)
+
+    def values(self, x: Floats) -> dict[str, Any]:
+        """Each variable's value at a point of the plain problem."""
+        return {name: x[v.start + v.places] for name, v in self._variables.items()}

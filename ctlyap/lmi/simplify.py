@@ -1,0 +1,217 @@
+"""Removes from a problem what engines stumble on, and maps their answer back.
+
+These steps work in floats. That is safe, since the answer is checked on the original problem.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ctlyap.lmi.cone import Cone, Floats, Indices
+from ctlyap.lmi.problem import Claim, Operator, Problem, Status, compact, dense, usable
+
+_CONSISTENT = 1e-9
+_MOST_FOR_RANK = 6000
+
+
+class Simplified(NamedTuple):
+    """What is left for an engine, or the answer if nothing is; and the map back."""
+
+    rest: Problem | Claim
+    restore: Callable[[Claim], Claim]
+
+
+def simplify(problem: Problem, known_simple: bool = False) -> Simplified:
+    """Apply each step that has something to do; none if the same matrix needed none before."""
+    rest: Problem | Claim = problem
+    maps: list[Callable[[Claim], Claim]] = []
+    steps = (_constants, _opposites, _dualised, _equalities, _variables, _linear_system)
+    for step in () if known_simple else steps:
+        outcome = step(rest) if isinstance(rest, Problem) else None
+        if isinstance(outcome, Simplified):
+            maps.append(outcome.restore)
+            rest = outcome.rest
+        elif outcome is not None:
+            rest = outcome
+
+    def restore(claim: Claim) -> Claim:
+        if isinstance(rest, Problem):
+            claim = replace(claim, x=usable(claim.x, len(rest.c)), z=usable(claim.z, len(rest.b)))
+        for back in reversed(maps):
+            claim = back(claim)
+        return claim
+
+    return Simplified(rest, restore)
+
+
+def _spread(values: Floats | None, places: Indices, size: int) -> Floats | None:
+    if values is None:
+        return None
+    result = np.zeros(size)
+    result[places] = values
+    return result
+
+
+def _keeping_rows(problem: Problem, rows: Indices, cone: Cone) -> Simplified:
+    rest = Problem(problem.c, compact(problem.A[rows]), problem.b[rows], cone)
+    return Simplified(rest, lambda claim: replace(claim, z=_spread(claim.z, rows, len(problem.b))))
+
+
+def _keeping(problem: Problem, kept: Any) -> Simplified:
+    cone = problem.cone
+    return _keeping_rows(problem, np.flatnonzero(kept[cone.owners]), cone.restricted(kept))
+
+
+def _constants(problem: Problem) -> Simplified | Claim | None:
+    """Constraints without a variable either hold or prove infeasibility."""
+    cone = problem.cone
+    count = cone.linear.stop + len(cone.psd)
+    kept = np.bincount(cone.owners, abs(problem.A) @ np.ones(len(problem.c)), count) > 0
+    if kept.all():
+        return None
+    constants = np.where(kept[cone.owners], 0.0, problem.b)
+    sizes = np.bincount(cone.owners, np.abs(constants))[cone.owners]
+    constants /= np.where(sizes > 0, sizes, 1)
+    ray = cone.clipped(-constants)
+    if np.abs(ray).max(initial=0) > _CONSISTENT:
+        return Claim("infeasible", z=ray, detail="a constant constraint fails")
+    return _keeping(problem, kept)
+
+
+def _opposites(problem: Problem) -> Simplified | None:
+    """Two opposite inequalities, which leave no interior, are one equality."""
+    cone = problem.cone
+    if cone.nonnegative < 2:
+        return None
+    probe = np.cos(np.arange(1.0, len(problem.c) + 1))
+    prints = np.abs(problem.A[cone.linear] @ probe + problem.b[cone.linear])
+    order = np.argsort(prints, kind="stable")
+    pairs: dict[int, int] = {}
+    for place in np.flatnonzero(np.diff(prints[order]) == 0):
+        i, j = (cone.zero + order[place : place + 2]).tolist()
+        opposite = problem.b[i] == -problem.b[j] and not abs(problem.A[[i]] + problem.A[[j]]).sum()
+        if opposite and i not in pairs:
+            pairs[j] = i
+    if not pairs:
+        return None
+    first, second = np.array(list(pairs.values())), np.array(list(pairs))
+    others = np.setdiff1d(np.arange(cone.zero, cone.rows), [first, second])
+    merged = Cone(cone.zero + len(pairs), cone.nonnegative - 2 * len(pairs), cone.psd)
+    rest, spread = _keeping_rows(problem, np.r_[: cone.zero, first, others], merged)
+
+    def restore(claim: Claim) -> Claim:
+        claim = spread(claim)
+        if claim.z is not None:
+            claim.z[[first, second]] = np.maximum([claim.z[first], -claim.z[first]], 0)
+        return claim
+
+    return Simplified(rest, restore)
+
+
+def _dualised(problem: Problem) -> Simplified | None:
+    """The dual, if it is much smaller: when most variables are just the entries of a block."""
+    cone, count = problem.cone, len(problem.c)
+    if count < 60 or cone.rows > 1.5 * count:
+        return None
+    from scipy import sparse
+
+    A = sparse.csr_array(problem.A)
+    single = (np.diff(A.indptr) == 1) & (np.arange(cone.rows) >= cone.zero)
+    variable = A.indices[np.minimum(A.indptr[:-1], A.nnz - 1)]
+    # Blocks come last, and get the first pick of the variables.
+    candidates = np.flatnonzero(single)[::-1]
+    single[:] = False
+    single[candidates[np.unique(variable[candidates], return_index=True)[1]]] = True
+    plain = np.bincount(cone.owners, ~single) == 0
+    own, rest = np.flatnonzero(plain[cone.owners]), np.flatnonzero(~plain[cone.owners])
+    if not 0 < len(rest) < count / 2:
+        return None
+    held, steps = variable[own], A.data[A.indptr[own]]
+    free = np.setdiff1d(np.arange(count), held)
+    coupling = (A[rest][:, held] / steps).T
+    parts = sparse.vstack([-coupling, sparse.eye_array(len(rest))], format="csr")
+    back = np.argsort(np.r_[own, rest])
+    constants = np.r_[problem.c[held] / steps, np.zeros(len(rest))][back]
+    parts = parts[back]
+    dual = Problem(
+        problem.b[rest] - problem.b[own] @ coupling,
+        compact(sparse.vstack([-A[rest][:, free].T, parts[cone.zero :]])),
+        np.r_[problem.c[free], constants[cone.zero :]],
+        Cone(len(free), cone.nonnegative, cone.psd),
+    )
+    swapped: dict[Status, Status] = {"infeasible": "unbounded", "unbounded": "infeasible"}
+
+    def restore(claim: Claim) -> Claim:
+        affine = claim.status not in swapped
+        x = z = None
+        if claim.x is not None:
+            z = parts @ claim.x + affine * constants
+        if claim.z is not None:
+            x = np.empty(count)
+            x[free] = claim.z[: len(free)]
+            x[held] = (claim.z[own - cone.zero + len(free)] - affine * problem.b[own]) / steps
+        return replace(claim, status=swapped.get(claim.status, claim.status), x=x, z=z)
+
+    return Simplified(dual, restore)
+
+
+def _dependence(A: Operator, values: Floats) -> tuple[Indices, Floats | None] | None:
+    """Independent columns of A, if some are not; and a null vector v with values·v < 0, if any."""
+    from scipy.linalg import lapack, solve_triangular
+
+    count = A.shape[1]
+    gram = A.T @ A if count <= _MOST_FOR_RANK else None
+    used = np.ones(A.shape[0]) @ abs(A) > 0
+    if gram is None or (gram != 0).sum() == used.sum():
+        kept, null = np.flatnonzero(used), np.where(used, 0.0, -values)
+        return None if used.all() else (kept, null if null.any() else None)
+    factor, order, rank, _ = lapack.dpstrf(dense(gram), tol=1e-13 * gram.diagonal().max())
+    if rank == count:
+        return None
+    kept, others = order[:rank] - 1, order[rank:] - 1
+    basis = np.zeros((count, len(others)))
+    basis[kept] = -solve_triangular(factor[:rank, :rank], factor[:rank, rank:])
+    basis[others] = np.eye(len(others))
+    # The Gram matrix squares small angles, so a column goes only if A itself agrees.
+    true = np.abs(A @ basis).max(axis=0) <= 1e-11 * np.abs(basis).max(axis=0)
+    gains = values @ basis * true
+    gains *= np.abs(gains) > _CONSISTENT * np.abs(values).max()
+    return np.sort(np.r_[kept, others[~true]]), -basis @ gains if gains.any() else None
+
+
+def _equalities(problem: Problem) -> Simplified | Claim | None:
+    """Dependent equalities are redundant or contradictory."""
+    cone = problem.cone
+    found = _dependence(problem.A[: cone.zero].T, problem.b[: cone.zero]) if cone.zero else None
+    if found is None:
+        return None
+    if found[1] is not None:
+        ray = _spread(found[1], np.arange(cone.zero), cone.rows)
+        return Claim("infeasible", z=ray, detail="the equalities contradict each other")
+    rows = np.r_[found[0], cone.zero : cone.rows]
+    return _keeping_rows(problem, rows, replace(cone, zero=len(found[0])))
+
+
+def _variables(problem: Problem) -> Simplified | Claim | None:
+    """A direction that moves no constraint is either idle or lowers the objective for ever."""
+    found = _dependence(problem.A, problem.c) if len(problem.c) else None
+    if found is None:
+        return None
+    kept, ray = found
+    if ray is not None:
+        return Claim("unbounded", x=ray, detail="no constraint holds the objective back")
+    rest = Problem(problem.c[kept], compact(problem.A[:, kept]), problem.b, problem.cone)
+    return Simplified(rest, lambda claim: replace(claim, x=_spread(claim.x, kept, len(problem.c))))
+
+
+def _linear_system(problem: Problem) -> Claim | None:
+    """With only equalities left, no engine is needed."""
+    if problem.cone.degree:
+        return None
+    A = dense(problem.A)
+    x, z = np.linalg.lstsq(A, -problem.b)[0], np.linalg.lstsq(A.T, problem.c)[0]
+    return Claim("optimal", x.astype(float), z.astype(float), detail="solved by presolve")
