@@ -8,6 +8,7 @@ from ctlyap.engines.protocol import Engine, EngineError
 from ctlyap.lmi.problem import Claim, Problem, Status
 
 _STATUSES: dict[int, Status] = {1: "optimal", -1: "unbounded", -2: "infeasible"}
+_INTERRUPTED = -5
 
 
 class Scs(Engine):
@@ -54,6 +55,8 @@ class Scs(Engine):
             solver.update(b=problem.b[order], c=problem.c)
             result = solver.solve(warm_start=warm)
             info = result["info"]
+            if info["status_val"] == _INTERRUPTED:
+                raise KeyboardInterrupt
             status = _STATUSES.get(info["status_val"], "unknown")
             warm = status == "optimal"
             return Claim(
@@ -61,6 +64,11 @@ class Scs(Engine):
             )
 
         return solve
+
+    def in_process(self, problem: Problem) -> bool:
+        """It prints an error when it is stopped early, and its clock leaves out the set-up."""
+        plain = not self.options and self.max_iterations is None and self.time_limit is None
+        return plain and self.memory(problem) < 1e6
 
     def memory(self, problem: Problem) -> float:
         return 400.0 * int(problem.A.size) + 800.0 * (problem.cone.rows + len(problem.c))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import sys
 from collections.abc import Sequence
@@ -35,8 +36,11 @@ def app() -> None:
 
 def run(arguments: Sequence[str]) -> int:
     """Run one command line and return its exit code."""
+    out = sys.stdout
     try:
-        return int(app.main(list(arguments), prog_name="ctlyap", standalone_mode=False) or 0)
+        # With --json, whatever a library prints goes to standard error.
+        with contextlib.redirect_stdout(sys.stderr if "--json" in arguments else out):
+            return int(app.main(list(arguments), "ctlyap", standalone_mode=False, obj=out) or 0)
     except click.Abort:
         return 130
     except click.exceptions.NoArgsIsHelpError as error:

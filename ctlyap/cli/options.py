@@ -95,5 +95,7 @@ def table(rows: Iterable[tuple[str, ...]]) -> str:
 
 def finish(data: dict[str, Any], text: object, as_json: bool, affirmative: bool = True) -> NoReturn:
     """Print the answer, and exit with 0 for an affirmative one or else 1."""
-    print(json.dumps(data, allow_nan=False) if as_json else text)
+    print(
+        json.dumps(data, allow_nan=False) if as_json else text, file=click.get_current_context().obj
+    )
     raise click.exceptions.Exit(0 if affirmative else 1)

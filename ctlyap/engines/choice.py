@@ -34,7 +34,7 @@ def candidates(problem: Problem, options: Mapping[str, Any]) -> Iterator[Engine]
     """Every usable engine, the first choice first."""
     for name in dict.fromkeys([first_choice(problem)[0], *_LATER, *entry_points()]):
         if name in entry_points() and availability(name)[0] == "usable":
-            yield get_engine(name, **options)
+            yield get_engine(name, **options).without_waiting()
 
 
 def named_engine(engine: str | Engine, options: Mapping[str, Any]) -> Engine | None:

@@ -84,6 +84,10 @@ class Engine(ABC):
         """Bytes that a solve needs. This default is for a method with a dense Schur complement."""
         return 32.0 * (len(problem.c) + problem.cone.zero) ** 2 + 600.0 * problem.cone.rows
 
+    def without_waiting(self) -> Engine:
+        """The engine as `auto` uses it: set so that one solve need not wait for a compiler."""
+        return self
+
     def alternatives(self, problem: Problem) -> list[Engine]:
         """The same engine with other settings, worth a try when the check fails."""
         return []

@@ -89,7 +89,8 @@ def grade(problem: Problem, scaled: Scaled, x: Floats, z: Floats) -> Grade:
     if cone.psd:
         # [[x, 1], [1, 0]] is never feasible, yet misses by only 1/x.
         size = _size(slack[cone.linear.stop :])
-        faults["the violation, for so large a point,"] = (slack_below + 1e-17 * size) * size / 1e4
+        below = max(0.0, 1e-16 * size - cone.lowest(slack)) if size > 1e6 else slack_below
+        faults["the violation, for so large a point,"] = below * size / 1e4
     fault = max(faults, key=faults.__getitem__)
     return Grade(errors, faults[fault] if math.isfinite(sum(errors)) else math.inf, fault)
 

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -74,6 +76,9 @@ class Native(Engine):
                 return solve_embedding(structure, problem, *limits)
 
         return solve
+
+    def without_waiting(self) -> Engine:
+        return replace(self, options={"kernel": f"{__name__}.kernel" in sys.modules})
 
     def in_process(self, problem: Problem) -> bool:
         """It looks at the clock between iterations, which is soon enough unless they are long."""
