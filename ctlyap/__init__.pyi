@@ -1,6 +1,6 @@
 from .analysis.export import rate_problem as rate_problem
-from .analysis.rate import RateResult as RateResult
 from .analysis.rate import best_rate as best_rate
+from .analysis.result import RateResult as RateResult
 from .engines.conformance import check_engine as check_engine
 from .engines.protocol import Engine as Engine
 from .engines.protocol import EngineError as EngineError
@@ -26,14 +26,17 @@ from .lmi.problem import LmiError as LmiError
 from .lmi.problem import Problem as Problem
 from .model.catalogue import CATALOGUE as CATALOGUE
 from .model.catalogue import Model as Model
+from .model.classes import Class as Class
 from .model.classes import SmoothStronglyConvex as SmoothStronglyConvex
 from .model.errors import ModelError as ModelError
 from .model.objects import grad as grad
 from .model.objects import state_space as state_space
 from .model.objects import symbols as symbols
 from .proof.certificate import Certificate as Certificate
+from .proof.derivation import proof_text as proof_text
 from .proof.storage import CertificateError as CertificateError
 from .proof.storage import check as check
+from .proof.storage import load_certificate as load_certificate
 from .proof.storage import save_certificate as save_certificate
 
 __version__: str

@@ -48,7 +48,7 @@ def test_stored_certificates_still_verify(path):
 @pytest.mark.parametrize(("name", "factor"), [("method", "0.999999"), ("flow", "1.000001")])
 def test_a_better_rate_is_refuted(name, factor):
     data = sample(name)
-    data["rate"] = str(Fraction(data["rate"]) * Fraction(factor))
+    data["rate"] = data["lyapunov"]["decay"] = str(Fraction(data["rate"]) * Fraction(factor))
     verdict = check(data)
     assert verdict.status == "refuted"
     assert "decrease" in verdict.reason

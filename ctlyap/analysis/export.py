@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Unpack
 
-from ctlyap.builders.build import build, default_history
-from ctlyap.builders.family import to_family
+from ctlyap.analysis.constant import Candidates
+from ctlyap.builders.build import default_history
 from ctlyap.lmi.member import member
 from ctlyap.lmi.problem import Problem
 from ctlyap.model.errors import ModelError
 from ctlyap.model.numbers import Number
 from ctlyap.model.scalars import constant
-from ctlyap.model.setting import ModelLike, prepare
+from ctlyap.model.setting import ModelLike, Question, prepare
 
 
 def rate_problem(
-    model: ModelLike, rate: Number | str, *, psd: bool = False, **question: Any
+    model: ModelLike,
+    rate: Number | str,
+    *,
+    psd: bool = False,
+    history: int | None = None,
+    **question: Unpack[Question],
 ) -> Problem:
     """The problem that is feasible when some V ≥ measure decreases at `rate`.
 
@@ -25,4 +30,7 @@ def rate_problem(
     value = constant(rate, "the rate", setting.constants)
     if value < 0:
         raise ModelError(f"the rate must not be negative, but is {rate}")
-    return member(to_family(setting, build(setting, default_history(setting), psd)), value)
+    if setting.symbolic or setting.system.noise is not None:
+        raise ModelError("only a model with constant coefficients and no noise has a single SDP")
+    held = default_history(setting) if history is None else history
+    return member(Candidates(setting, held, psd).family, value)

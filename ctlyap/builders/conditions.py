@@ -2,23 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import permutations
-from typing import Literal, NamedTuple
-
-from flint import fmpq
+from itertools import combinations, permutations
+from typing import Any, Literal, NamedTuple
 
 from ctlyap.builders.forms import Form, Vector, function_value, signal
+from ctlyap.builders.shape import Shape
 from ctlyap.model.classes import Point
 from ctlyap.model.matrices import Matrix
-from ctlyap.model.numbers import ZERO
-from ctlyap.model.setting import Measure, Setting
-from ctlyap.model.system import Label
 
 
 class Unknown(NamedTuple):
-    """A number to be found.
+    """A number to be found, or for a time-varying proof a function of t.
 
     `group` is "P" (an entry of V's matrix), "weights" (of V's function values), "floor" (the c
     in V ≥ c·measure) or the condition that a multiplier belongs to.
@@ -28,23 +24,35 @@ class Unknown(NamedTuple):
     name: str
     sign: Literal["free", "nonnegative", "positive"]
 
+    @property
+    def in_function(self) -> bool:
+        """Whether it is a coefficient of V."""
+        return self.group in ("P", "weights")
+
 
 FLOOR = Unknown("floor", "c", "positive")
-
-
 RATE = 1
 
 
 class Term(NamedTuple):
     """unknown · factors[factor] · form.
 
-    The factors are 1, then θ (the rate of a flow, the squared rate of a method), then the
-    constants of the class.
+    The factors are 1, then θ (a flow's rate, or V's contraction over a cycle of steps), then the
+    constants of the classes. In a flow, θ·unknown also stands for that unknown's derivative.
     """
 
     unknown: Unknown
     factor: int
     form: Form
+
+
+class Site(NamedTuple):
+    """A point at which a component is called."""
+
+    function: str
+    name: str
+    output: str
+    point: Point
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,60 +67,8 @@ class Condition:
     terms: tuple[Term, ...]
     values: tuple[str, ...]
     """The names of the function values."""
-
-
-class Rule(NamedTuple):
-    """One inequality of a class between points p and q, without its constants.
-
-    `products` number the vectors (p.x, p.g, q.x, q.g), and each names its coefficient's factor.
-    """
-
-    name: str
-    values: tuple[fmpq, fmpq]
-    products: tuple[tuple[int, int, int], ...]
-
-
-class Shape(NamedTuple):
-    """All that the terms depend on. Models that differ only in their numbers share one shape."""
-
-    discrete: bool
-    states: tuple[Label, ...]
-    outputs: tuple[Label, ...]
-    rules: tuple[Rule, ...]
-    measure: Measure
-    measured_point: int | None
-    history: int
-    psd: bool
-    implicit: tuple[bool, ...]
-    """Whether each oracle's point depends on an oracle's output."""
-
-
-_P, _Q = (Point(signal(2 * i), signal(2 * i + 1), function_value(i)) for i in range(2))
-
-
-def shape_of(setting: Setting, history: int, psd: bool) -> tuple[Shape, tuple[fmpq, ...]]:
-    """The shape of a setting's inequalities, and the constants that go with it."""
-    system, function_class = setting.system, setting.function_class
-    # No oracle is left when the class is one quadratic, whose value is this times |x|².
-    constants, rules = [function_class.mu / 2], []
-    for name, form in function_class.inequalities(_P, _Q) if system.outputs else ():
-        products = []
-        for key in sorted(key for key in form if len(key) == 2):
-            products.append((key[0], key[1], 2 + len(constants)))
-            constants.append(form[key])
-        rules.append(Rule(name, (form.get((0,), ZERO), form.get((1,), ZERO)), tuple(products)))
-    shape = Shape(
-        system.discrete,
-        system.states,
-        system.outputs,
-        tuple(rules),
-        setting.measure,
-        system.point_of_measure(),
-        history,
-        psd,
-        tuple(any(row[len(system.states) :]) for row in system.points.tolist()),
-    )
-    return shape, tuple(constants)
+    basis: tuple[str, ...]
+    sites: tuple[Site, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,30 +86,43 @@ class Inequalities(NamedTuple):
 
     template: Template
     signals: tuple[Matrix, ...]
-    constants: tuple[fmpq, ...]
+    constants: tuple[Any, ...]
 
 
 class Snapshot:
-    """The signals of one instant, numbered in the order z, g, oracle points, measured variable."""
+    """The signals of one instant: z, g, the oracles' points, the measured variable, directions."""
 
     def __init__(self, shape: Shape, step: int = 0) -> None:
         states, oracles = len(shape.states), len(shape.outputs)
-        width = states + 2 * oracles + 1
+        width = states + 2 * oracles + 1 + len(shape.searches)
         signals = [signal(step * width + i) for i in range(width)]
-        self.end = (step + 1) * width
-        self.states = signals[:states]
-        self.points = [
-            Point(signals[states + oracles + j], g, function_value(step * oracles + j))
-            for j, g in enumerate(signals[states : states + oracles])
+        self.end, later = (step + 1) * width, step - shape.history
+        self.states, self.outputs = signals[:states], signals[states : states + oracles]
+        self.measured, *self.directions = signals[states + 2 * oracles :]
+        self.output_names = [label.text(shape.discrete, later) for label in shape.outputs]
+        self.sites: dict[int, Site] = {}
+        self.values: dict[int, str] = {}
+        valued = [
+            j for j, label in enumerate(shape.outputs) if label.function and not label.operator
         ]
-        later = step - shape.history
-        self.names = [o._replace(function="").text(shape.discrete, later) for o in shape.outputs]
-        self.values = [f"{o.function}({n})" for o, n in zip(shape.outputs, self.names, strict=True)]
-        self.measure = Term(
-            FLOOR, 2 if shape.measure == "value" else 0, -(signals[-1] @ signals[-1])
-        )
-        if shape.measure == "value" and shape.measured_point is not None:
-            self.measure = Term(FLOOR, 0, -self.points[shape.measured_point].f)
+        for j, label in enumerate(shape.outputs):
+            name, value = label.point.text(shape.discrete, later), Form()
+            if j in valued:
+                value = function_value(step * len(valued) + valued.index(j))
+                self.values[j] = f"{label.function}({name})"
+            point = Point(signals[states + oracles + j], self.outputs[j], value)
+            self.sites[j] = Site(label.function, name, self.output_names[j], point)
+
+
+def measure(shape: Shape, window: Sequence[Snapshot], weight: int = 1) -> Term:
+    """weight · c · the measure, at the latest step of the window that shows it."""
+    step = len(window) - 1 - max([0, *(delay for _, delay in shape.sites)])
+    if shape.sites:
+        parts = (window[step + delay].sites[j].point.f for j, delay in shape.sites)
+        return Term(FLOOR, 0, sum(parts, Form()) * weight)
+    # No oracle is left when the class is one quadratic, whose value is factor 2 times |x|².
+    square = window[step].measured @ window[step].measured
+    return Term(FLOOR, 2 if shape.measure == "value" else 0, square * weight)
 
 
 class Candidate:
@@ -174,8 +143,7 @@ class Candidate:
     def linear(self, values: Sequence[Form], weight: int = 1, factor: int = 0) -> Iterator[Term]:
         """weight · factor · Σ q_i values_i."""
         for name, value in zip(self.values, values, strict=True):
-            unknown = Unknown("weights", name, "nonnegative" if self.psd else "free")
-            yield Term(unknown, factor, value * weight)
+            yield Term(value_weight(name, self.psd), factor, value * weight)
 
     def at(
         self, vectors: Sequence[Vector], values: Sequence[Form], weight: int = 1, factor: int = 0
@@ -188,7 +156,7 @@ class Candidate:
         """These conditions, and P ⪰ 0 if that is asked for."""
         if self.psd:
             own = [signal(i) for i in range(len(self.vectors))]
-            conditions += (Condition("psd", tuple(self.quadratic(own, own)), ()),)
+            conditions += (Condition("psd", tuple(self.quadratic(own, own)), (), self.vectors),)
         found = {FLOOR: None} | {term.unknown: None for c in conditions for term in c.terms}
         return Template(self.vectors, self.values, conditions, tuple(found))
 
@@ -198,28 +166,40 @@ def matrix_entry(row: str, column: str) -> Unknown:
     return Unknown("P", f"{row}, {column}", "free")
 
 
-def over_class(
-    name: str, terms: Sequence[Term], snapshots: Sequence[Snapshot], shape: Shape
-) -> Condition:
-    """The condition that `terms` add up to at least 0 on every function of the class.
+def value_weight(name: str, psd: bool = False) -> Unknown:
+    """The weight of a function value in V."""
+    return Unknown("weights", name, "nonnegative" if psd else "free")
 
-    It subtracts each inequality of the class, between each two points or a point and the
-    minimiser, under a nonnegative multiplier of its own.
+
+def over_class(
+    name: str, terms: Sequence[Term], window: Sequence[Snapshot], shape: Shape
+) -> Condition:
+    """The condition that `terms` add up to at least 0 for every member of the classes.
+
+    It subtracts each inequality of each class, between each two of its points or a point and the
+    solution, under a nonnegative multiplier of its own; and each search's equalities, under free
+    ones.
     """
-    points: Mapping[str, Point] = {
-        label: point for s in snapshots for label, point in zip(s.names, s.points, strict=True)
-    } | {"*": Point(Vector(), Vector(), Form())}
+    sites = [site for snapshot in window for site in snapshot.sites.values() if site.function]
+    solution = Site("", "*", "", Point(Vector(), Vector(), Form()))
     multipliers = []
-    for (first, p), (second, q) in permutations(points.items(), 2):
-        vectors = (p.x, p.g, q.x, q.g)
-        for rule in shape.rules:
-            unknown = Unknown(name, f"{rule.name}({first}, {second})", "nonnegative")
+    for rule in shape.rules:
+        own = [site for site in sites if site.function == rule.function]
+        pairs = (combinations if rule.reach == "unordered" else permutations)([*own, solution], 2)
+        for first, second in pairs if rule.reach != "single" else ((s, solution) for s in own):
+            p, q = first.point, second.point
+            vectors = (p.x, p.g, q.x, q.g)
+            unknown = Unknown(name, f"{rule.name}({first.name}, {second.name})", "nonnegative")
             parts = [(0, p.f * rule.values[0] + q.f * rule.values[1])]
             parts += [(factor, vectors[i] @ vectors[j]) for i, j, factor in rule.products]
             multipliers += [Term(unknown, factor, -form) for factor, form in parts if form]
-    return Condition(name, (*terms, *multipliers), tuple(v for s in snapshots for v in s.values))
-
-
-def positivity(terms: Sequence[Term], snapshots: Sequence[Snapshot], shape: Shape) -> Condition:
-    """V ≥ c · measure, with the measure taken at the last snapshot."""
-    return over_class("positivity", [*terms, snapshots[-1].measure], snapshots, shape)
+    for step, snapshot in enumerate(window):
+        for number, (oracle, delay) in enumerate(shape.searches):
+            if 0 <= step + delay < len(window):
+                site = window[step + delay].sites[oracle]
+                unknown = Unknown(name, f"orthogonality({site.name}, direction {number})", "free")
+                multipliers.append(Term(unknown, 0, site.point.g @ snapshot.directions[number]))
+    basis = [label.text(shape.discrete, -shape.history) for label in shape.states]
+    basis += [text for snapshot in window for text in snapshot.output_names]
+    values = tuple(value for snapshot in window for value in snapshot.values.values())
+    return Condition(name, (*terms, *multipliers), values, tuple(basis), tuple(sites))

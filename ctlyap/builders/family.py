@@ -9,6 +9,9 @@ from numpy.typing import NDArray
 
 from ctlyap.builders.conditions import Inequalities, Template
 from ctlyap.lmi.family import Block, Family, Layout
+from ctlyap.model import matrices
+from ctlyap.model.equilibrium import rest_point
+from ctlyap.model.matrices import Matrix
 from ctlyap.model.numbers import ONE
 from ctlyap.model.setting import Setting
 from ctlyap.model.system import System
@@ -49,30 +52,72 @@ def _layout(template: Template) -> Layout:
 def to_family(setting: Setting, inequalities: Inequalities) -> Family:
     """The family in the rate. Its variables are the template's unknowns, in their order."""
     system, template = setting.system, inequalities.template
-    curvature, speed, states = _units(setting)
-    bases, values = [], []
+    curvatures, speed, states = _units(setting)
+    bases, values, size = [], [], len(states)
     for condition, signals in zip(template.conditions, inequalities.signals, strict=True):
         weight = 1 / speed if condition.name == "decrease" else 1.0
-        gradients = np.full(signals.shape[1] - len(states), curvature)
+        gradients = np.resize(curvatures, signals.shape[1] - size)
         bases.append(np.concatenate([states, gradients]) * weight**0.5)
-        values += [curvature * weight] * len(condition.values)
-    units = (np.array(values), *bases)
-    power = 2 if system.discrete else 1
-    return Family(_layout(template), inequalities.signals, inequalities.constants, units, power)
+        values += [curvatures.max(initial=0) * weight] * len(condition.values)
+    power = 2 * (1 + len(system.later)) if system.discrete else 1
+    return Family(
+        _layout(template),
+        aligned(setting, inequalities),
+        inequalities.constants,
+        (np.array(values), *bases),
+        power,
+    )
 
 
-def _units(setting: Setting) -> tuple[float, float, NDArray[np.float64]]:
-    """Typical sizes, when the points are of size 1: of a gradient, of 1/time and of each state."""
-    system, function_class = setting.system, setting.function_class
-    prefer_smoothness = system.discrete or not function_class.mu
-    chosen = (function_class.L if prefer_smoothness else None) or function_class.mu or ONE
-    curvature, size = float(chosen), len(system.states)
+def aligned(setting: Setting, inequalities: Inequalities) -> tuple[Matrix, ...]:
+    """The signals in a basis that holds the directions along which a condition may vanish.
+
+    Presolve looks only along the basis. One such direction is a shift of the whole state, on a
+    flat function. In a flow, others are the gradients that move no state, or no point.
+    """
+    system, signals = setting.system, inequalities.signals
+    size, changes = len(system.states), {}
+    if size > 1 and not any(c.low and c.convex for c in setting.components.values()):
+        rest = rest_point(system)
+        if rest is not None and matrices.is_rational(rest):
+            changes = {(k, 0): _starting_with([rest[:, :1].T]) for k in range(len(signals))}
+    moves = (system.dynamics, signals[1][-len(system.outputs) :])
+    if not system.discrete and len(system.outputs) > 1 and all(map(matrices.is_rational, moves)):
+        changes[1, size] = _starting_with([matrices.kernel(rows[:, size:]) for rows in moves])
+    result = [matrix.copy() for matrix in signals] if changes else signals
+    for (k, start), basis in changes.items():
+        columns = slice(start, start + len(basis))
+        result[k][:, columns] = result[k][:, columns] @ basis.T
+    return tuple(result)
+
+
+def _starting_with(rows: list[Matrix]) -> Matrix:
+    """A basis that holds as many of these rows as it can, each near the place of its pivot."""
+    candidates = np.concatenate([*rows, matrices.identity(rows[0].shape[1])[::-1]])
+    basis = candidates[matrices.echelon(candidates.T)[1]]
+    return np.array(sorted(basis, key=lambda row: np.flatnonzero(row)[0]), dtype=object)
+
+
+def _units(setting: Setting) -> tuple[NDArray[np.float64], float, NDArray[np.float64]]:
+    """Typical sizes, when the points are of size 1: of each output, of 1/time and of each state."""
+    system, size = setting.system, len(setting.system.states)
     dynamics, points = system.dynamics.astype(float), system.points.astype(float)
-    closed = dynamics[:, :size] + curvature * dynamics[:, size:] @ points[:, :size]
+
+    def curvature(j: int) -> float:
+        component = setting.components.get(system.outputs[j].function)
+        if component is None:
+            return 1.0
+        if system.discrete and points[j, size + j]:
+            return float(1 / abs(points[j, size + j]))
+        smoothness = component.L if system.discrete or not component.mu else None
+        return abs(float(smoothness or component.mu or setting.constants["L"] or ONE))
+
+    curvatures = np.array([curvature(j) for j in range(len(system.outputs))])
+    closed = dynamics[:, :size] + (curvatures * dynamics[:, size:]) @ points[:, :size]
     speed = 1.0
     if size and not system.discrete:
         speed = float(np.abs(np.linalg.eigvals(closed)).max()) or 1.0
-    return curvature, speed, _state_units(system, points[:, :size], dynamics[:, :size] / speed)
+    return curvatures, speed, _state_units(system, points[:, :size], dynamics[:, :size] / speed)
 
 
 def _state_units(
@@ -90,6 +135,7 @@ def _state_units(
     units: NDArray[np.float64] = 1 / np.maximum(
         np.abs(np.concatenate(seen)).max(axis=0, initial=0.0), 1e-150
     )
+    units[units > 1e149] = 1.0  # A state that is never seen.
     if system.discrete:
         driven = (np.abs(drift - np.diag(drift.diagonal())) * units).max(axis=1, initial=0.0)
         units = np.where(driven > 0, np.minimum(units, 4 * driven), units)

@@ -6,16 +6,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from ctlyap.builders.conditions import (
-    RATE,
-    Candidate,
-    Shape,
-    Snapshot,
-    Template,
-    over_class,
-    positivity,
-)
+from ctlyap.builders.conditions import RATE, Candidate, Snapshot, Template, measure, over_class
 from ctlyap.builders.forms import signal
+from ctlyap.builders.shape import Shape
 from ctlyap.model import matrices
 from ctlyap.model.matrices import Matrix
 from ctlyap.model.system import System
@@ -23,23 +16,20 @@ from ctlyap.model.system import System
 
 @lru_cache(maxsize=64)
 def _template(shape: Shape) -> Template:
-    now = Snapshot(shape)
-    size = len(shape.states)
-    # V holds neither gradients nor values at points that move with a gradient: the derivative of
-    # either would need the Hessian.
-    held = [j for j, implicit in enumerate(shape.implicit) if not implicit]
+    now, size = Snapshot(shape), len(shape.states)
     names = [label.text(False) for label in shape.states]
-    V = Candidate(names, [now.values[j] for j in held], shape.psd)
-    values = [now.points[j].f for j in held]
+    V = Candidate(names, [now.values[j] for j in shape.held], shape.psd)
+    values = [now.sites[j].point.f for j in shape.held]
     velocities = [signal(now.end + i) for i in range(size)]
-    slopes = [now.points[j].g @ signal(now.end + size + j) for j in held]
+    slopes = [now.outputs[j] @ signal(now.end + size + j) for j in shape.held]
     decrease = [
         *V.at(now.states, values, -1, factor=RATE),
         *V.quadratic(now.states, velocities, -2),
         *V.linear(slopes, -1),
     ]
+    positivity = [*V.at(now.states, values), measure(shape, [now], -1)]
     return V.template(
-        positivity(V.at(now.states, values), [now], shape),
+        over_class("positivity", positivity, [now], shape),
         over_class("decrease", decrease, [now], shape),
     )
 
@@ -49,19 +39,9 @@ def flow_inequalities(system: System, shape: Shape) -> tuple[Template, tuple[Mat
     size, width = system.dynamics.shape
     now = np.concatenate([matrices.identity(width), system.points, system.measured])
     point_velocities = system.points[:, :size] @ system.dynamics
+    if not matrices.is_rational(system.points):
+        from ctlyap.model.formulas import derivative
+
+        point_velocities = point_velocities + np.frompyfunc(derivative, 1, 1)(system.points)
     moving = np.concatenate([now, system.dynamics, point_velocities])
-    if width > size + 1:
-        moving[:, size:] = moving[:, size:] @ _idle_directions(system, point_velocities).T
-    signals = (now, moving, matrices.identity(size))
-    return _template(shape), signals[: 2 + shape.psd]
-
-
-def _idle_directions(system: System, point_velocities: Matrix) -> Matrix:
-    """A basis of the gradients that starts with the combinations that move no state, or no point.
-
-    With L infinite the condition vanishes along those, and presolve looks only along the basis.
-    """
-    size = len(system.states)
-    kernels = [matrices.kernel(m[:, size:]) for m in (system.dynamics, point_velocities)]
-    candidates = np.concatenate([*kernels, matrices.identity(len(system.outputs))])
-    return candidates[matrices.echelon(candidates.T)[1]]
+    return _template(shape), (now, moving, matrices.identity(size))[: 2 + shape.psd]

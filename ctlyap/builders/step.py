@@ -1,4 +1,4 @@
-"""The decrease condition of a method: V⁺ ≤ ρ²V."""
+"""The decrease conditions of a method: V⁺ ≤ θV, or V⁺ ≤ V − c·measure."""
 
 from __future__ import annotations
 
@@ -9,13 +9,13 @@ import numpy as np
 from ctlyap.builders.conditions import (
     RATE,
     Candidate,
-    Shape,
     Snapshot,
     Template,
     Term,
+    measure,
     over_class,
-    positivity,
 )
+from ctlyap.builders.shape import Shape
 from ctlyap.model import matrices
 from ctlyap.model.matrices import Matrix
 from ctlyap.model.system import System
@@ -23,40 +23,44 @@ from ctlyap.model.system import System
 
 @lru_cache(maxsize=64)
 def _template(shape: Shape) -> Template:
-    """V[k] holds the state of `history` steps ago, and the gradients and values since then.
+    """V[k] holds the state of `history` steps ago, and the outputs and values since then.
 
-    These determine every later state, so V is as general as one that holds those too.
+    These determine every later state, so V is as general as one that holds those too. V⁺ is V
+    after one whole cycle.
     """
-    history = shape.history
-    steps = [Snapshot(shape, step) for step in range(history + 2)]
-    names = [label.text(True, -history) for label in shape.states]
-    names += [label.text(True, later) for later in range(-history, 1) for label in shape.outputs]
-    V = Candidate(names, [name for step in steps[:-1] for name in step.values], shape.psd)
+    length = shape.history + 1
+    steps = [Snapshot(shape, step) for step in range(length + shape.period)]
+    now, then = steps[:length], steps[shape.period :]
+    names = [label.text(True, -shape.history) for label in shape.states]
+    names += [name for step in now for name in step.output_names]
+    V = Candidate(names, [step.values[j] for step in now for j in shape.held], shape.psd)
 
     def on(window: list[Snapshot], weight: int = 1, factor: int = 0) -> list[Term]:
-        points = [point for step in window for point in step.points]
-        vectors = window[0].states + [point.g for point in points]
-        return V.at(vectors, [point.f for point in points], weight, factor)
+        vectors = window[0].states + [g for step in window for g in step.outputs]
+        values = [step.sites[j].point.f for step in window for j in shape.held]
+        return V.at(vectors, values, weight, factor)
 
-    return V.template(
-        positivity(on(steps[:-1]), steps[:-1], shape),
-        over_class("decrease", on(steps[:-1], factor=RATE) + on(steps[1:], -1), steps, shape),
-    )
+    floor, summed = [measure(shape, now, -1)], shape.goal != "contraction"
+    decrease = on(now, factor=RATE) + on(then, -1) + floor * summed
+    conditions = [
+        over_class("positivity", on(now) + floor * (not summed), now, shape),
+        over_class("decrease", decrease, steps, shape),
+    ]
+    if shape.goal == "last":
+        fall = [measure(shape, now), measure(shape, then, -1)]
+        conditions.append(over_class("monotonicity", fall, steps, shape))
+    return V.template(*conditions)
 
 
 def step_inequalities(system: System, shape: Shape) -> tuple[Template, tuple[Matrix, ...]]:
-    """The conditions on V, in the basis of the first state and all the gradients after it."""
-    size, oracles = len(system.states), len(system.outputs)
-    steps = shape.history + 2
-    basis = matrices.identity(size + steps * oracles)
-    outputs = np.concatenate([system.points, system.measured, system.dynamics])
-    state, unrolled = basis[:size], []
-    for step in range(steps):
-        inputs = np.concatenate([state, basis[size + step * oracles :][:oracles]])
-        result = outputs @ inputs
-        unrolled += [inputs, result[: oracles + 1]]
-        state = result[oracles + 1 :]
-    decrease = np.concatenate(unrolled)
-    held = len(basis) - oracles
-    signals = (decrease[: len(decrease) // steps * (steps - 1), :held], decrease)
-    return _template(shape), signals + (basis[:held, :held],) * shape.psd
+    """The conditions on V, in the basis of the first state and all the outputs after it."""
+    phases, steps = (system, *system.later), shape.history + 1 + shape.period
+    rows = [np.concatenate([phase.points, phase.measured, phase.directions]) for phase in phases]
+    parts = [
+        (inputs, rows[k % len(phases)] @ inputs) for k, inputs in enumerate(system.unrolled(steps))
+    ]
+    decrease = np.concatenate([part for pair in parts for part in pair])
+    held = decrease.shape[1] - shape.period * len(system.outputs)
+    now = decrease[: len(decrease) // steps * (shape.history + 1), :held]
+    signals = (now, decrease) + (decrease,) * (shape.goal == "last")
+    return _template(shape), signals + ((matrices.identity(held),) if shape.psd else ())

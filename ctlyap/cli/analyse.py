@@ -14,11 +14,15 @@ from ctlyap.cli.options import finish, table
 
 @options.model_command
 @options.psd
+@options.history
+@click.option("--above-one", is_flag=True, help="Admit a method's factor above 1.")
+@click.option("--closed-form", is_flag=True, help="Find the exact rate: a flow's for every mu.")
 @options.engine
 @options.tolerance
-@click.option("--certificate", metavar="FILE", help="Write the proof to this file.")
+@options.certificate
+@options.proof
 @options.as_json
-def rate(certificate: str | None, as_json: bool, **question: Any) -> None:
+def rate(certificate: str | None, proof: str | None, as_json: bool, **question: Any) -> None:
     """Find a Lyapunov function and the best rate, and prove it.
 
     MODEL is a catalogue name, equations, or a file of them.
@@ -27,20 +31,14 @@ def rate(certificate: str | None, as_json: bool, **question: Any) -> None:
     Example:
       ctlyap rate "x'' + 2*sqrt(mu)*x' + grad(x) = 0" --mu 0.1
     """
-    result = ctlyap.best_rate(**question)
-    text = str(result)
-    if certificate is not None and result.certificate is not None:
-        ctlyap.save_certificate(result.certificate, certificate)
-        text += f"\nThe certificate is in {certificate}."
-    elif certificate is not None:
-        text += f"\nThere is no certificate, so {certificate} was not written."
-    finish(result.to_json(), text, as_json, result.status == "proved")
+    options.finish_proof(ctlyap.best_rate(**question), certificate, proof, as_json)
 
 
 @click.command()
 @click.argument("file")
+@options.proof
 @options.as_json
-def check(file: str, as_json: bool) -> None:
+def check(file: str, proof: str | None, as_json: bool) -> None:
     """Verify a certificate again, in exact arithmetic and without any engine.
 
     \b
@@ -56,11 +54,16 @@ def check(file: str, as_json: bool) -> None:
     if certificate is None or verification.status != "proved":
         finish(answer, f"refuted: {verification.reason}", as_json, False)
     answer |= {key: data[key] for key in ("kind", "measure", "at", "bound")}
-    finish(answer | {"rate": certificate.safe_rate}, f"proved\n{statement(certificate)}", as_json)
+    text = f"proved\n{statement(certificate)}"
+    if proof is not None:
+        answer["proof"] = ctlyap.proof_text(certificate, latex=proof == "latex")
+        text = answer["proof"] if proof == "latex" else f"{text}\n\n{answer['proof']}"
+    finish(answer | {"rate": certificate.safe_rate}, text, as_json)
 
 
 @options.model_command
 @options.psd
+@options.history
 @click.option("--rate", required=True, metavar="R", help="The rate to ask for.")
 @click.option(
     "--out", required=True, metavar="FILE", help="FILE.dat-s, .cbf or .json, perhaps .gz."

@@ -8,6 +8,8 @@ from typing import Any, NoReturn, TypeAlias
 
 import click
 
+import ctlyap
+
 Command: TypeAlias = Callable[..., None]
 
 
@@ -30,6 +32,11 @@ def pairs(flag: str, name: str, metavar: str, text: str) -> Callable[[Command], 
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object, only.")
 psd = click.option("--psd", is_flag=True, help="Ask for P >= 0 and nonnegative weights.")
+history = click.option("--history", type=int, metavar="N", help="The earlier steps that V holds.")
+certificate = click.option("--certificate", metavar="FILE", help="Write the proof to this file.")
+proof = click.option(
+    "--proof", type=click.Choice(["text", "latex"]), help="Also print the proof, step by step."
+)
 tolerance = click.option("--tol", default=1e-7, help="The bracket's relative width (1e-7).")
 _QUESTION = (
     click.argument("model"),
@@ -39,6 +46,9 @@ _QUESTION = (
     pairs("--set", "params", "NAME=VALUE", "A parameter's value, such as 'alpha=1/L'."),
     click.option("--measure", type=click.Choice(["value", "distance"]), help="What is bounded."),
     click.option("--at", metavar="VARIABLE", help="The measured variable."),
+    click.option(
+        "--values", metavar="POINT", multiple=True, help="Let V hold f only at these points."
+    ),
 )
 
 
@@ -99,3 +109,17 @@ def finish(data: dict[str, Any], text: object, as_json: bool, affirmative: bool 
         json.dumps(data, allow_nan=False) if as_json else text, file=click.get_current_context().obj
     )
     raise click.exceptions.Exit(0 if affirmative else 1)
+
+
+def finish_proof(result: Any, path: str | None, proof: str | None, as_json: bool) -> NoReturn:
+    """Finish with a result that may have a certificate, to be saved or printed as a proof."""
+    data, text, found = result.to_json(), str(result), result.certificate
+    if proof is not None and found is not None:
+        data["proof"] = ctlyap.proof_text(found, latex=proof == "latex")
+        text = data["proof"] if proof == "latex" else f"{text}\n\n{data['proof']}"
+    if path is not None and found is not None:
+        ctlyap.save_certificate(found, path)
+        text += f"\nThe certificate is in {path}." * (proof != "latex")
+    elif path is not None:
+        text += f"\nThere is no certificate, so {path} was not written."
+    finish(data, text, as_json, result.status == "proved")

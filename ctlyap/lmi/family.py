@@ -54,12 +54,20 @@ class Layout:
         factors, rows, variables = self.places
         return np.asarray(np.ravel_multi_index((1 * (factors == 1), rows, variables), self._shape))
 
-    def dense(self, constants: tuple[fmpq, ...], exact: bool) -> NDArray[Any]:
-        """The coefficients of θ⁰ and θ¹, by row and variable."""
+    def dense(
+        self, constants: tuple[fmpq, ...], exact: bool, rows: int | None = None
+    ) -> NDArray[Any]:
+        """The coefficients of θ⁰ and θ¹, by row and variable; only the first `rows` if given."""
         factors = np.array([fmpq(1), fmpq(1), *constants], dtype=object if exact else float)
-        values = exactly(self.coefficients) if exact else self._floats
-        data = np.full(self._shape, factors[0] * 0, dtype=factors.dtype)
-        np.add.at(data.reshape(-1), self._cells, values * factors[self.places[0]])
+        values = (exactly(self.coefficients) if exact else self._floats) * factors[self.places[0]]
+        if not exact and rows is None:
+            return np.bincount(self._cells, values, math.prod(self._shape)).reshape(self._shape)
+        data = np.full(
+            (2, self._shape[1] if rows is None else rows, self._shape[2]), factors[0] * 0
+        )
+        kept = self.places[1] < data.shape[1]
+        factor, row, variable = self.places[:, kept]
+        np.add.at(data, (1 * (factor == 1), row, variable), values[kept])
         return data
 
 

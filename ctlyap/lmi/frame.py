@@ -79,7 +79,7 @@ def quick_frame(family: Family) -> Frame | None:
     inverse, cone = presolve.eliminate_equalities(family.layout), family.cone
     data = family.matrices(exact=False)
     weighted = data * (_row_units(family, data) * cone.weights)[:, None]
-    A, slope = presolve.substitute(weighted[:, cone.zero :], inverse.floats)
+    A, slope = inverse.substitute(weighted[:, cone.zero :])
     diagonal = cone.identity[cone.zero :] > 0
     if inverse.unresolved or not (A.any(axis=1) | slope.any(axis=1))[diagonal].all():
         return None

@@ -19,25 +19,44 @@ from ctlyap.lmi.family import Family, Layout
 
 @dataclass(frozen=True, eq=False)
 class Inverse:
-    """The map back: the family's variables are (N[0] + θ N[1]) times the reduced ones."""
+    """The map back. The `free` variables are the reduced y; the others, (R[0] + θ R[1]) y."""
 
-    N: Exact
+    free: list[int]
+    pivots: list[int]
+    R: Exact
     unresolved: bool
     """Whether equalities remain that hold θ, and so can be eliminated only at a given θ."""
 
     @cached_property
-    def floats(self) -> Floats:
-        """N, rounded."""
-        return self.N.astype(float)
+    def _floats(self) -> Floats:
+        return self.R.astype(float)
 
     @cached_property
     def _matrices(self) -> list[fmpq_mat]:
-        return [as_matrix(matrix) for matrix in self.N]
+        return [as_matrix(matrix) for matrix in self.R]
+
+    @cached_property
+    def _order(self) -> list[int]:
+        return list(np.argsort(self.free + self.pivots).tolist())
+
+    def substitute(self, data: Exact) -> Exact:
+        """`data` in the reduced variables; floats or rationals."""
+        R, solved = self.R if data.dtype == object else self._floats, data[:, :, self.pivots]
+        result: Exact = data[:, :, self.free] + np.stack([product(part, R[0]) for part in solved])
+        result[1] += product(solved[0], R[1])
+        return result
 
     def __call__(self, reduced: fmpq_mat, theta: fmpq) -> list[fmpq]:
         """The family's variables, exactly, from a column of reduced ones."""
         constant, slope = self._matrices
-        return list((constant * reduced + slope * reduced * theta).entries())
+        values = [*reduced.entries(), *(constant * reduced + slope * reduced * theta).entries()]
+        return [values[place] for place in self._order]
+
+    def keeping(self, used: list[int]) -> Inverse:
+        """The map with every other reduced variable at 0."""
+        idle = [k for place, k in enumerate(self.free) if place not in used]
+        R = np.concatenate([self.R[:, :, used], exactly(np.zeros((2, len(idle), len(used))))], 1)
+        return Inverse([self.free[place] for place in used], self.pivots + idle, R, self.unresolved)
 
 
 class Reduced(NamedTuple):
@@ -62,26 +81,20 @@ def eliminate(equalities: Exact, moving: Indices) -> Inverse:
     solved = row_reduced(equalities[powers, :, variables].T)
     pivots = {int(variables[j]): row for j, row in solved.items() if not powers[j]}
     free = [k for k in range(count) if k not in pivots]
-    full = exactly(np.stack([np.eye(count), np.zeros((count, count))]))
-    for k, row in pivots.items():
-        full[powers, k, variables] = -row
-    constant = full[0][:, free]
-    slope = product(full[1], constant)
-    return Inverse(np.stack([constant, slope]), len(pivots) < len(solved))
-
-
-def substitute(data: Exact, N: Exact) -> Exact:
-    """`data` in the reduced variables; floats or rationals."""
-    constant = product(data[0], N[0])
-    return np.stack([constant, product(data[1], N[0]) + product(data[0], N[1])])
+    rows = exactly(np.zeros((2, len(pivots), count)))
+    for place, row in enumerate(pivots.values()):
+        rows[powers, place, variables] = -row
+    R = rows[:, :, free]
+    R[1] += product(rows[1][:, list(pivots)], R[0])
+    return Inverse(free, list(pivots), R, len(pivots) < len(solved))
 
 
 @lru_cache(maxsize=64)
 def eliminate_equalities(layout: Layout) -> Inverse:
     """The part of presolve that all families of a layout share."""
     factors, _, variables = layout.places
-    data = layout.dense((fmpq(1),) * int(factors.max()), exact=True)
-    return eliminate(data[:, : len(layout.equalities)], np.unique(variables[factors == 1]))
+    data = layout.dense((fmpq(1),) * int(factors.max()), True, len(layout.equalities))
+    return eliminate(data, np.unique(variables[factors == 1]))
 
 
 def presolve(family: Family, theta: fmpq | None = None) -> Reduced | None:
@@ -98,17 +111,15 @@ def presolve(family: Family, theta: fmpq | None = None) -> Reduced | None:
     while True:
         rows, face = _face(cone, diagonal)
         inverse = eliminate(np.delete(data, rows, axis=1), moving)
-        forced = _forced(substitute(data[:, diagonal], inverse.N))
+        forced = _forced(inverse.substitute(data[:, diagonal]))
         if 0 in forced:
             return None
         if not forced:
             break
         diagonal = np.delete(diagonal, forced)
-    reduced = substitute(data[:, rows], inverse.N)
+    reduced = inverse.substitute(data[:, rows])
     used = _independent_columns(np.concatenate(reduced))
-    return Reduced(
-        reduced[:, :, used], face, rows, Inverse(inverse.N[:, :, used], inverse.unresolved)
-    )
+    return Reduced(reduced[:, :, used], face, rows, inverse.keeping(used))
 
 
 def _face(cone: Cone, diagonal: Indices) -> tuple[Indices, Cone]:

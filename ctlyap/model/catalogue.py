@@ -20,15 +20,19 @@ class Model:
     equations: str
     defaults: Mapping[str, str] = field(default_factory=dict)
     source: str = ""
+    classes: Mapping[str, str] = field(default_factory=dict)
+    """Default classes, which may use `mu` and `L`."""
 
     def __and__(self, other: Model) -> Model:
         """The model with the equations of both."""
-        return Model(f"{self.equations}\n{other.equations}", {**self.defaults, **other.defaults})
+        defaults, classes = {**self.defaults, **other.defaults}, {**self.classes, **other.classes}
+        return Model(f"{self.equations}\n{other.equations}", defaults, classes=classes)
 
 
 _MOMENTUM = (
     "y[k] = x[k] + gamma*(x[k] - x[k-1]); x[k+1] = x[k] + beta*(x[k] - x[k-1]) - alpha*grad(y[k])"
 )
+_B = {"B": "strongly-monotone(mu)&lipschitz(L)"}
 _RATIO = "(1 - sqrt(mu/L))/(1 + sqrt(mu/L))"
 
 CATALOGUE: Mapping[str, Model] = {
@@ -54,6 +58,94 @@ CATALOGUE: Mapping[str, Model] = {
             "gamma": "beta/(2 - sqrt(mu/L))",
         },
         "Van Scoy, Freeman and Lynch (2018)",
+    ),
+    "robust-momentum": Model(
+        _MOMENTUM,
+        {
+            "rho": "1 - (sqrt(mu/L) + mu/L)/2",
+            "alpha": "(1 - rho)^2*(1 + rho)/mu",
+            "beta": "L*rho^3/(L - mu)",
+            "gamma": "mu*rho^3/((L - mu)*(1 - rho)^2*(1 + rho))",
+        },
+        "Cyrus, Hu, Van Scoy and Lessard (2018)",
+    ),
+    "restarted-nesterov": Model(
+        "x[k+1] = y[k] - alpha*grad(y[k]); y[k+1] = x[k+1] + beta*(x[k+1] - x[k])",
+        {"N": "5", "alpha": "1/L", "beta": "(theta(mod(k, N) + 1) - 1)/theta(mod(k, N) + 2)"},
+        "Nesterov (2013)",
+    ),
+    "line-search": Model("x[k+1] = search(x[k], grad(x[k]))", {}, "Cauchy (1847)"),
+    "subspace-search": Model(
+        "x[k+1] = search(x[k], x[k] - x[k-1], grad(x[k]))", {}, "Miele and Cantrell (1969)"
+    ),
+    "sgd-flow": Model("x' = -h*grad(x) + h*noise", {"h": "1"}, "Li, Tai and E (2017)"),
+    "averaged-sgd-flow": Model(
+        "x' = -h*grad(x) + h*noise; z' = (x - z)/t", {"h": "1"}, "Polyak and Juditsky (1992)"
+    ),
+    "proximal-point": Model("x[k+1] = prox(f, gamma, x[k])", {"gamma": "1"}, "Martinet (1970)"),
+    "proximal-gradient": Model(
+        "x[k+1] = prox(g, gamma, x[k] - gamma*grad(f, x[k]))", {"gamma": "1/L"}, "Passty (1979)"
+    ),
+    "accelerated-proximal-gradient": Model(
+        "y[k] = x[k] + beta*(x[k] - x[k-1]); x[k+1] = prox(g, gamma, y[k] - gamma*grad(f, y[k]))",
+        {"gamma": "1/L", "beta": _RATIO},
+        "Beck and Teboulle (2009)",
+    ),
+    "forward": Model(
+        "x[k+1] = x[k] - gamma*B(x[k])", {"gamma": "mu/L^2"}, "Zarantonello (1960)", _B
+    ),
+    "forward-backward": Model(
+        "x[k+1] = resolvent(A, gamma, x[k] - gamma*B(x[k]))",
+        {"gamma": "mu/L^2"},
+        "Passty (1979)",
+        _B,
+    ),
+    "extragradient": Model(
+        "y[k] = x[k] - gamma*B(x[k]); x[k+1] = x[k] - gamma*B(y[k])",
+        {"gamma": "1/(2*L)"},
+        "Korpelevich (1976)",
+        _B,
+    ),
+    "optimistic-gradient": Model(
+        "x[k+1] = x[k] - gamma*(2*B(x[k]) - B(x[k-1]))", {"gamma": "1/(3*L)"}, "Popov (1980)", _B
+    ),
+    "tseng": Model(
+        "y[k] = resolvent(A, gamma, x[k] - gamma*B(x[k])); "
+        "x[k+1] = y[k] - gamma*(B(y[k]) - B(x[k]))",
+        {"gamma": "1/(2*L)"},
+        "Tseng (2000)",
+        _B,
+    ),
+    "forward-reflected-backward": Model(
+        "x[k+1] = resolvent(A, gamma, x[k] - gamma*(2*B(x[k]) - B(x[k-1])))",
+        {"gamma": "1/(3*L)"},
+        "Malitsky and Tam (2020)",
+        _B,
+    ),
+    "douglas-rachford": Model(
+        "x[k] = prox(f, gamma, z[k]); y[k] = prox(g, gamma, 2*x[k] - z[k]); "
+        "z[k+1] = z[k] + lambda*(y[k] - x[k])",
+        {"gamma": "1/sqrt(mu*L)", "lambda": "1"},
+        "Lions and Mercier (1979)",
+    ),
+    "admm": Model(
+        "x[k+1] = prox(f, gamma, z[k] - u[k]); z[k+1] = prox(g, gamma, x[k+1] + u[k]); "
+        "u[k+1] = u[k] + x[k+1] - z[k+1]",
+        {"gamma": "1/sqrt(mu*L)"},
+        "Gabay and Mercier (1976)",
+    ),
+    "davis-yin": Model(
+        "x[k] = prox(g, gamma, z[k]); y[k] = prox(h, gamma, 2*x[k] - z[k] - gamma*grad(f, x[k])); "
+        "z[k+1] = z[k] + lambda*(y[k] - x[k])",
+        {"gamma": "1/L", "lambda": "1"},
+        "Davis and Yin (2017)",
+    ),
+    "chambolle-pock": Model(
+        "x[k+1] = prox(f, tau, x[k] - tau*u[k]); "
+        "v[k] = u[k]/sigma + x[k+1] + omega*(x[k+1] - x[k]); "
+        "u[k+1] = sigma*(v[k] - prox(g, 1/sigma, v[k]))",
+        {"tau": "1/sqrt(mu*L)", "sigma": "1/tau", "omega": "1"},
+        "Chambolle and Pock (2011)",
     ),
 }
 

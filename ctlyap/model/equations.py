@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -10,8 +10,8 @@ from ctlyap.model.errors import ModelError, pointing_at
 from ctlyap.model.scalars import CONSTANTS
 from ctlyap.model.syntax import Node, parse_model
 
-ORACLES = ("grad",)
-RESERVED = (*CONSTANTS, "t", "k")
+ORACLES = ("grad", "prox", "resolvent", "search")
+RESERVED = (*CONSTANTS, "t", "k", "noise")
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,8 +26,6 @@ class Equations:
     discrete: bool
     dynamics: tuple[Node, ...]
     variables: frozenset[str]
-    names: tuple[str, ...]
-    """Every name in the dynamics, in order of appearance."""
     defaults: Mapping[str, str]
     vectors: frozenset[int]
     """The identities of the nodes that hold a variable or an oracle."""
@@ -52,7 +50,7 @@ def read_equations(text: str) -> Equations:
         variables |= found
     if taken := variables.intersection(RESERVED):
         raise ModelError(f"{min(taken)} is reserved, and cannot name a variable")
-    vectors = frozenset(id(node) for node in nodes if _is_vector(node, variables))
+    vectors = vector_nodes(equations, variables)
     defaults: dict[str, str] = {}
     for equation in (e for e in equations if id(e) not in vectors):
         name, value = equation.children
@@ -63,23 +61,23 @@ def read_equations(text: str) -> Equations:
             raise pointing_at(text, equation.position, f"{name.text} {reason}")
         defaults[name.text] = str(value)
     dynamics = tuple(e for e in equations if id(e) in vectors)
-    names = {n.text: None for e in dynamics for n in e.walk() if n.kind in ("name", "call")}
-    return Equations(
-        text, bool(indexed), dynamics, frozenset(variables), tuple(names), defaults, vectors
-    )
+    return Equations(text, bool(indexed), dynamics, frozenset(variables), defaults, vectors)
 
 
-def _is_vector(node: Node, variables: set[str]) -> bool:
-    return any(
-        n.text in (ORACLES if n.kind == "call" else variables)
-        for n in node.walk()
-        if n.kind in ("name", "index", "call")
-    )
+def vector_nodes(roots: Iterable[Node], variables: Collection[str]) -> frozenset[int]:
+    """The identities of the nodes that hold a variable, an oracle or the noise."""
+    found = set()
+    for node in reversed([node for root in roots for node in root.walk()]):
+        named = node.kind in ("name", "index") and (node.text in variables or node.text == "noise")
+        called = node.kind == "call" and node.text in ORACLES
+        if named or called or any(id(child) in found for child in node.children):
+            found.add(id(node))
+    return frozenset(found)
 
 
 def _defined(equation: Node, variables: set[str]) -> str | None:
     left, right = equation.children
     for alone, other in ((left, right), (right, left)):
-        if alone.kind == "name" and _is_vector(other, variables):
+        if alone.kind == "name" and vector_nodes([other], variables):
             return alone.text
     return None

@@ -1,45 +1,68 @@
-"""Expands equations into linear relations between variables and oracle outputs."""
+"""Expands equations into linear relations, and Lyapunov functions into quadratic forms."""
 
 from __future__ import annotations
 
 import re
-from typing import NamedTuple, TypeAlias
+from collections.abc import Collection
+from dataclasses import replace
+from typing import Any, NamedTuple, TypeAlias
 
+from flint import fmpq
+
+from ctlyap.model import periodic
 from ctlyap.model.combination import Combination
-from ctlyap.model.equations import Equations
+from ctlyap.model.equations import Equations, vector_nodes
 from ctlyap.model.errors import ModelError, pointing_at
 from ctlyap.model.numbers import FUNCTIONS, ONE
 from ctlyap.model.scalars import Scope
-from ctlyap.model.syntax import Node
+from ctlyap.model.syntax import Node, parse_expression
 
 MAX_OFFSET = 40
+NOISE = (-1, 0)
 
 Atom: TypeAlias = tuple[str | int, int]
 """A variable's name or an oracle's number, and its step offset or order of derivative."""
 Linear: TypeAlias = Combination[Atom]
+Quadratic: TypeAlias = Combination[tuple[Atom, ...]]
+"""Two atoms are their inner product; one is the function value that goes with that output."""
 
 
 class Call(NamedTuple):
-    """An oracle: the output (its number, j) belongs to `point` advanced by j steps."""
+    """An oracle: the output (its number, j) belongs to `point` advanced by j steps.
+
+    `how` is "grad", "apply", "prox", "resolvent", or "search", whose output is a free step.
+    """
 
     function: str
+    how: str
     point: Linear
     source: Node
+    directions: tuple[Linear, ...] = ()
 
 
 def advanced(linear: Linear, steps: int) -> Linear:
-    """`linear` some steps later, or differentiated that often."""
+    """`linear` of a method, some steps later."""
     if not steps:
         return linear
-    return Combination({(name, offset + steps): c for (name, offset), c in linear.items()})
+    return Combination(
+        {(name, k + steps): periodic.later(c, steps) for (name, k), c in linear.items()}
+    )
+
+
+def _differentiated(linear: Linear) -> Linear:
+    result = advanced(linear, 1)
+    if not all(isinstance(c, fmpq) for c in linear.values()):
+        from ctlyap.model.formulas import derivative
+
+        result.add(Combination({atom: derivative(c) for atom, c in linear.items()}))
+    return result
 
 
 class Expansion:
     """The equations as `relations` (each equal to zero) and the oracle `calls` that they make."""
 
-    def __init__(self, equations: Equations, scope: Scope) -> None:
-        self._equations = equations
-        self._scope = scope
+    def __init__(self, equations: Equations, scope: Scope, named: Collection[str] = ()) -> None:
+        self._equations, self._scope, self._named = equations, scope, named
         self.calls: list[Call] = []
         self.relations = [self._sum(e.children, "+-") for e in equations.dynamics]
 
@@ -58,23 +81,24 @@ class Expansion:
                 )
             return Combination()
         if node.kind == "name":
-            return Combination({(node.text, 0): ONE})
+            return Combination({NOISE if node.text == "noise" else (node.text, 0): ONE})
         if node.kind == "index":
             return Combination({(node.text, self._offset(node.children[0])): ONE})
         if node.kind == "primed":
             if len(node.text) > MAX_OFFSET:
                 raise self._error(node, f"a derivative's order is above {MAX_OFFSET}")
-            return advanced(self._linear(node.children[0]), len(node.text))
+            result = self._linear(node.children[0])
+            for _ in node.text:
+                result = _differentiated(result)
+            return result
         if node.kind == "sum":
             return self._sum(node.children, node.text)
         if node.kind == "product":
-            return self._product(node)
-        if node.kind == "power" or node.text in FUNCTIONS:
+            vectors, factor = self._factors(node, 1)
+            return Combination[Atom]().add(self._linear(vectors[0]), factor)
+        if node.kind != "call" or node.text in FUNCTIONS:
             raise _nonlinear(node)
-        if node.text == "grad":
-            return self._gradient(node)
-        self._scope.require_parameter(node, self._equations.text)
-        return self._linear(node.children[0]) * self._scope.value(node.text)
+        return self._called(node)
 
     def _sum(self, terms: tuple[Node, ...], signs: str) -> Linear:
         total: Linear = Combination()
@@ -82,18 +106,16 @@ class Expansion:
             total.add(self._linear(term), 1 if sign == "+" else -1)
         return total
 
-    def _product(self, node: Node) -> Linear:
+    def _factors(self, node: Node, most: int) -> tuple[list[Node], Any]:
+        """A product's vectors, and the product of the rest."""
         text = self._equations.text
         places = [i for i, child in enumerate(node.children) if self._is_vector(child)]
-        if len(places) > 1 or node.text[places[0]] == "/":
+        if len(places) > most or any(node.text[place] == "/" for place in places):
             raise _nonlinear(node)
-        vector = self._linear(node.children[places[0]])
-        factors = {
-            i: self._scope.evaluate(child, text)
-            for i, child in enumerate(node.children)
-            if i != places[0]
+        scalars = {
+            i: self._scope.evaluate(c, text) for i, c in enumerate(node.children) if i not in places
         }
-        return vector * self._scope.product(node, factors, text)
+        return [node.children[place] for place in places], self._scope.product(node, scalars, text)
 
     def _offset(self, index: Node) -> int:
         terms = index.children if index.kind == "sum" else (index,)
@@ -107,30 +129,132 @@ class Expansion:
                 offset += value if sign == "+" else -value
             else:
                 steps += "?"
-        if steps != "+" or offset.q != 1 or abs(offset) > MAX_OFFSET:
+        if (
+            steps != "+"
+            or not isinstance(offset, fmpq)
+            or offset.q != 1
+            or abs(offset) > MAX_OFFSET
+        ):
             message = f"an index must be k plus or minus a whole number up to {MAX_OFFSET}"
             raise self._error(index, message)
         return int(offset.p)
 
-    def _gradient(self, node: Node) -> Linear:
-        *named, argument = node.children
-        if len(named) > 1 or (named and (named[0].kind != "name" or self._is_vector(named[0]))):
-            raise self._error(node, "write grad(POINT) or grad(FUNCTION, POINT)")
-        if not self._is_vector(argument):
-            raise self._error(argument, f"{argument} is not a variable of the model")
-        function = named[0].text if named else "f"
-        point = self._linear(argument)
+    def _called(self, node: Node) -> Linear:
+        name, arguments = node.text, node.children
+        if name == "search":
+            if len(arguments) < 2 or not self._equations.discrete:
+                raise self._error(node, "write search(POINT, DIRECTION, ...) in a method")
+            start, *directions = map(self._point, arguments)
+            step: Linear = Combination({(len(self.calls), 0): ONE})
+            self.calls.append(Call("", name, start + step, node, (step, *directions)))
+            return start + step
+        if name in ("grad", "prox", "resolvent"):
+            usage = "FUNCTION, POINT" if name == "grad" else "NAME, STEP, POINT"
+            named = arguments[: -usage.count(",")]
+            wrong = len(named) > 1 or any(n.kind != "name" or self._is_vector(n) for n in named)
+            if wrong or len(arguments) < usage.count(","):
+                raise self._error(node, f"write {name}({usage})")
+            function, point = named[0].text if named else "f", self._point(arguments[-1])
+            if name == "grad":
+                return self._output(function, name, point, arguments[-1])
+            size = self._scope.evaluate(arguments[-2], self._equations.text)
+            if not all(isinstance(c, fmpq) and c > 0 for c in periodic.phases(size)):
+                raise self._error(arguments[-2], f"the step of {name} must be a positive number")
+            return Combination(point).add(self._output(function, name, point, node, size), -size)
+        operator = name in self._named or name in ("A", "B", "C")
+        if operator and len(arguments) == 1 and name not in self._scope.given:
+            return self._output(name, "apply", self._point(arguments[0]), arguments[0])
+        self._scope.require_parameter(node, self._equations.text)
+        return Combination[Atom]().add(self._linear(arguments[0]), self._scope.value(name))
+
+    def _point(self, node: Node) -> Linear:
+        if not self._is_vector(node):
+            raise self._error(node, f"{node} is not a variable of the model")
+        return self._linear(node)
+
+    def _output(
+        self, function: str, how: str, point: Linear, source: Node, size: Any = 0
+    ) -> Linear:
+        """The output u at point − size·u."""
         latest = max((offset for _, offset in point), default=0)
         for number, call in enumerate(self.calls):
             # grad(x[k-1]) is the output of grad(x[k]) one step earlier, not a second oracle.
-            steps = latest - max((offset for _, offset in call.point), default=0)
-            steps *= self._equations.discrete
-            if call.function == function and advanced(call.point, steps) == point:
-                return Combination({(number, steps): ONE})
-        self.calls.append(Call(function, point, argument))
-        return Combination({(len(self.calls) - 1, 0): ONE})
+            earlier = max((k for name, k in call.point if name != number), default=0)
+            steps = (latest - earlier) * self._equations.discrete
+            output: Linear = Combination({(number, steps): ONE})
+            if call.function == function and advanced(call.point, steps) == point - output * size:
+                return output
+        output = Combination({(len(self.calls), 0): ONE})
+        self.calls.append(Call(function, how, point - output * size, source))
+        return output
+
+    def quadratic(self, text: str) -> Quadratic:
+        """A Lyapunov function. A value or gradient at a new point adds an oracle."""
+        model = self._equations
+        names = "|".join(map(re.escape, ["f", *model.variables, *self._named]))
+        text = re.sub(rf"\b({names})\*(?=\s*([+|),>]|-\s|$))", lambda m: "0".ljust(len(m[0])), text)
+        node = parse_expression(text)
+        for part in node.walk():
+            if part.kind == ("primed" if model.discrete else "index"):
+                raise pointing_at(text, part.position, f"{part} does not fit this kind of model")
+        self._equations = replace(model, text=text, vectors=vector_nodes([node], model.variables))
+        try:
+            return self._quadratic(node)
+        finally:
+            self._equations = model
+
+    def _quadratic(self, node: Node) -> Quadratic:
+        parts, total = node.children, Combination[tuple[Atom, ...]]()
+        if not self._is_vector(node) and node.kind in ("number", "sum", "product"):
+            if not self._scope.evaluate(node, self._equations.text):
+                return total
+        elif node.kind == "sum":
+            for sign, term in zip(node.text, parts, strict=True):
+                total.add(self._quadratic(term), 1 if sign == "+" else -1)
+            return total
+        elif node.kind == "product":
+            vectors, factor = self._factors(node, 2)
+            form = self._inner(*vectors) if len(vectors) == 2 else self._quadratic(vectors[0])
+            return total.add(form, factor)
+        elif node.kind == "inner" or (node.text == "dot" and len(parts) == 2):
+            return self._inner(*parts)
+        elif node.kind == "power" and str(parts[1]) == "2":
+            base = parts[0].children[0] if "norm" in (parts[0].kind, parts[0].text) else parts[0]
+            return self._inner(base, base)
+        elif node.kind == "call" and len(parts) == 1:
+            if node.text in (*self._named, *(call.function for call in self.calls)):
+                (atom,) = self._output(node.text, "grad", self._point(parts[0]), parts[0])
+                return Combination({(atom,): ONE})
+            if node.text != "grad":
+                self._scope.require_parameter(node, self._equations.text)
+                return total.add(self._quadratic(parts[0]), self._scope.value(node.text))
+        raise self._error(
+            node, f"expected f(x), |x|^2 or <x, y> in the model's variables, not {node},"
+        )
+
+    def _inner(self, left: Node, right: Node) -> Quadratic:
+        first, second = self._point(left), self._point(right)
+        return Combination({(a, b): c * d for a, c in first.items() for b, d in second.items()})
 
 
 def _nonlinear(node: Node) -> ModelError:
     text = re.sub(r"^\(-(\w+)\)", r"\1", str(node))
-    return ModelError(f"the term {text} is nonlinear: only grad may act on a variable")
+    return ModelError(f"the term {text} is nonlinear: only an oracle may act on a variable")
+
+
+def read_inequality(name: str, text: str, scope: Scope) -> dict[tuple[int, ...], fmpq]:
+    """An expression in x, y and one component, by the numbers of (x, its output, y, its output)."""
+    expansion = Expansion(Equations("", False, (), frozenset("xy"), {}, frozenset()), scope, [name])
+    form, terms = expansion.quadratic(text), Combination[tuple[int, ...]]()
+    places: dict[Atom, int] = {("x", 0): 0, ("y", 0): 2}
+    for number, call in enumerate(expansion.calls):
+        if call.function == name and str(call.source) in ("x", "y"):
+            places[number, 0] = places[str(call.source), 0] + 1
+    for atoms, c in form.items():
+        if not places.keys() >= set(atoms) or not isinstance(c, fmpq):
+            raise ModelError(
+                f"{name}'s inequality may hold only numbers, x, y, and {name} at those"
+            )
+        key = tuple(places[atom] for atom in atoms)
+        terms.add(Combination({key if len(key) == 2 else (key[0] // 2,): c}))
+    return terms

@@ -1,11 +1,11 @@
-"""Exact linear algebra on numpy arrays of rationals."""
+"""Exact linear algebra on numpy arrays of rationals, or of formulas."""
 
 from __future__ import annotations
 
 from typing import Any, TypeAlias
 
 import numpy as np
-from flint import fmpq_mat
+from flint import fmpq, fmpq_mat
 from numpy.typing import NDArray
 
 from ctlyap.model.numbers import ONE, ZERO
@@ -32,8 +32,34 @@ def to_flint(matrix: Matrix) -> fmpq_mat:
     return fmpq_mat(matrix.shape[0], matrix.shape[1], matrix.ravel().tolist())
 
 
+def is_rational(matrix: Matrix) -> bool:
+    """Whether no entry is a formula."""
+    return set(map(type, matrix.flat)) <= {fmpq, int}
+
+
+def tidy(matrix: Matrix) -> Matrix:
+    """The matrix with each formula that is a rational, such as 0, as that rational."""
+    if is_rational(matrix):
+        return matrix
+    from ctlyap.model.field import simplified
+
+    def entry(value: Any) -> Any:
+        lowest = simplified(value)
+        return lowest if isinstance(lowest, fmpq) else value
+
+    result: Matrix = np.frompyfunc(entry, 1, 1)(matrix)
+    return result
+
+
 def echelon(matrix: Matrix) -> tuple[Matrix, list[int]]:
     """The nonzero rows of the reduced row echelon form, and their pivot columns."""
+    if not is_rational(matrix):
+        from ctlyap.model import field
+
+        convert = field.Field(matrix.flat)
+        found, pivots = field.echelon([[convert(entry) for entry in row] for row in matrix])
+        formulas = [[entry.formula for entry in row] for row in found]
+        return np.array(formulas, dtype=object).reshape(-1, matrix.shape[1]), pivots
     reduced, rank = to_flint(matrix).rref()
     width = matrix.shape[1]
     rows = np.fromiter(reduced.entries(), dtype=object, count=rank * width).reshape(rank, width)

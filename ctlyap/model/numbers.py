@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 from decimal import Decimal
 from fractions import Fraction
-from functools import cache
+from functools import cache, lru_cache
 from numbers import Rational, Real
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 from flint import fmpq, fmpz
 
@@ -17,11 +17,26 @@ Number: TypeAlias = int | float | Fraction | Decimal | fmpq
 """A float stands for the decimal that it prints as: 0.1 is 1/10."""
 
 ZERO, ONE, HALF = fmpq(0), fmpq(1), fmpq(1, 2)
-FUNCTIONS = ("sqrt", "exp", "log", "sin", "cos", "tan", "abs", "min", "max")
+FUNCTIONS = (
+    "sqrt",
+    "exp",
+    "log",
+    "sin",
+    "cos",
+    "tan",
+    "abs",
+    "min",
+    "max",
+    "cycle",
+    "mod",
+    "theta",
+    "integral",
+)
 DIGITS = 40
 MAX_EXPONENT = 150
 MAX_BITS = 100_000
 
+_Value = TypeVar("_Value")
 _LARGEST = 10.0**MAX_EXPONENT
 
 
@@ -46,8 +61,10 @@ def to_exact(value: object, name: str) -> fmpq:
     return from_decimal(str(value))
 
 
-def within_limits(value: fmpq, name: object) -> fmpq:
+def within_limits(value: _Value, name: object) -> _Value:
     """`value`, unless it is too long to compute with or too extreme for the search's floats."""
+    if not isinstance(value, fmpq):
+        return value
     bits = value.height_bits()
     if bits > MAX_BITS:
         raise ModelError(f"{name} has too many digits")
@@ -92,6 +109,7 @@ def _context() -> Any:
     return context
 
 
+@lru_cache(maxsize=256)
 def rounded(function: str, *arguments: fmpq) -> fmpq:
     """An irrational value (`pi`, a `power` or one of FUNCTIONS) to DIGITS significant digits."""
     context = _context()
@@ -101,6 +119,12 @@ def rounded(function: str, *arguments: fmpq) -> fmpq:
         raise ModelError("log needs a positive number")
     value = getattr(context, function)(*(context.mpf(int(a.p)) / int(a.q) for a in arguments))
     return from_decimal(context.nstr(value, DIGITS))
+
+
+@cache
+def nesterov_theta(step: int) -> fmpq:
+    """θ₁ = 1 and θ⁺ = (1 + √(4θ² + 1))/2, with each root rounded."""
+    return ONE if step == 1 else (1 + rounded("sqrt", 4 * nesterov_theta(step - 1) ** 2 + 1)) / 2
 
 
 def short(value: fmpq | float, digits: int = 7) -> str:

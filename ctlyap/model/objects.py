@@ -65,6 +65,10 @@ class Expression:
     def __getitem__(self, step: Expression) -> Expression:
         return Expression(f"{self.text}[{getattr(step, 'text', step)}]")
 
+    def __call__(self, *arguments: Operand) -> Expression:
+        texts = (a.text if isinstance(a, Expression) else _numeral(a) for a in arguments)
+        return Expression(f"{self.text}({', '.join(texts)})")
+
     def diff(self, order: int = 1) -> Expression:
         """The time derivative of that order."""
         return Expression(self._operand() + "'" * order)
@@ -85,9 +89,9 @@ def symbols(names: str) -> tuple[Expression, ...]:
     return tuple(Expression(name) for name in names.replace(",", " ").split())
 
 
-def grad(point: Expression) -> Expression:
-    """The gradient of f at `point`."""
-    return Expression(f"grad({point.text})")
+def grad(*arguments: Expression) -> Expression:
+    """grad(x) or grad(g, x). Any symbol can be called like this: prox(g, gamma, x), B(x)."""
+    return Expression("grad")(*arguments)
 
 
 def state_space(

@@ -2,90 +2,198 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from itertools import chain, count
+from collections.abc import Collection
+from dataclasses import replace
+from itertools import chain
+from typing import TypeAlias
 
 import numpy as np
 
-from ctlyap.model import matrices
+from ctlyap.model import matrices, periodic
 from ctlyap.model.equations import Equations
 from ctlyap.model.errors import ModelError
-from ctlyap.model.expand import Atom, Call, Expansion, Linear, advanced
+from ctlyap.model.expand import NOISE, Atom, Call, Expansion, Linear, advanced
 from ctlyap.model.matrices import Matrix
 from ctlyap.model.numbers import ONE
-from ctlyap.model.system import Label, System
+from ctlyap.model.system import Label, System, fresh_names
 
 MAX_STATES = 40
 MAX_ORACLES = 20
 
+Rows: TypeAlias = dict[Atom, Matrix]
 
-def realise(equations: Equations, expansion: Expansion, at: str | None) -> tuple[System, str]:
+
+def realise(
+    equations: Equations, expansion: Expansion, operators: Collection[str], at: str | None
+) -> tuple[System, str]:
     """The system, and the name of the measured variable (`at`, or the first oracle's point).
 
     The equations are solved for each variable's latest value or highest derivative. Everything
     earlier or lower that they mention is a state.
     """
-    discrete, calls = equations.discrete, expansion.calls
-    if not calls:
-        raise ModelError("the model never calls grad, so there is no function to minimise")
-    relations = _aligned(expansion.relations, calls) if discrete else expansion.relations
-    spans = _spans(relations, calls, discrete)
-    names = sorted(name for name in spans if isinstance(name, str))
-    if not discrete and any(spans[j][1] for j in range(len(calls))):
-        raise ModelError("the derivative of a gradient is not supported")
-    owners: list[str | int] = [*names, *range(len(calls))]
-    states = [
-        (name, offset)
-        for name in owners
-        for offset in range(*spans[name])[:: -1 if discrete else 1]
-    ]
-    if len(states) > MAX_STATES or len(calls) > MAX_ORACLES:
-        raise ModelError(f"the model has over {MAX_STATES} states or {MAX_ORACLES} oracle calls")
-    known = states + [(j, spans[j][1]) for j in range(len(calls))]
-    rows = _solved(relations, [(name, spans[name][1]) for name in names], known, discrete)
+    table = _Table(equations, expansion, operators)
+    spellings = table.spellings()
+    at = next(name for name in spellings if name) if at is None else at
+    first, *later = (table.system(phase, at, spellings) for phase in range(table.period))
+    return replace(first, later=tuple(later)), at
 
-    def matrix(linears: list[Linear]) -> Matrix:
-        result = matrices.zeros(len(linears), len(known))
+
+class _Table:
+    """The relations, solved at each step of a cycle."""
+
+    def __init__(
+        self, equations: Equations, expansion: Expansion, operators: Collection[str]
+    ) -> None:
+        self.equations, self.discrete, calls = equations, equations.discrete, expansion.calls
+        self.calls, self.operators = calls, operators
+        relations = _aligned(expansion.relations, calls) if self.discrete else expansion.relations
+        self.spans = spans = _spans(relations, calls, self.discrete)
+        self.noisy = spans.pop(NOISE[0], None) is not None
+        self.names = sorted(name for name in spans if isinstance(name, str))
+        owners: list[str | int] = [*self.names, *range(len(calls) * self.discrete)]
+        order = -1 if self.discrete else 1
+        self.states = [(name, offset) for name in owners for offset in range(*spans[name])[::order]]
+        if len(self.states) > MAX_STATES or len(calls) > MAX_ORACLES:
+            raise ModelError(
+                f"the model has over {MAX_STATES} states or {MAX_ORACLES} oracle calls"
+            )
+        self.outputs: list[Atom] = [(j, spans[j][1] * self.discrete) for j in range(len(calls))]
+        slopes: list[Atom] = [
+            (j, 1) for j in range(len(calls)) if not self.discrete and spans[j][1]
+        ]
+        self.width = len(self.states) + len(calls)
+        known = self.states + self.outputs + slopes + [NOISE] * self.noisy
+        if (self.noisy and self.discrete) or any(
+            isinstance(atom[0], int) and atom not in known for r in relations for atom in r
+        ):
+            raise ModelError(
+                "only a flow may hold noise, undifferentiated, and grad(x)' but not grad(x)''"
+            )
+        linears = [*relations, *(line for call in calls for line in (call.point, *call.directions))]
+        self.period = periodic.period_of([c for linear in linears for c in linear.values()])
+        if self.period > 1 and not self.discrete:
+            raise ModelError("a flow has no steps, so its coefficients cannot cycle")
+        unknown: list[Atom] = [(name, spans[name][1]) for name in self.names]
+        self.rows = [
+            _solved(relations, unknown, known, self.discrete, k) for k in range(self.period)
+        ]
+        self.definitions: dict[str, str] = {}
+        self.points = self._point_labels()
+        self.labels = [self._label(*atom) for atom in self.states]
+        self._drift = self._without_slopes(slopes) if slopes else None
+
+    def _without_slopes(self, slopes: list[Atom]) -> Matrix:
+        """Change to w = z − E·g, where z' holds E·g'. Returns what that adds to w'."""
+        from ctlyap.model.formulas import derivative, show
+
+        rows, size = self.rows[0], len(self.states)
+        E = matrices.zeros(size, len(rows[self.states[0]]))
+        for k, (j, _) in enumerate(slopes):
+            E[:, size + int(j)] = [
+                rows[name, order + 1][self.width + k] for name, order in self.states
+            ]
+        for atom, row in rows.items():
+            rows[atom] = row + row[:size] @ E
+        spare = fresh_names("w", self.equations.variables)
+        for i in (i for i in range(size) if any(E[i])):
+            parts = [
+                f"({show(-c)})*{self._label(j, 0).text(False)}"
+                for j, c in enumerate(E[i, size : self.width])
+                if c
+            ]
+            old, self.labels[i] = self.labels[i], Label(next(spare), 0)
+            self.definitions[self.labels[i].name] = " + ".join([old.text(False), *parts])
+        drift: Matrix = -np.frompyfunc(derivative, 1, 1)(E)
+        return drift
+
+    def _matrix(self, linears: list[Linear], phase: int) -> Matrix:
+        rows = self.rows[phase]
+        result = matrices.zeros(len(linears), len(rows[self.outputs[0]]))
         for row, linear in zip(result, linears, strict=True):
             for atom, weight in linear.items():
-                row += rows[atom] if weight == ONE else rows[atom] * weight
-        return result
+                if atom not in rows:
+                    raise ModelError("an oracle's point cannot hold so high a derivative")
+                row += rows[atom] if weight == ONE else rows[atom] * periodic.at(weight, phase)
+        return self._narrow(result)
 
-    def single(atoms: list[Atom]) -> Matrix:
-        return np.array([rows[atom] for atom in atoms], dtype=object).reshape(-1, len(known))
+    def _narrow(self, matrix: Matrix) -> Matrix:
+        if any(matrices.tidy(matrix[:, self.width :]).flat):
+            raise ModelError(
+                "an oracle's point and the measured variable cannot hold noise or grad(x)'"
+            )
+        return matrices.tidy(matrix[:, : self.width])
 
-    point_labels, definitions = _point_labels(calls, equations)
+    def _point_labels(self) -> list[Label]:
+        """A name for each oracle's point: a variable's, or else one made up here."""
+        spare = fresh_names("y", self.equations.variables)
+        labels: list[Label] = []
+        for call, (_, last) in zip(self.calls, self.outputs, strict=True):
+            label = _plain_variable(call)
+            if label is None and call.how in ("prox", "resolvent"):
+                point = self._matrix([advanced(call.point, last)], 0)[0].tolist()
+                same = (a for a, row in self.rows[0].items() if row[: self.width].tolist() == point)
+                label = next((Label(n, k - last) for n, k in same if isinstance(n, str)), None)
+            rivals = (
+                old.name
+                for old, c in zip(labels, self.calls, strict=False)
+                if c.function == call.function
+            )
+            if label is None or (self.discrete and label.name in rivals):
+                label = Label(next(spare), 0)
+                meaning = f"the step of {call.source}" if call.how == "search" else str(call.source)
+                self.definitions[label.text(self.discrete)] = meaning
+            labels.append(label)
+        return labels
 
-    def label(name: str | int, offset: int) -> Label:
+    def spellings(self) -> list[str]:
+        """Each oracle's point as `--at` names it."""
+        return [
+            label.name
+            if label.name in self.names and (self.discrete or not label.offset)
+            else str(call.source) * (call.how != "search")
+            for call, label in zip(self.calls, self.points, strict=True)
+        ]
+
+    def _label(self, name: str | int, offset: int) -> Label:
         if isinstance(name, str):
             return Label(name, offset)
-        return Label(point_labels[name].name, point_labels[name].offset + offset, calls[name][0])
+        point, function = self.points[name], self.calls[name].function
+        return Label(point.name, point.offset + offset, function, function in self.operators)
 
-    outputs = tuple(label(*atom) for atom in known[len(states) :])
-    points = matrix([advanced(call.point, spans[j][1]) for j, call in enumerate(calls)])
-    spellings = [_spelling(call, equations) for call in calls]
-    at = spellings[0] if at is None else at
-    if at in spellings:
-        place = spellings.index(at)
-        measured, measured_label = points[place : place + 1], outputs[place]._replace(function="")
-    elif at in names:
-        first, last = spans[at]
-        measured_label = Label(at, max(first, last - 1) if discrete else 0)
-        measured = single([measured_label[:2]])
-    else:
-        raise ModelError(f"--at must name a variable ({', '.join(names)}), not {at!r}")
-    dynamics = single([(name, offset + 1) for name, offset in states])
-    labels = tuple(label(*atom) for atom in states)
-    system = System(
-        discrete, dynamics, points, measured, labels, outputs, measured_label, definitions
-    )
-    _require_equilibrium(system)
-    return system, at
-
-
-def fresh_names(stem: str, taken: frozenset[str]) -> Iterator[str]:
-    """stem, stem1, stem2 and so on, without those that are taken."""
-    return (name for i in count() if (name := f"{stem}{i or ''}") not in taken)
+    def system(self, phase: int, at: str, spellings: list[str]) -> System:
+        """The system of one step of the cycle."""
+        rows, calls = self.rows[phase], list(zip(self.calls, self.outputs, strict=True))
+        outputs = tuple(self._label(*atom) for atom in self.outputs)
+        points = self._matrix([advanced(call.point, last) for call, (_, last) in calls], phase)
+        if at and at in spellings:
+            place = spellings.index(at)
+            measured, label = points[place : place + 1], outputs[place].point
+        elif at in self.names:
+            first, last = self.spans[at]
+            label = Label(at, max(first, last - 1) if self.discrete else 0)
+            measured = self._narrow(rows[label[:2]][None])
+        else:
+            raise ModelError(f"--at must name a variable ({', '.join(self.names)}), not {at!r}")
+        dynamics = np.array([rows[name, k + 1] for name, k in self.states], dtype=object)
+        dynamics = dynamics.reshape(-1, len(rows[self.outputs[0]]))
+        dynamics = matrices.tidy(dynamics if self._drift is None else dynamics + self._drift)
+        searched = [
+            (j, advanced(line, last)) for call, (j, last) in calls for line in call.directions
+        ]
+        return System(
+            self.discrete,
+            dynamics[:, : self.width],
+            points,
+            measured,
+            tuple(self.labels),
+            outputs,
+            label,
+            self.definitions,
+            self._matrix([line for _, line in searched], phase),
+            tuple(int(j) for j, _ in searched),
+            dynamics[:, -1] if self.noisy else None,
+            atoms={a: row[: self.width] for a, row in rows.items() if not any(row[self.width :])},
+        )
 
 
 def _variables(linear: Linear, calls: list[Call]) -> set[Atom]:
@@ -126,20 +234,27 @@ def _spans(
     for relation in relations:
         include(relation)
     for number in reversed(range(len(calls))):
-        last = spans.setdefault(number, (0, 0))[1]
-        include(advanced(calls[number].point, last * discrete))
+        call = calls[number]
+        # An oracle that only V mentions is called as late as the variables allow.
+        room = (spans[name][1] - k for name, k in call.point if name in spans)
+        latest = min(room, default=1) - 1 if number not in spans and discrete else 0
+        if number not in spans and any(spans.get(n, (k, k))[0] > k + latest for n, k in call.point):
+            latest += discrete
+        last = spans.setdefault(number, (latest, latest))[1]
+        for linear in (call.point, *call.directions):
+            include(advanced(linear, last * discrete))
     return spans
 
 
 def _solved(
-    relations: list[Linear], unknown: list[Atom], known: list[Atom], discrete: bool
-) -> dict[Atom, Matrix]:
+    relations: list[Linear], unknown: list[Atom], known: list[Atom], discrete: bool, phase: int
+) -> Rows:
     """Each atom as a row that acts on the known ones."""
     column = {atom: j for j, atom in enumerate(unknown + known)}
     table = matrices.zeros(len(relations), len(column))
     for i, relation in enumerate(relations):
         for atom, weight in relation.items():
-            table[i, column[atom]] = weight
+            table[i, column[atom]] = periodic.at(weight, phase)
     reduced, pivots = matrices.echelon(table)
     size = len(unknown)
     if open_ := [atom for j, atom in enumerate(unknown) if j not in pivots]:
@@ -157,42 +272,3 @@ def _plain_variable(call: Call) -> Label | None:
     if len(call.point) == 1 and weight == ONE and isinstance(name, str):
         return Label(name, offset)
     return None
-
-
-def _spelling(call: Call, equations: Equations) -> str:
-    """An oracle's point as `--at` names it."""
-    label = _plain_variable(call)
-    return label.name if label and (equations.discrete or not label.offset) else str(call.source)
-
-
-def _point_labels(calls: list[Call], equations: Equations) -> tuple[list[Label], dict[str, str]]:
-    """A name for each oracle's point, and the meaning of the names made up here."""
-    spare = fresh_names("y", equations.variables)
-    labels, definitions = [], {}
-    for call in calls:
-        label = _plain_variable(call)
-        if label is None:
-            label = Label(next(spare), 0)
-            definitions[label.text(equations.discrete)] = str(call.source)
-        labels.append(label)
-    return labels, definitions
-
-
-def _require_equilibrium(system: System) -> None:
-    """Refuse a model that setting x* = 0 would misrepresent."""
-    size = len(system.states)
-    drift = system.dynamics[:, :size]
-    if system.discrete:
-        drift = drift - matrices.identity(size)
-    left = np.concatenate([drift, system.points[:, :size], system.measured[:, :size]])
-    right = matrices.zeros(len(left), 1)
-    right[size:] = ONE
-    if matrices.solve(left, right) is not None:
-        return
-    if matrices.solve(left[:-1], right[:-1]) is not None:
-        name = system.measured_label.name
-        raise ModelError(f"{name} cannot be measured: at the equilibrium it is not the minimiser")
-    raise ModelError(
-        "the minimiser is not an equilibrium wherever x* lies: the model has no rest point with "
-        "every gradient taken at x*, unless x* = 0"
-    )

@@ -5,17 +5,17 @@ Each removes something that would leave the Lyapunov inequalities without an int
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
-from flint import fmpq
 
 from ctlyap.model import matrices
 from ctlyap.model.errors import ModelError
 from ctlyap.model.matrices import Matrix
-from ctlyap.model.numbers import ONE
-from ctlyap.model.realise import fresh_names
-from ctlyap.model.system import Label, System
+from ctlyap.model.numbers import ONE, ZERO
+from ctlyap.model.system import Label, System, fresh_names
 
 
 def minimal(system: System) -> System:
@@ -29,10 +29,9 @@ def minimal(system: System) -> System:
         system = reduced
 
 
-def on_quadratic(system: System, curvature: fmpq) -> System:
-    """The linear system, without oracles, that f = curvature·|x|²/2 gives."""
-    size = len(system.states)
-    gains = system.points * curvature
+def on_quadratic(system: System, curvatures: Matrix) -> System:
+    """The linear system, without oracles, when the outputs are `curvatures` times the points."""
+    size, gains = len(system.states), curvatures @ system.points
     outputs = gains[:, :size]
     if any(gains[:, size:].flat):
         loop = matrices.identity(len(gains)) - gains[:, size:]
@@ -50,19 +49,68 @@ def on_quadratic(system: System, curvature: fmpq) -> System:
         points=matrices.zeros(0, size),
         measured=closed(system.measured),
         outputs=(),
+        directions=matrices.zeros(0, size),
     )
 
 
-def with_measured_oracle(system: System, function: str) -> System:
-    """`system` with `function` evaluated at the measured variable too."""
-    if system.point_of_measure() is not None:
-        return system
-    columns = system.dynamics.shape[1]
-    widened = _substituted(system, matrices.identity(columns + 1)[:columns])
+def with_oracle(
+    system: System, function: str, step: int | None = None
+) -> tuple[System, tuple[int, int]]:
+    """`system` with `function` called at the measured variable, or after the search `step`.
+
+    Also that oracle's number, and how many steps later it is called.
+    """
+    site = system.locate(system.measured[0] if step is None else system.points[step], function)
+    if site is not None:
+        return system, site
+
+    def widened(phase: System) -> System:
+        columns = phase.dynamics.shape[1]
+        wide = _substituted(phase, matrices.identity(columns + 1)[:columns])
+        point = wide.measured if step is None else wide.points[step : step + 1]
+        label, definitions = phase.measured_label, phase.definitions
+        if step is not None or any(
+            o.name == label.name and o.function == function for o in phase.outputs
+        ):
+            taken = frozenset(old.name for old in (*phase.states, *phase.outputs, label))
+            meaning = label.text(phase.discrete) if step is None else "the point after the search"
+            label = Label(next(fresh_names("u", taken)), 0)
+            definitions = {**definitions, label.text(phase.discrete): meaning}
+        return replace(
+            wide,
+            points=np.concatenate([wide.points, point]),
+            outputs=(*phase.outputs, label._replace(function=function)),
+            definitions=definitions,
+            later=tuple(map(widened, phase.later)),
+            atoms=phase.atoms and {a: np.r_[row, [ZERO]] for a, row in phase.atoms.items()},
+        )
+
+    return widened(system), (len(system.outputs), 0)
+
+
+def span(sites: Sequence[tuple[int, int]]) -> int:
+    """The earlier steps that V must hold to see the values at all these sites."""
+    delays = [0, *(delay for _, delay in sites)]
+    return max(delays) - min(delays)
+
+
+def connected(system: System) -> System:
+    """`system` without the states and oracles that never reach the measured variable."""
+    size, links = len(system.states), np.concatenate([system.dynamics, system.points]).astype(bool)
+    kept = system.measured[0].astype(bool)
+    kept[size:] |= [point == system.measured[0].tolist() for point in system.points.tolist()]
+    for _ in kept:
+        kept |= links[kept].any(axis=0)
     return replace(
-        widened,
-        points=np.concatenate([widened.points, widened.measured]),
-        outputs=(*system.outputs, system.measured_label._replace(function=function)),
+        system,
+        dynamics=system.dynamics[kept[:size]][:, kept],
+        points=system.points[kept[size:]][:, kept],
+        measured=system.measured[:, kept],
+        directions=system.directions[:, kept],
+        states=tuple(compress(system.states, kept)),
+        outputs=tuple(compress(system.outputs, kept[size:])),
+        noise=None if system.noise is None else system.noise[kept[:size]],
+        atoms=None,
     )
 
 
@@ -84,6 +132,8 @@ def _substituted(system: System, columns: Matrix) -> System:
         dynamics=system.dynamics @ columns,
         points=system.points @ columns,
         measured=system.measured @ columns,
+        directions=system.directions @ columns,
+        atoms=None,
     )
 
 
@@ -104,8 +154,9 @@ def _distinct_oracles(system: System) -> System:
 def _observable(system: System) -> System:
     """Keep the states and oracles that the measured variable depends on."""
     size = len(system.states)
-    own = system.point_of_measure()
-    kept = [] if own is None else [own]
+    kept = [
+        j for j, point in enumerate(system.points.tolist()) if point == system.measured[0].tolist()
+    ]
     while True:
         seen = np.concatenate([system.measured, system.points[kept]])
         span, pivots = matrices.invariant_span(seen[:, :size], system.dynamics[:, :size])
@@ -123,6 +174,7 @@ def _observable(system: System) -> System:
         dynamics=(span @ system.dynamics)[:, columns],
         points=system.points[kept][:, columns],
         measured=system.measured[:, columns],
+        directions=system.directions[:, columns],
         states=states,
         outputs=tuple(system.outputs[j] for j in kept),
         definitions=definitions,

@@ -1,30 +1,48 @@
-"""Everything that a rate is about: a model, its parameters, a class and a measure."""
+"""Everything that a rate is about: a model, its parameters, the classes and a measure."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal, TypeAlias, cast
+from typing import Any, Literal, TypeAlias, TypedDict, Unpack
 
 from flint import fmpq
 
-from ctlyap.model import numbers, reduce
+from ctlyap.model import matrices, numbers, reduce
 from ctlyap.model.catalogue import Model, find_model
-from ctlyap.model.classes import SmoothStronglyConvex, read_class
+from ctlyap.model.classes import Class, Component, read_class
 from ctlyap.model.equations import RESERVED, Equations, read_equations
+from ctlyap.model.equilibrium import require_equilibrium
 from ctlyap.model.errors import ModelError
-from ctlyap.model.expand import Expansion
-from ctlyap.model.numbers import Number
+from ctlyap.model.expand import Call, Expansion
+from ctlyap.model.given import Given, given_function
+from ctlyap.model.numbers import ZERO, Number
 from ctlyap.model.realise import realise
-from ctlyap.model.scalars import Scope
+from ctlyap.model.scalars import CONSTANTS, NeedsFormulas, Scope, constant
 from ctlyap.model.syntax import parse_expression, plain_name
 from ctlyap.model.system import System
 
 Measure: TypeAlias = Literal["value", "distance"]
 ModelLike: TypeAlias = Model | str | os.PathLike[str]
-Parameters: TypeAlias = Mapping[str, Number | str]
-Classes: TypeAlias = Mapping[str, SmoothStronglyConvex | str]
+
+
+class Question(TypedDict, total=False):
+    """What every function on a model takes."""
+
+    mu: Number | str | None
+    """With `L`, short for f's class F(mu, L). By default mu = 0 and L is infinite."""
+    L: Number | str | None
+    classes: Mapping[str, Class | str] | None
+    """A class for each function and operator. The default is convex, or monotone."""
+    params: Mapping[str, Number | str] | None
+    """Each parameter's value, or an expression in t, mu, L and other parameters."""
+    measure: Measure | None
+    """By default f − f* for one function, and otherwise the squared distance."""
+    at: str | None
+    """The measured variable. By default, the first oracle's point."""
+    values: Sequence[str] | None
+    """The only points at which V may hold function values."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,97 +50,200 @@ class Setting:
     """A question with every number exact, and the system that follows from it."""
 
     equations: str
-    parameters: Mapping[str, fmpq]
+    parameters: Mapping[str, Any]
+    """Rationals, and the text of those that vary."""
+    constants: Mapping[str, Any]
+    """`mu` and `L`, with None for an infinite L."""
     rounded: Mapping[str, fmpq]
     """The rationals that stand for the irrational subexpressions of the equations."""
-    function: str
-    function_class: SmoothStronglyConvex
+    components: Mapping[str, Component]
     measure: Measure
     at: str
     system: System
+    sites: tuple[tuple[int, int], ...]
+    """The values that the measure sums: each one's oracle, and how many steps later it comes."""
+    symbolic: bool
+    """Whether coefficients may be formulas."""
+    exact: bool
+    """Whether irrationals and symbols were kept as they are."""
+    values: tuple[str, ...] | None
+    held: tuple[int, ...] | None
+    """The oracles that `values` names."""
+    given: Given | None
 
     @property
-    def constants(self) -> dict[str, fmpq | None]:
-        """The values of `mu` and `L`."""
-        return {"mu": self.function_class.mu, "L": self.function_class.L}
+    def sole(self) -> Component | None:
+        """The component, if there is just one."""
+        return next(iter(self.components.values())) if len(self.components) == 1 else None
 
 
 def prepare(
     model: ModelLike,
     *,
-    mu: Number | str | None = None,
-    L: Number | str | None = None,
-    classes: Classes | None = None,
-    params: Parameters | None = None,
-    measure: str | None = None,
-    at: str | None = None,
+    lyapunov: str | None = None,
+    exact: bool = False,
+    **question: Unpack[Question],
 ) -> Setting:
-    """Evaluate a model exactly and bring it to its minimal state-space form."""
-    if measure not in (None, "value", "distance"):
-        raise ModelError(f"the measure must be value or distance, not {measure!r}")
+    """Evaluate a model exactly and bring it to state-space form, with `lyapunov` if given."""
+    if strangers := question.keys() - Question.__annotations__.keys():
+        raise TypeError(f"unexpected keyword argument {min(strangers)!r}")
+    if question.get("measure") not in (None, "value", "distance"):
+        raise ModelError(f"the measure must be value or distance, not {question['measure']!r}")
     found = find_model(model)
     equations = read_equations(found.equations)
-    function_class = _class(mu, L, classes or {})
-    constants = {"mu": function_class.mu, "L": function_class.L}
-    parameters = _parameters(found, equations, params or {}, constants)
-    scope = Scope(parameters, constants)
-    expansion = Expansion(equations, scope)
-    system, at = realise(equations, expansion, at and plain_name(at))
-    function, *others = sorted({call.function for call in expansion.calls})
-    if others:
-        raise ModelError(f"the model has several functions ({function}, {others[0]}); use one")
-    if strangers := set(classes or ()) - {function}:
-        raise ModelError(f"a class is given for {min(strangers)}, which the model does not use")
-    if function_class.mu == function_class.L:
-        system = reduce.minimal(reduce.on_quadratic(system, function_class.mu))
-    else:
-        system = reduce.minimal(system)
-        if measure != "distance":
-            system = reduce.with_measured_oracle(system, function)
+    given = _given(equations, question.get("params") or {})
+    definitions = {**found.defaults, **equations.defaults, **given}
+    if not exact:
+        try:
+            return _prepare(found, equations, Scope(definitions, {}), question, lyapunov)
+        except NeedsFormulas:
+            if equations.discrete:
+                raise ModelError(
+                    "a method has no time t: its coefficients may cycle with k"
+                ) from None
+    from ctlyap.model.formulas import FormulaScope
+
+    return _prepare(found, equations, FormulaScope(definitions, {}, exact), question, lyapunov)
+
+
+def _prepare(
+    model: Model, equations: Equations, scope: Scope, question: Question, lyapunov: str | None
+) -> Setting:
+    texts = {plain_name(name): str(text) for name, text in (question.get("classes") or {}).items()}
+    scope.constants = _constants(question, texts, scope)
+    given = {plain_name(name) for name in question.get("params") or {}}
+    for name, default in model.defaults.items() if not scope.constants["mu"] else ():
+        if name not in given and any(n.text == "mu" for n in parse_expression(default).walk()):
+            raise ModelError(f"the default {name} = {default} needs mu > 0: give --mu")
+    expansion = Expansion(equations, scope, [*texts, *model.classes])
+    components = _components(expansion.calls, texts, model, scope)
+    sole = next(iter(components.values())) if len(components) == 1 else None
+    values = question.get("values")
+    values = (values,) if isinstance(values, str) else values and tuple(values)
+    marks = [
+        expansion.quadratic(f"{name}({point})") for point in values or () for name in components
+    ]
+    form = None if lyapunov is None else expansion.quadratic(lyapunov)
+    if unused := given - scope.values.keys():
+        known = f" (it has {', '.join(scope.values)})" if scope.values else ""
+        raise ModelError(f"the parameter {min(unused)} is unused by the model{known}")
+    operators = [name for name, component in components.items() if component.operator]
+    if wrong := [
+        c.function for c in expansion.calls if c.how == "grad" and c.function in operators
+    ]:
+        raise ModelError(f"{wrong[0]} is an operator, so it has no value or gradient")
+    at = question.get("at")
+    system, at = realise(equations, expansion, operators, at and plain_name(at))
+    require_equilibrium(system)
+    measure = question.get("measure") or ("value" if sole and not operators else "distance")
+    if measure == "value" and operators:
+        raise ModelError(f"{operators[0]} is an operator, so the measure must be distance")
+    if system.searches and (sole is None or operators or system.later):
+        raise ModelError("a search needs one function, and coefficients that do not cycle")
+    symbolic = type(scope) is not Scope
+    if form is None and not values and not system.later and not system.searches:
+        if symbolic or system.noise is not None:
+            system = reduce.connected(system)
+        elif sole and sole.plain and sole.mu == sole.L:
+            curvatures = matrices.identity(len(system.outputs)) * sole.mu
+            system = reduce.minimal(reduce.on_quadratic(system, curvatures))
+        else:
+            system = reduce.minimal(system)
+    sites = []
+    substituted = sole and sole.plain and sole.mu == sole.L and not system.outputs
+    for name in components if measure == "value" and not substituted else ():
+        system, site = reduce.with_oracle(system, name)
+        sites.append(site)
+    for step in dict.fromkeys(system.searches):
+        system = reduce.with_oracle(system, next(iter(components)), step)[0]
+    parameters = {
+        name: value if isinstance(value, fmpq) else scope.given[name]
+        for name, value in scope.values.items()
+        if name in scope.needed
+    }
+    held = tuple(int(atoms[0][0]) for mark in marks for atoms in mark) if values else None
+    least = reduce.span(sites)
     return Setting(
-        found.equations,
-        scope.values,
+        model.equations,
+        parameters,
+        scope.constants,
         scope.rounded,
-        function,
-        function_class,
-        cast(Measure, measure or "value"),
+        components,
+        measure,
         at,
         system,
+        tuple(sites),
+        symbolic,
+        getattr(scope, "exact", False),
+        tuple(values) if values else None,
+        held,
+        None if form is None or lyapunov is None else given_function(lyapunov, form, system, least),
     )
 
 
-def _class(
-    mu: Number | str | None, L: Number | str | None, classes: Classes
-) -> SmoothStronglyConvex:
-    if not classes:
-        return SmoothStronglyConvex(0 if mu is None else mu, L)
-    if mu is not None or L is not None:
-        raise ModelError("give the class either with --class or with --mu and --L, not both")
-    given = next(iter(classes.values()))
-    return read_class(given) if isinstance(given, str) else given
+def _constants(question: Question, texts: Mapping[str, str], scope: Scope) -> dict[str, Any]:
+    """`mu` and `L`: as given, or else those of the class of f or of the first that has any."""
+    mu, L = question.get("mu"), question.get("L")
+    if mu is None and L is None:
+        scope.constants = {"mu": ZERO, "L": None}
+        found = [read_class(name, text, None, scope) for name, text in texts.items()]
+        main = sorted(found, key=lambda c: (c.name != "f", c.L is None, not c.mu))[:1]
+        return {"mu": main[0].mu, "L": main[0].L} if main else dict(scope.constants)
+    infinite = L is None or str(L).strip().lower() in ("inf", "+inf", "infinity", "∞")
+    symbol = mu == "mu" and infinite and getattr(scope, "exact", False)
+    constants = {
+        "mu": scope.value("mu") if symbol else constant(0 if mu is None else mu, "mu"),
+        "L": None if infinite else constant(L, "L"),
+    }
+    scope.constants = constants
+    own = read_class("f", texts["f"], None, scope) if "f" in texts else None
+    if own is not None and (own.mu, own.L) != tuple(constants.values()):
+        raise ModelError("f's class differs between --class and --mu, --L: give only one of them")
+    return constants
 
 
-def _parameters(
-    model: Model, equations: Equations, params: Parameters, constants: Mapping[str, fmpq | None]
-) -> dict[str, fmpq]:
-    """The exact value of each parameter that the equations mention."""
+def _components(
+    calls: list[Call], texts: Mapping[str, str], model: Model, scope: Scope
+) -> dict[str, Component]:
+    uses: dict[str, set[str]] = {}
+    for call in calls:
+        if call.function:
+            uses.setdefault(call.function, set()).add(call.how)
+    if not uses:
+        raise ModelError("the model never calls grad or another oracle, so it solves nothing")
+    if strangers := texts.keys() - uses.keys():
+        raise ModelError(f"a class is given for {min(strangers)}, which the model does not use")
+    mu, L = (scope.constants[name] for name in CONSTANTS)
+    components = {}
+    for name, hows in uses.items():
+        operator = not hows & {"grad", "prox"}
+        text = texts.get(name, model.classes.get(name))
+        if text is not None:
+            text = text.replace("&lipschitz(L)", "") if L is None else text
+            components[name] = read_class(name, text, None if operator else False, scope)
+        elif name == "f" or len(uses) == 1:
+            words = (
+                ("strongly-monotone", "lipschitz") if operator else ("strongly-convex", "smooth")
+            )
+            constants = {w: c for w, c in zip(words, (mu, L), strict=True) if c is not None}
+            components[name] = Component(name, operator, constants, {})
+        else:
+            components[name] = read_class(
+                name, "monotone" if operator else "convex", operator, scope
+            )
+        if len(uses) > 1:
+            components[name].require_company()
+    return components
+
+
+def _given(equations: Equations, params: Mapping[str, Number | str]) -> dict[str, fmpq | str]:
     given: dict[str, fmpq | str] = {}
     for spelled, value in params.items():
         name = plain_name(spelled)
         if name in RESERVED:
-            hint = f": use --{name}" if name in constants else ""
+            hint = f": use --{name}" if name in CONSTANTS else ""
             raise ModelError(f"{name} cannot be set as a parameter{hint}")
         if name in equations.variables or name in given:
             raise ModelError(f"{name} is {'set twice' if name in given else 'a variable'}")
         given[name] = value.strip() if isinstance(value, str) else numbers.to_exact(value, name)
-    scope = Scope({**model.defaults, **equations.defaults, **given}, constants)
-    if not constants["mu"]:
-        for name in (name for name in model.defaults if name not in given):
-            default = model.defaults[name]
-            if any(node.text == "mu" for node in parse_expression(default).walk()):
-                raise ModelError(f"the default {name} = {default} needs mu > 0: give --mu")
-    values = {name: scope.value(name) for name in equations.names if name in scope.given}
-    if unused := set(given) - set(scope.values):
-        known = f" (it has {', '.join(values)})" if values else ""
-        raise ModelError(f"the parameter {min(unused)} is unused by the model{known}")
-    return values
+    return given

@@ -35,12 +35,18 @@ number: NUMBER
     | NABLA "(" sum ")" -> nabla
     | ROOT (atom | number) -> root
     | "(" sum ")"
+    | OPEN sum _CLOSE -> norm
+    | ANGLE sum "," sum _END_ANGLE -> inner
 
 SIGN: "+" | "-"
 TIMES: /\*(?!\*)|\//
 _POWER: "^" | "**"
 SUPERSCRIPT: "²" | "³"
 PRIMES: /['″‴]+/
+OPEN: /\|\|?|‖/
+_CLOSE.2: /(\|\|?|‖)(?=\s*(\^|\*\*|²))/
+ANGLE: "<" | "⟨"
+_END_ANGLE: ">" | "⟩"
 ROOT: "√"
 STEP: "_k"
 NUMBER: /([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?/
@@ -90,6 +96,8 @@ class Node:
             return ("^" if self.kind == "power" else " = ").join(parts)
         if self.kind == "primed":
             return parts[0] + self.text
+        if self.kind in ("norm", "inner"):
+            return f"|{parts[0]}|" if self.kind == "norm" else f"<{', '.join(parts)}>"
         if self.kind == "index":
             return f"{self.text}[{parts[0].replace(' ', '')}]"
         return f"{self.text}({', '.join(parts)})" if self.kind == "call" else self.text
@@ -171,6 +179,12 @@ class _Nodes(Transformer[Token, Any]):
     def nabla(self, token: Token, point: Node) -> Node:
         function = plain_name(token[1:].strip() or "f")
         return _node("call", "grad", token, _node("name", function, token), point)
+
+    def norm(self, token: Token, vector: Node) -> Node:
+        return _node("norm", "", token, vector)
+
+    def inner(self, token: Token, left: Node, right: Node) -> Node:
+        return _node("inner", "", token, left, right)
 
     def root(self, token: Token, argument: Node) -> Node:
         return _node("call", "sqrt", token, argument)

@@ -2,22 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import count
 from typing import NamedTuple
 
+import numpy as np
+
+from ctlyap.model import matrices
+from ctlyap.model.expand import Atom
 from ctlyap.model.matrices import Matrix
 
 
 class Label(NamedTuple):
     """The name of a vector: a variable at a step offset or an order of derivative.
 
-    With `function`, it names that function's gradient at the variable.
+    With `function`, it names that component's output at the variable.
     """
 
     name: str
     offset: int
     function: str = ""
+    operator: bool = False
 
     def text(self, discrete: bool, later: int = 0) -> str:
         """The label in the equation language, `later` steps on."""
@@ -26,18 +32,28 @@ class Label(NamedTuple):
             point = f"{self.name}[k{offset:+}]" if offset else f"{self.name}[k]"
         else:
             point = self.name + "'" * offset
-        if not self.function:
-            return point
+        if not self.function or self.operator:
+            return f"{self.function}({point})" if self.function else point
         return f"grad({point})" if self.function == "f" else f"grad({self.function}, {point})"
+
+    @property
+    def point(self) -> Label:
+        """The label without its component."""
+        return Label(self.name, self.offset)
+
+
+def fresh_names(stem: str, taken: frozenset[str]) -> Iterator[str]:
+    """stem, stem1, stem2 and so on, without those that are taken."""
+    return (name for i in count() if (name := f"{stem}{i or ''}") not in taken)
 
 
 @dataclass(frozen=True, eq=False)
 class System:
-    """Linear dynamics closed through oracles, in coordinates where the minimiser is 0.
+    """Linear dynamics closed through oracles, in coordinates where the solution is 0.
 
     With states z and oracle outputs g, each matrix acts on the column (z, g): `dynamics` gives
     z' or the next z, `points` gives where each oracle is called, and `measured` (one row) gives
-    the variable that the rate is about.
+    the variable that the rate is about. An output without a function is a search's free step.
     """
 
     discrete: bool
@@ -50,10 +66,39 @@ class System:
     measured_label: Label
     definitions: Mapping[str, str]
     """What the names that are not the user's own stand for."""
+    directions: Matrix
+    """Rows to which the gradient after a search is orthogonal."""
+    searches: tuple[int, ...] = ()
+    """For each direction, the free step that it belongs to."""
+    noise: Matrix | None = None
+    """The noise's coefficient in each entry of z'."""
+    later: tuple[System, ...] = ()
+    """The other steps of a cycle."""
+    atoms: Mapping[Atom, Matrix] | None = None
+    """The row of each variable, until the system is reduced."""
     transient: int = 0
     """The steps after which the states describe the method."""
 
-    def point_of_measure(self) -> int | None:
-        """The oracle that is called at the measured variable, if any."""
-        row = self.measured[0].tolist()
-        return next((i for i, point in enumerate(self.points.tolist()) if point == row), None)
+    def unrolled(self, steps: int) -> list[Matrix]:
+        """Each step's (z, g), in the basis of the first state and all the outputs after it."""
+        size, oracles, phases = len(self.states), len(self.outputs), (self, *self.later)
+        basis = matrices.identity(size + steps * oracles)
+        found = [basis[: size + oracles]]
+        for step in range(1, steps):
+            state = phases[(step - 1) % len(phases)].dynamics @ found[-1]
+            found.append(np.concatenate([state, basis[size + step * oracles :][:oracles]]))
+        return found
+
+    def locate(self, row: Matrix, function: str) -> tuple[int, int] | None:
+        """An oracle of `function` whose point is `row`, and how many steps later: 0, 1 or −1."""
+        own = [j for j, label in enumerate(self.outputs) if label.function == function]
+        for j in own:
+            if self.points[j].tolist() == row.tolist():
+                return j, 0
+        if self.discrete and not self.later:
+            now, then = self.unrolled(2)
+            for delay, here, there in ((1, now, then), (-1, then, now)):
+                for j in own:
+                    if (self.points[j] @ there).tolist() == (row @ here).tolist():
+                        return j, delay
+        return None

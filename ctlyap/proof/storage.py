@@ -1,4 +1,4 @@
-"""Certificates as versioned JSON, with every number an exact rational in a string."""
+"""Certificates as versioned JSON, with every number or formula exact, in a string."""
 
 from __future__ import annotations
 
@@ -6,25 +6,25 @@ import json
 import os
 import re
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast, get_args
 
 from flint import fmpq
 
-from ctlyap.builders.build import build
+from ctlyap.builders.build import build, coefficients
 from ctlyap.builders.conditions import FLOOR, Unknown, matrix_entry
+from ctlyap.builders.shape import Goal
 from ctlyap.files import write_atomically
 from ctlyap.model import numbers
 from ctlyap.model.catalogue import Model
 from ctlyap.model.errors import ModelError
-from ctlyap.model.setting import prepare
-from ctlyap.proof.certificate import Certificate, kind_of
-from ctlyap.proof.text import bound_of, lyapunov_of
+from ctlyap.model.setting import Measure, prepare
+from ctlyap.proof.certificate import Certificate, Timing
+from ctlyap.proof.text import bound_of, exact_text
 from ctlyap.proof.verifier import Verification, verify
 
 FORMAT = "ctlyap-certificate"
 VERSION = 1
 MAX_BYTES = 50_000_000
-_MAX_POINTS = 64
 
 _Value = TypeVar("_Value")
 
@@ -39,35 +39,50 @@ class _Mismatch(Exception):
 
 def to_json(certificate: Certificate) -> dict[str, Any]:
     """The certificate as plain data."""
-    setting, V = certificate.setting, lyapunov_of(certificate)
-    multipliers: dict[str, dict[str, str]] = {}
+    setting, timing = certificate.setting, certificate.timing
+    names, (kind, rate) = certificate.inequalities.template.vectors, certificate.claim
+    groups: dict[str, dict[str, str]] = {"weights": {}, "P": {}}
     for unknown, value in certificate.values.items():
-        if unknown.group not in ("P", "weights", "floor"):
-            multipliers.setdefault(unknown.group, {})[unknown.name] = str(value)
+        groups.setdefault(unknown.group, {})[unknown.name] = exact_text(value)
+    P = groups.pop("P")
     return {
         "format": FORMAT,
         "version": VERSION,
         "model": {
             "equations": setting.equations,
             "parameters": {name: str(value) for name, value in setting.parameters.items()},
+            "constants": {n: "inf" if v is None else str(v) for n, v in setting.constants.items()},
             "rounded": {name: str(value) for name, value in setting.rounded.items()},
+            "exact": setting.exact,
         },
-        "classes": {setting.function: str(setting.function_class)},
-        "kind": kind_of(setting),
+        "classes": {name: str(component) for name, component in setting.components.items()},
+        "kind": kind,
         "measure": setting.measure,
         "at": setting.at,
-        "rate": str(certificate.rate),
+        "rate": None if rate is None else exact_text(rate),
         "bound": bound_of(certificate),
         "lyapunov": {
+            "given": setting.given and setting.given.text,
+            "values": setting.values and list(setting.values),
+            "goal": certificate.goal,
+            "decay": exact_text(certificate.decay),
+            "time": timing
+            and {k: None if v is None else exact_text(v) for k, v in timing._asdict().items()},
             "history": certificate.history,
             "psd": certificate.psd,
-            "definitions": V.definitions,
-            "weights": {name: str(weight) for name, weight in V.weights.items()},
-            "vectors": list(V.vectors),
-            "P": [[str(entry) for entry in row] for row in V.P],
-            "floor": str(certificate.values[FLOOR]),
+            "definitions": dict(setting.system.definitions),
+            "weights": groups.pop("weights"),
+            "vectors": list(names),
+            "P": [
+                [
+                    P[matrix_entry(names[min(i, j)], names[max(i, j)]).name]
+                    for j in range(len(names))
+                ]
+                for i in range(len(names))
+            ],
+            "floor": groups.pop("floor")[FLOOR.name],
         },
-        "multipliers": multipliers,
+        "multipliers": groups,
     }
 
 
@@ -103,28 +118,46 @@ def check_json(data: Any) -> tuple[Verification, Certificate | None]:
         raise CertificateError(f"certificate version {data.get('version')!r} needs a newer ctlyap")
     try:
         certificate = _from_json(data)
+        verification = verify(certificate)
+        if verification.status == "proved" and (
+            field := _difference(data, to_json(certificate), "", certificate)
+        ):
+            raise _Mismatch(f"{field} does not follow from the rest")
     except (ModelError, _Mismatch) as error:
         return Verification("refuted", str(error).partition("\n")[0]), None
-    verification = verify(certificate)
-    if verification.status == "proved" and (field := _difference(data, to_json(certificate))):
-        return Verification("refuted", f"{field} does not follow from the rest"), None
     return verification, certificate
 
 
-def _difference(stated: Any, derived: Any, path: str = "") -> str:
+def _difference(stated: Any, derived: Any, path: str, certificate: Certificate) -> str:
     """The first field in which the file differs from what its own numbers imply."""
     if isinstance(stated, dict) and isinstance(derived, dict):
         keys = [*derived, *(key for key in stated if key not in derived)]
-        found = (_difference(stated.get(k), derived.get(k), f"{path}.{k}") for k in keys)
+        found = (
+            _difference(stated.get(k), derived.get(k), f"{path}.{k}", certificate) for k in keys
+        )
         return next(filter(None, found), "")
     if isinstance(stated, list) and isinstance(derived, list) and len(stated) == len(derived):
-        found = (_difference(a, b, path) for a, b in zip(stated, derived, strict=True))
+        found = (_difference(a, b, path, certificate) for a, b in zip(stated, derived, strict=True))
         return next(filter(None, found), "")
+    if stated == derived and type(stated) is type(derived):
+        return ""
     try:
-        same = stated == derived or _rational(stated) == _rational(derived)
-    except CertificateError:
+        formulas = certificate.timing is not None and path.startswith(
+            (".lyapunov", ".mult", ".rate")
+        )
+        same = not _exact(stated, formulas) - _exact(derived, formulas)
+    except (CertificateError, ModelError):
         same = False
     return "" if same else path[1:]
+
+
+def _exact(text: Any, formulas: bool) -> Any:
+    """A rational; or with `formulas`, any formula."""
+    if not formulas or not isinstance(text, str):
+        return _rational(text)
+    from ctlyap.model.formulas import FormulaScope
+
+    return FormulaScope({}, {}, exact=True).of_text(text)
 
 
 def _field(data: dict[str, Any], key: str, kind: type[_Value]) -> _Value:
@@ -143,21 +176,40 @@ def _rational(text: Any) -> fmpq:
     raise CertificateError(f"{text!r:.40} is not a rational number in a string")
 
 
+def _optional(data: dict[str, Any], key: str, kind: type[_Value]) -> _Value | None:
+    return None if data.get(key) is None else _field(data, key, kind)
+
+
+def _texts(data: dict[str, Any], key: str) -> dict[str, Any]:
+    """An object of strings, with the rationals among them read."""
+    texts = {name: _field(data[key], name, str) for name in _field(data, key, dict)}
+    return {n: _rational(t) if re.fullmatch(r"-?[0-9/]+", t) else t for n, t in texts.items()}
+
+
 def _from_json(data: dict[str, Any]) -> Certificate:
     model, lyapunov = _field(data, "model", dict), _field(data, "lyapunov", dict)
-    classes = _field(data, "classes", dict)
+    constants, measure = _texts(model, "constants"), _field(data, "measure", str)
     setting = prepare(
         Model(_field(model, "equations", str)),
-        classes={name: _field(classes, name, str) for name in classes},
-        params={name: _rational(v) for name, v in _field(model, "parameters", dict).items()},
-        measure=_field(data, "measure", str),
+        mu=constants.get("mu"),
+        L=constants.get("L"),
+        classes=_texts(data, "classes"),
+        params=_texts(model, "parameters"),
+        measure=cast(Measure, measure),
         at=_field(data, "at", str),
+        values=list(map(str, _optional(lyapunov, "values", list) or ())),
+        lyapunov=_optional(lyapunov, "given", str),
+        exact=_field(model, "exact", bool),
     )
     history, psd = _field(lyapunov, "history", int), _field(lyapunov, "psd", bool)
-    most = _MAX_POINTS // max(1, len(setting.system.outputs)) - 2
-    if not 0 <= history <= most * setting.system.discrete:
-        raise _Mismatch(f"a history of {history} steps does not fit the model")
-    template = build(setting, history, psd).template
+    goal, time = cast(Goal, _field(lyapunov, "goal", str)), _optional(lyapunov, "time", dict)
+    if goal not in get_args(Goal) or (goal != "contraction" and not setting.system.discrete):
+        raise _Mismatch(f"the goal {goal!r:.40} does not fit the model")
+    timing = None
+    if time is not None:
+        end = None if time.get("end") is None else _rational(time["end"])
+        timing = Timing(_exact(time.get("scale"), True), _rational(time.get("start")), end)
+    template = build(setting, history, psd, goal).template
     names, rows = template.vectors, _field(lyapunov, "P", list)
     if [len(row) if isinstance(row, list) else None for row in rows] != [len(names)] * len(names):
         raise _Mismatch("the size of P does not fit the model")
@@ -172,14 +224,27 @@ def _from_json(data: dict[str, Any]) -> Certificate:
         },
     }
 
-    def value(unknown: Unknown) -> fmpq:
+    def value(unknown: Unknown) -> Any:
         group = groups.get(unknown.group)
         if not isinstance(group, dict) or unknown.name not in group:
             raise _Mismatch(f"the model needs {unknown.group}: {unknown.name}, which is missing")
-        return _rational(group[unknown.name])
+        return _exact(group[unknown.name], bool(timing))
 
     values = {unknown: value(unknown) for unknown in template.unknowns}
-    return Certificate(setting, _rational(data.get("rate")), history, psd, values)
+    if setting.given and any(
+        values[u] - v for u, v in coefficients(setting.given, template).items()
+    ):
+        raise _Mismatch("P and the weights are not those of the given function")
+    decay = _exact(lyapunov.get("decay"), bool(timing))
+    return Certificate(setting, decay, history, psd, values, goal, timing)
+
+
+def load_certificate(path: str | os.PathLike[str]) -> Certificate:
+    """The certificate in a file, which must verify."""
+    verification, certificate = check_json(read_json(path))
+    if certificate is None or verification.status != "proved":
+        raise CertificateError(f"{path} is refuted: {verification.reason}")
+    return certificate
 
 
 def check(source: Certificate | dict[str, Any] | str | os.PathLike[str]) -> Verification:

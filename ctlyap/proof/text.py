@@ -7,6 +7,7 @@ import textwrap
 from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import ROUND_CEILING, Context
+from typing import Any
 
 from flint import fmpq
 
@@ -20,13 +21,13 @@ from ctlyap.proof.certificate import Certificate
 class Lyapunov:
     """V = Σ weights[f]·f + Σ P[i][j]·<vectors[i], vectors[j]>, with x* = 0 and f* = 0."""
 
-    weights: dict[str, fmpq]
+    weights: dict[str, Any]
     vectors: tuple[str, ...]
-    P: tuple[tuple[fmpq, ...], ...]
+    P: tuple[tuple[Any, ...], ...]
     definitions: dict[str, str]
     """What the names that are not in the model stand for."""
 
-    def terms(self) -> list[tuple[fmpq, str]]:
+    def terms(self) -> list[tuple[Any, str]]:
         """Each nonzero term's coefficient and text."""
         terms = [(weight, name) for name, weight in self.weights.items()]
         for i, first in enumerate(self.vectors):
@@ -36,21 +37,55 @@ class Lyapunov:
         return [term for term in terms if term[0]]
 
     def __str__(self) -> str:
-        """V with its coefficients rounded."""
+        """V, with long rationals rounded."""
         where = ", ".join(f"{name} = {meaning}" for name, meaning in self.definitions.items())
         return signed_sum(self.terms()) + (f", where {where}" if where else "")
 
 
-def signed_sum(terms: Iterable[tuple[fmpq, str]]) -> str:
+def exact_text(value: Any) -> str:
+    """A rational or a formula, exactly, in the equation language."""
+    if isinstance(value, fmpq | int | str):
+        return str(value)
+    from ctlyap.model.formulas import show
+
+    return show(value)
+
+
+def factor_text(value: Any) -> str:
+    """A coefficient that can stand before a `*`. A long rational is rounded."""
+    if isinstance(value, fmpq):
+        return (
+            str(value) if value.q < 100 and abs(value.p) < 1000 and 1000 % value.q else short(value)
+        )
+    return f"({exact_text(value)})" if value.is_Add else exact_text(value)
+
+
+def signed_sum(terms: Iterable[tuple[Any, str]]) -> str:
     """Coefficients and texts as a sum, such as `f(x) - 0.5*|x|^2`."""
-    parts = (f"{'-' if c < 0 else '+'} {short(abs(c))}*{text}" for c, text in terms)
-    joined = " ".join(parts).replace(" 1*", " ")
-    return (joined[2:] if joined.startswith("+") else joined.replace("- ", "-", 1)) or "0"
+    parts = (re.sub(r"^(-?)1\*", r"\1", f"{factor_text(c)}*{text}") for c, text in terms if c)
+    return " + ".join(parts).replace("+ -", "- ") or "0"
+
+
+def scaled(certificate: Certificate, value: Any) -> Any:
+    """A certificate's value times its scale, tidied."""
+    if certificate.timing is None:
+        return value
+    import sympy as sp
+
+    from ctlyap.model.formulas import formula, plain
+
+    whole = formula(value) * certificate.timing.scale
+    forms = (
+        sp.powsimp(part)
+        for part in (whole, sp.factor_terms(sp.together(whole)), sp.expand_mul(whole))
+    )
+    return plain(min(forms, key=lambda form: len(str(form))))
 
 
 def lyapunov_of(certificate: Certificate) -> Lyapunov:
     """The Lyapunov function in a certificate."""
-    values, names = certificate.values, certificate.inequalities.template.vectors
+    values = {u: scaled(certificate, v) for u, v in certificate.values.items() if u.in_function}
+    names = certificate.inequalities.template.vectors
     P = tuple(
         tuple(values[matrix_entry(names[min(i, j)], names[max(i, j)])] for j in range(len(names)))
         for i in range(len(names))
@@ -59,38 +94,85 @@ def lyapunov_of(certificate: Certificate) -> Lyapunov:
     return Lyapunov(weights, names, P, dict(certificate.setting.system.definitions))
 
 
-def decimal_text(value: fmpq) -> str:
-    """A rational as a decimal if that is exact and short, else as a fraction."""
+def decimal_text(value: Any) -> str:
+    """A rational as a decimal if that is exact and short; anything else as it is."""
+    if not isinstance(value, fmpq):
+        return exact_text(value)
     context = Context(prec=30)
     decimal = context.divide(int(value.p), int(value.q))
-    exact = fmpq(*decimal.as_integer_ratio()) == value
-    return (
-        f"{decimal.normalize(context):{'f' if 1e-5 < abs(decimal) < 1e9 else 'g'}}"
-        if exact
-        else str(value)
-    )
+    if fmpq(*decimal.as_integer_ratio()) != value:
+        return str(value)
+    return f"{decimal.normalize(context):{'f' if 1e-5 < abs(decimal) < 1e9 else 'g'}}"
+
+
+def measure_text(certificate: Certificate) -> str:
+    """What is bounded, at the step or time of V."""
+    setting, system = certificate.setting, certificate.setting.system
+    point = system.measured_label.text(system.discrete, -max([0, *(d for _, d in setting.sites)]))
+    point = point if system.discrete else f"{point}(t)"
+    if setting.measure == "distance":
+        return f"|{point} - x*|^2"
+    name = "+".join(setting.components) if setting.sole else f"({' + '.join(setting.components)})"
+    return f"{name}({point}) - {name}*"
 
 
 def bound_of(certificate: Certificate) -> str:
     """The inequality that the certificate proves, with its constant rounded up."""
-    setting, system, floor = (
-        certificate.setting,
-        certificate.setting.system,
-        certificate.values[FLOOR],
-    )
-    point = system.measured_label.text(system.discrete)
-    point = point if system.discrete else f"{point}(t)"
-    measure = f"|{point} - x*|^2"
-    if setting.measure == "value":
-        measure = f"{setting.function}({point}) - {setting.function}*"
-    constant = Context(prec=6, rounding=ROUND_CEILING).divide(int(floor.q), int(floor.p))
-    rate = decimal_text(certificate.rate)
+    system, floor = certificate.setting.system, certificate.values[FLOOR]
+    if not floor:
+        return f"V >= 0 and {decrease_text(certificate)}"
+    measure, rate = measure_text(certificate), decimal_text(certificate.decay)
+    if certificate.timing and not system.discrete:
+        return _bound_in_time(certificate, measure)
+    constant = f"({exact_text(1 / floor)})"
+    if isinstance(floor, fmpq):
+        constant = f"{Context(prec=6, rounding=ROUND_CEILING).divide(int(floor.q), int(floor.p)):g}"
     if not system.discrete:
-        return f"{measure} <= {constant:g}*V(0)*exp(-{rate}*t)"
-    first = certificate.history + system.transient
-    base = f"({rate})" if "/" in rate else rate
-    decay = f"{base}^(2*(k - {first})) for k >= {first}" if first else f"{base}^(2*k)"
-    return f"{measure} <= {constant:g}*V[{first}]*{decay}"
+        return f"{measure} <= {constant}*V(0)*exp(-{rate}*t)"
+    first, period = certificate.history + system.transient, 1 + len(system.later)
+    steps = f"(k - {first})" if first else "k"
+    when = f" for k >= {first}" * bool(first) + f", after each cycle of {period}" * (period > 1)
+    if certificate.goal == "contraction":
+        base = rate if re.fullmatch(r"[0-9.e-]+", rate) else f"({rate})"
+        return f"{measure} <= {constant}*V[{first}]*{base}^(2*{steps}){when}"
+    count = (
+        f"({steps}/{period} + 1)"
+        if period > 1
+        else f"(k - {first - 1})"
+        if first > 1
+        else "k"
+        if first
+        else "(k + 1)"
+    )
+    which = {"last": "the last iterate", "best": "the best iterate so far, and the average one"}
+    return f"{measure} <= {constant}*V[{first}]/{count}{when}, at {which[certificate.goal]}"
+
+
+def _bound_in_time(certificate: Certificate, measure: str) -> str:
+    from ctlyap.proof import noise
+
+    assert certificate.timing is not None
+    start, end = noise.first_time(certificate), certificate.timing.end
+    weight = exact_text(scaled(certificate, certificate.values[FLOOR]))
+    weight = weight if re.fullmatch(r"[\w^]+", weight) else f"({weight})"
+    when = f" for t >= {start}" * bool(start) + f" until t = {end}" * bool(end)
+    if certificate.setting.system.noise is None:
+        return f"{measure} <= V({start})/{weight}{when}"
+    total = factor_text(noise.accumulated(certificate))
+    return f"E[{measure}] <= V({start})/{weight} + sigma^2*{total}/{weight}{when}"
+
+
+def decrease_text(certificate: Certificate) -> str:
+    """What the decrease condition says."""
+    system, rate = certificate.setting.system, decimal_text(certificate.decay)
+    if not system.discrete:
+        return "V' <= 0" if certificate.timing or not certificate.decay else f"V' <= -{rate}*V"
+    period = 1 + len(system.later)
+    if certificate.goal != "contraction":
+        return f"V[k+{period}] <= V[k] - c*measure"
+    return f"V[k+{period}] <= " + (
+        f"({rate})^{2 * period}*V[k]" if certificate.decay != 1 else "V[k]"
+    )
 
 
 def field_line(name: str, text: str) -> str:
@@ -103,16 +185,32 @@ def field_line(name: str, text: str) -> str:
 def statement(certificate: Certificate) -> str:
     """The lines that say what a verified certificate proves, and how."""
     setting, template = certificate.setting, certificate.inequalities.template
-    values = ", ".join(f"{name} = {short(value)}" for name, value in setting.parameters.items())
+    values = ", ".join(
+        f"{n} = {v if isinstance(v, str) else short(v)}" for n, v in setting.parameters.items()
+    )
     model = "; ".join(map(str, read_equations(setting.equations).dynamics))
-    decrease = "V[k+1] <= rate^2*V[k]" if setting.system.discrete else "V' <= -rate*V"
-    count = sum(unknown.group in ("positivity", "decrease") for unknown in template.unknowns)
+    count = sum(not unknown.in_function for unknown in template.unknowns) - 1
+    origin = (
+        "taking x* = 0 and f* = 0"
+        if setting.sole
+        else "each term less its value, or tangent, at the solution"
+    )
+    how = "in exact rational arithmetic"
+    if certificate.timing:
+        how = "symbolically" + f", for all t > {certificate.timing.start}" * (
+            not setting.system.discrete
+        )
+    lower = (
+        "V bounds the measure"
+        if certificate.values[FLOOR] and certificate.goal == "contraction"
+        else "V >= 0"
+    )
     fields = {
         "model": f"{model}, with {values}" if values else model,
-        "class": f"{setting.function} in {setting.function_class}",
+        "class": "; ".join(f"{name} in {c}" for name, c in setting.components.items()),
         "bound": bound_of(certificate),
-        "V": f"{lyapunov_of(certificate)}, taking x* = 0 and {setting.function}* = 0",
-        "verified": f"in exact rational arithmetic: V bounds the measure, and {decrease} "
+        "V": f"{lyapunov_of(certificate)}, {origin}",
+        "verified": f"{how}: {lower}, and {decrease_text(certificate)} "
         f"({len(template.conditions)} matrix inequalities, {count} multipliers)",
     }
     return "\n".join(field_line(name, text) for name, text in fields.items())

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from flint import fmpq, fmpq_mat
 
@@ -16,28 +16,45 @@ from ctlyap.proof.certificate import Certificate
 
 @dataclass(frozen=True)
 class Verification:
-    """The verifier's verdict, and for a refutation the first thing that fails."""
+    """The verifier's verdict, and unless that is "proved", the first thing that fails."""
 
-    status: Literal["proved", "refuted"]
+    status: Literal["proved", "refuted", "undecided"]
     reason: str = ""
 
 
 def verify(certificate: Certificate) -> Verification:
-    """Check that V ≥ c·measure with c > 0, and that V decreases at the certificate's rate."""
-    fault = _fault(certificate)
+    """Check that V ≥ c·measure with c ≥ 0, and that V decreases as the certificate says."""
+    if certificate.timing is None:
+        fault = _fault(certificate)
+    else:
+        from ctlyap.proof.varying import fault_in_formulas
+
+        fault = fault_in_formulas(certificate)
     return Verification("refuted", fault) if fault else Verification("proved")
 
 
+def factors_of(certificate: Certificate) -> tuple[Any, ...]:
+    """What the terms' factors stand for: 1, θ and the constants of the classes."""
+    system = certificate.setting.system
+    theta = (
+        certificate.decay ** (2 + 2 * len(system.later)) if system.discrete else certificate.decay
+    )
+    return fmpq(1), theta, *certificate.inequalities.constants
+
+
 def _fault(certificate: Certificate) -> str:
-    rate, discrete = certificate.rate, certificate.setting.system.discrete
-    if not (0 <= rate < 1 if discrete else rate > 0):
-        return f"the rate {rate} does not show convergence"
-    template, signals, constants = certificate.inequalities
+    setting, decay = certificate.setting, certificate.decay
+    if setting.symbolic or setting.system.noise is not None:
+        return "this model needs a proof in formulas"
+    if decay < 0 or (
+        certificate.goal != "contraction" and (decay != 1 or not setting.system.discrete)
+    ):
+        return f"the rate {decay} does not fit this kind of proof"
+    template, signals, _ = certificate.inequalities
     for unknown in template.unknowns:
-        value = certificate.values[unknown]
-        if unknown.sign != "free" and (value <= 0 if unknown.sign == "positive" else value < 0):
-            return f"{unknown.group}: {unknown.name} is not {unknown.sign}"
-    factors = (fmpq(1), rate**2 if discrete else rate, *constants)
+        if unknown.sign != "free" and certificate.values[unknown] < 0:
+            return f"{unknown.group}: {unknown.name} is negative"
+    factors = factors_of(certificate)
     for condition, basis in zip(template.conditions, signals, strict=True):
         weights, gram = evaluate(condition, basis, certificate.values, factors)
         for name, weight in zip(condition.values, weights, strict=True):

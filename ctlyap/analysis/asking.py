@@ -1,0 +1,37 @@
+"""The keywords that every function on a model shares."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, cast
+
+from ctlyap.engines.choice import engine_for_search
+from ctlyap.engines.protocol import Engine
+from ctlyap.model.errors import ModelError
+from ctlyap.model.setting import Question
+
+
+class Asked(Question, total=False):
+    """A question, with the engine that is to answer it and that engine's options."""
+
+    engine: str | Engine
+    accuracy: float | None
+    max_iterations: int | None
+    time_limit: float | None
+    threads: int | None
+    options: Mapping[str, Any]
+
+
+def split(asked: Asked) -> tuple[Question, Engine]:
+    """The question, and the engine."""
+    if strangers := asked.keys() - Asked.__optional_keys__:
+        raise TypeError(f"unexpected keyword argument {min(strangers)!r}")
+    rest: dict[str, Any] = dict(asked)
+    question = {key: rest.pop(key) for key in Question.__optional_keys__ if key in rest}
+    return cast(Question, question), engine_for_search(rest.pop("engine", "auto"), **rest)
+
+
+def require_tolerance(tol: float) -> None:
+    """Refuse a width that means nothing."""
+    if not (isinstance(tol, int | float) and 0 < tol < 1):
+        raise ModelError(f"tol must lie between 0 and 1, but is {tol}")

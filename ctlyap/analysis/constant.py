@@ -1,0 +1,69 @@
+"""Lyapunov functions with constant coefficients, at one exact rate."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from flint import fmpq
+
+from ctlyap.builders.build import build
+from ctlyap.builders.conditions import FLOOR
+from ctlyap.builders.family import to_family
+from ctlyap.builders.shape import Goal
+from ctlyap.lmi.family import Family
+from ctlyap.lmi.margin import Solve
+from ctlyap.lmi.probe import Probe
+from ctlyap.model.setting import Setting
+from ctlyap.proof.certificate import Certificate
+from ctlyap.proof.verifier import verify
+
+_COSTS = {"positivity": 1.0}
+"""A small V beside the measure gives a good constant."""
+
+
+@dataclass(frozen=True, eq=False)
+class Candidates:
+    """The functions of one form, for one setting."""
+
+    setting: Setting
+    history: int
+    psd: bool
+    goal: Goal = "contraction"
+
+    @cached_property
+    def family(self) -> Family:
+        """Their LMI."""
+        return to_family(self.setting, build(self.setting, self.history, self.psd, self.goal))
+
+    def proof(self, rate: fmpq, point: Sequence[fmpq]) -> Certificate | None:
+        """The certificate from a point of the family, if it verifies.
+
+        It is scaled so that V's largest weight, or else entry of P, is 1.
+        """
+        unknowns = build(self.setting, self.history, self.psd, self.goal).template.unknowns
+        pairs = list(zip(unknowns, point, strict=True))
+        largest = (
+            max((abs(value) for unknown, value in pairs if unknown.group == group), default=0)
+            for group in ("weights", "P", FLOOR.group)
+        )
+        scale = next(filter(None, largest), 1)
+        values = {unknown: value / scale for unknown, value in pairs}
+        found = Certificate(self.setting, rate, self.history, self.psd, values, self.goal)
+        return found if values[FLOOR] > 0 and verify(found).status == "proved" else None
+
+    def on_face(self, rate: fmpq, solve: Solve) -> Probe:
+        """Decide a rate at which the LMI may have no interior. This is slower than a `Prober`."""
+        from ctlyap.lmi.faces import decide
+        from ctlyap.lmi.graded import ONE, graded_member
+
+        lmi = graded_member(self.family, rate**self.family.power, _COSTS)
+        face = decide(lmi, solve)
+
+        def point() -> list[fmpq]:
+            free = face.point(solve) or {}
+            return [lmi.value({k: ONE}, free) for k in range(len(self.family.layout.variables))]
+
+        found = point if face.verdict == "feasible" else None
+        return Probe(float(rate), face.verdict, solves=face.solves, point=found)

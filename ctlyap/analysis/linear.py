@@ -1,0 +1,113 @@
+"""The best exponential or geometric rate of a model with constant coefficients."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+
+from flint import fmpq
+
+from ctlyap.analysis.constant import Candidates
+from ctlyap.analysis.quadratics import Quadratic
+from ctlyap.analysis.result import RateResult
+from ctlyap.engines.protocol import Engine
+from ctlyap.engines.session import Session
+from ctlyap.lmi.bisection import Search, search
+from ctlyap.lmi.probe import Probe, Prober, exact_value
+from ctlyap.lmi.rational import from_float, simplest
+from ctlyap.model.numbers import short
+from ctlyap.model.setting import Setting
+from ctlyap.proof.certificate import Certificate, kind_of
+
+_MOST_ON_FACES = 250
+"""Unknowns beyond which a search in exact arithmetic takes too long."""
+
+
+def bracket_width(discrete: bool, tol: float) -> Callable[[float], float]:
+    """How narrow the bracket about a rate must be."""
+    if discrete:
+        return lambda rate: min(tol * max(rate, 0.01), abs(1 - rate) / 1000)
+    return lambda rate: tol * abs(rate)
+
+
+def no_rate(setting: Setting, engine: Engine, reason: str) -> RateResult:
+    """The result `none`."""
+    nothing = (1.0, math.inf) if setting.system.discrete else (-math.inf, 0.0)
+    about = (kind_of(setting), setting.measure, setting.at, engine.name)
+    return RateResult("none", *about, nothing, converged=True, reason=reason)
+
+
+def linear_rate(
+    candidates: Candidates, quadratic: Quadratic, engine: Engine, tol: float, growth: bool = False
+) -> RateResult:
+    """Search up to the quadratic's rate; with `growth`, among the factors above 1 instead."""
+    setting, solve = candidates.setting, Session(engine)
+    discrete = setting.system.discrete
+    width = (lambda rate: tol * rate) if growth else bracket_width(discrete, tol)
+    useless = None if growth else float(discrete)
+    bound = 1.0 if growth else quadratic.rate if math.isfinite(quadratic.rate) else None
+    proofs: dict[float, Certificate | None] = {}
+
+    def accept(probe: Probe) -> bool:
+        if probe.value != useless and probe.point is not None:
+            proofs[probe.value] = candidates.proof(exact_value(probe.value), probe.point())
+        return probe.value == useless or proofs.get(probe.value) is not None
+
+    def run(probe: Callable[[float], Probe], bound: float | None, least: float | None) -> Search:
+        return search(probe, width, maximise=not discrete, bound=bound, least=least, accept=accept)
+
+    found = run(Prober(candidates.family, solve, engine.tolerance), bound, useless)
+    trace, beyond = found.trace, found.beyond
+    small = len(candidates.family.layout.variables) <= _MOST_ON_FACES
+    if not any(proofs.values()) and beyond != useless and small:
+        limit = beyond if math.isfinite(beyond) else None
+        found = run(lambda value: candidates.on_face(exact_value(value), solve), limit, useless)
+        trace, beyond = trace + found.trace, found.beyond
+    ray = "a checked ray shows that no Lyapunov function of this form decreases"
+    result = replace(
+        no_rate(setting, engine, ray), solves=sum(p.solves for p in trace), trace=trace
+    )
+    if certificate := found.best and proofs.get(found.best.value):
+        rate = certificate.safe_rate
+        assert rate is not None
+        tight = bool(quadratic.member) and not growth and abs(rate - quadratic.rate) <= width(rate)
+        reason = "a factor above 1 bounds the growth, and shows no convergence" * growth
+        return replace(
+            result,
+            status="proved",
+            rate=rate,
+            bracket=(beyond, rate) if discrete else (rate, beyond),
+            converged=found.converged,
+            tight=tight,
+            reason=f"{quadratic.describe(setting)} attains it" if tight else reason,
+            certificate=certificate,
+        )
+    if beyond == useless and any(probe.verdict == "infeasible" for probe in trace):
+        return result
+    reason = f"{engine.name} could neither find a Lyapunov function nor rule one out"
+    if math.isfinite(beyond):
+        reason += f"; no rate better than {short(beyond)} can be proved"
+    bracket = (beyond, math.inf) if discrete else (-math.inf, beyond)
+    return replace(result, status="undecided", bracket=bracket, converged=False, reason=reason)
+
+
+def on_boundary(result: RateResult, candidates: Candidates, engine: Engine) -> RateResult:
+    """The result with the simple rational in its bracket as the rate, if that can be proved."""
+    low, high = result.bracket
+    if not (result.status == "proved" and result.converged and 0 < low <= high):
+        return result
+    unit = fmpq(10) ** math.floor(math.log10(high))
+    ends = (from_float(low * (1 - 1e-12)) / unit, from_float(high * (1 + 1e-12)) / unit)
+    share = simplest(*ends)
+    # One bracket in a thousand holds so simple a number by chance.
+    if int(share.q) ** 2 * float(ends[1] - ends[0]) > 1e-3:
+        return result
+    probe = candidates.on_face(share * unit, Session(engine))
+    result = replace(result, solves=result.solves + probe.solves)
+    certificate = probe.point and candidates.proof(share * unit, probe.point())
+    if not certificate or (rate := certificate.safe_rate) is None:
+        return result
+    discrete = candidates.setting.system.discrete
+    bracket = (min(low, rate), rate) if discrete else (rate, max(rate, high))
+    return replace(result, rate=rate, bracket=bracket, certificate=certificate)

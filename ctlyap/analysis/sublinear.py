@@ -1,0 +1,41 @@
+"""The rate 1/k of a method with constant steps, from V⁺ ≤ V − c·measure."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+
+from ctlyap.analysis.constant import Candidates
+from ctlyap.analysis.linear import no_rate
+from ctlyap.analysis.result import RateResult
+from ctlyap.engines.protocol import Engine
+from ctlyap.engines.session import Session
+from ctlyap.model.numbers import ONE
+
+
+def sublinear_rate(candidates: Candidates, engine: Engine) -> RateResult:
+    """A bound on the last iterate if the measure can be shown to fall, and else on the best."""
+    setting, solve, solves = candidates.setting, Session(engine), 0
+    for goal in ("last", "best"):
+        these = replace(candidates, goal=goal)
+        probe = these.on_face(ONE, solve)
+        solves += probe.solves
+        if certificate := probe.point and these.proof(ONE, probe.point()):
+            break
+    reason = "there is no linear rate, and no V of this form falls by the measure at each step"
+    result = replace(no_rate(setting, engine, reason), kind="polynomial", solves=solves)
+    if certificate:
+        return replace(
+            result,
+            status="proved",
+            rate=1.0,
+            bracket=(1.0, 1.0),
+            reason="",
+            certificate=certificate,
+        )
+    if probe.verdict == "infeasible":
+        return replace(result, bracket=(-math.inf, 0.0))
+    reason = f"there is no linear rate, and {engine.name} could not decide the rate 1/k"
+    return replace(
+        result, status="undecided", bracket=(-math.inf, 1.0), converged=False, reason=reason
+    )

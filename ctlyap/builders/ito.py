@@ -1,0 +1,35 @@
+"""Itô's formula: what the noise adds to the drift of V, in units of σ² = γ·Tr Σ."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ctlyap.builders.conditions import Template, Unknown, matrix_entry
+from ctlyap.model.numbers import HALF
+from ctlyap.model.setting import Setting
+
+
+def ito_terms(setting: Setting, template: Template) -> list[tuple[dict[Unknown, Any], Any]]:
+    """Sums of V's coefficients, each with its factor: nᵀPn, and a·(Cn)² times L/2 for each value.
+
+    A negative sum counts as 0. The factor is None where L is infinite.
+    """
+    system, names = setting.system, template.vectors
+    noise = [] if system.noise is None else system.noise.tolist()
+    quadratic = {
+        matrix_entry(names[i], names[j]): noise[i] * noise[j] * (1 + (i != j))
+        for j in range(len(noise))
+        for i in range(j + 1)
+        if noise[i] and noise[j]
+    }
+    terms: list[tuple[dict[Unknown, Any], Any]] = [(quadratic, 1)]
+    weights = {u.name: u for u in template.unknowns if u.group == "weights"}
+    for site, point in zip(template.conditions[0].sites, system.points, strict=True):
+        reach = sum(c * n for c, n in zip(point, noise, strict=False))
+        weight, L = (
+            weights.get(f"{site.function}({site.name})"),
+            setting.components[site.function].L,
+        )
+        if reach and weight is not None:
+            terms.append(({weight: reach**2}, L and L * HALF))
+    return terms

@@ -1,0 +1,102 @@
+"""All that the conditions depend on, apart from numbers."""
+
+from __future__ import annotations
+
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+from flint import fmpq
+
+from ctlyap.builders.forms import Form, function_value, signal
+from ctlyap.model.classes import Point
+from ctlyap.model.numbers import HALF, ZERO
+from ctlyap.model.setting import Measure, Setting
+from ctlyap.model.system import Label
+
+Goal: TypeAlias = Literal["contraction", "best", "last"]
+"""V ≥ c·measure and V contracts; or V ≥ 0 falls by c·measure a step, which for "last" falls too."""
+
+
+class Rule(NamedTuple):
+    """One inequality of a class between points p and q, without its constants.
+
+    `products` number the vectors (p.x, p.g, q.x, q.g), and each names its coefficient's factor.
+    """
+
+    function: str
+    name: str
+    values: tuple[fmpq, fmpq]
+    products: tuple[tuple[int, int, int], ...]
+    reach: Literal["ordered", "unordered", "single"]
+
+
+class Shape(NamedTuple):
+    """Models that differ only in their numbers share one shape."""
+
+    discrete: bool
+    states: tuple[Label, ...]
+    outputs: tuple[Label, ...]
+    rules: tuple[Rule, ...]
+    measure: Measure
+    sites: tuple[tuple[int, int], ...]
+    searches: tuple[tuple[int, int], ...]
+    """For each direction, the oracle that is orthogonal to it, and how many steps later."""
+    held: tuple[int, ...]
+    """The oracles whose values V may hold."""
+    period: int
+    history: int
+    psd: bool
+    goal: Goal
+
+
+_P, _Q = (Point(signal(2 * i), signal(2 * i + 1), function_value(i)) for i in range(2))
+
+
+def shape_of(
+    setting: Setting, history: int, psd: bool, goal: Goal
+) -> tuple[Shape, tuple[Any, ...]]:
+    """The shape of a setting's inequalities, and the constants that go with it."""
+    system, sole = setting.system, setting.sole
+    constants, rules = [sole.mu * HALF if sole else ZERO], []
+    for function, component in setting.components.items():
+        pairs = list(component.inequalities(_P, _Q, bool(sole)))
+        singles = list(component.at_solution(_P)) if sole else []
+        for place, (name, form) in enumerate(pairs + singles):
+            products = []
+            for key in sorted(key for key in form if len(key) == 2):
+                products.append((key[0], key[1], 2 + len(constants)))
+                constants.append(form[key])
+            values = (form.get((0,), ZERO), form.get((1,), ZERO))
+            reach: Any = "single" if place >= len(pairs) else "ordered"
+            reach = (
+                "unordered"
+                if reach == "ordered" and not any(values) and _symmetric(form)
+                else reach
+            )
+            rules.append(
+                Rule(
+                    function,
+                    name if sole else f"{function}: {name}",
+                    values,
+                    tuple(products),
+                    reach,
+                )
+            )
+    size = len(system.states)
+    # A flow's V holds no value at a point that moves with a gradient: its derivative would need
+    # the Hessian.
+    held = tuple(
+        j
+        for j, label in enumerate(system.outputs)
+        if label.function and not label.operator and j in (setting.held or [j])
+        if system.discrete or not any(system.points[j, size:])
+    )
+    found = [system.locate(system.points[step], sole.name) for step in system.searches if sole]
+    searches = tuple(site for site in found if site)
+    facts = (setting.measure, setting.sites, searches, held, 1 + len(system.later))
+    return Shape(
+        system.discrete, system.states, system.outputs, tuple(rules), *facts, history, psd, goal
+    ), tuple(constants)
+
+
+def _symmetric(form: Form) -> bool:
+    return form == {tuple(sorted((i ^ 2 for i in key), reverse=True)): c for key, c in form.items()}

@@ -1,0 +1,208 @@
+"""Exact points of an LMI that has no interior.
+
+A ray from the engine shows directions in which every solution vanishes. They are recognised as
+rationals and imposed exactly, until what is left has an interior. For a graded LMI this concerns
+the leading terms, which then outweigh the rest once the large number is large enough.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from flint import fmpq, fmpq_mat
+from scipy.linalg import qr
+
+from ctlyap.lmi.cone import Cone, Floats, shared_cone, triangle, unpack
+from ctlyap.lmi.graded import ONE, ZERO, Graded, Linear, Matrix, add_to
+from ctlyap.lmi.margin import Solve, Verdict, maximise_margin, orthonormalise
+from ctlyap.lmi.problem import Problem, usable
+from ctlyap.lmi.rational import from_float, near
+from ctlyap.lmi.scaling import equilibrate
+
+
+class _Part(NamedTuple):
+    """The leading terms of one matrix, on its rows that do not vanish."""
+
+    matrix: Matrix
+    orders: dict[int, fmpq]
+    forms: list[Linear]
+
+
+class _Leading:
+    """The leading terms of all the matrices, as an ordinary LMI in independent variables."""
+
+    def __init__(self, lmi: Graded) -> None:
+        found = [(matrix, lmi.orders(matrix)) for matrix in lmi.matrices]
+        self.parts = []
+        for matrix, orders in sorted(found, key=lambda pair: len(pair[1]) > 1):
+            pairs = [(i, j) for i in orders for j in orders if j <= i]
+            forms = [matrix.entry(i, j).get((orders[i] + orders[j]) / 2, {}) for i, j in pairs]
+            self.parts += [_Part(matrix, orders, list(map(lmi.reduced, forms)))] * bool(orders)
+        sizes = [len(part.orders) for part in self.parts]
+        self.cone: Cone = shared_cone(0, sizes.count(1), tuple(n for n in sizes if n > 1))
+        self.forms = [form for part in self.parts for form in part.forms]
+        self.diagonal = [self.forms[row] for row in np.flatnonzero(self.cone.identity)]
+
+    def floats(self) -> None:
+        """Set A, scaled, with the variables and the units of its columns and rows."""
+        variables = sorted({variable for form in self.forms for variable in form})
+        column, A = (
+            {v: k for k, v in enumerate(variables)},
+            np.zeros((self.cone.rows, len(variables))),
+        )
+        for row, form in zip(A, self.forms, strict=True):
+            row[[column[variable] for variable in form]] = [float(c) for c in form.values()]
+        scaled = equilibrate(A * self.cone.weights[:, None], self.cone)
+        # Row 0 holds the anchor alone, so leaving it first keeps it among the independent ones.
+        _, R, order = qr(scaled.A[1:, 1:], mode="economic", pivoting=True, check_finite=False)
+        kept = np.r_[0, 1 + np.sort(order[: (np.abs(R.diagonal()) > 1e-12).sum()])]
+        self.variables = [variables[k] for k in kept]
+        self.A, self.units, self.rows = scaled.A[:, kept], scaled.columns[kept], scaled.rows
+
+    def spans(self) -> Iterator[tuple[_Part, slice]]:
+        ends = np.cumsum([0, *(len(part.forms) for part in self.parts)]).tolist()
+        return zip(self.parts, map(slice, ends, ends[1:]), strict=True)
+
+    def holds(self, point: Linear) -> bool:
+        """Whether the point is feasible, exactly."""
+        for part in self.parts:
+            size = len(part.orders)
+            matrix = fmpq_mat(size, size)
+            for i, j, form in zip(*triangle(size)[:2], part.forms, strict=True):
+                total = sum((c * point.get(k, ZERO) for k, c in form.items()), ZERO)
+                matrix[int(i), int(j)] = matrix[int(j), int(i)] = -total
+            if any(c < 0 for c in matrix.charpoly().coeffs()):
+                return False
+        return True
+
+
+@dataclass
+class Face:
+    """The verdict on an LMI, which is left reduced to its face."""
+
+    verdict: Verdict
+    solves: int
+    leading: _Leading | None = None
+    inner: Floats | None = None
+
+    def point(self, solve: Solve) -> Linear | None:
+        """The free variables of a small solution in short numbers, with the anchor at 1."""
+        leading, inner = self.leading, self.inner
+        assert leading is not None and inner is not None
+        units, inner = leading.units / leading.units[0], inner / inner[0]
+        best = self._smallest(leading, solve)
+        tries = [(inner, 10.0**-digits) for digits in (2, 4, 7, 11, 15)]
+        if best is not None:
+            mixes = (
+                best + (inner - best) * min(1, share * _size(best) / _size(inner))
+                for share in (1e-3, 0.1)
+            )
+            tries[:0] = [
+                (best, 1e-4),
+                (best, 1e-7),
+                *((x, e) for x in mixes for e in (1e-4, 1e-6, 1e-9)),
+            ]
+        for x, error in tries:
+            values = (
+                near(value * unit, (abs(value) + 1e-2 * np.abs(x).max()) * unit * error)
+                for value, unit in zip(x.tolist(), units.tolist(), strict=True)
+            )
+            point = dict(zip(leading.variables, values, strict=True)) | {0: ONE}
+            if leading.holds(point):
+                return point
+        return None
+
+    @staticmethod
+    def _smallest(leading: _Leading, solve: Solve) -> Floats | None:
+        costs = np.concatenate(
+            [[part.matrix.cost + 1e-3] * len(part.forms) for part in leading.parts]
+        )
+        basis = orthonormalise(leading.A[:, 1:]) if len(leading.variables) > 1 else None
+        if basis is None:
+            return None
+        c = (costs * leading.cone.identity) @ basis.Q
+        x = usable(solve(Problem(c, basis.Q, leading.A[:, 0].copy(), leading.cone)).x, len(c))
+        return None if x is None else np.r_[1, basis.to_variables @ x]
+
+
+def _size(x: Floats) -> float:
+    return float(np.abs(x).max())
+
+
+def decide(lmi: Graded, solve: Solve) -> Face:
+    """Reduce `lmi`, whose first matrix is its anchor, until it has an interior or no point."""
+    solves, guessed = 0, False
+    while solves < 20:
+        lmi.settle()
+        if 0 in lmi.solved:
+            return Face("unknown" if guessed else "infeasible", solves)
+        leading = _Leading(lmi)
+        if lmi.impose(_forced(leading.diagonal)):
+            continue
+        with np.errstate(all="ignore"):
+            leading.floats()
+            margin, solves = maximise_margin(leading.A, leading.cone, solve), solves + 1
+        if margin.verdict == "feasible":
+            return Face("feasible", solves, leading, margin.x)
+        ray, slack = margin.dual, margin.slack
+        flat = max(abs(margin.low), abs(margin.high)) < 1e-8
+        if margin.verdict == "infeasible" or (flat and ray is not None and ray[0] > 1e-2):
+            return Face("unknown" if guessed else "infeasible", solves)
+        if ray is None or slack is None or not flat:
+            break
+        exposed = [
+            _exposed(part, ray[span], slack[span], leading.rows[span])
+            for part, span in leading.spans()
+        ]
+        forms = [lmi.reduced(form) for found in exposed for form in found]
+        guessed |= len(_forced(forms)) < len(forms)
+        if not lmi.impose(forms) and all(forms):
+            break
+    return Face("unknown", solves)
+
+
+def _forced(forms: list[Linear]) -> list[Linear]:
+    """Nonnegative forms that vanish because a positive combination of them is identically 0.
+
+    Only the combinations that an echelon form exposes are found.
+    """
+    basis: list[tuple[int, Linear, Linear]] = []
+    forced: set[int] = set()
+    for number, form in sorted(enumerate(forms), key=lambda item: len(item[1])):
+        rest, recipe = dict(form), {number: ONE}
+        for pivot, row, made_of in basis:
+            if pivot in rest:
+                weight = -rest[pivot] / row[pivot]
+                add_to(rest, row, weight)
+                add_to(recipe, made_of, weight)
+        if rest:
+            basis.append((max(rest), rest, recipe))
+        elif all(c > 0 for c in recipe.values()):
+            forced |= recipe.keys()
+    return [forms[number] for number in forced]
+
+
+def _exposed(part: _Part, ray: Floats, slack: Floats, units: Floats) -> list[Linear]:
+    """Turn the directions that the ray exposes into basis vectors, and return their entries."""
+    values, vectors = np.linalg.eigh(unpack(ray))
+    levels = np.einsum("ik,ij,jk->k", vectors, unpack(slack), vectors)
+    directions = vectors[:, (values > 1e-3) & (np.abs(levels) < 1e-5 * values)].T
+    if not len(directions):
+        return []
+    rows, orders = list(part.orders), part.orders
+    first, second, _ = triangle(len(rows))
+    scales = np.sqrt(units[first == second])
+    pivots = qr(directions, mode="r", pivoting=True)[1][: len(directions)].tolist()
+    echelon = np.linalg.solve(directions[:, pivots], directions)
+    for pivot, direction in zip(pivots, echelon.tolist(), strict=True):
+        for k, weight in enumerate(direction):
+            if k not in pivots and abs(weight) > 1e-4:
+                ratio = scales[k] / scales[pivot]
+                exact = near(weight * ratio, 2e-5 * ratio) if ratio < 1e100 else from_float(weight)
+                part.matrix.combine(
+                    rows[pivot], rows[k], exact, (orders[rows[pivot]] - orders[rows[k]]) / 2
+                )
+    return [part.matrix.entry(rows[k], rows[k]).get(orders[rows[k]], {}) for k in pivots]
