@@ -1,3 +1,11 @@
+from .analysis.bound import BoundResult as BoundResult
+from .analysis.bound import bound as bound
+from .analysis.simulate import Trajectory as Trajectory
+from .analysis.simulate import simulate as simulate
+from .analysis.verify import VerifyResult as VerifyResult
+from .analysis.verify import verify as verify
+from .analysis.worst_case import WorstCase as WorstCase
+from .analysis.worst_case import worst_case as worst_case
 from .analysis.export import rate_problem as rate_problem
 from .analysis.rate import best_rate as best_rate
 from .analysis.result import RateResult as RateResult

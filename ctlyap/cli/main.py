@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import importlib
 import json
 import sys
 from collections.abc import Sequence
@@ -11,18 +12,38 @@ from typing import NoReturn
 import click
 
 import ctlyap
-from ctlyap.cli import analyse, backend
+
+_MODULES = {
+    "rate": "analyse",
+    "verify": "verify",
+    "bound": "noise",
+    "check": "analyse",
+    "worst-case": "verify",
+    "simulate": "simulate",
+    "export": "analyse",
+    "models": "analyse",
+    "paper": "paper",
+    "solve": "backend",
+    "engines": "backend",
+}
+
+
+class _Commands(click.Group):
+    """Loads only the command that runs."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _MODULES:
+            return None
+        module = importlib.import_module(f"ctlyap.cli.{_MODULES[cmd_name]}")
+        command: click.Command = getattr(module, cmd_name.replace("-", "_"))
+        return command
 
 
 @click.group(
-    commands=[
-        analyse.rate,
-        analyse.check,
-        analyse.export,
-        analyse.models,
-        backend.solve,
-        backend.engines,
-    ],
+    cls=_Commands,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(ctlyap.__version__, message="ctlyap %(version)s")
