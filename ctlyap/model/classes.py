@@ -127,6 +127,20 @@ class Component:
         words = {"convex", "strongly-convex", "smooth"}
         return self.convex and not self.custom and self.constants.keys() <= words
 
+    @property
+    def exact(self) -> bool:
+        """Whether any points that obey the inequalities, however many, lie on some member.
+
+        An indicator does not count: beside other components it has only convexity's inequality.
+        """
+        known = self.constants
+        if self.custom:
+            return False
+        if not self.operator:
+            return known.keys() <= {"convex", "strongly-convex", "weakly-convex", "smooth"}
+        monotone = self.low is not None and (bool(self.low) or "cocoercive" not in known)
+        return monotone + len(known.keys() & {"lipschitz", "cocoercive"}) == 1
+
     def inequalities(self, p: Point, q: Point, alone: bool = True) -> Iterator[tuple[str, Any]]:
         """Named expressions that are nonnegative for every two points of every member.
 
