@@ -16,10 +16,12 @@ import numpy as np
 from flint import fmpq, fmpq_poly
 from numpy.typing import NDArray
 
+from ctlyap.analysis.roots import decays, settled
 from ctlyap.lmi.cone import Floats
 from ctlyap.model import matrices, reduce
 from ctlyap.model.classes import Component
 from ctlyap.model.errors import ModelError
+from ctlyap.model.matrices import Matrix
 from ctlyap.model.numbers import ONE, ZERO, short, to_exact
 from ctlyap.model.setting import Setting
 from ctlyap.model.system import System
@@ -38,6 +40,8 @@ class Quadratic(NamedTuple):
     member: Member
     rate: float
     converges: bool
+    unbounded: tuple[str, ...] = ()
+    """The components whose gains must grow without bound for the rate to get that bad."""
 
     @property
     def flat(self) -> bool:
@@ -46,12 +50,18 @@ class Quadratic(NamedTuple):
 
     def describe(self, setting: Setting) -> str:
         """The member in words."""
-        return ", ".join(
-            f"{name}(x) = {f'({short(a)}{float(b):+.7g}i)' if b else short(a)}*x"
-            if setting.components[name].operator
-            else f"{name} = {short(a)}*|x|^2/2"
-            for name, (a, b) in self.member.items()
-        )
+        parts = []
+        for name, (a, b) in self.member.items():
+            component = setting.components[name]
+            gain = f"({short(a)}{float(b):+.7g}i)" if b else short(a)
+            gain = "c" if name in self.unbounded else gain
+            if "indicator" in component.constants and a and not self.unbounded:
+                parts.append(f"{name} = the indicator of a point")
+            elif component.operator:
+                parts.append(f"{name}(x) = {gain}*x")
+            else:
+                parts.append(f"{name} = {gain}*|x|^2/2")
+        return ", ".join(parts) + " at any one rate for all c" * bool(self.unbounded)
 
 
 def worst_quadratic(setting: Setting, width: Callable[[float], float]) -> Quadratic:
@@ -75,12 +85,40 @@ def worst_quadratic(setting: Setting, width: Callable[[float], float]) -> Quadra
             polynomial = _visible_modes(system, member)
         except ModelError:  # An implicit step that this member makes singular shows nothing.
             continue
-        if not _decays(polynomial, float(discrete), discrete):
+        if not decays(polynomial, float(discrete), discrete):
             return Quadratic(member, float(discrete), False)
-        abscissa = _settled(polynomial(fmpq_poly([0] * period + [1])), abscissa, discrete, width)
+        abscissa = settled(polynomial(fmpq_poly([0] * period + [1])), abscissa, discrete, width)
         if abscissa >= worst:
             worst, best = abscissa, Quadratic(member, abscissa if discrete else -2 * abscissa, True)
-    return best
+    return _in_the_limit(setting, best) or best
+
+
+def _scale(setting: Setting) -> fmpq:
+    """The largest constant of the classes."""
+    sizes = (abs(size) for c in setting.components.values() for size in (c.L, c.mu) if size)
+    return max(sizes, default=ONE)
+
+
+def _in_the_limit(setting: Setting, worst: Quadratic) -> Quadratic | None:
+    """The member with its huge gains infinite, if there the state does not converge.
+
+    Eigenvalues move continuously, so finite gains are then slower than any given rate.
+    """
+    system, member, huge = setting.system, worst.member, _scale(setting) * 10**6
+    names = tuple(name for name, gain in member.items() if max(map(abs, gain)) > huge)
+    if not names:
+        return None
+    try:
+        limit = matrices.to_flint(_over_a_cycle(system, member, names)[0]).charpoly()
+    except ModelError:
+        return None
+    whole = matrices.to_flint(_over_a_cycle(system, member)[0]).charpoly()
+    hidden, edge = whole // _visible_modes(system, member), float(system.discrete)
+    # A mode that the measure does not show counts for nothing, so only a method's 0 may hide.
+    harmless = fmpq_poly([0] * hidden.degree() * system.discrete + [1])
+    if hidden != harmless or decays(limit, edge, system.discrete):
+        return None
+    return Quadratic(member, edge, False, names)
 
 
 def _curvatures(system: System, f: Component) -> list[tuple[Member, float]]:
@@ -118,8 +156,7 @@ def _ties(values: Floats) -> NDArray[np.bool_]:
 def _members(setting: Setting) -> list[tuple[Member, float]]:
     """The same, from a few gains for each component. The first gains, which may be 0, go last."""
     system, components = setting.system, setting.components
-    sizes = [abs(size) for c in components.values() for size in (c.L, c.mu) if size]
-    choices = [_gains(c, max(sizes, default=ONE), bool(setting.sole)) for c in components.values()]
+    choices = [_gains(c, _scale(setting), bool(setting.sole)) for c in components.values()]
     members = list(islice(product(*choices), _MOST_MEMBERS))
     floats = product(*([complex(float(a), float(b)) for a, b in gains] for gains in choices))
     columns = [list(components).index(label.function) for label in system.outputs]
@@ -131,12 +168,11 @@ def _members(setting: Setting) -> list[tuple[Member, float]]:
 
 def _gains(component: Component, scale: fmpq, alone: bool) -> list[Gain]:
     """Linear members at the corners and along the edge of a class."""
-    known, L = component.constants, component.L
+    known, L, far = component.constants, component.L, scale * 10**12
     if "indicator" in known:
-        return [(ZERO, ZERO)]
+        return [(ZERO, ZERO), (far, ZERO)][: 1 if alone or L else 2]
     low = -(L or scale) if component.low is None and component.operator else component.mu
     low = max(low, ZERO) if alone and not component.operator else low
-    far = scale * 10**12
     reals = [low, low + scale, far] if L is None else [low, L, (3 * low + L) / 4, (low + L) / 2]
     gains = [(a, ZERO) for a in reals]
     for a in reals if component.operator else ():
@@ -174,6 +210,16 @@ def _abscissas(system: System, gains: NDArray[Any]) -> Floats:
 
 def _visible_modes(system: System, member: Member) -> fmpq_poly:
     """The polynomial whose roots are the eigenvalues, over a cycle, that the measure shows."""
+    total, measured = _over_a_cycle(system, member)
+    span, pivots = matrices.invariant_span(measured, total)
+    return matrices.to_flint((span @ total)[:, pivots]).charpoly()
+
+
+def _over_a_cycle(
+    system: System, member: Member, infinite: tuple[str, ...] = ()
+) -> tuple[Matrix, Matrix]:
+    """The state's map over a cycle, and the measured variable."""
+    pinned = [j for j, label in enumerate(system.outputs) if label.function in infinite]
     real, imaginary = (
         np.array([member[label.function][part] for label in system.outputs], dtype=object)
         * matrices.identity(len(system.outputs))
@@ -181,7 +227,7 @@ def _visible_modes(system: System, member: Member) -> fmpq_poly:
     )
     phases = [system, *system.later]
     if any(imaginary.flat):
-        plane = matrices.identity(2)
+        plane, pinned = matrices.identity(2), [2 * j + i for j in pinned for i in range(2)]
         real = np.kron(real, plane) + np.kron(imaginary, plane[::-1] * [1, -1])
         phases = [
             replace(
@@ -193,48 +239,8 @@ def _visible_modes(system: System, member: Member) -> fmpq_poly:
             )
             for p in phases
         ]
-    first, *later = (reduce.on_quadratic(phase, real) for phase in phases)
+    first, *later = (reduce.on_quadratic(phase, real, pinned) for phase in phases)
     total = first.dynamics
     for phase in later:
         total = phase.dynamics @ total
-    span, pivots = matrices.invariant_span(first.measured, total)
-    return matrices.to_flint((span @ total)[:, pivots]).charpoly()
-
-
-def _decays(polynomial: fmpq_poly, abscissa: float, discrete: bool) -> bool:
-    """Whether every root has modulus (Schur-Cohn) or real part (Routh) strictly below that."""
-    edge = fmpq(*abscissa.as_integer_ratio())
-    if discrete:
-        a = [c * edge**i for i, c in enumerate(polynomial.coeffs())]
-        while len(a) > 1 and edge > 0 and abs(a[0]) < abs(a[-1]):
-            a = [c - a[0] / a[-1] * mirror for c, mirror in zip(a[1:], a[-2::-1], strict=True)]
-    else:
-        a = polynomial(fmpq_poly([edge, 1])).coeffs()[::-1]
-        while len(a) > 1 and a[1] > 0:
-            ratio, padded = a[0] / a[1], [*a, fmpq(0)]
-            a = [c - ratio * padded[i + 2] if i % 2 else c for i, c in enumerate(a[1:])]
-    return len(a) == 1
-
-
-def _settled(
-    polynomial: fmpq_poly, guess: float, discrete: bool, width: Callable[[float], float]
-) -> float:
-    """A number that the true radius or abscissa is no less than, and close to."""
-    stable = float(discrete)
-    if polynomial.degree() < 1:
-        return 0.0 if discrete else -math.inf
-
-    def close(value: float) -> float:
-        return max(width(value if discrete else -2 * value) / 100, 4 * math.ulp(value))
-
-    guess = guess if guess < stable else stable - 1e-9
-    step = close(guess) / 2
-    low, high = guess - step, min(guess + step, stable)
-    while _decays(polynomial, low, discrete):
-        low, high, step = low - step, low, step * 16
-    while not _decays(polynomial, high, discrete):
-        low, high, step = high, min(high + step, stable), step * 16
-    while high - low > 1.5 * close(low):
-        middle = (low + high) / 2
-        low, high = (low, middle) if _decays(polynomial, middle, discrete) else (middle, high)
-    return max(low, 0.0) if discrete else low
+    return total, first.measured

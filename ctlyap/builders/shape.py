@@ -57,8 +57,11 @@ def shape_of(
     """The shape of a setting's inequalities, and the constants that go with it."""
     system, sole = setting.system, setting.sole
     constants, rules = [sole.mu * HALF if sole else ZERO], []
+    size = len(system.states)
+    # Only an implicit step's point surely lies in an indicator's set, where the value is 0.
+    implicit = all(system.points[:, size:].diagonal())
     for function, component in setting.components.items():
-        pairs = list(component.inequalities(_P, _Q, bool(sole)))
+        pairs = list(component.inequalities(_P, _Q, bool(sole) and implicit))
         singles = list(component.at_solution(_P)) if sole else []
         for place, (name, form) in enumerate(pairs + singles):
             products = []
@@ -81,7 +84,6 @@ def shape_of(
                     reach,
                 )
             )
-    size = len(system.states)
     # A flow's V holds no value at a point that moves with a gradient: its derivative would need
     # the Hessian.
     held = tuple(

@@ -139,6 +139,7 @@ CATALOGUE: Mapping[str, Model] = {
         "z[k+1] = z[k] + lambda*(y[k] - x[k])",
         {"gamma": "1/L", "lambda": "1"},
         "Davis and Yin (2017)",
+        {"g": "convex&smooth(L)"},
     ),
     "chambolle-pock": Model(
         "x[k+1] = prox(f, tau, x[k] - tau*u[k]); "

@@ -29,12 +29,17 @@ def minimal(system: System) -> System:
         system = reduced
 
 
-def on_quadratic(system: System, curvatures: Matrix) -> System:
-    """The linear system, without oracles, when the outputs are `curvatures` times the points."""
+def on_quadratic(system: System, curvatures: Matrix, pinned: Sequence[int] = ()) -> System:
+    """The linear system, without oracles, when the outputs are `curvatures` times the points.
+
+    The `pinned` oracles take the limit of an infinite curvature, which holds their points at 0.
+    """
     size, gains = len(system.states), curvatures @ system.points
     outputs = gains[:, :size]
-    if any(gains[:, size:].flat):
-        loop = matrices.identity(len(gains)) - gains[:, size:]
+    if pinned or any(gains[:, size:].flat):
+        own = matrices.identity(len(gains))
+        own[list(pinned)] = ZERO
+        loop = own - gains[:, size:]
         if not matrices.to_flint(loop).det():
             raise ModelError("the model's implicit step has no unique solution on a quadratic")
         outputs = matrices.echelon(np.concatenate([loop, outputs], axis=1))[0][:, len(loop) :]

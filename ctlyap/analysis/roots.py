@@ -1,0 +1,47 @@
+"""Where a rational polynomial's outermost root lies, by exact counting."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+
+from flint import fmpq, fmpq_poly
+
+
+def decays(polynomial: fmpq_poly, abscissa: float, discrete: bool) -> bool:
+    """Whether every root has modulus (Schur-Cohn) or real part (Routh) strictly below that."""
+    edge = fmpq(*abscissa.as_integer_ratio())
+    if discrete:
+        a = [c * edge**i for i, c in enumerate(polynomial.coeffs())]
+        while len(a) > 1 and edge > 0 and abs(a[0]) < abs(a[-1]):
+            a = [c - a[0] / a[-1] * mirror for c, mirror in zip(a[1:], a[-2::-1], strict=True)]
+    else:
+        a = polynomial(fmpq_poly([edge, 1])).coeffs()[::-1]
+        while len(a) > 1 and a[1] > 0:
+            ratio, padded = a[0] / a[1], [*a, fmpq(0)]
+            a = [c - ratio * padded[i + 2] if i % 2 else c for i, c in enumerate(a[1:])]
+    return len(a) == 1
+
+
+def settled(
+    polynomial: fmpq_poly, guess: float, discrete: bool, width: Callable[[float], float]
+) -> float:
+    """A number that the true radius or abscissa is no less than, and close to."""
+    stable = float(discrete)
+    if polynomial.degree() < 1:
+        return 0.0 if discrete else -math.inf
+
+    def close(value: float) -> float:
+        return max(width(value if discrete else -2 * value) / 100, 4 * math.ulp(value))
+
+    guess = guess if guess < stable else stable - 1e-9
+    step = close(guess) / 2
+    low, high = guess - step, min(guess + step, stable)
+    while decays(polynomial, low, discrete):
+        low, high, step = low - step, low, step * 16
+    while not decays(polynomial, high, discrete):
+        low, high, step = high, min(high + step, stable), step * 16
+    while high - low > 1.5 * close(low):
+        middle = (low + high) / 2
+        low, high = (low, middle) if decays(polynomial, middle, discrete) else (middle, high)
+    return max(low, 0.0) if discrete else low
