@@ -118,7 +118,7 @@ def presolve(family: Family, theta: fmpq | None = None) -> Reduced | None:
             break
         diagonal = np.delete(diagonal, forced)
     reduced = inverse.substitute(data[:, rows])
-    used = _independent_columns(np.concatenate(reduced))
+    used = _needed_columns(reduced)
     return Reduced(reduced[:, :, used], face, rows, inverse.keeping(used))
 
 
@@ -149,8 +149,23 @@ def _forced(entries: Exact) -> list[int]:
     return sorted(forced)
 
 
+def _needed_columns(data: Exact) -> list[int]:
+    """Variables without which no member can do less. The others are set to 0.
+
+    Those that θ does not multiply may stand in for the others with weights that hold θ, so they
+    are offered once for each power of θ.
+    """
+    moves = data[1].astype(bool).any(axis=0)
+    fixed, moving = np.flatnonzero(~moves), np.flatnonzero(moves)
+    if len(moving) == 0:
+        return _independent_columns(data[0])
+    stacked = np.concatenate(data)
+    columns = [stacked[:, fixed], np.concatenate(data[::-1])[:, fixed], stacked[:, moving]]
+    owners = np.concatenate([fixed, fixed, moving])
+    return sorted(set(owners[_independent_columns(np.concatenate(columns, axis=1))].tolist()))
+
+
 def _independent_columns(matrix: Exact) -> list[int]:
-    """Variables without which no constraint can do less. The others are set to 0."""
     floats = matrix.astype(float)
     scaled = floats / np.maximum(np.abs(floats).max(axis=0), 1e-300)
     # Floats only vouch for full rank, to skip the exact echelon form, which can be slow.

@@ -123,7 +123,7 @@ def memory(system: System) -> int:
     """The number of earlier steps that an oracle's point depends on."""
     size = len(system.states)
     driving = [j for j in range(len(system.outputs)) if any(system.dynamics[:, size + j])]
-    if len(system.outputs) == 1:
+    if len(system.outputs) == 1 or system.searches:
         return max(size - 1, 0)
     square = system.dynamics[:, :size]
     spans = (matrices.invariant_span(system.points[j : j + 1, :size], square) for j in driving)
