@@ -13,6 +13,8 @@ from ctlyap.analysis.result import RateResult
 from ctlyap.analysis.sublinear import sublinear_rate
 from ctlyap.builders.build import default_history
 from ctlyap.engines.protocol import Engine
+from ctlyap.model.catalogue import find_model
+from ctlyap.model.equations import read_equations
 from ctlyap.model.errors import ModelError
 from ctlyap.model.setting import ModelLike, Question, Setting, prepare
 
@@ -38,14 +40,21 @@ def best_rate(
     """
     require_tolerance(tol)
     question, engine = split(asked)
-    if closed_form or question.get("mu") == "mu":
+    if question.get("mu") == "mu" or (closed_form and not _is_method(model)):
         from ctlyap.analysis.closed_form import closed_form_rate
 
-        return closed_form_rate(model, question, bool(psd), history, engine, tol)
+        return closed_form_rate(model, question, bool(psd), engine, tol)
     setting = prepare(model, **question)
     if above_one and not setting.system.discrete:
         raise ModelError("only a method has a contraction factor, which may be above 1")
-    return rate_of(model, question, setting, bool(psd), history, above_one, engine, tol)
+    result = rate_of(model, question, setting, bool(psd), history, above_one, engine, tol)
+    if closed_form and result.certificate and result.kind == "geometric":
+        return on_boundary(result, Candidates(setting, result.certificate.history, psd), engine)
+    return result
+
+
+def _is_method(model: ModelLike) -> bool:
+    return read_equations(find_model(model).equations).discrete
 
 
 def rate_of(
@@ -63,28 +72,31 @@ def rate_of(
     if system.noise is not None:
         raise ModelError("a model with noise has a bias and a variance: use `ctlyap bound`")
     candidates = Candidates(setting, default_history(setting) if history is None else history, psd)
-    if not setting.symbolic:
-        quadratic = worst_quadratic(setting, bracket_width(system.discrete, tol))
-        if quadratic.converges:
-            result = linear_rate(candidates, quadratic, engine, tol)
-        else:
-            reason = f"the model does not converge on {quadratic.describe(setting)}"
-            result = no_rate(setting, engine, reason)
-        if above_one and result.status == "none":
-            return linear_rate(candidates, quadratic, engine, tol, growth=True)
-        if not system.discrete:
-            result = on_boundary(result, candidates, engine)
-        operators = any(component.operator for component in setting.components.values())
-        if result.status == "proved" or operators or question.get("measure") == "distance":
-            return result
-        if quadratic.converges or not quadratic.flat:
-            return result
-        if setting.measure != "value":
-            setting = prepare(model, **question | Question(measure="value"))
-            held = default_history(setting) if history is None else history
-            candidates = replace(candidates, setting=setting, history=held)
-        if system.discrete:
-            return sublinear_rate(candidates, engine)
+    if setting.symbolic:
+        return _varying(candidates, engine, tol)
+    quadratic = worst_quadratic(setting, bracket_width(system.discrete, tol))
+    if quadratic.converges:
+        result = linear_rate(candidates, quadratic, engine, tol)
+    else:
+        reason = f"the model does not converge on {quadratic.describe(setting)}"
+        result = no_rate(setting, engine, reason)
+    if above_one and result.status == "none":
+        return linear_rate(candidates, quadratic, engine, tol, growth=True)
+    if quadratic.converges:
+        return result if system.discrete else on_boundary(result, candidates, engine)
+    operators = any(component.operator for component in setting.components.values())
+    if operators or question.get("measure") == "distance" or not quadratic.flat:
+        return result
+    if setting.measure != "value":
+        setting = prepare(model, **question | Question(measure="value"))
+        held = default_history(setting) if history is None else history
+        candidates = replace(candidates, setting=setting, history=held)
+    return (
+        sublinear_rate(candidates, engine) if system.discrete else _varying(candidates, engine, tol)
+    )
+
+
+def _varying(candidates: Candidates, engine: Engine, tol: float) -> RateResult:
     from ctlyap.analysis.varying import varying_rate
 
     return varying_rate(candidates, engine, tol)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 from ctlyap.builders.conditions import Template, Unknown, matrix_entry
@@ -33,3 +34,17 @@ def ito_terms(setting: Setting, template: Template) -> list[tuple[dict[Unknown, 
         if reach and weight is not None:
             terms.append(({weight: reach**2}, L and L * HALF))
     return terms
+
+
+def affordable(setting: Setting) -> Setting:
+    """The setting in which V holds no value whose Itô term would need an L that is infinite."""
+    system = setting.system
+    if system.noise is None:
+        return setting
+    reached = system.points[:, : len(system.states)] @ system.noise
+    held = tuple(
+        j
+        for j, label in enumerate(system.outputs)
+        if j in (setting.held or [j]) and (setting.components[label.function].L or not reached[j])
+    )
+    return setting if len(held) == len(system.outputs) else replace(setting, held=held or (-1,))

@@ -6,7 +6,7 @@ Where the model departs from a pure power law, the sums get further powers to ma
 
 from __future__ import annotations
 
-import math
+import copy
 from collections.abc import Iterator
 from itertools import combinations_with_replacement, product
 from typing import Any, NamedTuple
@@ -23,6 +23,7 @@ from ctlyap.builders.conditions import (
     matrix_entry,
     value_weight,
 )
+from ctlyap.builders.powers import Powers, base_of, cofactors
 from ctlyap.lmi.graded import Entry, Graded, Matrix, add_to, scalar
 from ctlyap.model import matrices
 from ctlyap.model.combination import Combination
@@ -30,104 +31,6 @@ from ctlyap.model.field import Field, TooHard
 from ctlyap.model.formulas import T, formula
 from ctlyap.model.numbers import HALF, ONE, ZERO
 from ctlyap.model.system import System
-
-
-class Powers(Combination[fmpq]):
-    """A sum of powers of s: each power's coefficient. `@` multiplies."""
-
-    def __matmul__(self, other: Powers) -> Powers:
-        total = Powers()
-        for power, c in self.items():
-            total.add(Powers({power + p: d for p, d in other.items()}), c)
-        return total
-
-
-class Base(NamedTuple):
-    """What s is, and which generator of the field is a root of it."""
-
-    s: Any
-    slope: fmpq
-    """ds/dt is s to this power."""
-    field: Field
-    place: int
-
-    def fraction(self, value: Any) -> tuple[Powers, Powers]:
-        """A formula's numerator and denominator; the latter starts with s⁰."""
-        if isinstance(value, fmpq):
-            return Powers({ZERO: value} if value else {}), Powers({ZERO: ONE})
-        ratio, root = self.field(value), self.field.generators[self.place].as_base_exp()[1]
-        unit = _share(root)
-        if any(
-            n
-            for part in (ratio.top, ratio.bottom)
-            for k, n in enumerate(part.degrees())
-            if k != self.place and n > 0
-        ):
-            raise TooHard(
-                f"the coefficient {value} is not rational in one root of t + a, or of exp(t)"
-            )
-        top, bottom = (
-            Powers({unit * int(n[self.place]): c for n, c in p.terms()})
-            for p in (ratio.top, ratio.bottom)
-        )
-        lead = Powers({-max(bottom): 1 / bottom[max(bottom)]})
-        return top @ lead, bottom @ lead
-
-    def formula(self, powers: Powers) -> Any:
-        return sp.Add(*(formula(c) * self.s ** formula(power) for power, c in powers.items()))
-
-
-def _share(exponent: Any) -> fmpq:
-    share = exponent.as_coeff_Mul()[0]
-    return fmpq(share.p, share.q)
-
-
-def base_of(entries: list[Any]) -> Base:
-    """The s in which all these formulas are rational."""
-    field = Field(entries)
-    place = next(
-        (
-            k
-            for k, g in enumerate(field.generators)
-            if g.func is sp.exp and (g.args[0] / T).is_Rational
-        ),
-        None,
-    )
-    if place is not None:
-        return Base(sp.exp(T), ONE, field, place)
-    poles = (
-        [
-            p
-            for e in entries
-            for p in sp.Poly(sp.denom(sp.cancel(e)), T).ground_roots()
-            if p.is_Rational
-        ]
-        if field.root == 1
-        else []
-    )
-    if len(set(poles)) == 1 and poles[0] < 0:
-        field = Field([*entries, sp.sqrt(T - poles[0])])
-    return Base(T + field.offset, ZERO, field, len(field.generators) - 1)
-
-
-def _polynomial(powers: Powers, root: int) -> fmpq_poly:
-    """A sum of powers that are at most 0, in s^(−1/root)."""
-    found = {int(-power * root): c for power, c in powers.items()}
-    return fmpq_poly([found.get(n, ZERO) for n in range(max(found) + 1)])
-
-
-def _cofactors(bottoms: list[Powers]) -> tuple[Powers, list[Powers]]:
-    """The least common multiple of denominators, and its quotient by each."""
-    root = math.lcm(*(int(power.q) for bottom in bottoms for power in bottom))
-    polynomials, common = [_polynomial(bottom, root) for bottom in bottoms], fmpq_poly([1])
-    for polynomial in polynomials:
-        common *= polynomial // common.gcd(polynomial)
-    common /= common.coeffs()[0]
-    found = [
-        Powers({fmpq(-n, root): c for n, c in enumerate(p.coeffs()) if c})
-        for p in (common, *(common // p for p in polynomials))
-    ]
-    return found[0], found[1:]
 
 
 class Scaling(NamedTuple):
@@ -169,39 +72,25 @@ def terms_of(system: System) -> Iterator[tuple[int, int, Any]]:
 class Ansatz:
     """The conditions of one flow. Each variable is one power's coefficient in an unknown."""
 
-    def __init__(
-        self, system: System, inequalities: Inequalities, value: bool, crude: bool
-    ) -> None:
-        """With `crude`, each coefficient of the model is replaced by its leading term."""
+    def __init__(self, system: System, inequalities: Inequalities, value: bool) -> None:
         self.template, signals, self._constants = inequalities
-        self.value, size = value, len(system.states)
-        entries = [e for part in signals for e in part.flat if not isinstance(e, fmpq)]
-        self.base = base = base_of(entries)
-
-        def fraction(entry: Any) -> tuple[Powers, Powers]:
-            top, bottom = base.fraction(entry)
-            return (
-                (Powers({max(top): top[max(top)]}), Powers({ZERO: ONE}))
-                if crude and top
-                else (top, bottom)
-            )
-
+        self._value, self._size = value, len(system.states)
+        self.base = base_of([e for part in signals for e in part.flat if not isinstance(e, fmpq)])
+        fraction = self.base.fraction
         found = [(i, j, fraction(entry)) for i, j, entry in terms_of(system)]
-        exponents = [
+        self._exponents = [
             (i, j, [p + q for p in top for q in bottom]) for i, j, (top, bottom) in found if top
         ]
-        self.exponents = [(i, j, max(powers)) for i, j, powers in exponents]
-        self.scaling = scaling_of(exponents, size, base.slope - 1)
         self._signals, self._factors = [], []
         for rows in signals:
             tops, bottoms = zip(*map(fraction, rows.flat), strict=True)
             # Most models have denominators only in the velocities, and no term holds two of those.
             still = len(signals[0]) * rows.shape[1]
             uniform = any(len(bottom) > 1 for bottom in bottoms[:still])
-            common, cofactors = _cofactors(list(bottoms))
+            common, quotients = cofactors(list(bottoms))
             cleared = [
                 t @ c if uniform or k >= still else t
-                for k, (t, c) in enumerate(zip(tops, cofactors, strict=True))
+                for k, (t, c) in enumerate(zip(tops, quotients, strict=True))
             ]
             width = rows.shape[1]
             self._signals.append(
@@ -242,14 +131,30 @@ class Ansatz:
             found.append(effects)
         return found
 
-    def choose(self, clock: fmpq, defects: set[fmpq], depth: int) -> None:
-        """Give each unknown its powers: the main one, moved by up to `depth` defects."""
+    def clocks(self) -> list[fmpq]:
+        """The powers of s that ω'/ω may follow, fastest first. The last makes ω a power of s."""
+        slowest, powers = self.base.slope - 1, {max(found) for _, _, found in self._exponents}
+        return sorted(
+            {slowest} | {max(slowest, a - b) for a in powers for b in powers | {ZERO} if b >= 0}
+        )[::-1]
+
+    def defects(self, clock: fmpq, curved: bool) -> set[fmpq]:
+        """By how much terms miss their main powers. If `curved`, the class has terms in μ or L."""
+        scaling = scaling_of(self._exponents, self._size, clock)
+        more = {clock - self.base.slope + 1, abs(scaling.gradient) * int(curved)}
+        return (scaling.defects | more) - {ZERO}
+
+    def chosen(self, clock: fmpq, defects: set[fmpq], depth: int) -> Ansatz:
+        """A copy in which each unknown has its main power, moved by up to `depth` defects."""
         steps = [ZERO, *defects, *(-defect for defect in defects)]
-        moves = sorted(
-            {sum(some, ZERO) for some in combinations_with_replacement(steps, depth)}, reverse=True
-        )
-        states, gradient, _ = self.scaling
-        names, level = self.template.vectors, ZERO if self.value else -gradient
+        moves = {sum(some, ZERO) for some in combinations_with_replacement(steps, depth)}
+        result = copy.copy(self)
+        result._number(clock, sorted(moves, reverse=True))
+        return result
+
+    def _number(self, clock: fmpq, moves: list[fmpq]) -> None:
+        states, gradient, _ = scaling_of(self._exponents, self._size, clock)
+        names, level = self.template.vectors, ZERO if self._value else -gradient
         main = {
             matrix_entry(a, b): gradient - states[i] - states[j]
             for i, a in enumerate(names)
@@ -258,9 +163,7 @@ class Ansatz:
         self.clock, self.variables = clock, dict[Unknown, dict[fmpq, int]]()
         self.count = 0
         for unknown in self.template.unknowns:
-            top = level + main.get(
-                unknown, self.base.slope - 1 if unknown.group == "decrease" else ZERO
-            )
+            top = level + main.get(unknown, clock if unknown.group == "decrease" else ZERO)
             powers = [m for m in moves if m <= 0] if unknown == FLOOR else [top + m for m in moves]
             self.variables[unknown] = {power: self.count + k for k, power in enumerate(powers)}
             self.count += len(powers)
@@ -313,6 +216,7 @@ class Ansatz:
         }
         return {u: self.base.formula(sums[u]) / self.base.formula(self.divisors[u]) for u in sums}
 
-    def weight(self, name: str) -> Unknown:
-        """The unknown for a function value."""
-        return next(u for u in self.variables if u[:2] == value_weight(name)[:2])
+    def scale(self, theta: fmpq) -> Any:
+        """ω, at the rate θ."""
+        s, power = self.base.s, formula(self.clock - self.base.slope + 1)
+        return sp.exp(formula(theta) * s**power / power) if power else s ** formula(theta)

@@ -30,6 +30,24 @@ def pairs(flag: str, name: str, metavar: str, text: str) -> Callable[[Command], 
     return click.option(flag, name, metavar=metavar, multiple=True, callback=assignments, help=text)
 
 
+def _ranges(
+    context: click.Context, option: click.Parameter, items: tuple[str, ...]
+) -> dict[str, tuple[str, ...]]:
+    found = {
+        name: tuple(text.split(":")) for name, text in assignments(context, option, items).items()
+    }
+    if wrong := [name for name, parts in found.items() if len(parts) != 2]:
+        raise click.BadParameter(f"expected {wrong[0]}=LO:HI")
+    return found
+
+
+over = click.option(
+    "--over",
+    metavar="NAME=LO:HI",
+    multiple=True,
+    callback=_ranges,
+    help="Find its best value there.",
+)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object, only.")
 psd = click.option("--psd", is_flag=True, help="Ask for P >= 0 and nonnegative weights.")
 history = click.option("--history", type=int, metavar="N", help="The earlier steps that V holds.")

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from flint import fmpq, fmpq_mat
@@ -36,7 +36,7 @@ class _Leading:
 
     def __init__(self, lmi: Graded) -> None:
         found = [(matrix, lmi.orders(matrix)) for matrix in lmi.matrices]
-        self.parts = []
+        self.lmi, self.parts = lmi, []
         for matrix, orders in sorted(found, key=lambda pair: len(pair[1]) > 1):
             pairs = [(i, j) for i in orders for j in orders if j <= i]
             forms = [matrix.entry(i, j).get((orders[i] + orders[j]) / 2, {}) for i, j in pairs]
@@ -66,6 +66,20 @@ class _Leading:
         ends = np.cumsum([0, *(len(part.forms) for part in self.parts)]).tolist()
         return zip(self.parts, map(slice, ends, ends[1:]), strict=True)
 
+    def rounded(self, tries: list[tuple[Any, float]]) -> Linear | None:
+        """The first of these points that is still feasible in rationals of that relative error."""
+        units = (self.units / self.units[0]).tolist()
+        for x, error in tries:
+            least = 1e-2 * _size(x)
+            values = (
+                near(value * unit, (abs(value) + least) * unit * error)
+                for value, unit in zip(x.tolist(), units, strict=True)
+            )
+            point = dict(zip(self.variables, values, strict=True)) | {0: ONE}
+            if self.holds(point):
+                return point
+        return None
+
     def holds(self, point: Linear) -> bool:
         """Whether the point is feasible, exactly."""
         for part in self.parts:
@@ -88,32 +102,22 @@ class Face:
     leading: _Leading | None = None
     inner: Floats | None = None
 
-    def point(self, solve: Solve) -> Linear | None:
-        """The free variables of a small solution in short numbers, with the anchor at 1."""
+    def point(self, solve: Solve, sparse: bool = True) -> Linear | None:
+        """The free variables of a small solution in short numbers, with the anchor at 1.
+
+        If `sparse`, whatever vanishes at the smallest solution is made to vanish exactly.
+        """
         leading, inner = self.leading, self.inner
         assert leading is not None and inner is not None
-        units, inner = leading.units / leading.units[0], inner / inner[0]
-        best = self._smallest(leading, solve)
-        tries = [(inner, 10.0**-digits) for digits in (2, 4, 7, 11, 15)]
+        inner, best = inner / inner[0], self._smallest(leading, solve)
         if best is not None:
-            mixes = (
-                best + (inner - best) * min(1, share * _size(best) / _size(inner))
-                for share in (1e-3, 0.1)
-            )
-            tries[:0] = [
-                (best, 1e-4),
-                (best, 1e-7),
-                *((x, e) for x in mixes for e in (1e-4, 1e-6, 1e-9)),
-            ]
-        for x, error in tries:
-            values = (
-                near(value * unit, (abs(value) + 1e-2 * np.abs(x).max()) * unit * error)
-                for value, unit in zip(x.tolist(), units.tolist(), strict=True)
-            )
-            point = dict(zip(leading.variables, values, strict=True)) | {0: ONE}
-            if leading.holds(point):
+            point = _sparse_point(leading, best, solve) if sparse else None
+            if point := point or leading.rounded([(best, 1e-4), (best, 1e-7)]):
                 return point
-        return None
+        shares = () if best is None else (1e-3, 0.1)
+        mixes = (best + (inner - best) * min(1, s * _size(best) / _size(inner)) for s in shares)
+        tries = [(x, error) for x in mixes for error in (1e-2, 1e-3, 1e-4, 1e-6, 1e-9)]
+        return leading.rounded(tries + [(inner, 10.0**-digits) for digits in (2, 4, 7, 11, 15)])
 
     @staticmethod
     def _smallest(leading: _Leading, solve: Solve) -> Floats | None:
@@ -128,8 +132,20 @@ class Face:
         return None if x is None else np.r_[1, basis.to_variables @ x]
 
 
-def _size(x: Floats) -> float:
-    return float(np.abs(x).max())
+def _sparse_point(leading: _Leading, best: Floats, solve: Solve) -> Linear | None:
+    lmi, small = leading.lmi.copy(), 1e-6 * _size(best)
+    rows = np.flatnonzero(np.abs(leading.A @ best) < small)
+    unused = {k for form in leading.forms for k in form} - set(leading.variables)
+    unused |= {k for k, value in zip(leading.variables, best, strict=True) if abs(value) < small}
+    if not lmi.impose([*({k: ONE} for k in unused), *(leading.forms[row] for row in rows)]):
+        return None
+    face = decide(lmi, solve)
+    point = face.point(solve, sparse=False) if face.verdict == "feasible" else None
+    return point and {k: lmi.value({k: ONE}, point) for k in leading.variables}
+
+
+def _size(x: Floats | None) -> float:
+    return 0.0 if x is None else float(np.abs(x).max())
 
 
 def decide(lmi: Graded, solve: Solve) -> Face:

@@ -66,6 +66,18 @@ class Graded:
     matrices: list[Matrix]
     solved: dict[int, Linear] = field(default_factory=dict)
 
+    def copy(self, matrices: bool = True) -> Graded:
+        """The same equalities, and the same matrices if asked for, sharing nothing."""
+        kept = [
+            Matrix(
+                m.size,
+                {k: {p: dict(f) for p, f in e.items()} for k, e in m.entries.items()},
+                m.cost,
+            )
+            for m in self.matrices * matrices
+        ]
+        return Graded(kept, {variable: dict(form) for variable, form in self.solved.items()})
+
     def reduced(self, form: Linear) -> Linear:
         """`form` in the variables that are still free."""
         total = {variable: c for variable, c in form.items() if variable not in self.solved}

@@ -24,16 +24,12 @@ def _terms(lmi: Graded) -> Iterator[tuple[Matrix, dict[int, fmpq], dict[tuple[in
             yield matrix, orders, entries
 
 
-def _like(lmi: Graded) -> Graded:
-    return Graded([], {variable: dict(form) for variable, form in lmi.solved.items()})
-
-
 def by_partial_sums(lmi: Graded, start: float) -> Graded:
     """Enough for s ≥ start: with the rows scaled to order 0, every partial sum at s = start.
 
     Later, each term has shrunk by more than the one before it, so the whole is a mix of those sums.
     """
-    result = _like(lmi)
+    result = lmi.copy(matrices=False)
     for matrix, orders, entries in _terms(lmi):
         place = {i: k for k, i in enumerate(orders)}
         layers: dict[fmpq, list[tuple[tuple[int, int], Linear]]] = {}
@@ -61,7 +57,7 @@ def by_squares(lmi: Graded, start: int, variables: int) -> Graded | None:
 
     That is also necessary. None if the degree is too high.
     """
-    result, fresh = _like(lmi), count(variables)
+    result, fresh = lmi.copy(matrices=False), count(variables)
     for matrix, orders, entries in _terms(lmi):
         powers = [power for entry in entries.values() for power in entry]
         if len(set(powers)) == 1 and len(orders) == 1:

@@ -85,7 +85,7 @@ def growth(scale: Any, floor: Any) -> Growth:
         harmless = second and (
             (second.power, second.logs) < (-1, -1) or formula(second.size).is_positive
         )
-        if rest == 0 or harmless:
+        if rest == 0 or harmless or (not second and sp.limit(rest * T**2, T, sp.oo) == 0):
             return Growth("polynomial" if first.power else "exponential", first.size, first, True)
     return Growth("formula", None, first, unbounded)
 

@@ -74,7 +74,8 @@ def first_time(certificate: Certificate) -> fmpq:
 def accumulated(certificate: Certificate) -> Any:
     """∫ I from the first time to t."""
     assert certificate.timing is not None
-    return integral(injection(certificate) * certificate.timing.scale, first_time(certificate))
+    whole = simplified(injection(certificate) * certificate.timing.scale)
+    return integral(whole, first_time(certificate))
 
 
 def decays(certificate: Certificate) -> tuple[Decay, Decay]:

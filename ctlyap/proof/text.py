@@ -11,7 +11,7 @@ from typing import Any
 
 from flint import fmpq
 
-from ctlyap.builders.conditions import FLOOR, matrix_entry
+from ctlyap.builders.conditions import FLOOR, Unknown, matrix_entry
 from ctlyap.model.equations import read_equations
 from ctlyap.model.numbers import short
 from ctlyap.proof.certificate import Certificate
@@ -66,9 +66,21 @@ def signed_sum(terms: Iterable[tuple[Any, str]]) -> str:
     return " + ".join(parts).replace("+ -", "- ") or "0"
 
 
+def _closed_form(certificate: Certificate) -> bool:
+    """Whether a flow has a constant V whose rate is a formula. It is shown without its scale."""
+    system, timing = certificate.setting.system, certificate.timing
+    if timing is None or system.discrete or system.noise is not None or timing.start:
+        return False
+    from ctlyap.model.formulas import derivative
+
+    symbolic = certificate.claim[0] == "exponential" and certificate.safe_rate is None
+    constants = [*certificate.values.values(), derivative(timing.scale) / timing.scale]
+    return symbolic and not any(map(derivative, constants))
+
+
 def scaled(certificate: Certificate, value: Any) -> Any:
     """A certificate's value times its scale, tidied."""
-    if certificate.timing is None:
+    if certificate.timing is None or _closed_form(certificate):
         return value
     import sympy as sp
 
@@ -85,6 +97,10 @@ def scaled(certificate: Certificate, value: Any) -> Any:
 def lyapunov_of(certificate: Certificate) -> Lyapunov:
     """The Lyapunov function in a certificate."""
     values = {u: scaled(certificate, v) for u, v in certificate.values.items() if u.in_function}
+    return _function(certificate, values)
+
+
+def _function(certificate: Certificate, values: dict[Unknown, Any]) -> Lyapunov:
     names = certificate.inequalities.template.vectors
     P = tuple(
         tuple(values[matrix_entry(names[min(i, j)], names[max(i, j)])] for j in range(len(names)))
@@ -116,13 +132,19 @@ def measure_text(certificate: Certificate) -> str:
     return f"{name}({point}) - {name}*"
 
 
+def _rate_text(certificate: Certificate) -> str:
+    if _closed_form(certificate):
+        return factor_text(certificate.rate)
+    return decimal_text(certificate.decay)
+
+
 def bound_of(certificate: Certificate) -> str:
     """The inequality that the certificate proves, with its constant rounded up."""
     system, floor = certificate.setting.system, certificate.values[FLOOR]
     if not floor:
         return f"V >= 0 and {decrease_text(certificate)}"
-    measure, rate = measure_text(certificate), decimal_text(certificate.decay)
-    if certificate.timing and not system.discrete:
+    measure, rate = measure_text(certificate), _rate_text(certificate)
+    if certificate.timing and not system.discrete and not _closed_form(certificate):
         return _bound_in_time(certificate, measure)
     constant = f"({exact_text(1 / floor)})"
     if isinstance(floor, fmpq):
@@ -150,23 +172,36 @@ def bound_of(certificate: Certificate) -> str:
 
 def _bound_in_time(certificate: Certificate, measure: str) -> str:
     from ctlyap.proof import noise
+    from ctlyap.proof.signs import limit_at
 
     assert certificate.timing is not None
     start, end = noise.first_time(certificate), certificate.timing.end
     weight = exact_text(scaled(certificate, certificate.values[FLOOR]))
-    weight = weight if re.fullmatch(r"[\w^]+", weight) else f"({weight})"
+    weight = weight if re.fullmatch(r"[\w^]+(\([^()]*\))?", weight) else f"({weight})"
     when = f" for t >= {start}" * bool(start) + f" until t = {end}" * bool(end)
+    values = {
+        u: limit_at(scaled(certificate, v), start)
+        for u, v in certificate.values.items()
+        if u.in_function
+    }
+    if None not in values.values():
+        when += f", where V({start}) = {signed_sum(_function(certificate, values).terms())} at t = {start}"
     if certificate.setting.system.noise is None:
         return f"{measure} <= V({start})/{weight}{when}"
-    total = factor_text(noise.accumulated(certificate))
+    total = exact_text(noise.accumulated(certificate))
+    total = total if re.fullmatch(r"[\w^]+", total) else f"({total})"
     return f"E[{measure}] <= V({start})/{weight} + sigma^2*{total}/{weight}{when}"
 
 
 def decrease_text(certificate: Certificate) -> str:
     """What the decrease condition says."""
-    system, rate = certificate.setting.system, decimal_text(certificate.decay)
+    system, rate = certificate.setting.system, _rate_text(certificate)
     if not system.discrete:
-        return "V' <= 0" if certificate.timing or not certificate.decay else f"V' <= -{rate}*V"
+        return (
+            "V' <= 0"
+            if rate == "0" or (certificate.timing and not _closed_form(certificate))
+            else f"V' <= -{rate}*V"
+        )
     period = 1 + len(system.later)
     if certificate.goal != "contraction":
         return f"V[k+{period}] <= V[k] - c*measure"

@@ -1,0 +1,195 @@
+"""Bias plus variance, for a flow with noise."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Unpack
+
+from flint import fmpq
+
+from ctlyap.analysis.asking import Asked, split
+from ctlyap.analysis.constant import Candidates
+from ctlyap.analysis.result import Report, Status
+from ctlyap.analysis.schedule import best_point, free_exponents
+from ctlyap.analysis.time_change import time_change
+from ctlyap.analysis.varying import varying_rate
+from ctlyap.analysis.weights import WeightSearch, moved
+from ctlyap.builders.ito import affordable
+from ctlyap.builders.conditions import FLOOR
+from ctlyap.engines.protocol import Engine
+from ctlyap.engines.session import Session
+from ctlyap.model.catalogue import find_model
+from ctlyap.model.errors import ModelError
+from ctlyap.model.field import TooHard
+from ctlyap.model.numbers import Number
+from ctlyap.model.scalars import constant
+from ctlyap.model.setting import Measure, ModelLike, Question, Setting, prepare
+from ctlyap.model.syntax import plain_name
+from ctlyap.proof.certificate import Certificate
+from ctlyap.proof.noise import Decay, NeedsSmoothness, decays
+from ctlyap.proof.text import Lyapunov, bound_of, field_line, lyapunov_of, statement
+from ctlyap.proof.verifier import verify
+
+_TOL = 2e-6
+_USUAL_EXPONENTS = (-2, 2)
+
+
+@dataclass(frozen=True)
+class BoundResult(Report):
+    """E[measure] ≤ bias + variance, with σ² = γ·Tr Σ."""
+
+    status: Status
+    measure: Measure
+    at: str
+    reason: str = ""
+    certificate: Certificate | None = None
+    bias: Decay | None = None
+    variance: Decay | None = None
+    parameters: Mapping[str, fmpq] = field(default_factory=dict)
+    """The best values of the exponents that were left free."""
+
+    @property
+    def bias_exponent(self) -> float | None:
+        """p in t^−p, log factors aside; None where it falls faster than every power."""
+        return None if self.bias is None else self.bias.exponent
+
+    @property
+    def variance_exponent(self) -> float | None:
+        """The same for the variance."""
+        return None if self.variance is None else self.variance.exponent
+
+    @property
+    def vanishes(self) -> bool:
+        """Whether the bound tends to 0."""
+        return bool(self.bias and self.variance and self.bias.vanishes and self.variance.vanishes)
+
+    @property
+    def bound(self) -> str | None:
+        """The inequality that is proved."""
+        return self.certificate and bound_of(self.certificate)
+
+    @property
+    def lyapunov(self) -> Lyapunov | None:
+        """The function that proves it."""
+        return self.certificate and lyapunov_of(self.certificate)
+
+    def __str__(self) -> str:
+        """The report that `ctlyap bound` prints."""
+        if self.certificate is None:
+            return f"{self.status}: {self.reason}"
+        best = ", ".join(f"{name} = {value}" for name, value in self.parameters.items())
+        fields = {
+            "bias": f"behaves {self.bias}",
+            "variance": f"behaves {self.variance}",
+            "schedule": best and f"the best has {best}",
+        }
+        head = f"proved: a bound that {'tends' if self.vanishes else 'does not tend'} to zero"
+        lines = (field_line(name, text) for name, text in fields.items() if text)
+        return "\n".join([head, statement(self.certificate), *lines])
+
+    def to_json(self) -> dict[str, Any]:
+        """The result as plain data."""
+        names = ("status", "measure", "at", "reason", "bound", "vanishes")
+        return {n: getattr(self, n) for n in (*names, "bias_exponent", "variance_exponent")} | {
+            "bias_log_power": self.bias and self.bias.logs,
+            "variance_log_power": self.variance and self.variance.logs,
+            "lyapunov": self.lyapunov and str(self.lyapunov),
+            "parameters": {name: float(value) for name, value in self.parameters.items()},
+        }
+
+
+def bound(
+    model: ModelLike,
+    *,
+    lyapunov: str | None = None,
+    over: Mapping[str, tuple[Number | str, Number | str]] | None = None,
+    psd: bool = False,
+    **asked: Unpack[Asked],
+) -> BoundResult:
+    """Bound the expected measure of a flow with noise, by Itô's formula.
+
+    V is `lyapunov`, or else the one with the best overall exponent. An exponent without a value
+    gets its best one between −2 and 2, or in the range that `over` gives it. The other arguments
+    are those of `best_rate`.
+    """
+    question, engine = split(asked)
+    params = question.get("params") or {}
+    ranges = dict.fromkeys(free_exponents(find_model(model), params), _USUAL_EXPONENTS) | {
+        plain_name(name): span for name, span in (over or {}).items()
+    }
+    if len(ranges) > 2 or ranges.keys() & set(map(plain_name, params)):
+        raise ModelError("at most two exponents may be free, and those must not be set too")
+    spans = [(constant(low, name), constant(high, name)) for name, (low, high) in ranges.items()]
+    if any(low >= high for low, high in spans):
+        raise ModelError("a range must run from a lower to a higher value")
+
+    def at(values: list[fmpq]) -> Question:
+        return question | Question(params={**params, **dict(zip(ranges, values, strict=True))})
+
+    def answer(values: list[fmpq]) -> BoundResult:
+        if lyapunov is None:
+            return _searched(_noisy(model, at(values)), bool(psd), engine)
+        return _given(model, lyapunov, at(values), engine)
+
+    def score(values: list[fmpq]) -> float:
+        try:
+            setting = _noisy(model, at(values))
+            if lyapunov is None and time_change(setting) is None:
+                weight = WeightSearch(affordable(setting), psd, Session(engine), _TOL).quietest()
+                return weight.exponents[1] if weight else -math.inf
+            return _exponent(answer(values))
+        except ModelError:  # The schedule is undefined here. If it is everywhere, that shows below.
+            return -math.inf
+
+    value, best = best_point(score, spans) if spans else (0.0, [])
+    if value == -math.inf:
+        best = [(low + 3 * high) / 4 for low, high in spans]
+    return replace(answer(best), parameters=dict(zip(ranges, best, strict=True)))
+
+
+def _exponent(result: BoundResult) -> float:
+    if result.status != "proved":
+        return -math.inf
+    exponents = (result.bias_exponent, result.variance_exponent)
+    return min(math.inf if exponent is None else exponent for exponent in exponents)
+
+
+def _noisy(model: ModelLike, question: Question) -> Setting:
+    setting = prepare(model, **question)
+    if setting.system.noise is None:
+        raise ModelError("the model has no noise, so it has a rate: use `ctlyap rate`")
+    return setting
+
+
+def _searched(setting: Setting, psd: bool, engine: Engine) -> BoundResult:
+    safe = affordable(setting)
+    found = varying_rate(Candidates(safe, 0, psd), engine, _TOL, WeightSearch.quietest)
+    if found.certificate is not None:
+        return _from(moved(found.certificate, setting))
+    if safe is not setting and varying_rate(Candidates(setting, 0, psd), engine, _TOL).certificate:
+        raise NeedsSmoothness
+    return BoundResult(found.status, setting.measure, setting.at, found.reason)
+
+
+def _given(model: ModelLike, lyapunov: str, question: Question, engine: Engine) -> BoundResult:
+    from ctlyap.analysis.verify import verify_given
+
+    setting = _noisy(model, question)
+    found = verify_given(model, lyapunov, question, engine)
+    if found.certificate is not None and found.certificate.values[FLOOR]:
+        return _from(found.certificate)
+    status: Status = "none" if found.status == "refuted" else "undecided"
+    reason = "V does not bound the measure" if found.certificate else found.reason
+    return BoundResult(status, setting.measure, setting.at, f"the given V fails: {reason}")
+
+
+def _from(certificate: Certificate) -> BoundResult:
+    about = (certificate.setting.measure, certificate.setting.at)
+    try:
+        if (verdict := verify(certificate)).status == "proved":
+            return BoundResult("proved", *about, "", certificate, *decays(certificate))
+        return BoundResult("undecided", *about, verdict.reason)
+    except TooHard as error:
+        return BoundResult("undecided", *about, str(error))

@@ -1,0 +1,79 @@
+"""Flows whose coefficients are one step size h(t) times constants: they run on the clock ∫h."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import sympy as sp
+from flint import fmpq
+
+from ctlyap.analysis.weights import moved
+from ctlyap.model import matrices
+from ctlyap.model.field import TooHard
+from ctlyap.model.formulas import T, formula, integral, plain, show
+from ctlyap.model.numbers import ONE, ZERO
+from ctlyap.model.setting import Setting
+from ctlyap.proof.certificate import Certificate, Timing
+from ctlyap.proof.growth import leading
+from ctlyap.proof.signs import Range, limit_at
+
+
+class TimeChange(NamedTuple):
+    """`setting` is `steady`, without its noise, at the speed `step`."""
+
+    setting: Setting
+    steady: Setting
+    step: Any
+
+    def applied(self, certificate: Certificate) -> Certificate:
+        """A certificate of the steady flow, as one of the given flow. It is not verified."""
+        scale, first, _ = certificate.timing or Timing(sp.exp(formula(certificate.decay) * T), ZERO)
+        start, clock = self._clock()
+        later = (start + 10**n - 1 for n in range(9))
+        start = next(
+            (t for t in later if not first or clock.subs(T, formula(t)) >= formula(first)), start
+        )
+        values = {
+            unknown: plain(
+                formula(value).subs(T, clock) * (self.step if unknown.group == "decrease" else 1)
+            )
+            for unknown, value in certificate.values.items()
+        }
+        timing = Timing(scale.subs(T, clock), start)
+        return moved(replace(certificate, decay=ZERO, values=values, timing=timing), self.setting)
+
+    def stops(self) -> bool:
+        """Whether the step is known to have a finite integral."""
+        order = leading(self.step)
+        return (
+            order is not None
+            and (order.power, order.logs) < (-ONE, -1)
+            or bool(sp.limit(self.step * T**2, T, sp.oo).is_finite)
+        )
+
+    def _clock(self) -> tuple[fmpq, Any]:
+        """A time from which the step is positive and integrable, and the integral from there."""
+        for start in map(fmpq, (0, 1, 2, 10, 1000)):
+            times, clock = Range(start), integral(self.step, start)
+            if times.defined(clock) and times.defined(self.step) and times.sign(self.step) == 1:
+                if limit_at(clock, start) is not None:
+                    return start, clock
+        raise TooHard(f"the step {show(self.step)} cannot be shown to be positive and smooth")
+
+
+def time_change(setting: Setting) -> TimeChange | None:
+    """The setting as a flow with constant coefficients, if it is one on some clock."""
+    system = setting.system
+    if not matrices.is_rational(np.concatenate([system.points, system.measured])):
+        return None
+    step = next((formula(e) for e in system.dynamics.flat if not isinstance(e, fmpq)), sp.S.One)
+    step = -step if step.subs(T, 1001).evalf().is_negative else step
+    dynamics = matrices.tidy(
+        np.frompyfunc(lambda e: plain(formula(e) / step), 1, 1)(system.dynamics)
+    )
+    if not matrices.is_rational(dynamics):
+        return None
+    steady = replace(setting, system=replace(system, dynamics=dynamics, noise=None), symbolic=False)
+    return TimeChange(setting, steady, step)
