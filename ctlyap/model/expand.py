@@ -69,6 +69,10 @@ class Expansion:
     def _error(self, node: Node, message: str) -> ModelError:
         return pointing_at(self._equations.text, node.position, message)
 
+    @property
+    def _functions(self) -> list[str]:
+        return [*self._named, *(call.function for call in self.calls if call.function)]
+
     def _is_vector(self, node: Node) -> bool:
         return id(node) in self._equations.vectors
 
@@ -158,7 +162,7 @@ class Expansion:
             if name == "grad":
                 return self._output(function, name, point, arguments[-1])
             size = self._scope.evaluate(arguments[-2], self._equations.text)
-            if not all(isinstance(c, fmpq) and c > 0 for c in periodic.phases(size)):
+            if not all(map(_positive_constant, periodic.phases(size))):
                 raise self._error(arguments[-2], f"the step of {name} must be a positive number")
             return Combination(point).add(self._output(function, name, point, node, size), -size)
         operator = name in self._named or name in ("A", "B", "C")
@@ -191,8 +195,7 @@ class Expansion:
     def quadratic(self, text: str) -> Quadratic:
         """A Lyapunov function. A value or gradient at a new point adds an oracle."""
         model = self._equations
-        names = "|".join(map(re.escape, ["f", *model.variables, *self._named]))
-        text = re.sub(rf"\b({names})\*(?=\s*([+|),>]|-\s|$))", lambda m: "0".ljust(len(m[0])), text)
+        text = _without_solution(text, ["f", "x", *model.variables, *self._functions])
         node = parse_expression(text)
         for part in node.walk():
             if part.kind == ("primed" if model.discrete else "index"):
@@ -222,7 +225,7 @@ class Expansion:
             base = parts[0].children[0] if "norm" in (parts[0].kind, parts[0].text) else parts[0]
             return self._inner(base, base)
         elif node.kind == "call" and len(parts) == 1:
-            if node.text in (*self._named, *(call.function for call in self.calls)):
+            if node.text in self._functions:
                 (atom,) = self._output(node.text, "grad", self._point(parts[0]), parts[0])
                 return Combination({(atom,): ONE})
             if node.text != "grad":
@@ -235,6 +238,30 @@ class Expansion:
     def _inner(self, left: Node, right: Node) -> Quadratic:
         first, second = self._point(left), self._point(right)
         return Combination({(a, b): c * d for a, c in first.items() for b, d in second.items()})
+
+
+def _without_solution(text: str, names: list[str]) -> str:
+    """`text` with 0 for x*, f* and f(x*), and without a leading `V =`. Positions stay the same."""
+    name = rf"\b(?:{'|'.join(map(re.escape, names))})"
+    star = (
+        r"(?:[\^_][*∗⋆]|[\^_]\{[*∗⋆]\}|[\^_]?\\?star\b|_opt\b|[*∗⋆](?=\s*([+|‖),>⟩]|$)|\s+[-−]\s))"
+    )
+    patterns = {
+        r"^\s*[VEW](\([\w\s,']*\)|\[k\]|_k)?\s*=": "",
+        rf"{name}\s*\(\s*{name}{star}\s*\)": "0",
+        name + star: "0",
+        r"(?<=[|‖])_2(?=\s*[\^²*])": "",
+    }
+    for pattern, value in patterns.items():
+        for match in re.finditer(pattern, text):
+            text = text[: match.start()] + value.ljust(len(match[0])) + text[match.end() :]
+    return text
+
+
+def _positive_constant(value: Any) -> bool:
+    if isinstance(value, fmpq):
+        return bool(value > 0)
+    return bool(value.is_positive) and "t" not in map(str, value.free_symbols)
 
 
 def _nonlinear(node: Node) -> ModelError:

@@ -63,6 +63,9 @@ class Ratio:
     def __truediv__(self, other: Any) -> Ratio:
         return self * self.field(other) ** -1
 
+    def __rtruediv__(self, other: Any) -> Ratio:
+        return self.field(other) / self
+
     def __pow__(self, power: int) -> Ratio:
         top, bottom = (self.top, self.bottom) if power >= 0 else (self.bottom, self.top)
         terms = max(len(top), len(bottom))

@@ -40,8 +40,9 @@ def given_function(text: str, form: Quadratic, system: System, least_history: in
         return (shift - max(offsets), shift - earliest) if system.discrete else (0, 0)
 
     ranges = [steps(atom, len(atoms) == 1) for atoms in form for atom in atoms] or [(0, 0)]
-    last = max(first for first, _ in ranges)
-    start = min(last - least_history, *(end for _, end in ranges))
+    # The run starts as late as it can, so V is judged at every state, not only after a step.
+    start = min(end for _, end in ranges)
+    last = max(start + least_history, *(first for first, _ in ranges))
     window = system.unrolled(last - start + 1)
 
     def row(atom: Atom) -> Matrix:

@@ -91,8 +91,7 @@ def prepare(
         raise ModelError(f"the measure must be value or distance, not {question['measure']!r}")
     found = find_model(model)
     equations = read_equations(found.equations)
-    given = _given(equations, question.get("params") or {})
-    definitions = {**found.defaults, **equations.defaults, **given}
+    definitions = definitions_of(found, question)
     if not exact:
         try:
             return _prepare(found, equations, Scope(definitions, {}), question, lyapunov)
@@ -104,6 +103,13 @@ def prepare(
     from ctlyap.model.formulas import FormulaScope
 
     return _prepare(found, equations, FormulaScope(definitions, {}, exact), question, lyapunov)
+
+
+def definitions_of(model: Model, question: Question) -> dict[str, Any]:
+    """Each parameter's value or expression: the question's, or else the model's default."""
+    equations = read_equations(model.equations)
+    given = _given(equations, question.get("params") or {})
+    return {**model.defaults, **equations.defaults, **given}
 
 
 def _prepare(

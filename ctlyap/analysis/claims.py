@@ -1,0 +1,213 @@
+"""What is claimed about a given V, as two LMIs in the multipliers alone."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import product
+from typing import Any, TypeAlias, cast
+
+import numpy as np
+import sympy as sp
+from flint import fmpq
+
+from ctlyap.builders.build import build, coefficients
+from ctlyap.builders.conditions import FLOOR, RATE, Condition, Unknown
+from ctlyap.lmi import graded
+from ctlyap.lmi.graded import ONE, ZERO, Graded, add_to, scalar
+from ctlyap.model import numbers
+from ctlyap.model.field import Field, Ratio
+from ctlyap.model.formulas import T, formula
+from ctlyap.model.matrices import Matrix
+from ctlyap.model.setting import Setting
+from ctlyap.proof.certificate import Certificate, Timing
+from ctlyap.proof.varying import Terms, terms_of
+from ctlyap.proof.verifier import factors_of
+
+FIXED, GAIN = 0, 1
+"""The first two variables: the constant 1; and the floor, or what the rate can be bettered by."""
+SPARE = sp.Dummy("gain", positive=True)
+"""A generator that no formula of the claim holds."""
+
+Form: TypeAlias = dict[int, Any]
+
+_TIMES = "1 1/4 2 1/2 3/4 7/4 4 10 1/10 23/4 100 1/100 1001/4 10000 1/10000 1000000"
+_SYMBOLS = "1 4 1/4 9/4 100 1/100"
+_MOST_SAMPLES = 60
+_LARGEST = 1e60
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """One condition: each value's coefficient (i,) and Gram entry (i, j), as a linear form."""
+
+    condition: Condition
+    signals: Matrix
+    multipliers: tuple[Unknown, ...]
+    """The variables after GAIN."""
+    forms: Mapping[tuple[int, ...], Form]
+    unused: frozenset[int] = frozenset()
+    """Variables that are held at 0."""
+
+    @property
+    def size(self) -> int:
+        """The number of basis vectors."""
+        return len(self.condition.basis)
+
+    def row(self, vector: Mapping[int, Any]) -> Matrix:
+        """A combination of signals, in the basis."""
+        row: Matrix = np.array([*vector.values()], dtype=object) @ self.signals[[*vector]]
+        return row
+
+    def mapped(self, convert: Callable[[Any], Any]) -> Table:
+        """The same with each coefficient converted."""
+        forms = {
+            key: {k: value for k, c in form.items() if (value := convert(c))}
+            for key, form in self.forms.items()
+        }
+        return replace(self, signals=_each(convert, self.signals), forms=forms)
+
+    def attempts(self) -> list[Table]:
+        """The table without the multipliers of later outputs than V needs, and then all of it."""
+        entries = {key: form for key, form in self.forms.items() if len(key) == 2}
+        needed = [key[0] for key, form in entries.items() if form.keys() & {FIXED, GAIN}]
+        needed += [
+            self.condition.basis.index(site.output)
+            for site in self.condition.sites
+            if any(self.forms.get(key, {}).keys() & {FIXED, GAIN} for key in site.point.f)
+        ]
+        last = max(needed, default=0)
+        late = {k for key, form in entries.items() if key[0] > last for k in form}
+        return [replace(self, unused=frozenset(late)), self] if late else [self]
+
+    def lmi(self, gain: Any = None, one: Any = ONE) -> Graded:
+        """The LMI, with the gain fixed unless it is None."""
+        signed = [k for k, u in enumerate(self.multipliers, 2) if u.sign != "free"]
+        entries = {(k[0], k[1]): {ZERO: dict(f)} for k, f in self.forms.items() if len(k) == 2}
+        scalars = [scalar({k: one}, 1.0) for k in (FIXED, GAIN, *signed)]
+        lmi = Graded([*scalars, graded.Matrix(self.size, entries)])
+        lmi.impose([] if gain is None else [add_to({GAIN: one}, {FIXED: one}, -gain)])
+        lmi.impose({k: one} for k in self.unused)
+        lmi.impose(form for key, form in self.forms.items() if len(key) == 1)
+        return lmi
+
+    def solution(self, lmi: Graded, point: Form) -> dict[Unknown, Any]:
+        """The multipliers at a point that gives the LMI's free variables."""
+        return {u: lmi.value({k: ONE}, point) for k, u in enumerate(self.multipliers, 2)}
+
+
+def _each(convert: Callable[[Any], Any], matrix: Matrix) -> Matrix:
+    result: Matrix = np.frompyfunc(convert, 1, 1)(matrix)
+    return result
+
+
+class Sample:
+    """A time and a value for each symbol. Calling it evaluates a ratio of the claim's field."""
+
+    def __init__(self, field: Field | None, place: Mapping[Any, fmpq], digits: int = 40) -> None:
+        self.field, self.place = field, place
+        exact = {symbol: formula(value) for symbol, value in place.items()}
+        self._values = [
+            _number(generator.xreplace(exact), digits)
+            if generator.free_symbols <= {*exact}
+            else ONE
+            for generator in (field.generators if field else [])
+        ]
+
+    def __call__(self, value: Any) -> Any:
+        if not isinstance(value, Ratio):
+            return value
+        return value.top(*self._values) / value.bottom(*self._values)
+
+
+def _number(value: Any, digits: int) -> fmpq:
+    if value.is_Rational:
+        return fmpq(value.p, value.q)
+    rounded = value.evalf(digits)
+    if not (rounded.is_Float and 1 / _LARGEST < abs(rounded) < _LARGEST):
+        raise ArithmeticError("a formula is not real here, or too extreme for floats")
+    return numbers.from_decimal(str(rounded))
+
+
+@dataclass(frozen=True, eq=False)
+class Claim:
+    """That the setting's given V is nonnegative and falls as `decay` and `timing` say."""
+
+    setting: Setting
+    decay: Any
+    timing: Timing | None = None
+
+    def certificate(self, found: Mapping[Unknown, Any]) -> Certificate:
+        """The certificate with this floor and these multipliers, and 0 for the others."""
+        given = self.setting.given
+        assert given is not None
+        template = build(self.setting, given.history, False).template
+        values = dict.fromkeys(template.unknowns, ZERO) | coefficients(given, template) | {**found}
+        return Certificate(
+            self.setting, self.decay, given.history, False, values, timing=self.timing
+        )
+
+    @cached_property
+    def terms(self) -> Terms:
+        """V's coefficients and the constants: rationals, or with a timing, ratios of one field."""
+        if self.timing:
+            return terms_of(self.certificate({FLOOR: SPARE}))
+        blank = self.certificate({})
+        factors = list(factors_of(blank))
+        moving = {unknown: value * factors[RATE] for unknown, value in blank.values.items()}
+        return Terms(cast(Field, fmpq), blank.values, moving, factors)
+
+    @cached_property
+    def tables(self) -> list[Table]:
+        """The positivity condition and the decrease condition."""
+        template, signals, _ = self.certificate({}).inequalities
+        return list(map(self._table, template.conditions, signals))
+
+    def _table(self, condition: Condition, signals: Matrix) -> Table:
+        own = [term.unknown for term in condition.terms if term.unknown.group == condition.name]
+        column = {unknown: k for k, unknown in enumerate(dict.fromkeys([None, FLOOR, *own]))}
+        terms, forms = self.terms, dict[tuple[int, ...], Form]()
+        faster = -1 if self.setting.system.discrete else 1
+        for unknown, factor, key, effect in terms.effects(condition, signals):
+            if not unknown.in_function:
+                weights = {column[unknown]: terms.factors[factor]}
+            else:
+                weights = {FIXED: terms.weight(unknown, factor)}
+                weights |= {GAIN: terms.values[unknown] * faster} if factor == RATE else {}
+            add_to(forms.setdefault(key, {}), weights, effect)
+        return Table(condition, _each(terms.field, signals), tuple(dict.fromkeys(own)), forms)
+
+    @cached_property
+    def samples(self) -> list[Sample]:
+        """Times in the range and values of the symbols at which to look, the simplest first."""
+        if self.timing is None:
+            return [Sample(None, {})]
+        found = []
+        for place in self._places(self.timing):
+            try:
+                sample = Sample(self.terms.field, place)
+                for table in self.tables:
+                    table.mapped(sample)
+            except ArithmeticError:
+                continue
+            found.append(sample)
+        return found
+
+    def _places(self, timing: Timing) -> Iterator[dict[Any, fmpq]]:
+        field, (_, start, end) = self.terms.field, timing
+        ratios = [
+            c for table in self.tables for form in table.forms.values() for c in form.values()
+        ]
+        degrees = [part.degrees() for ratio in ratios for part in (ratio.top, ratio.bottom)]
+        used = [g for k, g in enumerate(field.generators) if any(row[k] > 0 for row in degrees)]
+        symbols = sorted({symbol for g in used for symbol in g.free_symbols}, key=str)
+        later = list(map(fmpq, _TIMES.split()))
+        times = [start + (s if end is None else (end - start) * s / (1 + s)) for s in later]
+        choices = [times if s == T else list(map(fmpq, _SYMBOLS.split())) for s in symbols]
+        # With many symbols, only the first few values of each fit.
+        most = max(2, int(10_000 ** (1 / max(1, len(symbols)))))
+        ranks = product(*(range(min(most, len(values))) for values in choices[:12]))
+        for rank in sorted(ranks, key=lambda r: (sum(map(bool, r)), sum(r)))[:_MOST_SAMPLES]:
+            chosen = zip(symbols, choices, (*rank, *[0] * len(symbols)), strict=False)
+            yield {symbol: values[k] for symbol, values, k in chosen}

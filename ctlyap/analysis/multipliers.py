@@ -1,0 +1,82 @@
+"""Multipliers for a given V when every coefficient is rational."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from flint import fmpq
+
+from ctlyap.analysis.claims import FIXED, GAIN, Claim, Table
+from ctlyap.builders.conditions import FLOOR, Unknown
+from ctlyap.lmi.faces import decide
+from ctlyap.lmi.graded import ONE, ZERO, scalar
+from ctlyap.lmi.margin import Solve, orthonormalise
+from ctlyap.lmi.problem import Problem, usable
+from ctlyap.lmi.rational import near
+
+Found = dict[Unknown, Any]
+
+
+def multipliers(table: Table, gain: fmpq, solve: Solve) -> Found | None:
+    """Exact multipliers that meet the condition with this gain."""
+    for lmi in (attempt.lmi(gain) for attempt in table.attempts()):
+        face = decide(lmi, solve)
+        if point := face.verdict == "feasible" and face.point(solve):
+            return table.solution(lmi, point)
+    return None
+
+
+def _largest_gain(table: Table, solve: Solve, limit: fmpq | None = None) -> float:
+    """An estimate, or 0 if there is none. It is sought on the LMI's face, where engines do well."""
+    lmi = table.lmi()
+    lmi.matrices += [] if limit is None else [scalar({FIXED: limit, GAIN: -ONE})]
+    leading = decide(lmi, solve).leading
+    if leading is None:
+        return 0.0
+    form = lmi.reduced({GAIN: ONE})
+    gains = np.array([float(form.get(k, ZERO)) for k in leading.variables])
+    gains *= leading.units / leading.units[0]
+    basis = orthonormalise(leading.A[:, 1:]) if gains[1:].any() else None
+    if basis is None:
+        return float(gains[0])
+    c = gains[1:] @ basis.to_variables
+    claim = solve(Problem(-c / np.abs(c).max(), basis.Q, leading.A[:, 0].copy(), leading.cone))
+    x = usable(claim.x, len(c))
+    return 0.0 if x is None or claim.status == "unbounded" else float(gains[0] + c @ x)
+
+
+def _approaching(best: float, step: float) -> Iterator[fmpq]:
+    """The simple rational that `best` may be; then short decimals, further off by each `step`."""
+    simple = near(best, abs(step) * 1e-6)
+    if int(simple.q) ** 2 * abs(step) < 1e4 or simple.p < 100:
+        yield simple
+    for share in (2e-8, 1e-6, 1e-4, 1e-2, 0.5):
+        unit = fmpq(10) ** math.floor(math.log10(abs(step) * share))
+        yield unit * round((best + step * share) / float(unit))
+
+
+def positivity(claim: Claim, solve: Solve) -> Found | None:
+    """Multipliers that show V ≥ floor·measure, with nearly the largest floor."""
+    table = claim.tables[0]
+    best = _largest_gain(table, solve)
+    for floor in (*(_approaching(best, -best) if best > 0 else ()), ZERO):
+        if floor >= 0 and (found := multipliers(table, floor, solve)) is not None:
+            return found | {FLOOR: floor}
+    return None
+
+
+def fastest(claim: Claim, solve: Solve) -> tuple[Claim, Found] | None:
+    """The claim with nearly the best rate that V gives, if that is better, and its multipliers."""
+    table, discrete, decay = claim.tables[1], claim.setting.system.discrete, claim.decay
+    gain = _largest_gain(table, solve, decay**2 if discrete else None)
+    best = math.sqrt(max(0, float(decay) ** 2 - gain)) if discrete else float(decay) + gain
+    step = min(1, 100 * abs(1 - best)) if discrete else -best
+    for rate in _approaching(best, step) if gain > 0 and step else ():
+        gain = decay**2 - rate**2 if discrete else rate - decay
+        if rate >= 0 and gain > 0 and (found := multipliers(table, gain, solve)) is not None:
+            return replace(claim, decay=rate), found
+    return None

@@ -1,0 +1,31 @@
+"""The command that judges a given Lyapunov function."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+import ctlyap
+from ctlyap.cli import options
+
+
+@options.model_command
+@click.option("--lyapunov", required=True, metavar="V", help="V, with x* = 0 and f* = 0.")
+@click.option("--rate", metavar="R", help="Ask for V' <= -R*V, or V[k+1] <= R^2*V[k].")
+@click.option("--from", "start", default="0", metavar="T0", help="A flow's first time (0).")
+@click.option("--until", metavar="T", help="A flow's last time (none).")
+@options.engine
+@options.certificate
+@options.proof
+@options.as_json
+def verify(certificate: str | None, proof: str | None, as_json: bool, **question: Any) -> None:
+    """Prove that a given V is nonnegative and decreases, or find a counterexample.
+
+    A parameter without a value, and --mu mu, stand for every positive number.
+
+    \b
+    Example:
+      ctlyap verify nesterov-flow --lyapunov "t^2*f(x) + 2*|x + t/2*x'|^2"
+    """
+    options.finish_proof(ctlyap.verify(**question), certificate, proof, as_json)
