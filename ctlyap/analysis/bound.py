@@ -16,8 +16,8 @@ from ctlyap.analysis.schedule import best_point, free_exponents
 from ctlyap.analysis.time_change import time_change
 from ctlyap.analysis.varying import varying_rate
 from ctlyap.analysis.weights import WeightSearch, moved
-from ctlyap.builders.ito import affordable
 from ctlyap.builders.conditions import FLOOR
+from ctlyap.builders.ito import affordable
 from ctlyap.engines.protocol import Engine
 from ctlyap.engines.session import Session
 from ctlyap.model.catalogue import find_model
@@ -68,12 +68,12 @@ class BoundResult(Report):
     @property
     def bound(self) -> str | None:
         """The inequality that is proved."""
-        return self.certificate and bound_of(self.certificate)
+        return bound_of(self.certificate) if self.certificate else None
 
     @property
     def lyapunov(self) -> Lyapunov | None:
         """The function that proves it."""
-        return self.certificate and lyapunov_of(self.certificate)
+        return lyapunov_of(self.certificate) if self.certificate else None
 
     def __str__(self) -> str:
         """The report that `ctlyap bound` prints."""

@@ -10,16 +10,16 @@ from flint import fmpq
 
 from ctlyap.analysis.constant import Candidates
 from ctlyap.analysis.result import RateResult
+from ctlyap.analysis.varying import steady_rate
 from ctlyap.builders.conditions import matrix_entry
 from ctlyap.builders.laurent import scaling_of, terms_of
+from ctlyap.engines.protocol import Engine
+from ctlyap.model.errors import ModelError
 from ctlyap.model.field import TooHard
 from ctlyap.model.formulas import T, formula, plain
 from ctlyap.model.numbers import ONE, ZERO
-from ctlyap.model.setting import ModelLike, Question, Setting, prepare
 from ctlyap.model.scalars import constant
-from ctlyap.model.errors import ModelError
-from ctlyap.engines.protocol import Engine
-from ctlyap.analysis.varying import steady_rate
+from ctlyap.model.setting import ModelLike, Question, Setting, prepare
 from ctlyap.proof.certificate import Certificate, Timing
 from ctlyap.proof.verifier import verify
 

@@ -48,8 +48,8 @@ class TimeChange(NamedTuple):
         """Whether the step is known to have a finite integral."""
         order = leading(self.step)
         return (
-            order is not None
-            and (order.power, order.logs) < (-ONE, -1)
+            (order is not None
+            and (order.power, order.logs) < (-ONE, -1))
             or bool(sp.limit(self.step * T**2, T, sp.oo).is_finite)
         )
 
@@ -57,9 +57,9 @@ class TimeChange(NamedTuple):
         """A time from which the step is positive and integrable, and the integral from there."""
         for start in map(fmpq, (0, 1, 2, 10, 1000)):
             times, clock = Range(start), integral(self.step, start)
-            if times.defined(clock) and times.defined(self.step) and times.sign(self.step) == 1:
-                if limit_at(clock, start) is not None:
-                    return start, clock
+            smooth = times.defined(clock) and times.defined(self.step)
+            if smooth and times.sign(self.step) == 1 and limit_at(clock, start) is not None:
+                return start, clock
         raise TooHard(f"the step {show(self.step)} cannot be shown to be positive and smooth")
 
 

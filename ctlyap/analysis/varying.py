@@ -87,8 +87,8 @@ def _by_weights(candidates: Candidates, engine: Engine, tol: float, choose: Choo
         return replace(result, kind="polynomial")
     if not certificate:
         return _undecided(result, "a V exists for large t, but no exact one was found")
-    assert certificate.timing is not None and weight.edge.best is not None
     best, beyond, converged = weight.edge
+    assert certificate.timing is not None and best is not None
     full = certificate.timing.scale == weight.forms[0].ansatz.scale(best)
     slack = math.inf if beyond is None or not full else float(beyond / best)
     return _proved(replace(result, converged=converged and full, reason=""), certificate, slack)

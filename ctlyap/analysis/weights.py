@@ -100,19 +100,25 @@ class WeightSearch:
                 Form(each, Ansatz(each.system, inequalities, each.measure == "value"))
             )
 
-    def best(self, quiet: fmpq | None = None) -> Weight | None:
-        """The fastest weight, if there is any."""
+    def best(self, after: Weight | None = None) -> Weight | None:
+        """The fastest weight, if there is any; `after` one, the fastest with less noise."""
         ansatz = self._forms[0].ansatz
         flat = all(c.plain and not c.mu for c in self.setting.components.values())
         # On flat functions, a weight beats every power only if a coefficient does.
-        for clock in ansatz.clocks()[-1:] if flat else ansatz.clocks():
-            forms = list(self._chosen(clock, quiet))
+        clocks = ansatz.clocks()[-1:] if flat else ansatz.clocks()
+        for clock in (c for c in clocks if not after or c <= after.forms[0].ansatz.clock):
+            forms = list(self._chosen(clock, after and after.noise))
             best: tuple[Form, Edge] | None = None
             for form in forms:
                 theta = best[1].best if best else None
-                tries = [simplest(theta, theta * (1 + self._slack))] if theta else [ONE, _TINY]
-                if any(self._probe(form, value) == "feasible" for value in tries):
-                    best = form, self._edge(form, tries[0])
+                if theta is None:
+                    if self._hopeful(form):
+                        best = form, self._edge(form, ONE)
+                elif (
+                    self._probe(form, more := simplest(theta, theta * (1 + self._slack)))
+                    == "feasible"
+                ):
+                    best = form, self._edge(form, more)
             if best and best[1].best:
                 lmi = self._faces[best[0], best[1].best][1]
                 powers = [power for entry in best[0].noise() for power in lmi.cleaned(entry)]
@@ -122,6 +128,10 @@ class WeightSearch:
     @property
     def _slack(self) -> fmpq:
         return near(self.tol, self.tol / 8)
+
+    def _hopeful(self, form: Form) -> bool:
+        verdict = self._probe(form, _TINY)
+        return "feasible" in (verdict, verdict == "unknown" and self._probe(form, ONE))
 
     def _edge(self, form: Form, guess: fmpq) -> Edge:
         return largest_feasible(lambda theta: self._probe(form, theta), self.tol, guess, ONE)
@@ -150,7 +160,7 @@ class WeightSearch:
         """The weight whose bias and variance together fall fastest."""
         found = [self.best()]
         while (last := found[-1]) and last.exponents[1] < last.exponents[0] and len(found) < 4:
-            found.append(self.best(quiet=last.noise))
+            found.append(self.best(after=last))
         return max(filter(None, found), key=lambda weight: weight.exponents[1], default=None)
 
     def proofs(self, weight: Weight) -> Iterator[Certificate]:

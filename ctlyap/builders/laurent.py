@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import sympy as sp
-from flint import fmpq, fmpq_poly
+from flint import fmpq
 
 from ctlyap.builders.conditions import (
     FLOOR,
@@ -21,14 +21,11 @@ from ctlyap.builders.conditions import (
     Inequalities,
     Unknown,
     matrix_entry,
-    value_weight,
 )
 from ctlyap.builders.powers import Powers, base_of, cofactors
 from ctlyap.lmi.graded import Entry, Graded, Matrix, add_to, scalar
 from ctlyap.model import matrices
-from ctlyap.model.combination import Combination
-from ctlyap.model.field import Field, TooHard
-from ctlyap.model.formulas import T, formula
+from ctlyap.model.formulas import formula
 from ctlyap.model.numbers import HALF, ONE, ZERO
 from ctlyap.model.system import System
 

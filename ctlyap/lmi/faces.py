@@ -16,7 +16,7 @@ from flint import fmpq, fmpq_mat
 from scipy.linalg import qr
 
 from ctlyap.lmi.cone import Cone, Floats, shared_cone, triangle, unpack
-from ctlyap.lmi.graded import ONE, ZERO, Graded, Linear, Matrix, add_to
+from ctlyap.lmi.graded import ONE, ZERO, Entry, Graded, Linear, Matrix, add_to
 from ctlyap.lmi.margin import Solve, Verdict, maximise_margin, orthonormalise
 from ctlyap.lmi.problem import Problem, usable
 from ctlyap.lmi.rational import from_float, near
@@ -31,6 +31,11 @@ class _Part(NamedTuple):
     forms: list[Linear]
 
 
+def _term(entry: Entry, power: fmpq) -> Linear:
+    """Comparing a few rationals is quicker than hashing one."""
+    return next((form for own, form in entry.items() if own == power), {})
+
+
 class _Leading:
     """The leading terms of all the matrices, as an ordinary LMI in independent variables."""
 
@@ -39,7 +44,7 @@ class _Leading:
         self.lmi, self.parts = lmi, []
         for matrix, orders in sorted(found, key=lambda pair: len(pair[1]) > 1):
             pairs = [(i, j) for i in orders for j in orders if j <= i]
-            forms = [matrix.entry(i, j).get((orders[i] + orders[j]) / 2, {}) for i, j in pairs]
+            forms = [_term(matrix.entry(i, j), (orders[i] + orders[j]) / 2) for i, j in pairs]
             self.parts += [_Part(matrix, orders, list(map(lmi.reduced, forms)))] * bool(orders)
         sizes = [len(part.orders) for part in self.parts]
         self.cone: Cone = shared_cone(0, sizes.count(1), tuple(n for n in sizes if n > 1))
@@ -203,6 +208,8 @@ def _forced(forms: list[Linear]) -> list[Linear]:
 
 def _exposed(part: _Part, ray: Floats, slack: Floats, units: Floats) -> list[Linear]:
     """Turn the directions that the ray exposes into basis vectors, and return their entries."""
+    if not ray.max() > 1e-4:
+        return []
     values, vectors = np.linalg.eigh(unpack(ray))
     levels = np.einsum("ik,ij,jk->k", vectors, unpack(slack), vectors)
     directions = vectors[:, (values > 1e-3) & (np.abs(levels) < 1e-5 * values)].T

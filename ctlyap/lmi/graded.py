@@ -100,9 +100,12 @@ class Graded:
 
     def cleaned(self, entry: Entry) -> Entry:
         """`entry`, reduced in place, without its zero terms."""
-        for power in list(entry):
-            entry[power] = self.reduced(entry[power])
-            if not entry[power]:
+        solved = self.solved.keys()
+        for power, form in list(entry.items()):
+            if not solved.isdisjoint(form):
+                for variable in solved & form.keys():
+                    add_to(form, self.solved[variable], form.pop(variable))
+            if not form:
                 del entry[power]
         return entry
 

@@ -62,7 +62,7 @@ def by_squares(lmi: Graded, start: int, variables: int) -> Graded | None:
         powers = [power for entry in entries.values() for power in entry]
         if len(set(powers)) == 1 and len(orders) == 1:
             (form,) = next(iter(entries.values())).values()
-            result.matrices.append(Matrix(1, {(0, 0): {ZERO: form}}, matrix.cost))
+            result.matrices.append(Matrix(1, {(0, 0): {ZERO: dict(form)}}, matrix.cost))
             continue
         root = math.lcm(*(int((power - powers[0]).q) for power in powers))
         # A diagonal congruence makes each entry a polynomial in s^(1/root).

@@ -55,9 +55,9 @@ def largest_feasible(probe: Callable[[fmpq], Verdict], tol: float, guess: fmpq, 
         low = max((v for v, verdict in verdicts.items() if verdict == "feasible"), default=fmpq(0))
         failed = sorted(v for v, verdict in verdicts.items() if verdict != "feasible" and v > low)
         high = failed[0] if failed else None
-        if low > 10**6 or (
-            high is not None and high - low <= max(2 * step * low, least * (not low))
-        ):
+        # Next to a probe that decided nothing, a narrow bracket would be no better.
+        width = 2 * step if high is None or verdicts[high] == "infeasible" else fmpq(1, 500)
+        if low > 10**6 or (high is not None and high - low <= max(width * low, least * (not low))):
             break
         beside = value * (1 + step if value == low else 1 - step)
         if (value.q <= 12 or not count) and beside not in verdicts and value in (low, high):
@@ -67,10 +67,8 @@ def largest_feasible(probe: Callable[[fmpq], Verdict], tol: float, guess: fmpq, 
         elif not low:
             value = least
         else:
-            margin = (high - low) / 8
-            value = (
-                simplest(low, high) if count % 3 else simplest(low + 3 * margin, high - 3 * margin)
-            )
+            margin = (high - low) * fmpq(3, 8) * int(count % 3 == 0 or low.q > 100)
+            value = simplest(low + margin, high - margin)
     beyond = next((v for v in failed if verdicts[v] == "infeasible"), None)
     closed = beyond is not None and beyond - low <= 2 * step * low
     return Edge(low * unit if low else None, beyond and beyond * unit, closed)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from typing import Any, NamedTuple
 
 import sympy as sp
@@ -74,7 +75,9 @@ def first_time(certificate: Certificate) -> fmpq:
 def accumulated(certificate: Certificate) -> Any:
     """∫ I from the first time to t."""
     assert certificate.timing is not None
-    whole = simplified(injection(certificate) * certificate.timing.scale)
+    whole = injection(certificate) * certificate.timing.scale
+    with contextlib.suppress(TooHard):
+        whole = simplified(whole)
     return integral(whole, first_time(certificate))
 
 

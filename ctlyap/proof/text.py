@@ -185,7 +185,8 @@ def _bound_in_time(certificate: Certificate, measure: str) -> str:
         if u.in_function
     }
     if None not in values.values():
-        when += f", where V({start}) = {signed_sum(_function(certificate, values).terms())} at t = {start}"
+        first = signed_sum(_function(certificate, values).terms())
+        when += f", where V({start}) = {first} at t = {start}"
     if certificate.setting.system.noise is None:
         return f"{measure} <= V({start})/{weight}{when}"
     total = exact_text(noise.accumulated(certificate))
