@@ -11,16 +11,36 @@ from typing import Any, Literal, TypeAlias
 from ctlyap.lmi.probe import Probe
 from ctlyap.model.setting import Measure
 from ctlyap.proof.certificate import Certificate, Kind
-from ctlyap.proof.text import Lyapunov, bound_of, decimal_text, field_line, lyapunov_of, statement
+from ctlyap.proof.text import (
+    Lyapunov,
+    bound_of,
+    decimal_text,
+    field_line,
+    lyapunov_of,
+    signed_sum,
+    statement,
+)
 
 Status: TypeAlias = Literal["proved", "none", "undecided"]
 
 
 class Report:
-    """A result that a notebook shows as the command prints it."""
+    """A result that a notebook shows as the command prints it, below its formulas in LaTeX."""
+
+    def _repr_latex_(self) -> str | None:
+        """The proved bound and V, if the result has them."""
+        from ctlyap.proof.latex import bound_latex, to_latex
+
+        certificate = getattr(self, "certificate", None)
+        if certificate is None or getattr(self, "status", "") != "proved":
+            return None
+        V = to_latex(f"V = {signed_sum(lyapunov_of(certificate).terms())}")
+        return f"{bound_latex(bound_of(certificate))}\n\n${V}$"
 
     def _repr_html_(self) -> str:
-        return f"<pre>{html.escape(str(self))}</pre>"
+        formulas = (self._repr_latex_() or "").split("\n\n")
+        paragraphs = "".join(f"<p>{html.escape(formula)}</p>" for formula in formulas if formula)
+        return f"{paragraphs}<pre>{html.escape(str(self))}</pre>"
 
 
 @dataclass(frozen=True)

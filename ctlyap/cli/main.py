@@ -18,7 +18,7 @@ _MODULES = {
     "verify": "verify",
     "bound": "noise",
     "check": "analyse",
-    "worst-case": "verify",
+    "worst-case": "worst_case",
     "simulate": "simulate",
     "export": "analyse",
     "models": "analyse",

@@ -3,174 +3,284 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
-from typing import Any
+import textwrap
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 from ctlyap.builders.conditions import FLOOR, Condition
-from ctlyap.builders.forms import function_value, signal
 from ctlyap.model.classes import Point
+from ctlyap.model.combination import Combination
+from ctlyap.model.equations import read_equations
 from ctlyap.model.errors import ModelError
 from ctlyap.model.matrices import Matrix
-from ctlyap.model.syntax import Node, parse_expression
+from ctlyap.model.numbers import ONE
 from ctlyap.proof import text as words
 from ctlyap.proof.certificate import Certificate
+from ctlyap.proof.latex import bound_latex, escaped, to_latex
 from ctlyap.proof.squares import squares
 from ctlyap.proof.verifier import evaluate, factors_of, verify
 
-_GREEK = "alpha beta gamma delta epsilon eta theta kappa lambda mu nu pi rho sigma tau omega"
-_Line = tuple[str, str]
-"""Prose, and then a formula."""
+_WIDTH = 100
 
 
-def _rules(certificate: Certificate) -> Iterator[_Line]:
-    """Each inequality of each class, between points p and q."""
+class _Identity(NamedTuple):
+    """left = the sum of the terms, and perhaps its sign. `listed` gives each term a line."""
+
+    left: str
+    terms: Sequence[tuple[Any, str]]
+    sign: str = ""
+    listed: bool = False
+
+
+class _Bound(NamedTuple):
+    text: str
+
+
+_Block = str | _Identity | _Bound
+"""In a paragraph of prose, formulas stand between NUL characters."""
+
+
+def _math(formula: str) -> str:
+    return f"\0{formula}\0"
+
+
+class _Words(Combination[str]):
+    """Named vectors or numbers. A class's inequality of these comes out as it was written."""
+
+    def __matmul__(self, other: _Words) -> _Words:
+        return _Words({f"|{self}|^2" if self == other else f"<{self}, {other}>": ONE})
+
+    def __str__(self) -> str:
+        return words.signed_sum((c, name) for name, c in self.items())
+
+
+def _rule_name(name: str) -> str:
+    """A multiplier's name as a formula: `g: interpolation(x, *)` is `interpolation_g(x, x*)`."""
+    name = re.sub(r"^(\w+): (\w+)", r"\2_\1", name).replace("direction ", "d")
+    return re.sub(r"(?<=[( ])\*", "x*", name)
+
+
+def _claim(certificate: Certificate) -> Iterator[_Block]:
     setting = certificate.setting
-    p, q = (Point(signal(2 * i), signal(2 * i + 1), function_value(i)) for i in range(2))
+    equations = "; ".join(_math(str(e)) for e in read_equations(setting.equations).dynamics)
+    values = ", ".join(
+        _math(f"{name} = {value if isinstance(value, str) else words.factor_text(value)}")
+        for name, value in setting.parameters.items()
+    )
+    classes = " and ".join(f"{_math(name)} in {c}" for name, c in setting.components.items())
+    yield f"Claim. Let {equations}, with {values}{' and ' * bool(values)}{classes}. Then"
+    yield _Bound(words.bound_of(certificate))
+    shift = f"Move the solution {_math('x*')} to 0"
+    if not setting.sole:
+        shift += ", and subtract from each function its tangent there, and from each operator its"
+        shift += " output. Their sum changes only by a constant"
+    elif not setting.sole.operator:
+        shift += ", and the least value too"
+    V = words.lyapunov_of(certificate)
+    names = ", ".join(f"{_math(n)} is {_meaning(m)}" for n, m in V.definitions.items())
+    yield f"Proof. {shift}. {f'Here {names}. ' * bool(names)}Let"
+    yield _Identity("V[k]" if setting.system.discrete else "V", V.terms())
+
+
+def _meaning(text: str) -> str:
+    return text if text.startswith("the ") else _math(text)
+
+
+def _rules(certificate: Certificate) -> Iterator[_Block]:
+    """Each inequality that the proof uses, between points p and q."""
+    setting, sole = certificate.setting, bool(certificate.setting.sole)
+    used = {u.name.partition("(")[0] for u, value in certificate.values.items() if value}
     for name, component in setting.components.items():
-        call = f"{name}({{}})" if component.operator else f"grad({name}, {{}})"
-        vectors, values = (
-            ["p", call.format("p"), "q", call.format("q")],
-            [f"{name}(p)", f"{name}(q)"],
+        call = name + "({})" if component.operator else f"grad({name}, {{}})".replace("(f, ", "(")
+        p, q = (
+            Point(*(_Words({n: ONE}) for n in (x, call.format(x), f"{name}({x})"))) for x in "pq"
         )
-        found = list(component.inequalities(p, q, bool(setting.sole)))
-        for rule, form in found + list(component.at_solution(p) if setting.sole else ()):
-            terms = (
-                (c, values[k[0]] if len(k) == 1 else f"<{vectors[k[0]]}, {vectors[k[1]]}>")
-                for k, c in form.items()
-            )
-            yield (
-                f"For {name} in {component}, {rule}(p, q) is this, and is nonnegative:",
-                words.signed_sum(terms),
-            )
-    if setting.system.searches:
+        rules = [(rule, "q", form) for rule, form in component.inequalities(p, q, sole)]
+        rules += [(rule, "*", form) for rule, form in component.at_solution(p) if sole]
+        prefix = "" if sole else f"{name}: "
+        rules = [rule for rule in rules if prefix + rule[0] in used]
+        if rules:
+            yield f"As {_math(name)} is in {component}, for all {_math('p')} and {_math('q')},"
+        for rule, other, form in rules:
+            terms = [(c, text) for text, c in form.items()]
+            yield _Identity(_rule_name(f"{prefix}{rule}(p, {other})"), terms, " >= 0")
+    if "orthogonality" in used:
         yield (
-            "A search leaves the gradient orthogonal to its step (direction 0) and its directions.",
-            "",
+            f"A search leaves the gradient orthogonal to its step {_math('d0')} and to its "
+            f"directions {_math('d1')}, ... as the model lists them, so at the point it finds"
         )
+        yield _Identity("orthogonality(p, d)", [(ONE, "<grad(p), d>")], " = 0")
 
 
-def _remainder(certificate: Certificate, condition: Condition, signals: Matrix) -> Iterator[str]:
-    convert: Callable[[Any], Any] = lambda value: value  # noqa: E731
+def _remainder(
+    certificate: Certificate, condition: Condition, signals: Matrix
+) -> Iterator[tuple[Any, str]]:
     if certificate.timing is None:
         gram = evaluate(condition, signals, certificate.values, factors_of(certificate))[1].tolist()
     else:
         from ctlyap.proof.varying import terms_of
 
-        gram, convert = (
-            terms_of(certificate).evaluate(condition, signals)[1],
-            lambda ratio: ratio.formula,
-        )
-    for weight, row in squares(gram) or ():
-        vector = words.signed_sum(zip(map(convert, row), condition.basis, strict=True))
-        yield words.signed_sum([(words.scaled(certificate, convert(weight)), f"|{vector}|^2")])
+        gram = terms_of(certificate).evaluate(condition, signals)[1]
+    for found in squares(gram) or ():
+        weight, *row = (getattr(entry, "formula", entry) for entry in (found[0], *found[1]))
+        vector = words.signed_sum(zip(row, condition.basis, strict=True))
+        yield words.scaled(certificate, weight), f"|{vector}|^2"
 
 
-def _lines(certificate: Certificate) -> Iterator[_Line]:
-    setting, (template, signals, _) = certificate.setting, certificate.inequalities
-    V, floor = words.lyapunov_of(certificate), words.scaled(certificate, certificate.values[FLOOR])
-    yield (
-        "Measure every vector and value from the solution, *. Let V be",
-        words.signed_sum(V.terms()),
-    )
-    yield from ((f"where {name} is {meaning}.", "") for name, meaning in V.definitions.items())
-    yield from _rules(certificate)
-    lower = f"V >= c*({words.measure_text(certificate)}), with c = {words.factor_text(floor)}"
-    claims = {
-        "positivity": lower if certificate.goal == "contraction" else "V >= 0",
-        "decrease": words.decrease_text(certificate)
-        + f", with c = {words.factor_text(floor)}" * (certificate.goal != "contraction"),
-        "monotonicity": "c*measure does not rise",
-        "psd": "the quadratic part of V is nonnegative",
+def _measure(certificate: Certificate, later: int = 0) -> str:
+    """The measure with the solution at 0, some steps on."""
+    setting, system = certificate.setting, certificate.setting.system
+    lag = max([0, *(delay for _, delay in setting.sites)])
+    point = system.measured_label.text(system.discrete, later - lag)
+    if setting.measure == "distance":
+        return f"|{point}|^2"
+    total = " + ".join(f"{name}({point})" for name in setting.components)
+    return total if setting.sole else f"({total})"
+
+
+def _sides(certificate: Certificate) -> dict[str, tuple[str, str]]:
+    """For each condition, what it shows and the quantity that is nonnegative."""
+    system, contracts = certificate.setting.system, certificate.goal == "contraction"
+    floor, period = words.scaled(certificate, certificate.values[FLOOR]), 1 + len(system.later)
+    measure, V = (-floor, _measure(certificate)), "V[k]" if system.discrete else "V"
+    decay = certificate.decay
+    if certificate.timing and not system.discrete:
+        from ctlyap.proof.growth import log_slope
+
+        # A closed form is shown without its scale, which then appears as the rate.
+        decay = log_slope(certificate.timing.scale) if words.scaled(certificate, ONE) == 1 else 0
+    fall = [(-ONE, "V'"), (-decay, "V")]
+    if system.discrete:
+        factor = "" if decay == 1 else f"({words.decimal_text(decay)})^{2 * period}*"
+        fall = [(ONE, factor + V), (-ONE, f"V[k+{period}]"), *[measure] * (not contracts)]
+    lower = "V bounds the measure" if floor and contracts else "V is nonnegative"
+    sums = {
+        "positivity": (lower, [(ONE, V), *[measure] * contracts]),
+        "decrease": ("V decreases" + " by the measure" * (not contracts), fall),
+        "monotonicity": (
+            "The measure does not rise",
+            [(floor, measure[1]), (-floor, _measure(certificate, period))],
+        ),
+        "psd": ("The quadratic part Q of V is nonnegative", [(ONE, "Q")]),
     }
-    for condition, basis in zip(template.conditions, signals, strict=True):
+    return {name: (prose, words.signed_sum(terms)) for name, (prose, terms) in sums.items()}
+
+
+def _steps(certificate: Certificate) -> Iterator[_Block]:
+    (template, signals, _), sides = certificate.inequalities, _sides(certificate)
+    system, timing = certificate.setting.system, certificate.timing
+    when = ""
+    if timing and not system.discrete:
+        when = f" for {_math(f't >= {timing.start}')}" + f" until {timing.end}" * bool(timing.end)
+    for number, (condition, basis) in enumerate(zip(template.conditions, signals, strict=True), 1):
+        prose, left = sides[condition.name]
+        how = " Substitute the model, and expand both sides."
+        if system.noise is not None:
+            prose = prose.replace("decreases", "decreases without the noise")
+        how *= condition.name == "decrease"
+        yield f"Step {number}. {prose}, as each term on the right is nonnegative{when}.{how}"
+        # The condition subtracts its inequalities, but adds its equalities.
+        terms = [
+            (
+                words.scaled(certificate, -value if unknown.sign == "free" else value),
+                _rule_name(unknown.name),
+            )
+            for unknown, value in certificate.values.items()
+            if unknown.group == condition.name and value
+        ]
+        yield _Identity(left, [*terms, *_remainder(certificate, condition, basis)], listed=True)
+
+
+def _conclusion(certificate: Certificate) -> Iterator[_Block]:
+    system = certificate.setting.system
+    if not certificate.values[FLOOR]:
+        yield "These steps are the claim."
+    elif system.noise is not None:
+        from ctlyap.proof.noise import injection
+
+        bound = words.scaled(certificate, injection(certificate))
         yield (
-            f"Claim: {claims[condition.name]}. The greater side less the smaller is the sum of",
-            "",
+            f"Step {len(certificate.inequalities.template.conditions) + 1}. By Ito's formula, the "
+            f"noise adds to the drift of V at most {_math('sigma^2*I')}, where {_math('sigma^2')} "
+            "bounds the trace of its covariance and"
         )
-        for unknown, value in certificate.values.items():
-            if unknown.group == condition.name and value:
-                yield f"  {unknown.name} times", words.factor_text(words.scaled(certificate, value))
-        yield from (
-            ("  the square", square) for square in _remainder(certificate, condition, basis)
+        yield _Identity(f"I = {words.exact_text(bound)}", [])
+        yield "Integrate the drift, take expectations and apply step 1: the claim follows."
+    elif certificate.goal == "contraction":
+        verb = "Repeat" if system.discrete else "Integrate"
+        yield f"{verb} step 2, and then apply step 1: the claim follows."
+    else:
+        least = "by step 3 the last" if certificate.goal == "last" else "the best"
+        yield (
+            "Add up step 2. By step 1 the sum of the weighted measures is at most the first V, and "
+            f"{least} of them is at most their mean: the claim follows."
         )
-    if setting.system.noise is not None:
-        yield "Itô's formula adds the noise's term to V'; integrate, and take expectations.", ""
-    yield f"Hence {words.bound_of(certificate)}.", ""
-    yield "Long rationals are rounded here; the certificate has them exactly.", ""
+    if any(
+        words.factor_text(v).count(".") and words.factor_text(v) != words.decimal_text(v)
+        for v in certificate.values.values()
+    ):
+        yield "Long numbers are rounded to seven digits here; the certificate holds them exactly."
+
+
+def _pieces(identity: _Identity) -> list[str]:
+    """The right side: whole, or a term at a time, each after its sign."""
+    groups = [[term] for term in identity.terms] if identity.listed else [list(identity.terms)]
+    first, *rest = [words.signed_sum(group) for group in groups] or ["0"]
+    return [f"= {first}", *(f"- {t[1:]}" if t.startswith("-") else f"+ {t}" for t in rest)]
+
+
+def _wrapped(text: str, first: str, later: str) -> str:
+    """Broken only before the signs of a sum."""
+    glued = re.sub(r" (?![-+] )", "\0", text)
+    lines = textwrap.wrap(
+        glued,
+        _WIDTH,
+        initial_indent=first,
+        subsequent_indent=later,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+    return "\n".join(lines).replace("\0", " ")
+
+
+def _as_text(block: _Block) -> str:
+    if isinstance(block, str):
+        return "\n" + textwrap.fill(
+            block.replace("\0", ""), _WIDTH, break_on_hyphens=False, break_long_words=False
+        )
+    if isinstance(block, _Bound):
+        return _wrapped(block.text, " " * 4, " " * 8)
+    if block.listed:
+        lines = (_wrapped(piece, " " * 6, " " * 10) for piece in _pieces(block))
+        return "\n".join([_wrapped(block.left, " " * 4, " " * 10), *lines])
+    right = f" {_pieces(block)[0]}{block.sign}" if block.terms else ""
+    return _wrapped(block.left + right, " " * 4, " " * 8)
+
+
+def _as_latex(block: _Block) -> str:
+    if isinstance(block, str):
+        parts = enumerate(block.split("\0"))
+        prose = "".join(f"${to_latex(part)}$" if i % 2 else escaped(part) for i, part in parts)
+        return "\n\\noindent " + re.sub(r"^(Claim|Proof|Step \d+)\.", r"\\textbf{\1.}", prose)
+    if isinstance(block, _Bound):
+        body = bound_latex(block.text)
+    else:
+        pieces = _pieces(block) if block.terms or block.listed else []
+        right = [f"{{}}{p[0]} {to_latex(p[2:] + block.sign)}" for p in pieces]
+        joint = "$\\\\\n\\quad $" if block.listed else " "
+        body = f"${joint.join([to_latex(block.left), *right])}$"
+    return f"\\begin{{quote}}\\raggedright\n{body}\n\\end{{quote}}"
 
 
 def proof_text(certificate: Certificate, latex: bool = False) -> str:
-    """The named inequalities, their weights, and each remainder as a sum of squares."""
+    """The named inequalities, their weights, and each remainder as a sum of squares.
+
+    The LaTeX is the body of a document, and needs no package.
+    """
     if (verdict := verify(certificate)).status != "proved":
         raise ModelError(f"this certificate proves nothing: {verdict.reason}")
-    if not latex:
-        return "\n".join(f"{prose} {formula}".rstrip() for prose, formula in _lines(certificate))
-    lines = (
-        escaped(prose.strip()) + f" ${to_latex(formula)}$" * bool(formula)
-        if formula
-        else escaped(prose)
-        for prose, formula in _lines(certificate)
-    )
-    return "\\begin{flushleft}\n" + "\\\\\n".join(lines) + "\n\\end{flushleft}"
-
-
-def escaped(prose: str) -> str:
-    """Text that LaTeX prints as it stands."""
-    names = {
-        "\\": "textbackslash",
-        "^": "textasciicircum",
-        "~": "textasciitilde",
-        "<": "textless",
-        ">": "textgreater",
-        "|": "textbar",
-    }
-    return re.sub(
-        r"[\\^~<>|#$%&_{}]",
-        lambda m: f"\\{names[m[0]]}{{}}" if m[0] in names else f"\\{m[0]}",
-        prose,
-    )
-
-
-def to_latex(formula: str) -> str:
-    """An expression of the equation language, for mathematics mode."""
-    return _latex(parse_expression(formula))
-
-
-def _name(name: str) -> str:
-    if name in _GREEK.split():
-        return f"\\{name} "
-    return name if len(name) == 1 else f"\\mathit{{{escaped(name)}}}"
-
-
-def _latex(node: Node, rank: int = 0) -> str:
-    own = {"sum": 1, "product": 2, "power": 3}.get(node.kind, 9)
-    parts = [_latex(child, own if own < 9 else 0) for child in node.children]
-    if node.kind == "sum":
-        text = "".join(
-            f" {sign} {part}" for sign, part in zip(node.text, parts, strict=True)
-        ).removeprefix(" + ")
-    elif node.kind == "product":
-        text = "".join(
-            {"/": "/"}.get(op, "\\,") + part for op, part in zip(node.text, parts, strict=True)
-        )[2:]
-    elif node.kind == "call":
-        head = (
-            f"\\nabla {parts.pop(0) if len(parts) > 1 else 'f'}"
-            if node.text == "grad"
-            else _name(node.text)
-        )
-        text = f"\\sqrt{{{parts[0]}}}" if node.text == "sqrt" else f"{head}({', '.join(parts)})"
-    elif node.kind == "power":
-        text = f"{{{parts[0]}}}^{{{_latex(node.children[1])}}}"
-    else:
-        number = re.sub(r"e\+?(-?)0*(\d+)", r"\\cdot 10^{\1\2}", node.text)
-        forms = {
-            "norm": "\\|{0}\\|",
-            "inner": "\\langle {0}, {1}\\rangle",
-            "primed": "{0}{text}",
-            "index": "{name}_{{{0}}}",
-            "name": "{name}",
-            "number": "{number}",
-        }
-        text = forms[node.kind].format(*parts, text=node.text, name=_name(node.text), number=number)
-    return f"({text})" if own <= rank and not (len(parts) == 1 and rank == 2) else text
+    blocks = [
+        block for part in (_claim, _rules, _steps, _conclusion) for block in part(certificate)
+    ]
+    text = "\n".join(map(_as_latex if latex else _as_text, blocks)).strip()
+    return f"\\begin{{sloppypar}}\n{text}\n\\end{{sloppypar}}" if latex else text

@@ -1,0 +1,63 @@
+"""The command that runs a model on a given function."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+import ctlyap
+from ctlyap.analysis.figures import figure_format
+from ctlyap.cli import options
+
+
+@options.model_command
+@click.option(
+    "--function",
+    "functions",
+    required=True,
+    multiple=True,
+    metavar="[NAME=]FORMULA",
+    help="In x, or x1, x2, ...; one for each component. An operator is its gradient.",
+)
+@click.option("--x0", required=True, metavar="X[,X...]", help="The starting point, at rest.")
+@click.option("--until", required=True, type=float, help="The last time, or the number of steps.")
+@click.option("--since", type=float, help="The time at which a flow starts (0).")
+@options.pairs("--start", "start", "STATE=X[,X...]", 'Another state at the start, such as "x\'=1".')
+@click.option("--sigma", default=1.0, help="The size of the noise (1).")
+@click.option("--paths", default=1000, help="The number of noisy paths (1000).")
+@click.option("--seed", default=0, help="The seed of the noise (0).")
+@click.option("--certificate", metavar="FILE", help="Take the bound from this proof.")
+@click.option("--plot", metavar="FILE", help="Draw path and bound: FILE.png, .pdf or .svg.")
+@options.engine
+@options.as_json
+def simulate(
+    functions: tuple[str, ...],
+    certificate: str | None,
+    plot: str | None,
+    as_json: bool,
+    **question: Any,
+) -> None:
+    """Run a model on a function, and compare the path with the proved bound.
+
+    The exit code is 0 if the path keeps to a proved bound and the function fits the class.
+
+    \b
+    Example:
+      ctlyap simulate damped-oscillator --mu 1 --function "x^2/2 + abs(x)" --x0 1 --until 8
+    """
+    if plot is not None:
+        figure_format(plot)
+    function: Any = functions[0]
+    if len(functions) > 1 or "=" in function:
+        context = click.get_current_context()
+        function = options.assignments(context, context.command.params[0], functions)
+    found = ctlyap.simulate(
+        function=function,
+        certificate=certificate and ctlyap.load_certificate(certificate),
+        **{name: value for name, value in question.items() if value not in (None, {}, ())},
+    )
+    if plot is not None:
+        found.plot(plot)
+    text = str(found) + f"\nThe picture is in {plot}." * bool(plot)
+    options.finish(found.to_json(), text, as_json, found.status == "within")

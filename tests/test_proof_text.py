@@ -1,0 +1,151 @@
+"""The printed identities are read back, and evaluated on a run of the model written out here."""
+
+import re
+import shutil
+import subprocess
+from dataclasses import replace
+from functools import cache
+
+import pytest
+import sympy as sp
+
+import ctlyap
+from ctlyap.proof.latex import escaped, to_latex
+
+t, k, point = sp.symbols("t k point")
+# The identities are algebra, so they hold for functions outside the class too.
+F, G = point**4 / 4 + point**2 / 2 + point**3 / 5, point**2
+
+CASES = {
+    "oscillator": ("damped-oscillator", {"mu": 1, "L": 10}),
+    "closed": ("damped-oscillator", {"closed_form": True}),
+    "power": ("nesterov-flow", {"params": {"r": 2}}),
+    "momentum": ("heavy-ball", {"mu": 1, "L": 10, "params": {"alpha": 0.1, "beta": 0.2}}),
+    "sublinear": ("gradient-descent", {"L": 2}),
+    "cycle": ("x[k+1] = x[k] - cycle(0.1, 0.2)*grad(x[k])", {"mu": 1, "L": 10}),
+    "split": ("proximal-gradient", {"mu": 1, "L": 10}),
+    "search": ("line-search", {"mu": 1, "L": 10}),
+    "operator": ("forward", {"mu": 1, "L": 3}),
+    "noise": ("sgd-flow", {"L": 1, "params": {"h": "(t+1)^(-2/3)"}}),
+    "names": ("x_a' = -α_1*grad(x_a) # 100% $\\evil{", {"mu": 1, "params": {"α_1": "1e-7"}}),
+}
+
+
+@cache
+def certificate(case):
+    model, asked = CASES[case]
+    return (ctlyap.bound if case == "noise" else ctlyap.best_rate)(model, **asked).certificate
+
+
+def grad(*arguments):
+    return (G if len(arguments) > 1 else F).diff(point).subs(point, arguments[-1])
+
+
+def read(text, names):
+    """An expression in one dimension."""
+    text = re.sub(r"x\*(?=[,)])", "0", text).replace("V'", "dV").replace("x'", "v")
+    text = re.sub(r"\|([^|]*)\|", r"(\1)", re.sub(r"<(.*?)>", r"Mul(\1)", text))
+    text = re.sub(r"(\w)\[(k[^\]]*)\]", r"\1(\2)", text.replace("grad(g,", "grad(0,"))
+    known = {"f": sp.Lambda(point, F), "g": sp.Lambda(point, G), "grad": grad, "B": grad}
+    return sp.sympify(text, {"t": t, "k": sp.S.Zero, **known, **names})
+
+
+def identities(case):
+    """The displayed equations after the claim: V, the inequalities, and the steps."""
+    text = ctlyap.proof_text(certificate(case)).partition("Proof.")[2]
+    lines = re.findall(r"(?m)^    \S.*(?:\n     .*)*", text)
+    return [" ".join(line.split()).removesuffix(" >= 0").split(" = ")[:2] for line in lines]
+
+
+def check(shown, names):
+    steps = 0
+    for left, right in shown:
+        if match := re.fullmatch(r"(\w+)\(p, ([qd])\)", left):
+            own = {name: sp.Symbol(name) for name in ("p", match[2])}
+            names[match[1]] = sp.Lambda(tuple(own.values()), read(right, own))
+        elif left != "I":
+            numbers = names.get("numbers", {})
+            value = read(right, names).subs(numbers)
+            size = abs(read("V(0)" if "k" in left else "V", names).subs(numbers))
+            assert abs(read(left, names).subs(numbers) - value) < 2e-5 * size, left
+            steps += 1
+    assert steps >= 2
+
+
+@pytest.mark.parametrize("case", ["oscillator", "closed", "power", "noise"])
+def test_a_flows_identities_add_up(case):
+    x, v, mu = sp.symbols("x v mu")
+    damping = {"oscillator": 2, "closed": 2 * sp.sqrt(mu), "power": 2 / t}
+    (_, text), *shown = identities(case)
+    V = read(text, {})
+    if case == "noise":
+        slope = -V.diff(x) * grad(x) * (t + 1) ** sp.Rational(-2, 3)
+    else:
+        slope = V.diff(x) * v - V.diff(v) * (damping[case] * v + grad(x))
+    check(shown, {"V": V, "dV": V.diff(t) + slope, "numbers": {x: 0.7, v: -0.4, t: 1.3, mu: 0.6}})
+
+
+@pytest.mark.parametrize("case", ["momentum", "sublinear", "cycle", "split", "operator", "search"])
+def test_a_methods_identities_add_up(case):
+    step = {
+        "momentum": lambda i, a, b: b + 0.2 * (b - a) - 0.1 * grad(b),
+        "sublinear": lambda i, a, b: b - grad(b) / 2,
+        "cycle": lambda i, a, b: b - (0.1, 0.2)[i % 2] * grad(b),
+        "split": lambda i, a, b: (b - grad(b) / 10) / 1.2,
+        "operator": lambda i, a, b: b - grad(b) / 9,
+        "search": lambda i, a, b: 0.3 - b / 2,
+    }[case]
+    xs = {-4: 0.6, -3: 0.9}
+    for i in range(-3, 4):
+        xs[i + 1] = step(i, xs[i - 1], xs[i])
+    (_, text), *shown = identities(case)
+    names = {"x": lambda i: xs[i], "y": lambda i: xs[i + 1] - xs[i]}
+    names |= {"d0": sp.S.One * xs[1] - xs[0], "d1": grad(xs[0])}
+    check(shown, names | {"V": lambda i: read(text, names | {"k": i})})
+
+
+def test_the_oscillators_proof_reads_as_published():
+    text = ctlyap.proof_text(ctlyap.best_rate("damped-oscillator", mu=1).certificate)
+    assert "f(p) - f(q) - <grad(q), p - q> - 0.5*|p - q|^2 >= 0" in text
+    assert "= 4/3*interpolation(x*, x)\n      + 2/27*|x|^2" in text
+
+
+def test_lines_are_wrapped():
+    lines = ctlyap.proof_text(certificate("momentum")).splitlines()
+    assert max(map(len, lines)) <= 100
+
+
+def test_a_false_certificate_is_not_printed():
+    good = certificate("oscillator")
+    with pytest.raises(ctlyap.ModelError, match="proves nothing"):
+        ctlyap.proof_text(replace(good, decay=2 * good.decay))
+
+
+def test_latex_of_formulas_and_prose():
+    assert to_latex("2*|x - x*|^2 <= 1/3*mu") == r"2\,\|x - x^{\star }\|^{2} \le \frac{1}{3}\,\mu "
+    assert escaped("5% of \\a_{b}") == r"5\% of \textbackslash{}a\_\{b\}"
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
+def test_the_latex_compiles(tmp_path):
+    body = "\n\n".join(ctlyap.proof_text(certificate(case), latex=True) for case in CASES)
+    assert "evil" not in body
+    assert "mbox" not in body
+    (tmp_path / "p.tex").write_text(
+        f"\\documentclass{{article}}\\begin{{document}}\n{body}\n\\end{{document}}"
+    )
+    done = subprocess.run(
+        ["pdflatex", "-interaction=nonstopmode", "p.tex"],
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stdout[-2000:]
+
+
+def test_a_notebook_shows_the_bound_and_v_as_mathematics():
+    result = ctlyap.best_rate("damped-oscillator", mu=1)
+    assert r"\frac{4}{9}\,\|x\|^{2}" in result._repr_latex_()
+    assert r"\le 9\,V(0)" in result._repr_html_()
+    assert "&lt;x, x&#x27;&gt;" in result._repr_html_()
+    assert ctlyap.best_rate("x' = grad(x)", mu=1)._repr_latex_() is None
