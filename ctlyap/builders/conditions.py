@@ -69,6 +69,8 @@ class Condition:
     """The names of the function values."""
     basis: tuple[str, ...]
     sites: tuple[Site, ...] = ()
+    remote: frozenset[Unknown] = frozenset()
+    """The multipliers between steps that are not neighbours, few of which a proof needs."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -182,7 +184,8 @@ def over_class(
     """
     sites = [site for snapshot in window for site in snapshot.sites.values() if site.function]
     solution = Site("", "*", "", Point(Vector(), Vector(), Form()))
-    multipliers = []
+    steps = {site.name: k for k, snapshot in enumerate(window) for site in snapshot.sites.values()}
+    multipliers, remote = [], set()
     for rule in shape.rules:
         own = [site for site in sites if site.function == rule.function]
         pairs = (combinations if rule.reach == "unordered" else permutations)([*own, solution], 2)
@@ -190,6 +193,12 @@ def over_class(
             p, q = first.point, second.point
             vectors = (p.x, p.g, q.x, q.g)
             unknown = Unknown(name, f"{rule.name}({first.name}, {second.name})", "nonnegative")
+            if (
+                first.function
+                and second.function
+                and abs(steps[first.name] - steps[second.name]) > 1
+            ):
+                remote.add(unknown)
             parts = [(0, p.f * rule.values[0] + q.f * rule.values[1])]
             parts += [(factor, vectors[i] @ vectors[j]) for i, j, factor in rule.products]
             multipliers += [Term(unknown, factor, -form) for factor, form in parts if form]
@@ -202,4 +211,6 @@ def over_class(
     basis = [label.text(shape.discrete, -shape.history) for label in shape.states]
     basis += [text for snapshot in window for text in snapshot.output_names]
     values = tuple(value for snapshot in window for value in snapshot.values.values())
-    return Condition(name, (*terms, *multipliers), values, tuple(basis), tuple(sites))
+    return Condition(
+        name, (*terms, *multipliers), values, tuple(basis), tuple(sites), frozenset(remote)
+    )

@@ -38,6 +38,7 @@ def _layout(template: Template) -> Layout:
         for unknown, factor, form in condition.terms
         for key, coefficient in form.items()
     ]
+    remote = frozenset().union(*(condition.remote for condition in template.conditions))
     *places, coefficients = zip(*entries, strict=True)
     return Layout(
         tuple(f"{unknown.group}: {unknown.name}" for unknown in template.unknowns),
@@ -46,6 +47,7 @@ def _layout(template: Template) -> Layout:
         tuple(blocks),
         np.array(places),
         np.array(coefficients, dtype=object),
+        tuple((column[unknown], i) for i, unknown in enumerate(signed) if unknown in remote),
     )
 
 

@@ -39,6 +39,8 @@ class Layout:
     blocks: tuple[Block, ...]
     places: Indices
     coefficients: NDArray[Any]
+    spare: tuple[tuple[int, int], ...] = ()
+    """A hint: variables that can probably be 0, each with the inequality that gives its sign."""
 
     @cached_property
     def _floats(self) -> Floats:

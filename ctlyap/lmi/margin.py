@@ -20,6 +20,9 @@ Solve: TypeAlias = Callable[[Problem], Claim]
 
 # The error of one pass through the data, in the units of a column of length 1.
 _ROUNDING = 16 * float(np.finfo(float).eps)
+# In a large cone a few entries take most of the trace. Shrinking b and c to length about 1 brings
+# them near the point from which an engine starts.
+_LARGE_DEGREE = 48
 
 
 class Margin(NamedTuple):
@@ -80,11 +83,12 @@ def maximise_margin(A: Floats, cone: Cone, solve: Solve) -> Margin:
     if np.linalg.norm(cone.identity @ basis.Q) + _ROUNDING * basis.condition * cone.degree < 0.1:
         return Margin("infeasible")  # The identity itself is a separating ray.
     problem = margin_problem(basis.Q, cone)
-    claim = solve(problem)
+    shrink = math.sqrt(cone.degree) if cone.degree > _LARGE_DEGREE else 1.0
+    claim = solve(Problem(problem.c / shrink, problem.A, problem.b / shrink, cone))
     x, z = usable(claim.x, len(problem.c)), usable(claim.z, len(problem.b))
     if x is None or z is None:
         return Margin("unknown")
-    return _judge(A, cone, basis, problem.b + problem.A[:, 1:] @ x[1:], z)
+    return _judge(A, cone, basis, problem.b + problem.A[:, 1:] @ x[1:] * shrink, z * shrink)
 
 
 def _judge(A: Floats, cone: Cone, basis: Orthonormal, slack: Floats, dual: Floats) -> Margin:

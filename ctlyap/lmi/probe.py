@@ -14,8 +14,10 @@ from ctlyap.lmi.cone import Floats
 from ctlyap.lmi.family import Family
 from ctlyap.lmi.frame import Frame, exact_frame, quick_frame
 from ctlyap.lmi.margin import Margin, Solve, Verdict, maximise_margin
+from ctlyap.lmi.sieve import Sieve
 
 _RECENTRINGS = 6
+_FEWEST_TO_SIFT = 100
 _LARGEST_EXACT = 150_000
 """Entries of a family beyond which exact arithmetic costs more than a search is worth."""
 
@@ -52,6 +54,11 @@ class Prober:
         self._presolved: list[Frame | None] = []
         with np.errstate(all="ignore"):
             self._frame = quick_frame(family)
+        self._sieve = None
+        if self._frame is not None and len(family.layout.spare) >= _FEWEST_TO_SIFT:
+            column = {variable: j for j, variable in enumerate(self._frame.inverse.free)}
+            spare = [(column[k], row) for k, row in family.layout.spare if k in column]
+            self._sieve = Sieve(*np.array(spare, dtype=np.intp).reshape(-1, 2).T)
 
     def __call__(self, value: float) -> Probe:
         """Decide the member at `value`."""
@@ -74,10 +81,10 @@ class Prober:
         frame = (self._frame if theta else None) or self._exact(theta)
         if frame is None:
             return Probe(value, "infeasible", solves=0)
-        solves, pinned = 0, 0
+        solves, pinned, frames = 0, 0, 0
         while True:
-            margin = maximise_margin(frame.at(theta), frame.cone, self._solve)
-            solves += 1
+            margin, more = self._margin(frame, theta)
+            solves, frames = solves + more, frames + 1
             if margin.verdict != "unknown":
                 self._frame = frame if frame.slope.any() else self._frame
                 return self._decided(value, theta, frame, margin, solves)
@@ -86,7 +93,7 @@ class Prober:
                 return Probe(value, "infeasible", 0.0, solves=solves)
             slack = self._interior(margin, frame)
             if (
-                solves > _RECENTRINGS
+                frames > _RECENTRINGS
                 or not self._affordable
                 or (slack is None and margin.noise < 1e-9)
             ):
@@ -97,6 +104,11 @@ class Prober:
                     return Probe(value, "infeasible", solves=solves)
                 slack, frame = slack if exact.cone == frame.cone else None, exact
             frame = frame.recentred(theta, slack)
+
+    def _margin(self, frame: Frame, theta: fmpq) -> tuple[Margin, int]:
+        if self._sieve and frame.exact is None:
+            return self._sieve.margin(frame.at(theta), frame.cone, self._solve)
+        return maximise_margin(frame.at(theta), frame.cone, self._solve), 1
 
     def _interior(self, margin: Margin, frame: Frame) -> Floats | None:
         """The point to recentre on, if the engine succeeded and only the margin's size failed."""
