@@ -128,7 +128,9 @@ class WorstCase(Report):
             labels[tuple(cell)].append((label, spot))
         for group in labels.values() if len(spots) <= 10 else ():
             text = ", ".join(label for label, _ in group)
-            axes.annotate(text, group[0][1], xytext=(4, 6), textcoords="offset points", fontsize=8)
+            spot = group[0][1]
+            side, shift = ("right", -4) if spot[0] > 0 else ("left", 4)
+            axes.annotate(text, spot, (shift, 5), textcoords="offset points", fontsize=8, ha=side)
         axes.set_title(f"Worst-case {name}")
 
 
@@ -151,7 +153,7 @@ def worst_case(
     basis = basis * np.sign([next(filter(None, column), 1) for column in basis.T]) + 0.0
     scale = in_time(certificate.timing.scale)(time or 0.0) if certificate.timing else 1.0
     unit = V.at(basis, values) * scale
-    basis, values, setting = basis / unit**0.5, values / unit, certificate.setting
+    basis, values, setting = basis / unit**0.5, values / unit + 0.0, certificate.setting
     rate = theta + margin
     if setting.system.discrete:
         rate = max(theta - margin, 0) ** (1 / (2 + 2 * len(setting.system.later)))

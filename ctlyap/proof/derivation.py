@@ -171,7 +171,7 @@ def _steps(certificate: Certificate) -> Iterator[_Block]:
     system, timing = certificate.setting.system, certificate.timing
     when = ""
     if timing and not system.discrete:
-        when = f" for {_math(f't >= {timing.start}')}" + f" until {timing.end}" * bool(timing.end)
+        when = f" for {_math(f't > {timing.start}')}" + f" until {timing.end}" * bool(timing.end)
     for number, (condition, basis) in enumerate(zip(template.conditions, signals, strict=True), 1):
         prose, left = sides[condition.name]
         how = " Substitute the model, and expand both sides."
@@ -215,11 +215,6 @@ def _conclusion(certificate: Certificate) -> Iterator[_Block]:
             "Add up step 2. By step 1 the sum of the weighted measures is at most the first V, and "
             f"{least} of them is at most their mean: the claim follows."
         )
-    if any(
-        words.factor_text(v).count(".") and words.factor_text(v) != words.decimal_text(v)
-        for v in certificate.values.values()
-    ):
-        yield "Long numbers are rounded to seven digits here; the certificate holds them exactly."
 
 
 def _pieces(identity: _Identity) -> list[str]:
@@ -282,5 +277,8 @@ def proof_text(certificate: Certificate, latex: bool = False) -> str:
     blocks = [
         block for part in (_claim, _rules, _steps, _conclusion) for block in part(certificate)
     ]
+    terms = [term for block in blocks if isinstance(block, _Identity) for term in block.terms]
+    if re.search(r"\d{5}", words.signed_sum(terms).replace(".", "")):
+        blocks.append("Long numbers are rounded here; the certificate holds them exactly.")
     text = "\n".join(map(_as_latex if latex else _as_text, blocks)).strip()
     return f"\\begin{{sloppypar}}\n{text}\n\\end{{sloppypar}}" if latex else text

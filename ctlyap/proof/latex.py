@@ -19,7 +19,7 @@ _SPECIAL = {
     ">": r"\textgreater{}",
     "|": r"\textbar{}",
 } | {sign: f"\\{sign}" for sign in "#$%&_{}"}
-_RELATIONS = {"<=": r"\le", ">=": r"\ge", "=": "="}
+_RELATIONS = {"<=": r"\le", ">=": r"\ge", "=": "=", ">": ">"}
 
 
 def escaped(prose: str) -> str:
@@ -30,7 +30,7 @@ def escaped(prose: str) -> str:
 
 def to_latex(formula: str) -> str:
     """An expression, or a chain of relations, for mathematics mode."""
-    parts = re.split(r" (<=|>=|=) ", formula)
+    parts = re.split(r" (<=|>=|=|>) ", formula)
     return " ".join(_RELATIONS.get(part) or _side(part) for part in parts)
 
 
@@ -55,25 +55,24 @@ def _name(name: str) -> str:
 
 
 def _product(node: Node) -> str:
-    """Each run of divisors goes under the factor before it."""
-    groups: list[list[Node]] = []
-    for operator, child in zip(node.text, node.children, strict=True):
-        if operator == "/":
-            groups[-1].append(child)
-        else:
-            groups.append([child])
-    text = ""
-    for top, *below in groups:
-        sign = ""
-        if not text and top.kind == "sum" and top.text == "-":
-            sign, top = "-", top.children[0]
+    """Each run of divisors goes under the run of factors before it."""
+    first, *rest = node.children
+    negative = first.kind == "sum" and first.text == "-"
+    factors, parts = [first.children[0] if negative else first, *rest], []
+    for run in re.finditer(r"([^/]+)(/*)", node.text):
+        top, below = (factors[slice(*run.span(group))] for group in (1, 2))
         if below:
-            bottom = r"\cdot ".join(_latex(part, 2 * (len(below) > 1)) for part in below)
-            part = f"\\frac{{{_latex(top)}}}{{{bottom}}}"
+            top_text, below_text = (
+                _joined([_latex(n, 2 * (len(side) > 1)) for n in side]) for side in (top, below)
+            )
+            parts.append(f"\\frac{{{top_text}}}{{{below_text}}}")
         else:
-            part = _latex(top, 2)
-        text += (r"\cdot " if part[0].isdigit() else r"\,") * bool(text) + sign + part
-    return text
+            parts += [_latex(factor, 2) for factor in top]
+    return "-" * negative + _joined(parts)
+
+
+def _joined(factors: list[str]) -> str:
+    return factors[0] + "".join((r"\cdot " if f[0].isdigit() else r"\,") + f for f in factors[1:])
 
 
 def _call(node: Node) -> str:
