@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from flint import fmpq
@@ -14,13 +14,21 @@ from ctlyap.builders.family import to_family
 from ctlyap.builders.shape import Goal
 from ctlyap.lmi.family import Family
 from ctlyap.lmi.margin import Solve
-from ctlyap.lmi.probe import Probe
+from ctlyap.lmi.probe import Probe, exact_value
 from ctlyap.model.setting import Setting
 from ctlyap.proof.certificate import Certificate
 from ctlyap.proof.verifier import verify
 
 _COSTS = {"positivity": 1.0}
 """A small V beside the measure gives a good constant."""
+
+
+def _without_units(family: Family) -> Family:
+    """The family in bases of size 1, in which a face has the same short numbers for every L."""
+    assert family.bases is not None and family.units is not None
+    units = ([exact_value(float(f"{size:.12g}")) for size in each] for each in family.units[1:])
+    bases = tuple(basis * sizes for basis, sizes in zip(family.bases, units, strict=True))
+    return replace(family, bases=bases, units=None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +66,8 @@ class Candidates:
         from ctlyap.lmi.faces import decide
         from ctlyap.lmi.graded import ONE, graded_member
 
-        lmi = graded_member(self.family, rate**self.family.power, _COSTS)
+        family = self.family if self.goal == "contraction" else _without_units(self.family)
+        lmi = graded_member(family, rate**family.power, _COSTS)
         face = decide(lmi, solve)
 
         def point() -> list[fmpq]:

@@ -47,7 +47,8 @@ class Sieve:
         absent = A[:, self._columns]
         prices = ray @ absent / (np.linalg.norm(absent, axis=0) * np.linalg.norm(ray))
         order = np.argsort(-prices)
-        return order[~(prices[order] < -noise)]
+        violated: Indices = order[~(prices[order] < -noise)]
+        return violated
 
 
 def _padded(values: Floats | None, places: Indices, size: int) -> Floats | None:

@@ -20,6 +20,7 @@ from ctlyap.files import write_atomically
 
 _TOLERANCE = 1e-4
 _KAPPAS = np.geomspace(1, 1000, 19)[1:].tolist()
+_PERIODS = (1, 5, 10, 20)
 _RESTART_KAPPAS = (5, 10, 20, 50, 100, 300, 1000)
 _BEST_KAPPAS = _RESTART_KAPPAS[:4]
 """Beyond these the best period is too long for a quick run."""
@@ -63,7 +64,7 @@ def _searches() -> list[_Row]:
 def _restarts() -> list[_Row]:
     rows = [
         _restarted(f"N = {period}", kappa, period)
-        for period in (1, 5, 10, 20)
+        for period in _PERIODS
         for kappa in _RESTART_KAPPAS
     ]
     return rows + [_best_period(kappa) for kappa in _BEST_KAPPAS]
