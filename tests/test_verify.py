@@ -6,13 +6,17 @@ from random import Random
 
 import numpy as np
 import pytest
+from flint import fmpq
 
 import ctlyap
+from ctlyap.model.formulas import FormulaScope
+from ctlyap.proof.signs import Range
 
 FLOW = "x' = -h*grad(x)"
 SECOND = "x'' + b*x' + h*grad(x) = 0"
 AVERAGED = "x' = -h*grad(x) + h*noise; z' = (x - z)/t"
 WEIGHTED = "x' = -h*grad(x) + h*noise; z' = u/integral(u)*(x - z)"
+CYCLE = "x[k+1] = x[k] - cycle(1/2, 1/4)*grad(x[k])"
 NESTEROV = "t^2*f(x) + 2*|x + t/2*x'|^2"
 COROLLARY_6 = "f(x) + 4*mu/9*|x|^2 + 4*sqrt(mu)/3*<x, x'> + |x'|^2/2"
 CLASSICAL = "f(x) + |sqrt(mu)*x + x'|^2/2"
@@ -59,6 +63,7 @@ TRUE = {
     "r below 3": ("nesterov-flow", DAMPED, given(r="3/(1+s)", p="2*r/3")),
     "dilation": (SECOND, "t^p*f(x) + 2*|x + t/p*x'|^2", given(b="(p+1)/t", h="p^2/4*t^(p-2)")),
     "corollary 16": ("sgd-flow", "integral(h)*f(x) + |x|^2/2", {"L": 1, **given(h="(t+1)^(-2/3)")}),
+    "corollary 16, any exponent": (FLOW, "integral(h)*f(x) + |x|^2/2", given(h="(t+1)^(-a)")),
     "constant with noise": ("sgd-flow", "f(x)", F),
     "corollary 18": (AVERAGED, "t*f(z) + |x|^2/(2*h)", {"at": "z"}),
     "corollary 18, best": (
@@ -122,12 +127,14 @@ TRUE = {
     ),
     "forward": ("forward", "|x[k]|^2", {"mu": 1, "L": 2, "rate": "sqrt(3)/2"}),
     "line search": ("line-search", "f(x[k])", {**F, "rate": "9/11"}),
+    "a cycle": (CYCLE, "|x[k]|^2", {"mu": 1, "L": 2, "rate": "sqrt(3/8)"}),
+    "noise without L": ("sgd-flow", "f(x)", {"mu": 1}),
     "one quadratic": ("gradient-flow", "f(x)", {"mu": 2, "L": 2, "rate": 4}),
 }
 
 FALSE = {
     "too fast": ("gradient-flow", "f(x)", {"mu": 1, "rate": 2.001}),
-    "barely too fast": ("damped-oscillator", COROLLARY_6, {"mu": 1, "rate": 1.33334}),
+    "barely too fast": ("damped-oscillator", COROLLARY_6, {"mu": 1, "rate": 1.333333333334}),
     "negative": ("gradient-flow", "f(x) - |x|^2", {"mu": 1}),
     "between the integers": ("gradient-flow", "(t + sin(pi*t)^2)*f(x) + |x|^2/2", {}),
     "only for a while": ("gradient-flow", "t^2*f(x) + 1000*|x|^2", {}),
@@ -155,6 +162,9 @@ FALSE = {
     "theorem 21": (SECOND, SQUARE, given(b="3/t", h="t^(-3/2)", p="1/2")),
     "irrational": ("damped-oscillator", CLASSICAL, {"mu": 2, "rate": "1.1*sqrt(mu)"}),
     "descent": ("gradient-descent", "|x[k]|^2", {**F, "rate": 0.89}),
+    "a cycle": (CYCLE, "|x[k]|^2", {"mu": 1, "L": 2, "rate": 0.61}),
+    "every step size": ("x[k+1] = x[k] - a*grad(x[k])", "f(x[k])", {"L": 1}),
+    "a high root": ("gradient-flow", "exp(2.0001*t)*f(x)", {"mu": 1}),
     "heavy ball": ("heavy-ball", "f(x[k])", F),
     "proximal point": ("proximal-point", "f(x[k])", {"mu": 1, "rate": 0.4}),
     "douglas-rachford": ("douglas-rachford", "|z[k]|^2", {**F, "rate": 0.7}),
@@ -263,6 +273,7 @@ def test_spellings(V):
         (["gradient-flow", "--lyapunov", "f(y)"], "y is not a variable"),
         (["gradient-flow", "--lyapunov", "f(x) + 1"], "expected f(x)"),
         (["gradient-flow", "--lyapunov", "|x'|^2"], "Hessian"),
+        (["nesterov-flow", "--lyapunov", "|x + t*v|^2"], "t*v holds no variable"),
         (["gradient-flow", "--lyapunov", " "], "must be a text"),
         (["gradient-flow", "--lyapunov", "f(x)", "--rate", "-1"], "negative"),
         (["gradient-flow", "--lyapunov", "f(x)", "--from", "2", "--until", "1"], "--from"),
@@ -274,6 +285,11 @@ def test_bad_input_names_its_cause(cli, arguments, cause):
     done = cli("verify", *arguments)
     assert done.code == 2
     assert cause in done.err
+
+
+def test_an_integral_has_no_sign_if_its_integrand_was_negative_before_the_start():
+    total = FormulaScope({}, {}, exact=True).of_text("integral((t - 2)*exp(-t^2))")
+    assert Range(fmpq(2)).sign(total) != 1
 
 
 def test_the_command(cli):

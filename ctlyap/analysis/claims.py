@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import product
+from itertools import chain, product, repeat
+from operator import getitem
 from typing import Any, TypeAlias, cast
 
 import numpy as np
@@ -35,7 +37,8 @@ Form: TypeAlias = dict[int, Any]
 _TIMES = "1 1/4 2 1/2 3/4 7/4 4 10 1/10 23/4 100 1/100 1001/4 10000 1/10000 1000000"
 _SYMBOLS = "1 4 1/4 9/4 100 1/100"
 _MOST_SAMPLES = 60
-_LARGEST = 1e60
+_LARGEST = 1e100
+_EXACT_POWERS = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +62,14 @@ class Table:
         """A combination of signals, in the basis."""
         row: Matrix = np.array([*vector.values()], dtype=object) @ self.signals[[*vector]]
         return row
+
+    def times(self, direction: Matrix) -> Iterator[Form]:
+        """The entries of the Gram matrix times a vector."""
+        for i in range(self.size):
+            total: Form = {}
+            for j, weight in enumerate(direction):
+                add_to(total, self.forms.get((max(i, j), min(i, j)), {}), weight)
+            yield total
 
     def mapped(self, convert: Callable[[Any], Any]) -> Table:
         """The same with each coefficient converted."""
@@ -108,17 +119,27 @@ class Sample:
     def __init__(self, field: Field | None, place: Mapping[Any, fmpq], digits: int = 40) -> None:
         self.field, self.place = field, place
         exact = {symbol: formula(value) for symbol, value in place.items()}
-        self._values = [
-            _number(generator.xreplace(exact), digits)
-            if generator.free_symbols <= {*exact}
-            else ONE
-            for generator in (field.generators if field else [])
-        ]
+        self._digits, self._powers = digits, dict[tuple[int, int], fmpq]()
+        self._generators = [g.xreplace(exact) for g in (field.generators if field else [])]
 
     def __call__(self, value: Any) -> Any:
         if not isinstance(value, Ratio):
             return value
-        return value.top(*self._values) / value.bottom(*self._values)
+        return self._polynomial(value.top) / self._polynomial(value.bottom)
+
+    def _polynomial(self, polynomial: Any) -> Any:
+        terms = (
+            math.prod((self._power(k, int(n)) for k, n in enumerate(powers) if n), start=c)
+            for powers, c in polynomial.terms()
+        )
+        return sum(terms, ZERO)
+
+    def _power(self, k: int, n: int) -> fmpq:
+        if 1 < n <= _EXACT_POWERS:
+            return self._power(k, 1) ** n
+        if (k, n) not in self._powers:
+            self._powers[k, n] = _number(self._generators[k] ** n, self._digits)
+        return self._powers[k, n]
 
 
 def _number(value: Any, digits: int) -> fmpq:
@@ -180,34 +201,43 @@ class Claim:
 
     @cached_property
     def samples(self) -> list[Sample]:
-        """Times in the range and values of the symbols at which to look, the simplest first."""
+        """Times and symbols' values to look at: simple ones, then a generic one."""
         if self.timing is None:
             return [Sample(None, {})]
         found = []
         for place in self._places(self.timing):
             try:
                 sample = Sample(self.terms.field, place)
-                for table in self.tables:
-                    table.mapped(sample)
+                sizes = [abs(float(sample(ratio))) for ratio in self._ratios]
             except ArithmeticError:
                 continue
-            found.append(sample)
+            found += [sample] * all(1 / _LARGEST < size < _LARGEST for size in sizes if size)
         return found
+
+    @cached_property
+    def _ratios(self) -> list[Ratio]:
+        forms = (form for table in self.tables for form in table.forms.values())
+        ratios = [c for form in forms for c in form.values()]
+        ratios += [entry for table in self.tables for entry in table.signals.flat]
+        return [r for r in ratios if not (r.top.is_constant() and r.bottom.is_constant())]
 
     def _places(self, timing: Timing) -> Iterator[dict[Any, fmpq]]:
         field, (_, start, end) = self.terms.field, timing
-        ratios = [
-            c for table in self.tables for form in table.forms.values() for c in form.values()
-        ]
-        degrees = [part.degrees() for ratio in ratios for part in (ratio.top, ratio.bottom)]
+        degrees = [part.degrees() for r in self._ratios for part in (r.top, r.bottom)]
         used = [g for k, g in enumerate(field.generators) if any(row[k] > 0 for row in degrees)]
         symbols = sorted({symbol for g in used for symbol in g.free_symbols}, key=str)
-        later = list(map(fmpq, _TIMES.split()))
-        times = [start + (s if end is None else (end - start) * s / (1 + s)) for s in later]
-        choices = [times if s == T else list(map(fmpq, _SYMBOLS.split())) for s in symbols]
+        choices = [list(map(fmpq, (_TIMES if s == T else _SYMBOLS).split())) for s in symbols]
+
+        def place(values: Iterable[fmpq]) -> dict[Any, fmpq]:
+            found = dict(zip(symbols, values, strict=True))
+            if time := found.get(T):
+                found[T] = start + (time if end is None else (end - start) * time / (1 + time))
+            return found
+
         # With many symbols, only the first few values of each fit.
         most = max(2, int(10_000 ** (1 / max(1, len(symbols)))))
         ranks = product(*(range(min(most, len(values))) for values in choices[:12]))
         for rank in sorted(ranks, key=lambda r: (sum(map(bool, r)), sum(r)))[:_MOST_SAMPLES]:
-            chosen = zip(symbols, choices, (*rank, *[0] * len(symbols)), strict=False)
-            yield {symbol: values[k] for symbol, values, k in chosen}
+            yield place(map(getitem, choices, chain(rank, repeat(0))))
+        if symbols:
+            yield place(fmpq(137 + 34 * k, 101) for k in range(len(symbols)))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice, product
+from itertools import chain, islice, product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -78,22 +78,21 @@ def counterexample(claim: Claim, table: Table, solve: Solve) -> Counterexample |
     setting, relaxed = claim.setting, None
     exact = all(c.exact for c in setting.components.values()) and not setting.system.searches
     for sample in claim.samples:
-        here = table.mapped(sample)
-        general = _data(here, None, solve)
-        if general is None:
-            continue
-        finer = table.mapped(Sample(sample.field, sample.place, 80))
-        members = (
-            _Data(r, [ONE] * r.shape[1], f, name) for r, f, name in linear_members(setting, here)
-        )
-        sources = [members, _rounded(here, solve), [general]]
-        for data in (d for source in sources for d in source if _breaks(d, here, finer)):
-            found = _described(data, finer, sample, exact or bool(data.member))
-            if found.realised:
-                return found
-            relaxed = relaxed or found
-            break
+        here, finer = table.mapped(sample), table.mapped(Sample(sample.field, sample.place, 80))
+        members = linear_members(setting, here)
+        explicit = (_Data(rows, [ONE] * rows.shape[1], f, name) for rows, f, name in members)
+        candidates = chain(explicit, () if relaxed else _interpolated(here, solve))
+        if data := next((data for data in candidates if _breaks(data, here, finer)), None):
+            relaxed = _described(data, finer, sample, exact or bool(data.member))
+            if relaxed.realised:
+                break
     return relaxed
+
+
+def _interpolated(table: Table, solve: Solve) -> Iterator[_Data]:
+    """Short data if the inequalities leave room for rounding, and then any exact data."""
+    yield from _rounded(table, solve)
+    yield from filter(None, [_data(table, None, solve)])
 
 
 def _breaks(data: _Data, table: Table, finer: Table) -> bool:
@@ -169,7 +168,7 @@ def _rounded(table: Table, solve: Solve) -> Iterator[_Data]:
     cone = Cone(0, len(A) - len(gram), (table.size,))
     c, b = -np.eye(A.shape[1])[-1], np.eye(len(A))[0]
     x = usable(solve(Problem(c, A, b, cone)).x, len(c))
-    if x is None or not x[-1] > 0:
+    if x is None or not x[-1] > 1e-8:
         return
     levels, vectors = np.linalg.eigh(unpack(x[: len(gram)] * weights))
     factor = (vectors * np.sqrt(np.maximum(levels, 0)))[:, levels > 1e-6 * levels[-1]][:, ::-1]

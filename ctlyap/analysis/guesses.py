@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from ctlyap.analysis.claims import FIXED, GAIN, SPARE, Claim, Form, Table
+from ctlyap.analysis.members import tight_directions
 from ctlyap.builders.conditions import Unknown
 from ctlyap.engines.protocol import Engine
 from ctlyap.engines.solver import solve
@@ -34,9 +35,15 @@ def in_formulas(
 ) -> tuple[Any, dict[Unknown, Any]] | None:
     """The gain and the multipliers. A gain of None asks for a large positive one."""
     field = claim.terms.field
+    forced = []
+    if claim.setting.system.discrete and gain is not None and not gain:
+        directions = tight_directions(claim.setting, table, field)
+        forced = [form for direction in directions for form in table.times(direction)]
     for attempt in table.attempts() if claim.samples else ():
         search = _Search(claim, engine, gain is None)
-        for face, point in search.points(attempt.lmi(gain and field(gain), field(1))):
+        lmi = attempt.lmi(gain and field(gain), field(1))
+        lmi.impose(forced)
+        for face, point in search.points(lmi):
             if search.holds(face, point):
                 values = table.solution(face, point).items()
                 return search.gain(face, point).formula, {u: field(v).formula for u, v in values}
@@ -80,16 +87,16 @@ class _Search:
         blocks = [rows for matrix in lmi.matrices if (rows := _rows(lmi, matrix))]
         forms = [form for rows in blocks for i, row in enumerate(rows) for form in row[: i + 1]]
         free = sorted({variable for form in forms for variable in form} - {FIXED})
-        at_sample = [{k: self.samples[0](c) for k, c in form.items()} for form in forms]
+        at_sample = [{k: self._estimate(c) for k, c in form.items()} for form in forms]
         if str(at_sample) in self.seen or next(self.guesses) > _MOST_GUESSES:
             return
         self.seen.add(str(at_sample))
         if len(free) < 2:
             yield from ((lmi, point) for point in self._on_line(lmi, blocks, free))
             return
-        A = np.array([[float(form.get(k, 0)) for k in (FIXED, *free)] for form in at_sample])
+        A = np.array([[form.get(k, 0.0) for k in (FIXED, *free)] for form in at_sample])
         gain = lmi.reduced({GAIN: one})
-        gains = np.array([float(self.samples[0](gain.get(k, 0))) for k in free])
+        gains = np.array([self._estimate(gain.get(k, 0)) for k in free])
         x = self._solved(A, Cone(0, len(blocks) - 1, (len(blocks[-1]),)), gains)
         if x is None:
             return
@@ -151,7 +158,7 @@ class _Search:
 
     def _estimate(self, value: Any) -> float:
         try:
-            return float(self.samples[0](value))
+            return float(self.samples[-1](value))
         except ArithmeticError:
             return 0.0
 

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from itertools import islice, product
+from typing import Any
 
 import numpy as np
 from flint import fmpq
@@ -107,7 +108,24 @@ def _values(table: Table, basis: Matrix) -> list[fmpq]:
     return [(x @ basis) @ (g @ basis) * HALF for x, g in pairs]
 
 
-def _worst(table: Table, slopes: Mapping[str, Matrix]) -> tuple[Matrix, list[fmpq]] | None:
+def tight_directions(
+    setting: Setting, table: Table, convert: Callable[[Any], Any]
+) -> Iterator[Matrix]:
+    """Basis vectors at which a member in one dimension meets the condition with equality.
+
+    The matrix of every proof has them in its kernel. `convert` brings formulas into their field.
+    """
+    each = np.frompyfunc(convert, 1, 1)
+    slopes = ([M[:1, :1] for M in _slopes(c) if not M[1, 0]] for c in setting.components.values())
+    for chosen in islice(product(*slopes), _MOST_TRIED * (not setting.system.searches)):
+        free, closed = _closed(table, dict(zip(setting.components, chosen, strict=True)), each)
+        yield from each(matrices.kernel(closed)) @ free if len(closed) else ()
+
+
+def _closed(
+    table: Table, slopes: Mapping[str, Matrix], each: Callable[[Matrix], Matrix] = np.asarray
+) -> tuple[Matrix, Matrix]:
+    """Rows that span the member's data, and twice the condition's matrix on them."""
     condition, unit = table.condition, matrices.identity(len(next(iter(slopes.values()))))
     sites = condition.sites
     rows = [_rows(table, site) for site in sites]
@@ -115,7 +133,7 @@ def _worst(table: Table, slopes: Mapping[str, Matrix]) -> tuple[Matrix, list[fmp
         np.kron(g[None], unit) - np.kron(x[None], slopes[site.function])
         for site, (x, g) in zip(sites, rows, strict=True)
     ]
-    free = matrices.kernel(np.concatenate(ties)[:, ::-1])[:, ::-1]
+    free = each(matrices.kernel(np.concatenate(ties)[:, ::-1])[:, ::-1])
     halves = {
         key: np.outer(x, g) * HALF
         for site, (x, g) in zip(sites, rows, strict=True)
@@ -127,15 +145,19 @@ def _worst(table: Table, slopes: Mapping[str, Matrix]) -> tuple[Matrix, list[fmp
             form += halves[key] * entry.get(FIXED, ZERO)
         else:
             form[key] += entry.get(FIXED, ZERO) * len(set(key))
-    closed = free @ np.kron(form + form.T, unit) @ free.T
+    return free, free @ np.kron(form + form.T, unit) @ free.T
+
+
+def _worst(table: Table, slopes: Mapping[str, Matrix]) -> tuple[Matrix, list[fmpq]] | None:
+    free, closed = _closed(table, slopes)
     largest = max(map(abs, closed.flat), default=ZERO)
     if not largest:
         return None
     levels, vectors = np.linalg.eigh((closed / largest).astype(float))
-    if levels[0] > -1e-13:
+    if levels[0] > 1e-13:
         return None
     worst = vectors[:, 0] / vectors[np.abs(vectors[:, 0]).argmax(), 0]
-    for digits in (0, 1, 2, 4, 8):
+    for digits in (0, 1, 2, 4, 8, 15):
         state = np.rint(worst * 10**digits).astype(int).astype(object) * (ONE / 10**digits)
         if state @ closed @ state < 0:
             basis = (state @ free).reshape(table.size, -1)

@@ -52,17 +52,17 @@ def _largest_gain(table: Table, solve: Solve, limit: fmpq | None = None) -> floa
 def _approaching(best: float, step: float) -> Iterator[fmpq]:
     """The simple rational that `best` may be; then short decimals, further off by each `step`."""
     simple = near(best, abs(step) * 1e-6)
-    if int(simple.q) ** 2 * abs(step) < 1e4 or simple.p < 100:
+    if simple.p * simple.q < 100_000 or simple.p < 100:
         yield simple
-    for share in (2e-8, 1e-6, 1e-4, 1e-2, 0.5):
+    for share in (2e-8, 1e-7, 1e-6, 1e-4, 1e-2, 0.5):
         unit = fmpq(10) ** math.floor(math.log10(abs(step) * share))
         yield unit * round((best + step * share) / float(unit))
 
 
-def positivity(claim: Claim, solve: Solve) -> Found | None:
-    """Multipliers that show V ≥ floor·measure, with nearly the largest floor."""
+def positivity(claim: Claim, solve: Solve, bounding: bool) -> Found | None:
+    """Multipliers that show V ≥ floor·measure, with nearly the largest floor if `bounding`."""
     table = claim.tables[0]
-    best = _largest_gain(table, solve)
+    best = _largest_gain(table, solve) if bounding else 0
     for floor in (*(_approaching(best, -best) if best > 0 else ()), ZERO):
         if floor >= 0 and (found := multipliers(table, floor, solve)) is not None:
             return found | {FLOOR: floor}
@@ -72,11 +72,12 @@ def positivity(claim: Claim, solve: Solve) -> Found | None:
 def fastest(claim: Claim, solve: Solve) -> tuple[Claim, Found] | None:
     """The claim with nearly the best rate that V gives, if that is better, and its multipliers."""
     table, discrete, decay = claim.tables[1], claim.setting.system.discrete, claim.decay
-    gain = _largest_gain(table, solve, decay**2 if discrete else None)
-    best = math.sqrt(max(0, float(decay) ** 2 - gain)) if discrete else float(decay) + gain
+    power = 2 * (1 + len(claim.setting.system.later))
+    gain = _largest_gain(table, solve, decay**power if discrete else None)
+    best = max(0, float(decay**power) - gain) ** (1 / power) if discrete else float(decay) + gain
     step = min(1, 100 * abs(1 - best)) if discrete else -best
     for rate in _approaching(best, step) if gain > 0 and step else ():
-        gain = decay**2 - rate**2 if discrete else rate - decay
+        gain = decay**power - rate**power if discrete else rate - decay
         if rate >= 0 and gain > 0 and (found := multipliers(table, gain, solve)) is not None:
             return replace(claim, decay=rate), found
     return None

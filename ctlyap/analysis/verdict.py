@@ -4,14 +4,19 @@ from __future__ import annotations
 
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
+
+from flint import fmpq
 
 from ctlyap.analysis.counterexample import Counterexample
 from ctlyap.analysis.result import Report
 from ctlyap.builders.conditions import FLOOR
-from ctlyap.model.numbers import ONE
+from ctlyap.model.numbers import ONE, short
+from ctlyap.model.setting import Setting
 from ctlyap.proof.certificate import Certificate, Kind
-from ctlyap.proof.text import bound_of, decimal_text, field_line, statement
+from ctlyap.proof.text import bound_of, decimal_text, factor_text, field_line, statement
+
+Times: TypeAlias = tuple[fmpq, fmpq | None]
 
 
 @dataclass(frozen=True)
@@ -79,3 +84,34 @@ class VerifyResult(Report):
             "at": self.certificate and self.certificate.setting.at,
             "counterexample": self.counterexample and asdict(self.counterexample),
         }
+
+
+def _sides(setting: Setting, rate: Any) -> tuple[str, str]:
+    """The two sides of the decrease condition."""
+    factor = decimal_text(rate) if isinstance(rate, fmpq) and rate.q < 10**9 else factor_text(rate)
+    if not setting.system.discrete:
+        return "V'", f"-{factor}*V" if rate else "0"
+    period = 1 + len(setting.system.later)
+    return f"V[k+{period}]", "V[k]" if rate == ONE else f"({factor})^{2 * period}*V[k]"
+
+
+def claim_text(setting: Setting, rate: Any, times: Times) -> str:
+    """What is to be shown."""
+    when = f" for t > {times[0]}" * bool(times[0]) + f" until t = {times[1]}" * bool(times[1])
+    return f"V >= 0 and {' <= '.join(_sides(setting, rate))}{when}"
+
+
+def unproved(
+    claim: str, setting: Setting, rate: Any, condition: str, found: Counterexample | None
+) -> VerifyResult:
+    """The result when no multipliers were found for a condition."""
+    if found is None:
+        reason = f"no multipliers were found for the {condition} condition, and no counterexample"
+        return VerifyResult("undecided", claim, reason)
+    gap = f"{' exceeds '.join(_sides(setting, rate))} by "
+    gap = "V = -" if found.condition == "positivity" else gap
+    reason = f"{gap}{short(found.violation)} at the points below"
+    if not found.realised:
+        reason += ". They obey the class's inequalities, but no member is known to have them"
+    status: Any = "refuted" if found.realised else "undecided"
+    return VerifyResult(status, claim, reason, counterexample=found)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any, Unpack
 
 import sympy as sp
@@ -13,6 +14,7 @@ from ctlyap.analysis.asking import Asked, split
 from ctlyap.analysis.claims import Claim, Table
 from ctlyap.analysis.counterexample import Counterexample, counterexample
 from ctlyap.analysis.guesses import in_formulas
+from ctlyap.analysis.verdict import Times, claim_text, unproved
 from ctlyap.analysis.verdict import VerifyResult as VerifyResult
 from ctlyap.builders.conditions import FLOOR
 from ctlyap.engines.protocol import Engine
@@ -21,14 +23,15 @@ from ctlyap.model.catalogue import Model, find_model
 from ctlyap.model.errors import ModelError
 from ctlyap.model.field import TooHard, simplified
 from ctlyap.model.formulas import FormulaScope, T, formula, integral, plain
-from ctlyap.model.numbers import ONE, ZERO, Number, short
+from ctlyap.model.numbers import ONE, ZERO, Number
 from ctlyap.model.scalars import NeedsFormulas, Scope, constant
 from ctlyap.model.setting import ModelLike, Question, Setting, definitions_of, prepare
 from ctlyap.proof import verifier
 from ctlyap.proof.certificate import Certificate, Timing
 from ctlyap.proof.signs import Range
-from ctlyap.proof.text import decimal_text, factor_text
 
+_ROUNDED = 10**30
+"""A rate with a larger denominator stands for an irrational."""
 _LATER_STARTS = (1, 2, 4, 10, 100)
 
 
@@ -47,7 +50,14 @@ def verify(
     the times between `start` and `until`. A parameter without a value, and mu="mu", stand for every
     positive number. A model with noise is verified on its drift. The rest is as for `best_rate`.
     """
-    return verify_given(model, lyapunov, *split(asked), rate, start, until)
+    task = _Task(find_model(model), lyapunov, *split(asked), rate, start, until)
+    result = task.answer()
+    try:
+        _ = result.bound
+    except (ModelError, NotImplementedError) as error:
+        # The claim itself stands where the noise's term, or a limit of sympy's, is out of reach.
+        return replace(replace(task, bounding=False).run(), hint=f"there is no bound: {error}")
+    return result
 
 
 def verify_given(
@@ -59,18 +69,8 @@ def verify_given(
     start: Number | str = 0,
     until: Number | str | None = None,
 ) -> VerifyResult:
-    """`verify`, with the question and the engine apart."""
-    if not isinstance(lyapunov, str) or not lyapunov.strip():
-        raise ModelError("the Lyapunov function must be a text such as 'f(x) + |x|^2/2'")
-    task = _Task(find_model(model), lyapunov, question, engine, rate, start, until)
-    result = task.run()
-    found = result.certificate
-    if found and not found.values[FLOOR] and found.setting.measure == "value":
-        other = Question(measure=question.get("measure") or "distance")
-        if other["measure"] == "distance":
-            second = replace(task, question=question | other).run()
-            return second if second.certificate and second.certificate.values[FLOOR] else result
-    return result
+    """`verify`, with the question and the engine apart. The bound may yet need a finite L."""
+    return _Task(find_model(model), lyapunov, question, engine, rate, start, until).answer()
 
 
 @dataclass(frozen=True)
@@ -82,6 +82,23 @@ class _Task:
     rate: Number | str | None
     start: Number | str
     until: Number | str | None
+    bounding: bool = True
+    """Whether to seek V ≥ floor·measure with a positive floor."""
+
+    def answer(self) -> VerifyResult:
+        """The verdict; with the distance as measure if V bounds only that, or with a hint."""
+        if not isinstance(self.lyapunov, str) or not self.lyapunov.strip():
+            raise ModelError("the Lyapunov function must be a text such as 'f(x) + |x|^2/2'")
+        result = self.run()
+        found, chosen = result.certificate, self.question.get("measure")
+        if found and not found.values[FLOOR] and found.setting.measure == "value" and not chosen:
+            second = replace(self, question=self.question | Question(measure="distance")).run()
+            return second if second.certificate and second.certificate.values[FLOOR] else result
+        if not found and self.rate is not None and not result.hint:
+            slower = replace(self, rate=None, bounding=False).run()
+            if slower.exact_rate:
+                return replace(result, hint=f"V gives the rate {slower.exact_rate}")
+        return result
 
     def run(self) -> VerifyResult:
         """In rationals if no coefficient varies; failing that, in formulas with nothing rounded."""
@@ -90,17 +107,80 @@ class _Task:
             rate = None if setting.symbolic else self._rate(setting)
         except (ModelError, NeedsFormulas):
             rate = None  # There may be symbols. A real fault comes up again below.
+        first = None
         if isinstance(rate, fmpq):
-            times = self._times(setting)
-            if result := _in_rationals(Claim(setting, rate), times, self.rate is None, self.engine):
-                return result
+            first = self._in_rationals(Claim(setting, rate), self._times(setting))
+        if first and first.certificate and first.certificate.decay.q < _ROUNDED:
+            return first
         setting = prepare(self.model, lyapunov=self.lyapunov, exact=True, **self.question)
         rate, times = self._rate(setting), self._times(setting)
-        text = _claim_text(setting, rate, times)
         try:
-            return _exactly(setting, rate, times, self.rate is None, self.engine)
+            result = self._exactly(setting, rate, times)
         except TooHard as error:
-            return VerifyResult("undecided", text, str(error))
+            result = VerifyResult("undecided", claim_text(setting, rate, times), str(error))
+        return first if first and result.status == "undecided" else result
+
+    def _in_rationals(self, claim: Claim, times: Times) -> VerifyResult | None:
+        setting, solve = claim.setting, Session(self.engine)
+        decrease = multipliers.multipliers(claim.tables[1], ZERO, solve)
+        lower = None if decrease is None else multipliers.positivity(claim, solve, self.bounding)
+        if decrease is None or lower is None:
+            return None
+
+        def proof(own: Claim, found: multipliers.Found) -> Certificate | None:
+            if setting.system.noise is not None or any(times):
+                own = _timed(setting, own.decay, times)
+            return _checked(own.certificate(lower | found))
+
+        asked, faster = proof(claim, decrease), multipliers.fastest(claim, solve)
+        best, text = proof(*faster) if faster else None, claim_text(setting, claim.decay, times)
+        # A rounded irrational is better replaced by the short decimal beyond it.
+        shown = best if best and (self.rate is None or claim.decay.q > _ROUNDED) else asked
+        return VerifyResult("proved", text, "", "", shown, best or asked) if asked else None
+
+    def _exactly(self, setting: Setting, rate: Any, times: Times) -> VerifyResult:
+        claim, text = _timed(setting, rate, times), claim_text(setting, rate, times)
+        positivity, decreasing = claim.tables
+
+        @cache
+        def against(table: Table) -> Counterexample | None:
+            return counterexample(claim, table, Session(self.engine))
+
+        # Where nothing varies, a counterexample is much quicker to find than a proof is to miss.
+        doomed = len(claim.samples) == 1 and (found := against(decreasing)) and found.realised
+        decrease = None if doomed else in_formulas(claim, decreasing, ZERO, self.engine)
+        lower = decrease and self._positivity(claim, Range(*times))
+        if decrease is None or lower is None:
+            failed = positivity if decrease else decreasing
+            found = against(failed)
+            if not (found and found.realised):
+                found = against(positivity) or found
+            result = unproved(text, setting, rate, failed.condition.name, found)
+            return replace(result, hint=_hint(claim, found, self.engine)) if found else result
+        asked, best = claim.certificate(lower | decrease[1]), None
+        if fault := verifier.verify(asked).reason:
+            return VerifyResult("undecided", text, fault)
+        varies = any(formula(v).has(T) for u, v in asked.values.items() if u.in_function)
+        if not varies and (faster := in_formulas(claim, decreasing, None, self.engine)):
+            power, gain = 2 * (1 + len(setting.system.later)), formula(faster[0])
+            if setting.system.discrete:
+                rate = plain(sp.root(sp.factor(formula(rate) ** power - gain), power))
+            else:
+                rate = simplified(formula(rate) + gain)
+            best = _checked(_timed(setting, rate, times).certificate(lower | faster[1]))
+        shown = best if best and self.rate is None else asked
+        return VerifyResult("proved", text, certificate=shown, best=best or asked)
+
+    def _positivity(self, claim: Claim, times: Range) -> multipliers.Found | None:
+        """The floor is the measured value's weight if that will do, else a large one, else 0."""
+        setting = claim.setting
+        assert setting.given is not None
+        weights = (setting.given.weights[j] for j, _ in setting.sites[:1])
+        floors = [*(weight for weight in weights if times.sign(weight, strict=True) == 1), None]
+        for floor in (*floors * self.bounding, ZERO):
+            if found := in_formulas(claim, claim.tables[0], floor, self.engine):
+                return found[1] | {FLOOR: found[0] if floor is None else floor}
+        return None
 
     def _scope(self, setting: Setting) -> Scope:
         known = definitions_of(self.model, self.question), setting.constants
@@ -123,7 +203,7 @@ class _Task:
             raise ModelError("a method has no time t")
         return rate
 
-    def _times(self, setting: Setting) -> tuple[fmpq, fmpq | None]:
+    def _times(self, setting: Setting) -> Times:
         start = self._number(setting, self.start, "the first time")
         end = None if self.until is None else self._number(setting, self.until, "the last time")
         if not (isinstance(start, fmpq) and isinstance(end, fmpq | None)):
@@ -135,15 +215,7 @@ class _Task:
         return start, end
 
 
-def _claim_text(setting: Setting, rate: Any, times: tuple[fmpq, fmpq | None]) -> str:
-    factor = decimal_text(rate) if isinstance(rate, fmpq) and rate.q < 10**9 else factor_text(rate)
-    if setting.system.discrete:
-        return "V >= 0 and V[k+1] <= " + ("V[k]" if rate == ONE else f"({factor})^2*V[k]")
-    when = f" for t > {times[0]}" * bool(times[0]) + f" until t = {times[1]}" * bool(times[1])
-    return "V >= 0 and V' <= " + (f"-{factor}*V" if rate else "0") + when
-
-
-def _timed(setting: Setting, rate: Any, times: tuple[fmpq, fmpq | None]) -> Claim:
+def _timed(setting: Setting, rate: Any, times: Times) -> Claim:
     """The claim in formulas. A flow's rate R becomes the scale exp(∫R)."""
     if setting.system.discrete:
         return Claim(setting, rate, Timing(ONE, *times))
@@ -155,104 +227,6 @@ def _timed(setting: Setting, rate: Any, times: tuple[fmpq, fmpq | None]) -> Clai
 
 def _checked(certificate: Certificate) -> Certificate | None:
     return certificate if verifier.verify(certificate).status == "proved" else None
-
-
-def _proved(text: str, asked: Certificate, best: Certificate | None, free: bool) -> VerifyResult:
-    return VerifyResult(
-        "proved", text, certificate=best if best and free else asked, best=best or asked
-    )
-
-
-def _in_rationals(
-    claim: Claim, times: tuple[fmpq, fmpq | None], free: bool, engine: Engine
-) -> VerifyResult | None:
-    setting, solve = claim.setting, Session(engine)
-    decrease = multipliers.multipliers(claim.tables[1], ZERO, solve)
-    positivity = None if decrease is None else multipliers.positivity(claim, solve)
-    if decrease is None or positivity is None:
-        return None
-
-    def proof(own: Claim, found: multipliers.Found) -> Certificate | None:
-        if setting.system.noise is not None or any(times):
-            own = _timed(setting, own.decay, times)
-        return _checked(own.certificate(positivity | found))
-
-    asked, faster = proof(claim, decrease), multipliers.fastest(claim, solve)
-    text = _claim_text(setting, claim.decay, times)
-    return _proved(text, asked, proof(*faster) if faster else None, free) if asked else None
-
-
-def _positivity(claim: Claim, engine: Engine) -> multipliers.Found | None:
-    """The floor is the measured value's weight if that will do, else a large one, else 0."""
-    setting = claim.setting
-    assert setting.given is not None
-    weights = [setting.given.weights[j] for j, _ in setting.sites[:1]]
-    for floor in (*filter(None, weights), None, ZERO):
-        found = in_formulas(claim, claim.tables[0], floor, engine)
-        if found and (floor is None or not floor or _positive(claim, floor)):
-            return found[1] | {FLOOR: found[0] if floor is None else floor}
-    return None
-
-
-def _positive(claim: Claim, value: Any) -> bool:
-    assert claim.timing is not None
-    return Range(*claim.timing[1:]).sign(value, strict=True) == 1
-
-
-def _exactly(
-    setting: Setting, rate: Any, times: tuple[fmpq, fmpq | None], free: bool, engine: Engine
-) -> VerifyResult:
-    claim, text = _timed(setting, rate, times), _claim_text(setting, rate, times)
-    positivity, decrease = (
-        _positivity(claim, engine),
-        in_formulas(claim, claim.tables[1], ZERO, engine),
-    )
-    if positivity is None or decrease is None:
-        open_ = [
-            t for t, found in zip(claim.tables, (positivity, decrease), strict=True) if not found
-        ]
-        return _refutation(claim, open_, rate, text, engine)
-    asked = claim.certificate(positivity | decrease[1])
-    if fault := verifier.verify(asked).reason:
-        return VerifyResult("undecided", text, fault)
-    best = None
-    varies = any(formula(v).has(T) for u, v in asked.values.items() if u.in_function)
-    if not varies and (faster := in_formulas(claim, claim.tables[1], None, engine)):
-        if setting.system.discrete:
-            rate = plain(sp.sqrt(sp.factor(formula(rate) ** 2 - formula(faster[0]))))
-        else:
-            rate = simplified(formula(rate) + formula(faster[0]))
-        best = _checked(_timed(setting, rate, times).certificate(positivity | faster[1]))
-    return _proved(text, asked, best, free)
-
-
-def _refutation(
-    claim: Claim, tables: list[Table], rate: Any, text: str, engine: Engine
-) -> VerifyResult:
-    solve = Session(engine)
-    examples = (counterexample(claim, table, solve) for table in tables)
-    found = max(filter(None, examples), key=lambda example: example.realised, default=None)
-    if found is None:
-        name = tables[0].condition.name
-        reason = f"no multipliers were found for the {name} condition, and no counterexample"
-        return VerifyResult("undecided", text, reason)
-    if claim.setting.system.discrete:
-        change = "V[k+1] - " + ("V[k]" if rate == ONE else "rate^2*V[k]")
-    else:
-        change = "V' + rate*V" if rate else "V'"
-    reason = f"{change} = {short(found.violation)} > 0"
-    if found.condition == "positivity":
-        reason = f"V = {short(-found.violation)} < 0"
-    if not found.realised:
-        reason = (
-            f"the inequalities that are used cannot prove it ({reason} below), but they are only "
-            "necessary, so no member of the class may give these data"
-        )
-        return VerifyResult("undecided", text, reason, counterexample=found)
-    hint = _hint(claim, found, engine)
-    return VerifyResult(
-        "refuted", text, f"{reason} at the points below", hint, counterexample=found
-    )
 
 
 def _hint(claim: Claim, found: Counterexample, engine: Engine) -> str:

@@ -63,6 +63,7 @@ class Expansion:
 
     def __init__(self, equations: Equations, scope: Scope, named: Collection[str] = ()) -> None:
         self._equations, self._scope, self._named = equations, scope, named
+        self._model = equations
         self.calls: list[Call] = []
         self.relations = [self._sum(e.children, "+-") for e in equations.dynamics]
 
@@ -79,6 +80,8 @@ class Expansion:
     def _linear(self, node: Node) -> Linear:
         if not self._is_vector(node):
             if self._scope.evaluate(node, self._equations.text):
+                if self._equations is not self._model:
+                    raise self._error(node, f"{node} holds no variable of the model")
                 raise ModelError(
                     f"the constant term {node} is not allowed: with it, the minimiser is not an "
                     "equilibrium wherever x* lies"
@@ -194,7 +197,7 @@ class Expansion:
 
     def quadratic(self, text: str) -> Quadratic:
         """A Lyapunov function. A value or gradient at a new point adds an oracle."""
-        model = self._equations
+        model = self._model
         text = _without_solution(text, ["f", "x", *model.variables, *self._functions])
         node = parse_expression(text)
         for part in node.walk():

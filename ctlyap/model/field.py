@@ -60,6 +60,9 @@ class Ratio:
     def __sub__(self, other: Any) -> Ratio:
         return self + -self.field(other)
 
+    def __rsub__(self, other: Any) -> Ratio:
+        return self.field(other) - self
+
     def __truediv__(self, other: Any) -> Ratio:
         return self * self.field(other) ** -1
 

@@ -55,6 +55,8 @@ def _antiderivative(factor: Any, term: Any) -> Any:
     factor, term = (factor * term).as_independent(T, as_Add=False)
     base, power = term.as_base_exp() if term != 1 else (T, sp.S.Zero)
     if base == T and not power.has(T):
+        if (power + 1).is_zero is None:
+            return None  # No one formula covers the symbols at which the power is −1.
         return factor * (sp.log(T) if power == -1 else T ** (power + 1) / (power + 1))
     rest = term / term.as_coeff_exponent(T)[0]
     special = term / rest

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ctlyap.model import matrices
+from ctlyap.model import matrices, periodic
 from ctlyap.model.errors import ModelError
 from ctlyap.model.expand import Atom, Quadratic
 from ctlyap.model.matrices import Matrix
@@ -26,8 +26,8 @@ class Given(NamedTuple):
 def given_function(text: str, form: Quadratic, system: System, least_history: int) -> Given:
     """Place V in the shortest run of steps that holds all that it mentions."""
     assert system.atoms is not None
-    if system.later:
-        raise ModelError("a Lyapunov function cannot be given for a cycle of steps")
+    if periodic.period_of(list(form.values())) > 1:
+        raise ModelError("V's coefficients cannot cycle: V is taken at the start of each cycle")
     size, oracles, rows = len(system.states), len(system.outputs), system.atoms
 
     def steps(atom: Atom, value: bool) -> tuple[int, int]:
@@ -43,11 +43,15 @@ def given_function(text: str, form: Quadratic, system: System, least_history: in
     # The run starts as late as it can, so V is judged at every state, not only after a step.
     start = min(end for _, end in ranges)
     last = max(start + least_history, *(first for first, _ in ranges))
+    if system.later and start:
+        raise ModelError("in a cycle of steps, V must begin with the state at step k")
+    phases = [system, *system.later]
     window = system.unrolled(last - start + 1)
 
     def row(atom: Atom) -> Matrix:
         step = max(start, steps(atom, False)[0])
-        result: Matrix = rows[atom[0], atom[1] - step] @ window[step - start]
+        own = phases[(step - start) % len(phases)].atoms or rows
+        result: Matrix = own[atom[0], atom[1] - step] @ window[step - start]
         return result
 
     P, weights = matrices.zeros(*[window[0].shape[1]] * 2), [ZERO] * (len(window) * oracles)

@@ -35,6 +35,18 @@ def _bound(number: Any, upper: bool) -> fmpq | None:
     return fmpq(rounded.p, rounded.q) if rounded.is_Rational else None
 
 
+def _begun(value: Any, time: fmpq) -> Any:
+    """At time 0, the formula with its integrals at 0."""
+    return value if time else value.xreplace(dict.fromkeys(value.atoms(sp.Integral), sp.S.Zero))
+
+
+def _at(value: Any, time: fmpq) -> Any:
+    """A formula's value at a time; not a number where a power such as 0^0 may hide a jump."""
+    value = _begun(value, time)
+    bases = (p.base.subs(T, formula(time)) for p in value.atoms(sp.Pow) if p.exp.has(T))
+    return value.subs(T, formula(time)) if all(base.is_nonzero for base in bases) else sp.nan
+
+
 @dataclass(frozen=True)
 class Range:
     """The times strictly between `start` and `end`, which is None for ever."""
@@ -92,12 +104,14 @@ class Range:
             return sign
         # A function that starts on one side of 0 and moves away from it stays there.
         value, later = field.expression(polynomial), Range(self.start, self.end, self.depth - 1)
-        first = value.subs(T, formula(self.start)).replace(
-            lambda e: e.func is sp.Integral and not self.start, lambda _: 0
-        )
+        first, slope = _at(value, self.start), value.diff(T)
         if not value.has(T) or first.has(sp.zoo, sp.nan, sp.oo, -sp.oo):
             return None
-        return _common([later.sign(first), later.sign(value.diff(T))])
+        # In t alone it cannot rest at 0, being analytic. For special symbols it can.
+        exposed = strict and value.free_symbols != {T}
+        if exposed and not (later.sign(first, True) or later.sign(slope, True)):
+            return None
+        return _common([later.sign(first), later.sign(slope)])
 
     def _by_coefficients(self, field: Field, polynomial: Any, strict: bool) -> int | None:
         """Move each generator but time's onto the positive numbers; then compare coefficients."""
@@ -139,12 +153,9 @@ class Range:
         positive = generator.is_positive or exponent != 1 or generator == T
         if generator.has(T) and self.depth:
             slope = (exponent * sp.log(base)).diff(T) if exponent != 1 else generator.diff(T)
-            trend = Range(self.start, self.end, self.depth - 1).sign(slope)
-            first = (
-                sp.S.Zero
-                if generator.func is sp.Integral
-                else generator.subs(T, formula(self.start))
-            )
+            start = ZERO if generator.func is sp.Integral else self.start
+            trend = Range(start, self.end, self.depth - 1).sign(slope)
+            first = _at(generator, start)
             bound = _bound(first, trend == -1)
             if bound is not None and trend == 1:
                 return bound, None
@@ -210,10 +221,9 @@ def _without_root(polynomial: fmpq_poly, low: fmpq, high: fmpq | None, depth: in
 
 def limit_at(value: Any, time: fmpq) -> Any:
     """The finite limit of a formula from the right, or None."""
-    value = formula(value).replace(lambda e: e.func is sp.Integral and not time, lambda _: 0)
-    found = value.subs(T, formula(time))
+    found = _at(formula(value), time)
     if found.has(sp.nan, sp.zoo):
-        found = sp.limit(value, T, formula(time), "+")
+        found = sp.limit(_begun(formula(value), time), T, formula(time), "+")
     return (
         None if found.has(sp.nan, sp.zoo, sp.oo, -sp.oo, sp.AccumBounds, sp.Limit) else plain(found)
     )
