@@ -268,6 +268,7 @@ def test_flows_with_operators_and_sums(engine, model, classes, rate):
         ("gradient-descent", {"L": 1e-4}, "last"),
         ("proximal-point", {"params": {"gamma": 1e4}}, "last"),
         ("proximal-gradient", {"L": 1e4}, "last"),
+        ("proximal-gradient", {"L": 7, "params": {"gamma": "0.37/L"}}, "last"),
         ("gradient-descent", {"L": 1, "params": {"alpha": "cycle(1.5, 2.2)"}}, "last"),
         ("heavy-ball", {"L": 1, "params": {"alpha": 0.5, "beta": 0.3}}, "best"),
     ],

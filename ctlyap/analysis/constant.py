@@ -23,11 +23,14 @@ _COSTS = {"positivity": 1.0}
 """A small V beside the measure gives a good constant."""
 
 
-def _without_units(family: Family) -> Family:
-    """The family in bases of size 1, in which a face has the same short numbers for every L."""
+def _without_units(family: Family, states: int) -> Family:
+    """The family with outputs of size about 1, so that a face looks the same for every L.
+
+    One unit serves all the outputs, which keeps the ratios among them short.
+    """
     assert family.bases is not None and family.units is not None
-    units = ([exact_value(float(f"{size:.12g}")) for size in each] for each in family.units[1:])
-    bases = tuple(basis * sizes for basis, sizes in zip(family.bases, units, strict=True))
+    unit = exact_value(float(f"{family.units[1][-1]:.3g}"))
+    bases = tuple(b * ([1] * states + [unit] * (b.shape[1] - states)) for b in family.bases)
     return replace(family, bases=bases, units=None)
 
 
@@ -66,7 +69,9 @@ class Candidates:
         from ctlyap.lmi.faces import decide
         from ctlyap.lmi.graded import ONE, graded_member
 
-        family = self.family if self.goal == "contraction" else _without_units(self.family)
+        family = self.family
+        if self.goal != "contraction":
+            family = _without_units(family, len(self.setting.system.states))
         lmi = graded_member(family, rate**family.power, _COSTS)
         face = decide(lmi, solve)
 
