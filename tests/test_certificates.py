@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from flint import fmpq, fmpq_mat
+from flint import fmpz_mat
 
 from ctlyap import CertificateError, check
 from ctlyap.proof.verifier import positive_semidefinite
@@ -96,9 +96,9 @@ def test_semidefiniteness_agrees_with_eigenvalues(seed):
     rng = np.random.default_rng(seed)
     factor = rng.integers(-2, 3, (5, rng.integers(1, 6)))
     matrix = factor @ np.diag(rng.choice([1, 1, 1, -1], factor.shape[1])) @ factor.T
-    exact = fmpq_mat(matrix.tolist())
+    exact = fmpz_mat(matrix.tolist())
     assert positive_semidefinite(exact) == (np.linalg.eigvalsh(matrix)[0] > -1e-9)
 
 
 def test_a_zero_pivot_needs_a_zero_row():
-    assert not positive_semidefinite(fmpq_mat([[0, fmpq(1, 10**50)], [fmpq(1, 10**50), 1]]))
+    assert not positive_semidefinite(fmpz_mat([[0, 1], [1, 10**50]]))

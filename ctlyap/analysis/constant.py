@@ -42,16 +42,24 @@ class Candidates:
     history: int
     psd: bool
     goal: Goal = "contraction"
+    like: Family | None = None
+    """The family of a neighbouring point."""
 
     @cached_property
     def family(self) -> Family:
         """Their LMI."""
-        return to_family(self.setting, build(self.setting, self.history, self.psd, self.goal))
+        return to_family(
+            self.setting, build(self.setting, self.history, self.psd, self.goal), self.like
+        )
 
-    def proof(self, rate: fmpq, point: Sequence[fmpq]) -> Certificate | None:
+    def require_form(self) -> None:
+        """Refuse a history or a size that cannot be had."""
+        build(self.setting, self.history, self.psd, self.goal)
+
+    def proof(self, rate: fmpq, point: Sequence[fmpq], tidy: bool = True) -> Certificate | None:
         """The certificate from a point of the family, if it verifies.
 
-        It is scaled so that V's largest weight, or else entry of P, is 1.
+        If `tidy`, it is scaled so that V's largest weight, or else entry of P, is 1.
         """
         unknowns = build(self.setting, self.history, self.psd, self.goal).template.unknowns
         pairs = list(zip(unknowns, point, strict=True))
@@ -59,8 +67,8 @@ class Candidates:
             max((abs(value) for unknown, value in pairs if unknown.group == group), default=0)
             for group in ("weights", "P", FLOOR.group)
         )
-        scale = next(filter(None, largest), 1)
-        values = {unknown: value / scale for unknown, value in pairs}
+        scale = tidy and next(filter(None, largest), None)
+        values = {unknown: value / scale for unknown, value in pairs} if scale else dict(pairs)
         found = Certificate(self.setting, rate, self.history, self.psd, values, self.goal)
         return found if values[FLOOR] > 0 and verify(found).status == "proved" else None
 

@@ -5,21 +5,24 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from flint import fmpq
 
 from ctlyap.analysis.constant import Candidates
 from ctlyap.analysis.quadratics import Quadratic
 from ctlyap.analysis.result import RateResult
+from ctlyap.analysis.trail import Trail
 from ctlyap.engines.protocol import Engine
 from ctlyap.engines.session import Session
-from ctlyap.lmi.bisection import Search, search
+from ctlyap.lmi.bisection import search
 from ctlyap.lmi.probe import Probe, Prober, exact_value
 from ctlyap.lmi.rational import from_float, simplest
 from ctlyap.model.numbers import short
 from ctlyap.model.setting import Setting
 from ctlyap.proof.certificate import Certificate, kind_of
 
+_RAY = "a checked ray shows that no Lyapunov function of this form decreases"
 _MOST_ON_FACES = 250
 """Unknowns beyond which a search in exact arithmetic takes too long."""
 
@@ -39,7 +42,12 @@ def no_rate(setting: Setting, engine: Engine, reason: str) -> RateResult:
 
 
 def linear_rate(
-    candidates: Candidates, quadratic: Quadratic, engine: Engine, tol: float, growth: bool = False
+    candidates: Candidates,
+    quadratic: Quadratic,
+    engine: Engine,
+    tol: float,
+    growth: bool = False,
+    trail: Trail | None = None,
 ) -> RateResult:
     """Search up to the quadratic's rate; with `growth`, among the factors above 1 instead."""
     setting, solve = candidates.setting, Session(engine)
@@ -51,22 +59,24 @@ def linear_rate(
 
     def accept(probe: Probe) -> bool:
         if probe.value != useless and probe.point is not None:
-            proofs[probe.value] = candidates.proof(exact_value(probe.value), probe.point())
+            proofs[probe.value] = candidates.proof(
+                exact_value(probe.value), probe.point(), not trail
+            )
         return probe.value == useless or proofs.get(probe.value) is not None
 
-    def run(probe: Callable[[float], Probe], bound: float | None, least: float | None) -> Search:
-        return search(probe, width, maximise=not discrete, bound=bound, least=least, accept=accept)
-
-    found = run(Prober(candidates.family, solve, engine.tolerance), bound, useless)
+    run = partial(search, width=width, maximise=not discrete, least=useless, accept=accept)
+    prober = Prober(candidates.family, solve, engine.tolerance, trail.memory if trail else None)
+    if trail:
+        trail.family = candidates.family
+    found = run(prober, bound=bound, guess=trail.guess() if trail else None)
     trace, beyond = found.trace, found.beyond
     small = len(candidates.family.layout.variables) <= _MOST_ON_FACES
     if not any(proofs.values()) and beyond != useless and small:
         limit = beyond if math.isfinite(beyond) else None
-        found = run(lambda value: candidates.on_face(exact_value(value), solve), limit, useless)
+        found = run(lambda value: candidates.on_face(exact_value(value), solve), bound=limit)
         trace, beyond = trace + found.trace, found.beyond
-    ray = "a checked ray shows that no Lyapunov function of this form decreases"
     result = replace(
-        no_rate(setting, engine, ray), solves=sum(p.solves for p in trace), trace=trace
+        no_rate(setting, engine, _RAY), solves=sum(p.solves for p in trace), trace=trace
     )
     if certificate := found.best and proofs.get(found.best.value):
         rate = certificate.safe_rate
@@ -90,6 +100,18 @@ def linear_rate(
         reason += f"; no rate better than {short(beyond)} can be proved"
     bracket = (beyond, math.inf) if discrete else (-math.inf, beyond)
     return replace(result, status="undecided", bracket=bracket, converged=False, reason=reason)
+
+
+def ruled_out_again(candidates: Candidates, engine: Engine, trail: Trail) -> RateResult | None:
+    """`none`, if a ray shows it. The one that ruled out a neighbour is tried before the engine."""
+    setting, memory = candidates.setting, trail.memory
+    memory.rays, trail.family = True, candidates.family
+    prober = Prober(candidates.family, Session(engine), engine.tolerance, memory)
+    probe, memory.rays = prober(float(setting.system.discrete)), False
+    if probe.verdict != "infeasible":
+        memory.ray = None
+        return None
+    return replace(no_rate(setting, engine, _RAY), solves=probe.solves, trace=(probe,))
 
 
 def on_boundary(result: RateResult, candidates: Candidates, engine: Engine) -> RateResult:

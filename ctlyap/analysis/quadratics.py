@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from itertools import islice, product
 from typing import Any, NamedTuple, TypeAlias
 
@@ -64,8 +63,13 @@ class Quadratic(NamedTuple):
         return ", ".join(parts) + " at any one rate for all c" * bool(self.unbounded)
 
 
-def worst_quadratic(setting: Setting, width: Callable[[float], float]) -> Quadratic:
-    """The worst linear member found, with its rate to a fraction of `width(rate)`."""
+def worst_quadratic(
+    setting: Setting, width: Callable[[float], float], last: Quadratic | None = None
+) -> Quadratic:
+    """The worst linear member found, with its rate to a fraction of `width(rate)`.
+
+    If `last`, from a nearby setting, did not converge, its member is tried first.
+    """
     system, discrete, sole = setting.system, setting.system.discrete, setting.sole
     best = Quadratic({}, 0.0 if discrete else math.inf, True)
     if any(c.custom for c in setting.components.values()):
@@ -80,6 +84,8 @@ def worst_quadratic(setting: Setting, width: Callable[[float], float]) -> Quadra
         return best._replace(member={n: (c.mu, ZERO) for n, c in setting.components.items()})
     period, worst = 1 + len(system.later), -math.inf
     simple = sole is not None and sole.plain and (sole.mu or not system.outputs)
+    if sole and simple and last and not last.converges and _diverges(system, sole, last.member):
+        return last._replace(unbounded=())
     for member, abscissa in _curvatures(system, sole) if sole and simple else _members(setting):
         try:
             polynomial = _visible_modes(system, member)
@@ -87,10 +93,23 @@ def worst_quadratic(setting: Setting, width: Callable[[float], float]) -> Quadra
             continue
         if not decays(polynomial, float(discrete), discrete):
             return Quadratic(member, float(discrete), False)
-        abscissa = settled(polynomial(fmpq_poly([0] * period + [1])), abscissa, discrete, width)
+        polynomial = polynomial(fmpq_poly([0] * period + [1])) if system.later else polynomial
+        abscissa = settled(polynomial, abscissa, discrete, width)
         if abscissa >= worst:
             worst, best = abscissa, Quadratic(member, abscissa if discrete else -2 * abscissa, True)
     return _in_the_limit(setting, best) or best
+
+
+def _diverges(system: System, f: Component, member: Member) -> bool:
+    """Whether that is a member of F(μ, L) on which the model does not converge."""
+    curvature = member.get(f.name, (-ONE,))[0]
+    try:
+        inside = f.mu <= curvature <= (f.L or curvature)
+        return inside and not decays(
+            _visible_modes(system, member), float(system.discrete), system.discrete
+        )
+    except ModelError:
+        return False
 
 
 def _scale(setting: Setting) -> fmpq:
@@ -134,6 +153,8 @@ def _curvatures(system: System, f: Component) -> list[tuple[Member, float]]:
     values = abscissas(grid)
     ties = _ties(values)
     found = [(c, float(values[i])) for c, i in ((mu, 0), (L, -1)) if c is not None and ties[i]]
+    if ties.all():
+        return [({f.name: (mu, ZERO)}, float(values[0]))]
     if not found:
         if system.discrete and values.max() > 1.01:
             best = int(np.argmax(values > 1.01))
@@ -190,10 +211,7 @@ def _abscissas(system: System, gains: NDArray[Any]) -> Floats:
     size, total = len(system.states), None
     with np.errstate(all="ignore"):
         for phase in (system, *system.later):
-            dynamics, loops = (
-                phase.dynamics.astype(float),
-                gains[:, :, None] * phase.points.astype(float),
-            )
+            dynamics, loops = phase.floats[0], gains[:, :, None] * phase.floats[1]
             outputs = loops[:, :, :size]
             if loops[:, :, size:].any():
                 loop = np.eye(len(system.outputs)) - loops[:, :, size:]
@@ -212,6 +230,8 @@ def _visible_modes(system: System, member: Member) -> fmpq_poly:
     """The polynomial whose roots are the eigenvalues, over a cycle, that the measure shows."""
     total, measured = _over_a_cycle(system, member)
     span, pivots = matrices.invariant_span(measured, total)
+    if len(pivots) == len(total):
+        return matrices.to_flint(total).charpoly()
     return matrices.to_flint((span @ total)[:, pivots]).charpoly()
 
 
@@ -220,23 +240,15 @@ def _over_a_cycle(
 ) -> tuple[Matrix, Matrix]:
     """The state's map over a cycle, and the measured variable."""
     pinned = [j for j, label in enumerate(system.outputs) if label.function in infinite]
-    real, imaginary = (
-        np.array([member[label.function][part] for label in system.outputs], dtype=object)
-        * matrices.identity(len(system.outputs))
-        for part in (0, 1)
-    )
-    phases = [system, *system.later]
-    if any(imaginary.flat):
+    gains, phases = [member[label.function] for label in system.outputs], [system, *system.later]
+    real = matrices.diagonal([a for a, _ in gains])
+    if any(b for _, b in gains):
         plane, pinned = matrices.identity(2), [2 * j + i for j in pinned for i in range(2)]
+        imaginary = matrices.diagonal([b for _, b in gains])
         real = np.kron(real, plane) + np.kron(imaginary, plane[::-1] * [1, -1])
+        parts = ("dynamics", "points", "measured")
         phases = [
-            replace(
-                p,
-                states=p.states * 2,
-                dynamics=np.kron(p.dynamics, plane),
-                points=np.kron(p.points, plane),
-                measured=np.kron(p.measured, plane),
-            )
+            p.changed(states=p.states * 2, **{n: np.kron(getattr(p, n), plane) for n in parts})
             for p in phases
         ]
     first, *later = (reduce.on_quadratic(phase, real, pinned) for phase in phases)

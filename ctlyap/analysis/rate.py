@@ -2,21 +2,27 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+import math
+from dataclasses import dataclass, replace
 from typing import Unpack
 
 from ctlyap.analysis.asking import Asked, require_tolerance, split
 from ctlyap.analysis.constant import Candidates
-from ctlyap.analysis.linear import bracket_width, linear_rate, no_rate, on_boundary
-from ctlyap.analysis.quadratics import worst_quadratic
+from ctlyap.analysis.linear import bracket_width, linear_rate, no_rate, on_boundary, ruled_out_again
+from ctlyap.analysis.quadratics import Quadratic, worst_quadratic
 from ctlyap.analysis.result import RateResult
 from ctlyap.analysis.sublinear import sublinear_rate
+from ctlyap.analysis.trail import Trail
 from ctlyap.builders.build import default_history
 from ctlyap.engines.protocol import Engine
-from ctlyap.model.catalogue import find_model
+from ctlyap.engines.session import Session
+from ctlyap.lmi.family import Family
+from ctlyap.lmi.probe import Prober, exact_value
+from ctlyap.model.catalogue import Model, find_model
 from ctlyap.model.equations import read_equations
 from ctlyap.model.errors import ModelError
-from ctlyap.model.setting import ModelLike, Question, Setting, prepare
+from ctlyap.model.setting import ModelLike, Question, prepare
+from ctlyap.proof.certificate import Certificate, kind_of
 
 
 def best_rate(
@@ -38,65 +44,106 @@ def best_rate(
     `closed_form` asks for the exact rate: a flow's for every mu. `tol` is the bracket's relative
     width. `engine` and its options are those of `solve`.
     """
-    require_tolerance(tol)
-    question, engine = split(asked)
-    if question.get("mu") == "mu" or (closed_form and not _is_method(model)):
+    inquiry = Inquiry(find_model(model), *split(asked), bool(psd), history, above_one, tol)
+    symbolic = inquiry.question.get("mu") == "mu"
+    if symbolic or (closed_form and not read_equations(inquiry.model.equations).discrete):
         from ctlyap.analysis.closed_form import closed_form_rate
 
-        return closed_form_rate(model, question, bool(psd), engine, tol)
-    setting = prepare(model, **question)
-    if above_one and not setting.system.discrete:
-        raise ModelError("only a method has a contraction factor, which may be above 1")
-    result = rate_of(model, question, setting, bool(psd), history, above_one, engine, tol)
-    if closed_form and result.certificate and result.kind == "geometric":
-        return on_boundary(result, Candidates(setting, result.certificate.history, psd), engine)
+        return closed_form_rate(inquiry.model, inquiry.question, bool(psd), inquiry.engine, tol)
+    result = inquiry.answer()
+    if closed_form and result.kind == "geometric":
+        return on_boundary(result, inquiry.candidates(), inquiry.engine)
     return result
 
 
-def _is_method(model: ModelLike) -> bool:
-    return read_equations(find_model(model).equations).discrete
+@dataclass(frozen=True)
+class Inquiry:
+    """The arguments of `best_rate`."""
 
+    model: Model
+    question: Question
+    engine: Engine
+    psd: bool
+    history: int | None
+    above_one: bool
+    tol: float
 
-def rate_of(
-    model: ModelLike,
-    question: Question,
-    setting: Setting,
-    psd: bool,
-    history: int | None,
-    above_one: bool,
-    engine: Engine,
-    tol: float,
-) -> RateResult:
-    """The best rate of a question that has been prepared."""
-    system = setting.system
-    if system.noise is not None:
-        raise ModelError("a model with noise has a bias and a variance: use `ctlyap bound`")
-    candidates = Candidates(setting, default_history(setting) if history is None else history, psd)
-    if setting.symbolic:
-        return _varying(candidates, engine, tol)
-    quadratic = worst_quadratic(setting, bracket_width(system.discrete, tol))
-    if quadratic.converges:
-        result = linear_rate(candidates, quadratic, engine, tol)
-    else:
-        reason = f"the model does not converge on {quadratic.describe(setting)}"
-        result = no_rate(setting, engine, reason)
-    if above_one and result.status == "none":
-        return linear_rate(candidates, quadratic, engine, tol, growth=True)
-    if quadratic.converges:
-        return result if system.discrete else on_boundary(result, candidates, engine)
-    operators = any(component.operator for component in setting.components.values())
-    if operators or question.get("measure") == "distance" or not quadratic.flat:
-        return result
-    if setting.measure != "value":
-        setting = prepare(model, **question | Question(measure="value"))
-        held = default_history(setting) if history is None else history
-        candidates = replace(candidates, setting=setting, history=held)
-    return (
-        sublinear_rate(candidates, engine) if system.discrete else _varying(candidates, engine, tol)
-    )
+    def __post_init__(self) -> None:
+        require_tolerance(self.tol)
 
+    def identity(self) -> str:
+        """All that the answer depends on, as text that a later run would write again."""
 
-def _varying(candidates: Candidates, engine: Engine, tol: float) -> RateResult:
-    from ctlyap.analysis.varying import varying_rate
+        def text(value: object) -> str:
+            if isinstance(value, dict):
+                return str(
+                    sorted((key, text(v)) for key, v in value.items() if v not in (None, {}, ()))
+                )
+            return "".join(str(value).split()).removesuffix(".0")
 
-    return varying_rate(candidates, engine, tol)
+        model = (self.model.equations, dict(self.model.defaults), dict(self.model.classes))
+        return "|".join(
+            map(text, (*model, self.question, self.psd, self.history, self.above_one, self.tol))
+        )
+
+    def candidates(self, like: Family | None = None) -> Candidates:
+        """The functions to search among."""
+        setting = prepare(self.model, **self.question)
+        if setting.system.noise is not None:
+            raise ModelError("a model with noise has a bias and a variance: use `ctlyap bound`")
+        if self.above_one and not setting.system.discrete:
+            raise ModelError("only a method has a contraction factor, which may be above 1")
+        history = default_history(setting) if self.history is None else self.history
+        return Candidates(setting, history, self.psd, like=like)
+
+    def answer(self, trail: Trail | None = None) -> RateResult:
+        """The best rate. In a loop, which has a `trail`, a proof need not be made to read well."""
+        candidates, engine, tol = (
+            self.candidates(trail.family if trail else None),
+            self.engine,
+            self.tol,
+        )
+        setting, discrete = candidates.setting, candidates.setting.system.discrete
+        if setting.symbolic:
+            return self._varying(candidates)
+        curved = any(component.mu for component in setting.components.values())
+        hopeless = trail and trail.hopeless and curved and not self.above_one
+        if trail and hopeless and (result := ruled_out_again(candidates, engine, trail)):
+            return result
+        last = trail.quadratic if trail else None
+        quadratic = Quadratic({}, math.nan, True)
+        if not (trail and trail.loose and curved):
+            quadratic = worst_quadratic(setting, bracket_width(discrete, tol), last)
+        if quadratic.converges:
+            result = linear_rate(candidates, quadratic, engine, tol, trail=trail)
+        else:
+            reason = f"the model does not converge on {quadratic.describe(setting)}"
+            result = no_rate(setting, engine, reason)
+        if trail:
+            trail.record(result, quadratic)
+        if self.above_one and result.status == "none":
+            return linear_rate(candidates, quadratic, engine, tol, growth=True)
+        if quadratic.converges:
+            return result if discrete or trail else on_boundary(result, candidates, engine)
+        operators = any(component.operator for component in setting.components.values())
+        if operators or self.question.get("measure") == "distance" or not quadratic.flat:
+            return result
+        if setting.measure != "value":
+            candidates = replace(
+                self, question=self.question | Question(measure="value")
+            ).candidates()
+        return sublinear_rate(candidates, engine) if discrete else self._varying(candidates)
+
+    def _varying(self, candidates: Candidates) -> RateResult:
+        from ctlyap.analysis.varying import varying_rate
+
+        return varying_rate(candidates, self.engine, self.tol)
+
+    def proof_of(self, kind: str, rate: float) -> Certificate | None:
+        """A certificate of a rate that an earlier answer gave."""
+        candidates = self.candidates()
+        if kind == kind_of(candidates.setting) and not candidates.setting.symbolic:
+            probe = Prober(candidates.family, Session(self.engine), self.engine.tolerance)(rate)
+            if found := probe.point and candidates.proof(exact_value(rate), probe.point()):
+                return found
+        return self.answer().certificate

@@ -4,19 +4,23 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 from flint import fmpq, fmpq_poly
 
 
 def decays(polynomial: fmpq_poly, abscissa: float, discrete: bool) -> bool:
     """Whether every root has modulus (Schur-Cohn) or real part (Routh) strictly below that."""
-    edge = fmpq(*abscissa.as_integer_ratio())
+    top, bottom = abscissa.as_integer_ratio()
     if discrete:
-        a = [c * edge**i for i, c in enumerate(polynomial.coeffs())]
-        while len(a) > 1 and edge > 0 and abs(a[0]) < abs(a[-1]):
-            a = [c - a[0] / a[-1] * mirror for c, mirror in zip(a[1:], a[-2::-1], strict=True)]
+        whole, degree = polynomial.numer().coeffs(), polynomial.degree()
+        a: list[Any] = [int(c) * top**i * bottom ** (degree - i) for i, c in enumerate(whole)]
+        while len(a) > 1 and top > 0 and abs(a[0]) < abs(a[-1]):
+            a = [c * a[-1] - a[0] * mirror for c, mirror in zip(a[1:], a[-2::-1], strict=True)]
+            common = math.gcd(*a) if len(a) > 3 else 1
+            a = [c // common for c in a]
     else:
-        a = polynomial(fmpq_poly([edge, 1])).coeffs()[::-1]
+        a = polynomial(fmpq_poly([fmpq(top, bottom), 1])).coeffs()[::-1]
         while len(a) > 1 and a[1] > 0:
             ratio, padded = a[0] / a[1], [*a, fmpq(0)]
             a = [c - ratio * padded[i + 2] if i % 2 else c for i, c in enumerate(a[1:])]

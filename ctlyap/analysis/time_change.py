@@ -16,7 +16,7 @@ from ctlyap.model.formulas import T, formula, integral, plain, show
 from ctlyap.model.numbers import ONE, ZERO
 from ctlyap.model.setting import Setting
 from ctlyap.proof.certificate import Certificate, Timing
-from ctlyap.proof.growth import leading
+from ctlyap.proof.growth import eventually, leading
 from ctlyap.proof.signs import Range, limit_at
 
 
@@ -47,10 +47,8 @@ class TimeChange(NamedTuple):
     def stops(self) -> bool:
         """Whether the step is known to have a finite integral."""
         order = leading(self.step)
-        return (
-            (order is not None
-            and (order.power, order.logs) < (-ONE, -1))
-            or bool(sp.limit(self.step * T**2, T, sp.oo).is_finite)
+        return (order is not None and (order.power, order.logs) < (-ONE, -1)) or bool(
+            eventually(self.step * T**2).is_finite
         )
 
     def _clock(self) -> tuple[fmpq, Any]:

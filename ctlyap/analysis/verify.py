@@ -54,7 +54,7 @@ def verify(
     result = task.answer()
     try:
         _ = result.bound
-    except (ModelError, NotImplementedError) as error:
+    except ModelError as error:
         # The claim itself stands where the noise's term, or a limit of sympy's, is out of reach.
         return replace(replace(task, bounding=False).run(), hint=f"there is no bound: {error}")
     return result

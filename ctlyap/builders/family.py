@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -51,16 +52,21 @@ def _layout(template: Template) -> Layout:
     )
 
 
-def to_family(setting: Setting, inequalities: Inequalities) -> Family:
-    """The family in the rate. Its variables are the template's unknowns, in their order."""
+def to_family(setting: Setting, inequalities: Inequalities, like: Family | None = None) -> Family:
+    """The family in the rate. Its variables are the template's unknowns, in their order.
+
+    A neighbour, `like`, lends its units if it differs only in the model's coefficients.
+    """
     system, template = setting.system, inequalities.template
+    if like and like.layout is _layout(template) and like.constants == inequalities.constants:
+        return replace(like, bases=aligned(setting, inequalities))
     curvatures, speed, states = _units(setting)
     bases, values, size = [], [], len(states)
     for condition, signals in zip(template.conditions, inequalities.signals, strict=True):
         weight = 1 / speed if condition.name == "decrease" else 1.0
-        gradients = np.resize(curvatures, signals.shape[1] - size)
-        bases.append(np.concatenate([states, gradients]) * weight**0.5)
-        values += [curvatures.max(initial=0) * weight] * len(condition.values)
+        steps = (signals.shape[1] - size) // max(1, len(curvatures))
+        bases.append(np.concatenate([states, *[curvatures] * steps]) * weight**0.5)
+        values += [max(curvatures, default=0) * weight] * len(condition.values)
     power = 2 * (1 + len(system.later)) if system.discrete else 1
     return Family(
         _layout(template),
@@ -103,7 +109,7 @@ def _starting_with(rows: list[Matrix]) -> Matrix:
 def _units(setting: Setting) -> tuple[NDArray[np.float64], float, NDArray[np.float64]]:
     """Typical sizes, when the points are of size 1: of each output, of 1/time and of each state."""
     system, size = setting.system, len(setting.system.states)
-    dynamics, points = system.dynamics.astype(float), system.points.astype(float)
+    dynamics, points = system.floats
 
     def curvature(j: int) -> float:
         component = setting.components.get(system.outputs[j].function)
@@ -115,9 +121,9 @@ def _units(setting: Setting) -> tuple[NDArray[np.float64], float, NDArray[np.flo
         return abs(float(smoothness or component.mu or setting.constants["L"] or ONE))
 
     curvatures = np.array([curvature(j) for j in range(len(system.outputs))])
-    closed = dynamics[:, :size] + (curvatures * dynamics[:, size:]) @ points[:, :size]
     speed = 1.0
     if size and not system.discrete:
+        closed = dynamics[:, :size] + (curvatures * dynamics[:, size:]) @ points[:, :size]
         speed = float(np.abs(np.linalg.eigvals(closed)).max()) or 1.0
     return curvatures, speed, _state_units(system, points[:, :size], dynamics[:, :size] / speed)
 

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from flint import fmpq
 
 from ctlyap.builders.forms import Form, function_value, signal
-from ctlyap.model.classes import Point
+from ctlyap.model.classes import Component, Point
 from ctlyap.model.numbers import HALF, ZERO
 from ctlyap.model.setting import Measure, Setting
 from ctlyap.model.system import Label
@@ -60,30 +61,10 @@ def shape_of(
     size = len(system.states)
     # Only an implicit step's point surely lies in an indicator's set, where the value is 0.
     implicit = all(system.points[:, size:].diagonal())
-    for function, component in setting.components.items():
-        pairs = list(component.inequalities(_P, _Q, bool(sole) and implicit))
-        singles = list(component.at_solution(_P)) if sole else []
-        for place, (name, form) in enumerate(pairs + singles):
-            products = []
-            for key in sorted(key for key in form if len(key) == 2):
-                products.append((key[0], key[1], 2 + len(constants)))
-                constants.append(form[key])
-            values = (form.get((0,), ZERO), form.get((1,), ZERO))
-            reach: Any = "single" if place >= len(pairs) else "ordered"
-            reach = (
-                "unordered"
-                if reach == "ordered" and not any(values) and _symmetric(form)
-                else reach
-            )
-            rules.append(
-                Rule(
-                    function,
-                    name if sole else f"{function}: {name}",
-                    values,
-                    tuple(products),
-                    reach,
-                )
-            )
+    for component in setting.components.values():
+        own, numbers = _rules(component, bool(sole), implicit, 2 + len(constants))
+        rules += own
+        constants += numbers
     # A flow's V holds no value at a point that moves with a gradient: its derivative would need
     # the Hessian.
     held = tuple(
@@ -98,6 +79,27 @@ def shape_of(
     return Shape(
         system.discrete, system.states, system.outputs, tuple(rules), *facts, history, psd, goal
     ), tuple(constants)
+
+
+@lru_cache(maxsize=64)
+def _rules(
+    component: Component, alone: bool, implicit: bool, first: int
+) -> tuple[list[Rule], list[Any]]:
+    """A component's rules, and their constants, whose factors are numbered from `first`."""
+    pairs = list(component.inequalities(_P, _Q, alone and implicit))
+    singles = list(component.at_solution(_P)) if alone else []
+    rules, constants = [], list[Any]()
+    for place, (name, form) in enumerate(pairs + singles):
+        keys = sorted(key for key in form if len(key) == 2)
+        products = tuple((i, j, first + len(constants) + n) for n, (i, j) in enumerate(keys))
+        constants += [form[key] for key in keys]
+        values = (form.get((0,), ZERO), form.get((1,), ZERO))
+        reach: Any = "unordered" if not any(values) and _symmetric(form) else "ordered"
+        name = name if alone else f"{component.name}: {name}"
+        rules.append(
+            Rule(component.name, name, values, products, reach if place < len(pairs) else "single")
+        )
+    return rules, constants
 
 
 def _symmetric(form: Form) -> bool:

@@ -15,7 +15,7 @@ from ctlyap.cli.options import finish, table
 @options.model_command
 @options.psd
 @options.history
-@click.option("--above-one", is_flag=True, help="Admit a method's factor above 1.")
+@options.above_one
 @click.option("--closed-form", is_flag=True, help="Find the exact rate: a flow's for every mu.")
 @options.engine
 @options.tolerance

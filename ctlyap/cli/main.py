@@ -17,6 +17,8 @@ _MODULES = {
     "rate": "analyse",
     "verify": "verify",
     "bound": "noise",
+    "sweep": "maps",
+    "tune": "maps",
     "check": "analyse",
     "worst-case": "worst_case",
     "simulate": "simulate",

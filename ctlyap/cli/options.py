@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
-from collections.abc import Callable, Iterable
+import sys
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NoReturn, TypeAlias
 
 import click
@@ -55,6 +57,8 @@ certificate = click.option("--certificate", metavar="FILE", help="Write the proo
 proof = click.option(
     "--proof", type=click.Choice(["text", "latex"]), help="Also print the proof, step by step."
 )
+above_one = click.option("--above-one", is_flag=True, help="Admit a method's factor above 1.")
+scheduler = click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
 tolerance = click.option("--tol", default=1e-7, help="The bracket's relative width (1e-7).")
 _QUESTION = (
     click.argument("model"),
@@ -112,6 +116,20 @@ def model_command(function: Command) -> click.Command:
         function = option(function)
     # An equation may start with a minus sign, so what is not an option is left as the argument.
     return click.command(context_settings={"ignore_unknown_options": True})(function)
+
+
+@contextlib.contextmanager
+def progress() -> Iterator[Callable[[int, int], None]]:
+    """A function of what is done and the total, which draws a bar if there is a terminal."""
+    with click.progressbar(
+        length=1, file=sys.stderr, hidden=not sys.stderr.isatty(), show_pos=True
+    ) as bar:
+
+        def show(done: int, total: int) -> None:
+            bar.length = total
+            bar.update(done - bar.pos)
+
+        yield show
 
 
 def table(rows: Iterable[tuple[str, ...]]) -> str:

@@ -39,14 +39,15 @@ def search(
     start: float = 1.0,
     bound: float | None = None,
     least: float | None = None,
+    guess: float | None = None,
     accept: Callable[[Probe], bool] = lambda probe: True,
 ) -> Search:
     """Find the end of the feasible values, to within `width(value)`.
 
     With `maximise`, the values below the end are the feasible ones. Nothing past `bound` is
-    feasible, and the first probe goes next to it; nothing on the other side of `least` is of
-    interest. Without them the bracket grows from `start`. The best probe counts only if `accept`
-    agrees. An unknown probe moves neither end, and no value is probed twice.
+    feasible, and the first probe goes next to it or to `guess`; nothing on the other side of
+    `least` is of interest. Without them the bracket grows from `start`. The best probe counts only
+    if `accept` agrees. An unknown probe moves neither end, and no value is probed twice.
     """
     sign = 1.0 if maximise else -1.0
     state = _Bracket(
@@ -55,6 +56,7 @@ def search(
         math.inf if bound is None else sign * bound,
         -math.inf if least is None else sign * least,
     )
+    state.first = None if guess is None else sign * guess
     trace: dict[float, Probe] = {}
     while True:
         u = state.next() if len(trace) < MAX_PROBES else None
@@ -82,6 +84,9 @@ class _Bracket:
         self.enclosed: list[float] = []
         self.estimates: list[tuple[float, float]] = []
         self.count = 0
+        self.bound: float | None = bound
+        """The bound, until a probe has been next to it."""
+        self.first: float | None = None
         self.stride = math.inf
 
     @property
@@ -120,9 +125,13 @@ class _Bracket:
         if self.closed() or self.bad <= self.least or len(self.unknown) >= _MAX_FAILURES:
             return None
         low = max(self.good, self.least)
-        if not self.count:
-            if math.isinf(self.bad):
-                return max(self.start, self.least)
+        if not self.count and (first := self.first) is not None and first < self.bad:
+            return low if first <= low else self._near(first - 0.4 * self.width(first), low)
+        if not self.count and math.isinf(self.bad):
+            return max(self.start, self.least)
+        ahead = all(not root < self.bad - self.width(self.bad) for _, root in self.estimates)
+        if self.bad == self.bound and math.isfinite(self.bad) and ahead:
+            self.bound = None
             if self.bad == 0:  # No width is small relative to 0, so try the bound itself.
                 return self.bad
             return self._near(max(self.bad - self.width(self.bad) / 2, (low + self.bad) / 2), low)

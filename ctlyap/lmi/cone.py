@@ -9,6 +9,7 @@ from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.linalg import lapack
 
 Floats: TypeAlias = NDArray[np.float64]
 Indices: TypeAlias = NDArray[np.intp]
@@ -80,6 +81,11 @@ class Cone:
         return np.where((self.weights == 1) & (np.arange(self.rows) >= self.zero), 1.0, 0.0)
 
     @cached_property
+    def diagonal(self) -> Indices:
+        """The rows in which the identity has its ones."""
+        return np.flatnonzero(self.identity)
+
+    @cached_property
     def weights(self) -> Floats:
         """The packing weight of each row."""
         flat = np.ones(self.zero + self.nonnegative)
@@ -134,8 +140,18 @@ class Cone:
         """The least eigenvalue over the nonnegative rows and the blocks."""
         least = vector[self.linear].min(initial=math.inf)
         for places, weights in self.groups:
-            least = min(least, np.linalg.eigvalsh(vector[places] * weights).min())
+            stack = vector[places] * weights
+            values = _eigenvalues(stack[0]) if len(stack) == 1 else np.linalg.eigvalsh(stack).min(0)
+            least = min(least, values[0])
         return float(least)
+
+
+def _eigenvalues(matrix: Floats) -> Floats:
+    """The same as `eigvalsh`, in a third of its time on a tiny matrix."""
+    values, _, failed = lapack.dsyevd(matrix, compute_v=False)
+    if failed or math.isnan(values[0]):
+        raise np.linalg.LinAlgError("the eigenvalues did not converge")
+    return np.asarray(values)
 
 
 @lru_cache(maxsize=256)

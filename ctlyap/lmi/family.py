@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -57,7 +57,7 @@ class Layout:
         return np.asarray(np.ravel_multi_index((1 * (factors == 1), rows, variables), self._shape))
 
     def dense(
-        self, constants: tuple[fmpq, ...], exact: bool, rows: int | None = None
+        self, constants: tuple[Any, ...], exact: bool, rows: int | None = None
     ) -> NDArray[Any]:
         """The coefficients of θ⁰ and θ¹, by row and variable; only the first `rows` if given."""
         factors = np.array([fmpq(1), fmpq(1), *constants], dtype=object if exact else float)
@@ -88,6 +88,8 @@ class Family:
     units: tuple[Floats, ...] | None = None
     """For scaling only: a weight for each equality, then for each block the size of each w."""
     power: int = 1
+    scales: list[Floats] = field(default_factory=list)
+    """The row scaling, once it is known. A near copy from `replace` shares it."""
 
     @cached_property
     def cone(self) -> Cone:
@@ -98,10 +100,13 @@ class Family:
 
     def matrices(self, exact: bool) -> NDArray[Any]:
         """The coefficients of θ⁰ and θ¹, with each block as the lower triangle of its matrix."""
-        data = self.layout.dense(self.constants, exact)
+        return self.in_bases(self.layout.dense(self.constants, exact), self.cone.zero)
+
+    def in_bases(self, data: NDArray[Any], equalities: int) -> NDArray[Any]:
+        """The layout's rows, of which that many are equalities, with each block in its basis."""
         if not self.bases:
             return data
-        start = self.cone.zero + self.cone.nonnegative
+        start, exact = equalities + self.cone.nonnegative, data.dtype == object
         parts = [data[:, :start]]
         for block, basis in zip(self.layout.blocks, self.bases, strict=True):
             numbers = exactly(basis) if exact else basis.astype(float)
@@ -114,6 +119,7 @@ class Family:
 def congruence(basis: NDArray[Any], left: Indices, right: Indices) -> NDArray[Any]:
     """The map from the coefficients of s[left]·s[right] to the triangle of the matrix in w."""
     rows, columns, _ = triangle(basis.shape[1])
-    first, second = basis.T[:, left], basis.T[:, right]
-    result: NDArray[Any] = (first[rows] * second[columns] + first[columns] * second[rows]) / 2
+    ends = basis.take(rows, axis=1), basis.take(columns, axis=1)
+    (a, b), (c, d) = ([end.take(side, axis=0) for end in ends] for side in (left, right))
+    result: NDArray[Any] = (a * d + b * c).T / 2
     return result

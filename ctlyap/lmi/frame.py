@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 from flint import fmpq, fmpq_mat
@@ -10,7 +11,7 @@ from flint import fmpq, fmpq_mat
 from ctlyap.lmi import presolve
 from ctlyap.lmi.cone import Cone, Floats, shared_cone, triangle, unpack
 from ctlyap.lmi.exact import Exact, as_matrix, exactly, product
-from ctlyap.lmi.family import Family, congruence
+from ctlyap.lmi.family import Family, Layout, congruence
 from ctlyap.lmi.margin import orthonormalise
 from ctlyap.lmi.presolve import Inverse
 from ctlyap.lmi.scaling import power_of_two
@@ -38,7 +39,7 @@ class Frame:
 
     def point(self, x: Floats, theta: fmpq) -> list[fmpq]:
         """The family's variables at x. They satisfy its equalities exactly."""
-        column = as_matrix(exactly(x[:, None]))
+        column = fmpq_mat(len(x), 1, [fmpq(*value.as_integer_ratio()) for value in x.tolist()])
         for change in reversed(self.changes):
             column = change * column
         return self.inverse(column, theta)
@@ -77,13 +78,21 @@ class Frame:
 def quick_frame(family: Family) -> Frame | None:
     """The frame from floats alone, or None if the family plainly needs the full presolve."""
     inverse, cone = presolve.eliminate_equalities(family.layout), family.cone
-    data = family.matrices(exact=False)
-    weighted = data * (_row_units(family, data) * cone.weights)[:, None]
-    A, slope = inverse.substitute(weighted[:, cone.zero :])
-    diagonal = cone.identity[cone.zero :] > 0
-    if inverse.unresolved or not (A.any(axis=1) | slope.any(axis=1))[diagonal].all():
+    if inverse.unresolved:
         return None
-    return Frame(A, slope, shared_cone(0, cone.nonnegative, cone.psd), inverse, fmpq(0))
+    data = family.in_bases(_eliminated(family.layout, tuple(map(float, family.constants))), 0)
+    face = shared_cone(0, cone.nonnegative, cone.psd)
+    if not np.all(data[:, face.diagonal].any(axis=(0, 2))):
+        return None
+    family.scales[:] = family.scales or [(_row_units(family, face, data) * face.weights)[:, None]]
+    A, slope = data * family.scales[0]
+    return Frame(A, slope, face, inverse, fmpq(0))
+
+
+@lru_cache(maxsize=4)
+def _eliminated(layout: Layout, constants: tuple[float, ...]) -> Floats:
+    data = layout.dense(constants, exact=False)[:, len(layout.equalities) :]
+    return presolve.eliminate_equalities(layout).substitute(data)
 
 
 def exact_frame(family: Family, theta: fmpq | None = None) -> Frame | None:
@@ -91,25 +100,23 @@ def exact_frame(family: Family, theta: fmpq | None = None) -> Frame | None:
     reduced = presolve.presolve(family, theta)
     if reduced is None:
         return None
-    units = _row_units(family, family.matrices(exact=False))[reduced.rows]
+    units = _row_units(family, family.cone, family.matrices(exact=False))[reduced.rows]
     exact = reduced.data * exactly(units)[:, None]
     A, slope = exact.astype(float) * reduced.cone.weights[:, None]
     return Frame(A, slope, reduced.cone, reduced.inverse, fmpq(0), exact)
 
 
-def _row_units(family: Family, data: Floats) -> Floats:
+def _row_units(family: Family, cone: Cone, data: Floats) -> Floats:
     """Powers of two that scale the rows, and keep each block a congruence of itself.
 
     An inequality is scaled to size 1 when each variable has an effect of size 1 elsewhere.
     """
-    cone = family.cone
     units = np.ones(cone.rows)
     if family.units is not None:
-        units[: cone.zero] = family.units[0]
-        for size, block, basis in zip(cone.psd, cone.blocks, family.units[1:], strict=True):
-            rows, columns, _ = triangle(size)
-            rounded = power_of_two(basis)
-            units[block] = rounded[rows] * rounded[columns]
+        linear = np.ones(cone.linear.stop)
+        rounded = power_of_two(np.concatenate([linear, *family.units[1:]]))
+        units = rounded[cone.entries[0]] * rounded[cone.entries[1]]
+        units[: cone.zero] = family.units[0][: cone.zero]
     sizes = np.abs(data).max(axis=0)
     units[cone.linear] = 0
     effects = (sizes * units[:, None]).max(axis=0)

@@ -8,9 +8,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
+from scipy.linalg import lapack
 
 from ctlyap.lmi.cone import Cone, Floats
 from ctlyap.lmi.problem import Claim, Problem, usable
@@ -23,6 +26,7 @@ _ROUNDING = 16 * float(np.finfo(float).eps)
 # In a large cone a few entries take most of the trace. Shrinking b and c to length about 1 brings
 # them near the point from which an engine starts.
 _LARGE_DEGREE = 48
+_ENOUGH = 0.03
 
 
 class Margin(NamedTuple):
@@ -53,62 +57,105 @@ def orthonormalise(A: Floats) -> Orthonormal | None:
     norms = np.sqrt(np.einsum("ij,ij->j", A, A))
     if A.shape[0] < A.shape[1] or not (norms.all() and math.isfinite(norms.sum())):
         return None
-    Q, R = np.linalg.qr(A / norms)
-    if not np.abs(R.diagonal()).min() > 1e-100:
+    # LAPACK is called directly, since numpy's wrappers cost as much as the work on a small matrix.
+    count = len(norms)
+    factors, reflections, *_ = lapack.dgeqrf(A / norms, lwork=32 * count, overwrite_a=True)
+    if not np.abs(factors.diagonal()).min() > 1e-100:
         return None
-    inverse = np.linalg.inv(R)
-    return Orthonormal(Q, inverse / norms[:, None], math.sqrt(np.vdot(inverse, inverse)))
+    inverse = lapack.dtrtri(factors[:count] * _upper(count), overwrite_c=True)[0]
+    Q = lapack.dorgqr(factors, reflections, lwork=32 * count, overwrite_a=True)[0]
+    return Orthonormal(Q, inverse / norms[:, None], math.sqrt(np.vdot(inverse.T, inverse.T)))
 
 
-def margin_problem(Q: Floats, cone: Cone) -> Problem:
-    """The margin problem over the range of Q. Its first variable is the margin times √degree."""
-    identity, degree = cone.identity, cone.degree
-    traces = identity @ Q
+@lru_cache(maxsize=16)
+def _upper(size: int) -> Floats:
+    return np.tri(size).T
+
+
+@dataclass
+class Memory:
+    """The last answer, which a nearby question may start from."""
+
+    cone: Cone | None = None
+    slack: Floats | None = None
+    """With the margin taken off, as the engine left it."""
+    dual: Floats | None = None
+    ray: Floats | None = None
+    rays: bool = False
+    """Whether to keep a ray that showed infeasibility, and try it first on the next question."""
+
+
+def _traceless(Q: Floats, traces: Floats, cone: Cone) -> tuple[Floats, Floats]:
+    """A and b of the margin problem, whose first variable is the margin times √degree."""
     # A reflection gathers the whole trace in the first column, whose weight is then fixed.
-    normal = traces.copy()
-    normal[0] += math.copysign(math.sqrt(traces @ traces), traces[0])
-    A = Q - np.outer(Q @ normal, normal * (2 / (normal @ normal)))
-    b = A[:, 0] * (degree / (identity @ A[:, 0]))
-    A[:, 0] = identity / -math.sqrt(degree)
-    c = np.zeros(A.shape[1])
-    c[0] = -math.sqrt(degree)
-    return Problem(c, A, b, cone)
+    length, normal = math.copysign(math.sqrt(traces @ traces), traces[0]), traces.copy()
+    normal[0] += length
+    A = Q - (Q @ normal / (length * normal[0]))[:, None] * normal
+    b = A[:, 0] * (cone.degree / -length)
+    A[:, 0] = cone.identity / -math.sqrt(cone.degree)
+    return A, b
 
 
-def maximise_margin(A: Floats, cone: Cone, solve: Solve) -> Margin:
-    """Decide whether the range of A meets the inside of the cone."""
-    basis = orthonormalise(A)
+def maximise_margin(A: Floats, cone: Cone, solve: Solve, memory: Memory | None = None) -> Margin:
+    """Decide whether the range of A meets the inside of the cone.
+
+    With a `memory`, the engine may stop once the margin is known to a few digits.
+    """
+    basis, degree = orthonormalise(A), cone.degree
     if basis is None:
         return Margin("unknown")
-    if np.linalg.norm(cone.identity @ basis.Q) + _ROUNDING * basis.condition * cone.degree < 0.1:
+    traces = cone.identity @ basis.Q
+    if math.sqrt(traces @ traces) + _ROUNDING * basis.condition * degree < 0.1:
         return Margin("infeasible")  # The identity itself is a separating ray.
-    problem = margin_problem(basis.Q, cone)
-    shrink = math.sqrt(cone.degree) if cone.degree > _LARGE_DEGREE else 1.0
-    claim = solve(Problem(problem.c / shrink, problem.A, problem.b / shrink, cone))
-    x, z = usable(claim.x, len(problem.c)), usable(claim.z, len(problem.b))
+    last = memory if memory and memory.cone is cone else Memory()
+    if last.ray is not None and _separation(A, cone, basis, last.ray)[0]:
+        return Margin("infeasible")
+    shrink = math.sqrt(degree) if degree > _LARGE_DEGREE else 1.0
+    (rows, b), c, start = _traceless(basis.Q, traces, cone), np.zeros(A.shape[1]), None
+    c[0] = -math.sqrt(degree) / shrink
+    if last.slack is not None and last.dual is not None:
+        start = ((last.slack - b / shrink) @ rows, last.slack, last.dual)
+    claim = solve(Problem(c, rows, b / shrink, cone, enough=_ENOUGH * bool(memory), start=start))
+    x, z = usable(claim.x, len(c)), usable(claim.z, len(b))
     if x is None or z is None:
         return Margin("unknown")
-    return _judge(A, cone, basis, problem.b + problem.A[:, 1:] @ x[1:] * shrink, z * shrink)
+    slack = b / shrink + rows @ x
+    found = _judge(A, cone, basis, (slack - rows[:, 0] * x[0]) * shrink, z * shrink)
+    if memory:
+        memory.cone, memory.slack, memory.dual = (
+            cone if found.verdict != "unknown" else None,
+            slack,
+            z,
+        )
+        memory.ray = found.dual if found.verdict == "infeasible" and memory.rays else None
+    return found
 
 
 def _judge(A: Floats, cone: Cone, basis: Orthonormal, slack: Floats, dual: Floats) -> Margin:
-    """Check a point and a ray against A itself. The engine's status plays no part.
-
-    A ray R inside the cone with AᵀR = 0 proves infeasibility, for <R, Ax> = 0 leaves only Ax = 0.
-    """
+    """Check a point and a ray against A itself. The engine's status plays no part."""
     x = basis.to_variables @ (slack @ basis.Q)
     slack = A @ x
     noise = _ROUNDING * basis.condition * math.sqrt(cone.degree)
     low = cone.lowest(slack)
     if low > noise:
         return Margin("feasible", low, math.inf, x, slack, dual, noise)
-    ray = dual - cone.identity * (dual @ slack / cone.degree)
-    ray -= basis.Q @ (ray @ basis.Q)
-    length = math.sqrt(ray @ ray / cone.degree)
-    residual = (ray @ A) @ basis.to_variables
-    inside = cone.lowest(ray) - math.sqrt(residual @ residual)
-    verdict: Verdict = "infeasible" if inside > noise * length else "unknown"
+    shown, inside, ray = _separation(
+        A, cone, basis, dual - cone.identity * (dual @ slack / cone.degree)
+    )
     # <R, Ax> = 0 bounds the margin of every point, whether or not R is inside the cone.
     trace = float(ray @ cone.identity) / cone.degree
     high = -inside / (trace - inside) if trace > max(inside, 0) else math.inf
-    return Margin(verdict, low, high, x, slack, ray, noise)
+    return Margin("infeasible" if shown else "unknown", low, high, x, slack, ray, noise)
+
+
+def _separation(
+    A: Floats, cone: Cone, basis: Orthonormal, guess: Floats
+) -> tuple[bool, float, Floats]:
+    """Whether a ray near `guess` proves infeasibility; how far inside the cone it is; and the ray.
+
+    A ray R inside the cone with AᵀR = 0 does, for <R, Ax> = 0 leaves only Ax = 0.
+    """
+    ray = guess - basis.Q @ (guess @ basis.Q)
+    residual = (ray @ A) @ basis.to_variables
+    inside = cone.lowest(ray) - math.sqrt(residual @ residual)
+    return inside > _ROUNDING * basis.condition * math.sqrt(ray @ ray), inside, ray

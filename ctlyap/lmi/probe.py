@@ -6,14 +6,16 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from decimal import Decimal
+from functools import lru_cache, partial
 
 import numpy as np
 from flint import fmpq
 
+from ctlyap.lmi.anchor import with_larger_anchor
 from ctlyap.lmi.cone import Floats
 from ctlyap.lmi.family import Family
 from ctlyap.lmi.frame import Frame, exact_frame, quick_frame
-from ctlyap.lmi.margin import Margin, Solve, Verdict, maximise_margin
+from ctlyap.lmi.margin import Margin, Memory, Solve, Verdict, maximise_margin
 from ctlyap.lmi.sieve import Sieve
 
 _RECENTRINGS = 6
@@ -36,6 +38,7 @@ class Probe:
     """If feasible: computes the family's variables, exactly."""
 
 
+@lru_cache(maxsize=16)
 def exact_value(value: float) -> fmpq:
     """The parameter that a probe at `value` is about: the decimal that it prints as."""
     return fmpq(*Decimal(repr(value)).as_integer_ratio())
@@ -45,10 +48,14 @@ class Prober:
     """Probes one family with one engine, whose `accuracy` says which margins are out of reach.
 
     Floats come first. Exact presolve and recentring are paid for only when a margin is too small
-    to decide, and later probes keep the coordinates that helped.
+    to decide, and later probes keep the coordinates that helped. A loop over nearby families passes
+    one `memory` to all, and gets its points without the solve that makes their anchor large.
     """
 
-    def __init__(self, family: Family, solve: Solve, accuracy: float) -> None:
+    def __init__(
+        self, family: Family, solve: Solve, accuracy: float, memory: Memory | None = None
+    ) -> None:
+        self._memory, self._raising = memory or Memory(), memory is None
         self._family, self._solve, self._accuracy = family, solve, accuracy
         self._affordable = family.cone.rows * len(family.layout.variables) <= _LARGEST_EXACT
         self._presolved: list[Frame | None] = []
@@ -108,7 +115,9 @@ class Prober:
     def _margin(self, frame: Frame, theta: fmpq) -> tuple[Margin, int]:
         if self._sieve and frame.exact is None:
             return self._sieve.margin(frame.at(theta), frame.cone, self._solve)
-        return maximise_margin(frame.at(theta), frame.cone, self._solve), 1
+        memory = self._memory if frame.exact is None else None
+        found = maximise_margin(frame.at(theta), frame.cone, self._solve, memory)
+        return found, int(found.x is not None or found.verdict == "unknown")
 
     def _interior(self, margin: Margin, frame: Frame) -> Floats | None:
         """The point to recentre on, if the engine succeeded and only the margin's size failed."""
@@ -126,8 +135,16 @@ class Prober:
             crossing = float(theta) - margin.low / slope
             if self._family.power == 1 or crossing >= 0:
                 root = float(crossing ** (1 / self._family.power))
-        point = (lambda: frame.point(x, theta)) if x is not None and margin.low > 0 else None
+        point = None
+        if x is not None and margin.low > 0:
+            point = partial(self._point, frame, x, theta)
         return Probe(value, margin.verdict, margin.low, root, solves, point)
+
+    def _point(self, frame: Frame, x: Floats, theta: fmpq) -> list[fmpq]:
+        if self._raising and not frame.changes:
+            with np.errstate(all="ignore"):
+                x = with_larger_anchor(frame.at(theta), frame.cone, x, self._solve)
+        return frame.point(x, theta)
 
 
 def _pins_constant(margin: Margin, accuracy: float) -> bool:

@@ -46,6 +46,10 @@ class Problem:
     maximise: bool = False
     """Whether the user's objective is offset − c·x rather than offset + c·x."""
     labels: Labels | None = None
+    enough: float = 0.0
+    """A hint: a gap below this share of the objective will do, whatever the accuracy."""
+    start: tuple[Floats, Floats, Floats] | None = None
+    """A hint: x, the slack and z of a similar problem's solution."""
 
     def objective(self, x: Floats) -> float:
         """The user's objective at x."""
@@ -122,4 +126,5 @@ def usable(vector: object, size: int) -> Floats | None:
         or vector.dtype.kind not in "fi"
     ):
         return None
-    return vector.astype(float, copy=False) if np.abs(vector).max(initial=0) < 1e100 else None
+    floats = vector.astype(float, copy=False)
+    return floats if np.vdot(floats, floats) < 1e200 else None

@@ -6,7 +6,7 @@ import math
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 from operator import add
 from typing import Any, NamedTuple
 
@@ -71,7 +71,7 @@ def SmoothStronglyConvex(mu: Number = 0, L: Number = math.inf) -> Class:
     return convex if math.isinf(L) else convex & f"smooth({to_exact(L, 'L')})"
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Component:
     """A function or an operator of a model, with the constants of its class."""
 
@@ -80,6 +80,9 @@ class Component:
     constants: Mapping[str, Any]
     custom: Mapping[str, Mapping[tuple[int, ...], fmpq]]
     """The user's own inequalities: products of (x, g, y, h), and the values at x and at y."""
+
+    def __hash__(self) -> int:
+        return hash((self.name, *map(str, self.constants.values())))
 
     def __post_init__(self) -> None:
         for word, value in self.constants.items():
@@ -91,7 +94,7 @@ class Component:
         if self.L is not None and isinstance(self.mu, fmpq) and self.mu > self.L:
             raise ModelError(f"mu must not exceed L, but mu = {self.mu} and L = {self.L}")
 
-    @property
+    @cached_property
     def low(self) -> Any:
         """The least curvature, or modulus of monotonicity; None if there is none."""
         known = self.constants
@@ -102,13 +105,13 @@ class Component:
             return ZERO
         return max((-known[w] for w in ("weakly-convex", "smooth") if w in known), default=None)
 
-    @property
+    @cached_property
     def mu(self) -> Any:
         """The least curvature of a quadratic in the class."""
         growth = [self.constants[word] for word in _ABOUT_THE_MINIMISER if word in self.constants]
         return max([*growth, self.low or ZERO]) if growth else self.low or ZERO
 
-    @property
+    @cached_property
     def L(self) -> fmpq | None:
         """The Lipschitz constant of the gradient or operator; None when infinite."""
         known = self.constants
@@ -121,7 +124,7 @@ class Component:
         """Whether it is convex, or monotone."""
         return self.low is not None and not (isinstance(self.low, fmpq) and self.low < 0)
 
-    @property
+    @cached_property
     def plain(self) -> bool:
         """Whether it is some F(μ, L)."""
         words = {"convex", "strongly-convex", "smooth"}

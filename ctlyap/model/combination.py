@@ -12,8 +12,10 @@ class Combination(dict[Key, Any]):
 
     def add(self, other: Combination[Key], weight: Any = 1) -> Self:
         """Add `weight * other` in place."""
+        plain = type(weight) is int and weight == 1
         for key, value in other.items():
-            total = self[key] + weight * value if key in self else weight * value
+            total = value if plain else weight * value
+            total = self[key] + total if key in self else total
             if total:
                 self[key] = total
             else:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import compress
+
 import numpy as np
 
 from ctlyap.model import matrices
@@ -44,9 +46,19 @@ def rest_point(system: System, measured: bool = True) -> Matrix | None:
     return None if rest is None or any(slope(rest).flat) else rest
 
 
+def _rests_in_place(system: System) -> bool:
+    """A shortcut for one component: whether it rests with its variables at x*, all else at 0."""
+    if system.later or system.searches or len({label.function for label in system.outputs}) > 1:
+        return False
+    still = [not (s.function or (s.offset and not system.discrete)) for s in system.states]
+    rows = [*system.dynamics.tolist(), *system.points.tolist(), *system.measured.tolist()]
+    wanted = [s and system.discrete for s in still] + [1] * (len(rows) - len(still))
+    return all(sum(compress(row, still)) == int(w) for row, w in zip(rows, wanted, strict=True))
+
+
 def require_equilibrium(system: System) -> None:
     """Refuse a model that setting x* = 0 would misrepresent."""
-    if rest_point(system) is not None:
+    if _rests_in_place(system) or rest_point(system) is not None:
         return
     if rest_point(system, measured=False) is not None:
         name = system.measured_label.name

@@ -7,7 +7,7 @@ from collections.abc import Collection
 from dataclasses import replace
 from typing import Any, NamedTuple, TypeAlias
 
-from flint import fmpq
+from flint import fmpq, fmpq_mpoly
 
 from ctlyap.model import periodic
 from ctlyap.model.combination import Combination
@@ -65,6 +65,8 @@ class Expansion:
         self._equations, self._scope, self._named = equations, scope, named
         self._model = equations
         self.calls: list[Call] = []
+        self.steps: list[Any] = []
+        """Of each prox and resolvent. Whoever evaluates a polynomial one must check its sign."""
         self.relations = [self._sum(e.children, "+-") for e in equations.dynamics]
 
     def _error(self, node: Node, message: str) -> ModelError:
@@ -165,7 +167,10 @@ class Expansion:
             if name == "grad":
                 return self._output(function, name, point, arguments[-1])
             size = self._scope.evaluate(arguments[-2], self._equations.text)
-            if not all(map(_positive_constant, periodic.phases(size))):
+            self.steps.append(size)
+            if not isinstance(size, fmpq_mpoly) and not all(
+                map(_positive_constant, periodic.phases(size))
+            ):
                 raise self._error(arguments[-2], f"the step of {name} must be a positive number")
             return Combination(point).add(self._output(function, name, point, node, size), -size)
         operator = name in self._named or name in ("A", "B", "C")

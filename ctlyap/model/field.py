@@ -184,28 +184,6 @@ class Field:
         return sp.Add(*terms)
 
 
-def echelon(rows: list[list[Any]]) -> tuple[list[list[Any]], list[int]]:
-    """The nonzero rows of the reduced row echelon form over a field, and their pivot columns."""
-    pending, done, pivots = list(rows), list[list[Any]](), []
-    for j in range(len(rows[0]) if rows else 0):
-        place = next((i for i, row in enumerate(pending) if row[j]), None)
-        if place is not None:
-            row = pending.pop(place)
-            row = [entry / row[j] if entry else entry for entry in row]
-            pending, done = (
-                [
-                    [a - b * old[j] if b else a for a, b in zip(old, row, strict=True)]
-                    if old[j]
-                    else old
-                    for old in part
-                ]
-                for part in (pending, done)
-            )
-            done.append(row)
-            pivots.append(j)
-    return done, pivots
-
-
 def simplified(value: Any) -> Any:
     """A formula in lowest terms; a rational if it is one."""
     return Field([value])(value).formula

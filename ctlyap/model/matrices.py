@@ -1,13 +1,16 @@
-"""Exact linear algebra on numpy arrays of rationals, or of formulas."""
+"""Exact linear algebra on numpy arrays of rationals, polynomials or formulas."""
 
 from __future__ import annotations
 
+from functools import lru_cache
+from itertools import chain
 from typing import Any, TypeAlias
 
 import numpy as np
-from flint import fmpq, fmpq_mat
+from flint import fmpq, fmpq_mat, fmpq_mpoly
 from numpy.typing import NDArray
 
+from ctlyap.model.errors import ModelError
 from ctlyap.model.numbers import ONE, ZERO
 
 Matrix: TypeAlias = NDArray[Any]
@@ -22,8 +25,19 @@ def zeros(rows: int, columns: int) -> Matrix:
 
 def identity(size: int) -> Matrix:
     """An identity matrix."""
-    matrix = zeros(size, size)
-    matrix.flat[:: size + 1] = ONE
+    return _identity(size).copy()
+
+
+@lru_cache(maxsize=64)
+def _identity(size: int) -> Matrix:
+    return diagonal([ONE] * size)
+
+
+def diagonal(entries: list[Any]) -> Matrix:
+    """The matrix with this diagonal."""
+    matrix = zeros(len(entries), len(entries))
+    for i, entry in enumerate(entries):
+        matrix[i, i] = entry
     return matrix
 
 
@@ -37,10 +51,21 @@ def is_rational(matrix: Matrix) -> bool:
     return set(map(type, matrix.flat)) <= {fmpq, int}
 
 
+def _has_polynomials(matrix: Matrix) -> bool:
+    return fmpq_mpoly in map(type, matrix.flat)
+
+
+def _lowest(entry: Any) -> Any:
+    constant = isinstance(entry, fmpq_mpoly) and entry.is_constant()
+    return (entry.leading_coefficient() if entry else ZERO) if constant else entry
+
+
 def tidy(matrix: Matrix) -> Matrix:
     """The matrix with each formula that is a rational, such as 0, as that rational."""
     if is_rational(matrix):
         return matrix
+    if _has_polynomials(matrix):
+        return np.asarray(np.frompyfunc(_lowest, 1, 1)(matrix))
     from ctlyap.model.field import simplified
 
     def entry(value: Any) -> Any:
@@ -54,16 +79,21 @@ def tidy(matrix: Matrix) -> Matrix:
 def echelon(matrix: Matrix) -> tuple[Matrix, list[int]]:
     """The nonzero rows of the reduced row echelon form, and their pivot columns."""
     if not is_rational(matrix):
+        if _has_polynomials(matrix):
+            found, pivots = eliminated(matrix.tolist())
+            return tidy(
+                np.fromiter(chain(*found), dtype=object).reshape(-1, matrix.shape[1])
+            ), pivots
         from ctlyap.model import field
 
         convert = field.Field(matrix.flat)
-        found, pivots = field.echelon([[convert(entry) for entry in row] for row in matrix])
+        found, pivots = eliminated([[convert(entry) for entry in row] for row in matrix])
         formulas = [[entry.formula for entry in row] for row in found]
         return np.array(formulas, dtype=object).reshape(-1, matrix.shape[1]), pivots
     reduced, rank = to_flint(matrix).rref()
     width = matrix.shape[1]
     rows = np.fromiter(reduced.entries(), dtype=object, count=rank * width).reshape(rank, width)
-    return rows, [next(j for j, entry in enumerate(row) if entry) for row in rows.tolist()]
+    return rows, rows.astype(bool).argmax(axis=1).tolist() if rank else []
 
 
 def solve(left: Matrix, right: Matrix) -> Matrix | None:
@@ -88,7 +118,33 @@ def kernel(matrix: Matrix) -> Matrix:
 
 def invariant_span(rows: Matrix, square: Matrix) -> tuple[Matrix, list[int]]:
     """The echelon form of the span of rows, rows @ square, rows @ square², and so on."""
-    powers = [rows]
-    for _ in range(len(square) - 1):
+    powers, size = [rows], len(square)
+    for _ in range(size - 1):
         powers.append(powers[-1] @ square)
-    return echelon(np.concatenate(powers))
+    stacked = np.concatenate(powers)
+    full = to_flint(stacked).rank() == size
+    return (identity(size), list(range(size))) if full else echelon(stacked)
+
+
+def eliminated(rows: list[list[Any]]) -> tuple[list[list[Any]], list[int]]:
+    """The nonzero rows of the reduced row echelon form over a field, and their pivot columns."""
+    pending, done, pivots = list(rows), list[list[Any]](), []
+    for j in range(len(rows[0]) if rows else 0):
+        place = next((i for i, row in enumerate(pending) if row[j]), None)
+        if place is not None:
+            row = pending.pop(place)
+            if isinstance(row[j], fmpq_mpoly) and not row[j].is_constant():
+                raise ModelError("a pivot may vanish")
+            row = [entry / row[j] if entry else entry for entry in row]
+            pending, done = (
+                [
+                    [a - b * old[j] if b else a for a, b in zip(old, row, strict=True)]
+                    if old[j]
+                    else old
+                    for old in part
+                ]
+                for part in (pending, done)
+            )
+            done.append(row)
+            pivots.append(j)
+    return done, pivots

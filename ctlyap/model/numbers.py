@@ -40,6 +40,7 @@ _Value = TypeVar("_Value")
 _LARGEST = 10.0**MAX_EXPONENT
 
 
+@lru_cache(maxsize=1024)
 def from_decimal(text: str) -> fmpq:
     """The exact value of a decimal numeral."""
     exponent = text.lower().partition("e")[2]
@@ -52,12 +53,19 @@ def to_exact(value: object, name: str) -> fmpq:
     """A Python number as a rational; `name` is for the error message."""
     if isinstance(value, fmpq):
         return value
-    if isinstance(value, Rational):
+    if isinstance(value, float) and 1 / _LARGEST < abs(value) < _LARGEST:
+        return _from_float(value)
+    if isinstance(value, int | Rational):
         return fmpq(int(value.numerator), int(value.denominator))
     if not isinstance(value, Real | Decimal):
         raise ModelError(f"{name} must be a number, not {type(value).__name__}")
     if not math.isfinite(value):
         raise ModelError(f"{name} must be a finite number, not {value}")
+    return from_decimal(str(value))
+
+
+@lru_cache(maxsize=4096)
+def _from_float(value: float) -> fmpq:
     return from_decimal(str(value))
 
 

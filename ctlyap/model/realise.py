@@ -35,7 +35,7 @@ def realise(
     spellings = table.spellings()
     at = next(name for name in spellings if name) if at is None else at
     first, *later = (table.system(phase, at, spellings) for phase in range(table.period))
-    return replace(first, later=tuple(later)), at
+    return replace(first, later=tuple(later)) if later else first, at
 
 
 class _Table:
@@ -113,11 +113,12 @@ class _Table:
             for atom, weight in linear.items():
                 if atom not in rows:
                     raise ModelError("an oracle's point cannot hold so high a derivative")
-                row += rows[atom] if weight == ONE else rows[atom] * periodic.at(weight, phase)
+                factor = np.fromiter([periodic.at(weight, phase)], dtype=object)
+                row += rows[atom] * factor
         return self._narrow(result)
 
     def _narrow(self, matrix: Matrix) -> Matrix:
-        if any(matrices.tidy(matrix[:, self.width :]).flat):
+        if matrix.shape[1] > self.width and any(matrices.tidy(matrix[:, self.width :]).flat):
             raise ModelError(
                 "an oracle's point and the measured variable cannot hold noise or grad(x)'"
             )
@@ -192,7 +193,9 @@ class _Table:
             self._matrix([line for _, line in searched], phase),
             tuple(int(j) for j, _ in searched),
             dynamics[:, -1] if self.noisy else None,
-            atoms={a: row[: self.width] for a, row in rows.items() if not any(row[self.width :])},
+            atoms=rows
+            if len(dynamics.T) == self.width
+            else {a: row[: self.width] for a, row in rows.items() if not any(row[self.width :])},
         )
 
 

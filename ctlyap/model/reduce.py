@@ -48,8 +48,7 @@ def on_quadratic(system: System, curvatures: Matrix, pinned: Sequence[int] = ())
         result: Matrix = matrix[:, :size] + matrix[:, size:] @ outputs
         return result
 
-    return replace(
-        system,
+    return system.changed(
         dynamics=closed(system.dynamics),
         points=matrices.zeros(0, size),
         measured=closed(system.measured),
@@ -106,8 +105,7 @@ def connected(system: System) -> System:
     kept[size:] |= [point == system.measured[0].tolist() for point in system.points.tolist()]
     for _ in kept:
         kept |= links[kept].any(axis=0)
-    return replace(
-        system,
+    return system.changed(
         dynamics=system.dynamics[kept[:size]][:, kept],
         points=system.points[kept[size:]][:, kept],
         measured=system.measured[:, kept],
@@ -132,8 +130,7 @@ def memory(system: System) -> int:
 
 def _substituted(system: System, columns: Matrix) -> System:
     """`system` with the old (z, g) equal to `columns` times the new."""
-    return replace(
-        system,
+    return system.changed(
         dynamics=system.dynamics @ columns,
         points=system.points @ columns,
         measured=system.measured @ columns,
@@ -174,8 +171,7 @@ def _observable(system: System) -> System:
         kept = needed
     columns = pivots + [size + j for j in kept]
     states, definitions = _combined_labels(system, span)
-    return replace(
-        system,
+    return system.changed(
         dynamics=(span @ system.dynamics)[:, columns],
         points=system.points[kept][:, columns],
         measured=system.measured[:, columns],

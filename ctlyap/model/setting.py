@@ -12,6 +12,7 @@ from flint import fmpq
 from ctlyap.model import matrices, numbers, reduce
 from ctlyap.model.catalogue import Model, find_model
 from ctlyap.model.classes import Class, Component, read_class
+from ctlyap.model.compiled import compiled
 from ctlyap.model.equations import RESERVED, Equations, read_equations
 from ctlyap.model.equilibrium import require_equilibrium
 from ctlyap.model.errors import ModelError
@@ -121,32 +122,46 @@ def _prepare(
     for name, default in model.defaults.items() if not scope.constants["mu"] else ():
         if name not in given and any(n.text == "mu" for n in parse_expression(default).walk()):
             raise ModelError(f"the default {name} = {default} needs mu > 0: give --mu")
-    expansion = Expansion(equations, scope, [*texts, *model.classes])
-    components = _components(expansion.calls, texts, model, scope)
+    named, values, symbolic = (
+        (*texts, *model.classes),
+        question.get("values"),
+        type(scope) is not Scope,
+    )
+    ready = (
+        None
+        if symbolic or values or lyapunov is not None
+        else compiled(equations, frozenset(scope.given), named)
+    )
+    parts = ready.values(scope) if ready else None
+    expansions: list[Expansion] = []
+
+    def expand() -> Expansion:
+        expansions[:] = expansions or [Expansion(equations, scope, named)]
+        return expansions[0]
+
+    calls = ready.calls if ready and parts else expand().calls
+    components = _components(calls, texts, model, scope)
     sole = next(iter(components.values())) if len(components) == 1 else None
-    values = question.get("values")
     values = (values,) if isinstance(values, str) else values and tuple(values)
     marks = [
-        expansion.quadratic(f"{name}({point})") for point in values or () for name in components
+        expand().quadratic(f"{name}({point})") for point in values or () for name in components
     ]
-    form = None if lyapunov is None else expansion.quadratic(lyapunov)
+    form = None if lyapunov is None else expand().quadratic(lyapunov)
     if unused := given - scope.values.keys():
         known = f" (it has {', '.join(scope.values)})" if scope.values else ""
         raise ModelError(f"the parameter {min(unused)} is unused by the model{known}")
     operators = [name for name, component in components.items() if component.operator]
-    if wrong := [
-        c.function for c in expansion.calls if c.how == "grad" and c.function in operators
-    ]:
+    if wrong := [c.function for c in calls if c.how == "grad" and c.function in operators]:
         raise ModelError(f"{wrong[0]} is an operator, so it has no value or gradient")
-    at = question.get("at")
-    system, at = realise(equations, expansion, operators, at and plain_name(at))
+    at = (at := question.get("at")) and plain_name(at)
+    found = ready.system(parts, operators, at) if ready and parts else None
+    system, at = found or realise(equations, expand(), operators, at)
     require_equilibrium(system)
     measure = question.get("measure") or ("value" if sole and not operators else "distance")
     if measure == "value" and operators:
         raise ModelError(f"{operators[0]} is an operator, so the measure must be distance")
     if system.searches and (sole is None or operators or system.later):
         raise ModelError("a search needs one function, and coefficients that do not cycle")
-    symbolic = type(scope) is not Scope
     if form is None and not values and not system.later and not system.searches:
         if symbolic or system.noise is not None:
             system = reduce.connected(system)

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import count
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ctlyap.model import matrices
 from ctlyap.model.expand import Atom
@@ -78,6 +80,18 @@ class System:
     """The row of each variable, until the system is reduced."""
     transient: int = 0
     """The steps after which the states describe the method."""
+
+    @cached_property
+    def floats(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """`dynamics` and `points`, rounded."""
+        return self.dynamics.astype(float), self.points.astype(float)
+
+    def changed(self, **fields: Any) -> System:
+        """The same as `dataclasses.replace`, which is slow enough to show in a sweep."""
+        result = object.__new__(System)
+        vars(result).update(vars(self), **fields)
+        vars(result).pop("floats", None)
+        return result
 
     def unrolled(self, steps: int) -> list[Matrix]:
         """Each step's (z, g), in the basis of the first state and all the outputs after it."""

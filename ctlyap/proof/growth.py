@@ -11,6 +11,16 @@ from ctlyap.model.field import Field, simplified
 from ctlyap.model.formulas import T, formula, plain
 from ctlyap.model.numbers import ZERO
 
+_LARGE = sp.Dummy(positive=True)
+
+
+def eventually(value: Any) -> Any:
+    """The limit as t grows, or NaN if it is not found."""
+    try:
+        return sp.nan if value.has(sp.Integral) else sp.limit(value, T, sp.oo)
+    except NotImplementedError:
+        return sp.nan
+
 
 class Leading(NamedTuple):
     """A function that behaves like size·t^power·log(t)^logs."""
@@ -37,7 +47,7 @@ def leading(value: Any) -> Leading | None:
         elif (base - T).is_number and exponent.is_Rational:
             orders.append(Leading(sp.S.One, plain(exponent), 0))
         else:
-            found = sp.limit(value, T, sp.oo)
+            found = eventually(value)
             settled = (
                 found.is_finite and not found.is_zero and not found.has(sp.AccumBounds, sp.Limit)
             )
@@ -75,7 +85,7 @@ def growth(scale: Any, floor: Any) -> Growth:
     slope = formula(simplified(log_slope(scale) + log_slope(floor)))
     first = leading(slope)
     if first is None:
-        unbounded = slope != 0 and sp.limit(formula(scale * floor), T, sp.oo) is sp.oo
+        unbounded = slope != 0 and _unbounded(formula(scale * floor))
         return Growth("formula", None, None, unbounded)
     rising = bool(formula(first.size).is_positive)
     unbounded = rising and (first.power, first.logs) >= (-1, -1)
@@ -85,9 +95,19 @@ def growth(scale: Any, floor: Any) -> Growth:
         harmless = second and (
             (second.power, second.logs) < (-1, -1) or formula(second.size).is_positive
         )
-        if rest == 0 or harmless or (not second and sp.limit(rest * T**2, T, sp.oo) == 0):
+        if rest == 0 or harmless or (not second and eventually(rest * T**2) == 0):
             return Growth("polynomial" if first.power else "exponential", first.size, first, True)
     return Growth("formula", None, first, unbounded)
+
+
+def _unbounded(weight: Any) -> bool:
+    """Whether it is known to tend to infinity. An integral does if its integrand outlasts 1/t."""
+    for integral in weight.atoms(sp.Integral):
+        if eventually(integral.diff(T) * T).is_extended_positive:
+            weight = weight.subs(integral, _LARGE)
+    if weight.has(_LARGE) and not weight.has(T):
+        weight = weight.subs(_LARGE, T)
+    return eventually(weight) is sp.oo
 
 
 def log_slope(value: Any) -> Any:

@@ -7,10 +7,8 @@ import re
 from ctlyap.model.errors import ModelError
 from ctlyap.model.syntax import Node, parse_expression
 
-_SYMBOLS = re.compile(
-    "alpha|beta|gamma|delta|epsilon|zeta|eta|theta|kappa|lambda|mu|nu|xi|pi|rho|sigma|tau|phi|psi|"
-    "omega|star|exp|log|sin|cos|tan|min|max"
-)
+GREEK = "alpha|beta|gamma|delta|epsilon|zeta|eta|theta|kappa|lambda|mu|nu|xi|pi|rho|sigma|tau|omega"
+_SYMBOLS = re.compile(f"{GREEK}|phi|psi|star|exp|log|sin|cos|tan|min|max")
 _SPECIAL = {
     "\\": r"\textbackslash{}",
     "^": r"\textasciicircum{}",

@@ -42,7 +42,12 @@ class Decay(NamedTuple):
         if self.exponent is None:
             return "faster than every power"
         logs = {0: "", 1: "*log(t)", -1: "/log(t)"}.get(self.logs, f"*log(t)^{self.logs}")
-        return f"like t^({0 - self.exponent:.7g}){logs}"
+        power = f"t^({-self.exponent:.7g})" if self.exponent else "1"
+        return (
+            f"like {power}{logs}".replace("like 1*", "like ")
+            if logs or self.exponent
+            else "like a constant"
+        )
 
 
 def injection(certificate: Certificate) -> Any:

@@ -81,11 +81,14 @@ class Range:
         for node in sp.preorder_traversal(formula(value)):
             if node.func is sp.Integral:
                 integrand = node.function.subs(node.limits[0][0], T)
+                rising = Range(ZERO).sign(integrand, strict=True) == 1
                 return (
                     len(formula(value).atoms(sp.Integral)) == 1
                     and Range(ZERO).defined(integrand)
                     and bool(integrand.subs(T, 0).is_finite)
-                    and self.defined(formula(value).subs(node, sp.Dummy(real=True)))
+                    and self.defined(
+                        formula(value).subs(node, sp.Dummy(real=True, positive=rising or None))
+                    )
                 )
             known = (
                 node.is_Atom or node.is_Add or node.is_Mul or node.func in (sp.exp, sp.sin, sp.cos)

@@ -19,7 +19,7 @@ from ctlyap.model.catalogue import Model
 from ctlyap.model.errors import ModelError
 from ctlyap.model.setting import Measure, prepare
 from ctlyap.proof.certificate import Certificate, Timing
-from ctlyap.proof.text import bound_of, exact_text
+from ctlyap.proof.text import bound_of, exact_text, measure_text
 from ctlyap.proof.verifier import Verification, verify
 
 FORMAT = "ctlyap-certificate"
@@ -45,7 +45,7 @@ def to_json(certificate: Certificate) -> dict[str, Any]:
     for unknown, value in certificate.values.items():
         groups.setdefault(unknown.group, {})[unknown.name] = exact_text(value)
     P = groups.pop("P")
-    return {
+    data: dict[str, Any] = {
         "format": FORMAT,
         "version": VERSION,
         "model": {
@@ -60,7 +60,7 @@ def to_json(certificate: Certificate) -> dict[str, Any]:
         "measure": setting.measure,
         "at": setting.at,
         "rate": None if rate is None else exact_text(rate),
-        "bound": bound_of(certificate),
+        "bound": None,
         "lyapunov": {
             "given": setting.given and setting.given.text,
             "values": setting.values and list(setting.values),
@@ -84,6 +84,29 @@ def to_json(certificate: Certificate) -> dict[str, Any]:
         },
         "multipliers": groups,
     }
+    return data | {"bound": _bound(certificate, data["lyapunov"])}
+
+
+def _bound(certificate: Certificate, stated: dict[str, Any]) -> str:
+    """The bound. Formulas stay as `stated`, since sympy's way of tidying them may change."""
+    if certificate.timing is None:
+        return bound_of(certificate)
+    if not certificate.values[FLOOR]:
+        return "V >= 0"
+    system, measure = certificate.setting.system, measure_text(certificate)
+    if system.discrete:
+        first, period = certificate.history + system.transient, 1 + len(system.later)
+        factor = f"({stated['decay']})^(2*(k - {first}))/({stated['floor']})"
+        return f"{measure} <= V[{first}]*{factor} for k = {first}, {first + period}, ..."
+    from ctlyap.proof.noise import first_time, injection
+
+    start, end = first_time(certificate), certificate.timing.end
+    level = f"V({start})"
+    if system.noise is not None:
+        injection(certificate)  # It refuses a bound that would need a finite L.
+        measure, level = f"E[{measure}]", f"({level} + sigma^2*integral(Ito term))"
+    when = f"for t >= {start}" + f" until t = {end}" * bool(end)
+    return f"{measure} <= {level}/(({stated['time']['scale']})*({stated['floor']})) {when}"
 
 
 def save_certificate(certificate: Certificate, path: str | os.PathLike[str]) -> None:
@@ -119,10 +142,10 @@ def check_json(data: Any) -> tuple[Verification, Certificate | None]:
     try:
         certificate = _from_json(data)
         verification = verify(certificate)
-        if verification.status == "proved" and (
-            field := _difference(data, to_json(certificate), "", certificate)
-        ):
-            raise _Mismatch(f"{field} does not follow from the rest")
+        if verification.status == "proved":
+            derived = to_json(certificate) | {"bound": _bound(certificate, data["lyapunov"])}
+            if field := _difference(data, derived, "", certificate):
+                raise _Mismatch(f"{field} does not follow from the rest")
     except (ModelError, _Mismatch) as error:
         return Verification("refuted", str(error).partition("\n")[0]), None
     return verification, certificate

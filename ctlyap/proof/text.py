@@ -149,25 +149,20 @@ def bound_of(certificate: Certificate) -> str:
     constant = f"({exact_text(1 / floor)})"
     if isinstance(floor, fmpq):
         constant = f"{Context(prec=6, rounding=ROUND_CEILING).divide(int(floor.q), int(floor.p)):g}"
+    constant = f"{constant}*" * (floor != 1)
     if not system.discrete:
-        return f"{measure} <= {constant}*V(0)*exp(-{rate}*t)"
+        decay = {"0": "", "1": "*exp(-t)"}.get(rate, f"*exp(-{rate}*t)")
+        return f"{measure} <= {constant}V(0){decay}"
     first, period = certificate.history + system.transient, 1 + len(system.later)
     steps = f"(k - {first})" if first else "k"
     when = f" for k >= {first}" * bool(first) + f", after each cycle of {period}" * (period > 1)
     if certificate.goal == "contraction":
         base = rate if re.fullmatch(r"[0-9.e-]+", rate) else f"({rate})"
-        return f"{measure} <= {constant}*V[{first}]*{base}^(2*{steps}){when}"
-    count = (
-        f"({steps}/{period} + 1)"
-        if period > 1
-        else f"(k - {first - 1})"
-        if first > 1
-        else "k"
-        if first
-        else "(k + 1)"
-    )
+        return f"{measure} <= {constant}V[{first}]*{base}^(2*{steps}){when}"
+    count = {0: "(k + 1)", 1: "k"}.get(first, f"(k - {first - 1})")
+    count = f"({steps}/{period} + 1)" if period > 1 else count
     which = {"last": "the last iterate", "best": "the best iterate so far, and the average one"}
-    return f"{measure} <= {constant}*V[{first}]/{count}{when}, at {which[certificate.goal]}"
+    return f"{measure} <= {constant}V[{first}]/{count}{when}, at {which[certificate.goal]}"
 
 
 def _bound_in_time(certificate: Certificate, measure: str) -> str:
@@ -177,7 +172,8 @@ def _bound_in_time(certificate: Certificate, measure: str) -> str:
     assert certificate.timing is not None
     start, end = noise.first_time(certificate), certificate.timing.end
     weight = exact_text(scaled(certificate, certificate.values[FLOOR]))
-    weight = weight if re.fullmatch(r"[\w^]+(\([^()]*\))?", weight) else f"({weight})"
+    over = f"/{weight}" if re.fullmatch(r"[\w^]+(\([^()]*\))?", weight) else f"/({weight})"
+    over *= weight != "1"
     when = f" for t >= {start}" * bool(start) + f" until t = {end}" * bool(end)
     values = {
         u: limit_at(scaled(certificate, v), start)
@@ -188,10 +184,10 @@ def _bound_in_time(certificate: Certificate, measure: str) -> str:
         first = signed_sum(_function(certificate, values).terms())
         when += f", where V({start}) = {first} at t = {start}"
     if certificate.setting.system.noise is None:
-        return f"{measure} <= V({start})/{weight}{when}"
+        return f"{measure} <= V({start}){over}{when}"
     total = exact_text(noise.accumulated(certificate))
     total = total if re.fullmatch(r"[\w^]+", total) else f"({total})"
-    return f"E[{measure}] <= V({start})/{weight} + sigma^2*{total}/{weight}{when}"
+    return f"E[{measure}] <= V({start}){over} + sigma^2*{total}{over}{when}"
 
 
 def decrease_text(certificate: Certificate) -> str:

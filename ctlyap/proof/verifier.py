@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, Literal
 
-from flint import fmpq, fmpq_mat
+import numpy as np
+from flint import fmpq, fmpq_mat, fmpz_mat
 
 from ctlyap.builders.conditions import Condition, Unknown
 from ctlyap.model import matrices
@@ -54,9 +57,9 @@ def _fault(certificate: Certificate) -> str:
     for unknown in template.unknowns:
         if unknown.sign != "free" and certificate.values[unknown] < 0:
             return f"{unknown.group}: {unknown.name} is negative"
-    factors = factors_of(certificate)
+    factors = _whole(factors_of(certificate))
     for condition, basis in zip(template.conditions, signals, strict=True):
-        weights, gram = evaluate(condition, basis, certificate.values, factors)
+        weights, gram, _ = _in_integers(condition, basis, certificate.values, factors)
         for name, weight in zip(condition.values, weights, strict=True):
             if weight:
                 return f"{name} does not cancel in the {condition.name} condition"
@@ -69,22 +72,61 @@ def evaluate(
     condition: Condition, signals: Matrix, values: Mapping[Unknown, fmpq], factors: Sequence[fmpq]
 ) -> tuple[list[fmpq], fmpq_mat]:
     """The coefficient of each function value, and the matrix of the rest in the basis."""
-    total: dict[tuple[int, ...], fmpq] = {}
-    for unknown, factor, form in condition.terms:
-        weight = values[unknown] * factors[factor] if factor else values[unknown]
-        for key, coefficient in form.items():
-            total[key] = total[key] + weight * coefficient if key in total else weight * coefficient
-    products = fmpq_mat(len(signals), len(signals))
-    for key, coefficient in total.items():
+    weights, gram, denominator = _in_integers(condition, signals, values, _whole(factors))
+    return weights, fmpq_mat(gram) / denominator
+
+
+def _in_integers(
+    condition: Condition,
+    signals: Matrix,
+    values: Mapping[Unknown, fmpq],
+    factors: tuple[Matrix, int],
+) -> tuple[list[fmpq], fmpz_mat, Any]:
+    """The same, with the matrix as integers over a positive denominator."""
+    if not any(term.form for term in condition.terms):
+        return [], fmpz_mat(0, 0), 1
+    unknowns, keys, (places, kinds, coefficients, starts) = _sums(condition)
+    (own, a), (shared, b), (terms, c) = _whole([values[u] for u in unknowns]), factors, coefficients
+    totals = np.add.reduceat(own[places] * shared[kinds] * terms, starts).tolist()
+    products, weights = fmpz_mat(len(signals), len(signals)), [fmpq(0)] * len(condition.values)
+    for key, total in zip(keys, totals, strict=True):
         if len(key) == 2:
-            products[key] = coefficient
-    basis = matrices.to_flint(signals)
+            products[key] = total
+        elif total:
+            weights[key[0]] = fmpq(total, a * b * c)
+    basis, d = matrices.to_flint(signals).numer_denom()
     gram = basis.transpose() * products * basis
-    weights = [total.get((i,), fmpq(0)) for i in range(len(condition.values))]
-    return weights, (gram + gram.transpose()) / 2
+    return weights, gram + gram.transpose(), 2 * a * b * c * d * d
 
 
-def positive_semidefinite(matrix: fmpq_mat) -> bool:
+def _whole(numbers: Sequence[fmpq]) -> tuple[Matrix, int]:
+    """Numerators over one denominator. Integers add far sooner than fractions do."""
+    bottoms = [int(number.denominator) for number in numbers]
+    common, pairs = math.lcm(*set(bottoms)), zip(numbers, bottoms, strict=True)
+    return np.array([int(n.numerator) * (common // d) for n, d in pairs], dtype=object), common
+
+
+@lru_cache(maxsize=64)
+def _sums(condition: Condition) -> tuple[list[Unknown], list[tuple[int, ...]], tuple[Any, ...]]:
+    """A condition's unknowns and keys, and its terms in the order of the keys."""
+    place = {u: k for k, u in enumerate(dict.fromkeys(term.unknown for term in condition.terms))}
+    terms = (
+        (key, place[u], factor, c) for u, factor, form in condition.terms for key, c in form.items()
+    )
+    keys, places, kinds, coefficients = zip(*sorted(terms), strict=True)
+    starts = [i for i, key in enumerate(keys) if not i or key != keys[i - 1]]
+    columns = (np.array(places), np.array(kinds), _whole(coefficients), np.array(starts))
+    return list(place), [keys[i] for i in starts], columns
+
+
+def positive_semidefinite(matrix: fmpz_mat) -> bool:
     """For symmetric M: det(sI + M) has no root s > 0 exactly when no coefficient is negative."""
-    numerators, _ = matrix.numer_denom()
-    return all(coefficient >= 0 for coefficient in (-numerators).charpoly().coeffs())
+    size, tries = matrix.nrows(), [matrix]
+    # Dropping low bits moves each entry by less than 1, so the matrix by less than size·I. If
+    # what is left after that is semidefinite then so is M, and short numbers show it far sooner.
+    drop = min((matrix[i, i].bit_length() for i in range(size)), default=0) - 100
+    if drop > 200:
+        rows = enumerate(matrix.tolist())
+        short = [[(e >> drop) - size * (i == j) for j, e in enumerate(row)] for i, row in rows]
+        tries.insert(0, fmpz_mat(short))
+    return any(all(c >= 0 for c in (-each).charpoly().coeffs()) for each in tries)

@@ -12,11 +12,20 @@ import numpy as np
 
 from ctlyap.engines.protocol import Engine
 from ctlyap.engines.session import default_threads, limited_threads
+from ctlyap.lmi.cone import Cone, Floats
 from ctlyap.lmi.problem import Claim, Problem, dense
 from ctlyap_backends.settings import settings
 
 # Beyond this many multiplications an iteration, BLAS beats the kernel's loops.
 _MOST_FOR_KERNEL = 3e6
+_COLD = np.empty(0)
+
+
+@cache
+def _kernel() -> Callable[..., tuple[Floats, Floats, int, float]]:
+    from ctlyap_backends.native.kernel import interior_point
+
+    return interior_point
 
 
 class Native(Engine):
@@ -31,30 +40,34 @@ class Native(Engine):
     def prepare(self, problem: Problem) -> Callable[[Problem], Claim]:
         cone, count = problem.cone, len(problem.c)
         work = count * (cone.rows * count + 2 * sum(n**3 for n in cone.psd))
-        small = work < _MOST_FOR_KERNEL and not cone.zero
-        compiled = settings(self, {"kernel": True}, ())["kernel"] and small
-        general = cache(lambda: self._general(problem))
+        compiled = work < _MOST_FOR_KERNEL and not cone.zero
+        compiled &= not self.options or settings(self, {"kernel": True}, ())["kernel"]
+        general: list[Callable[[Problem], Claim]] = []
 
-        def solve(problem: Problem) -> Claim:
-            claim = self._compiled(problem) if compiled else None
-            return general()(problem) if claim is None else claim
+        def solve(next_one: Problem) -> Claim:
+            if compiled and (claim := self._compiled(next_one)):
+                return claim
+            general[:] = general or [self._general(problem)]
+            return general[0](next_one)
 
         return solve
 
     def _compiled(self, problem: Problem) -> Claim | None:
         """The kernel's claim; None if it got nowhere, as it does without a solution."""
-        from ctlyap_backends.native.kernel import interior_point
-
         limit = self.max_iterations or 60
-        x, z, iterations, error = interior_point(
+        x, z, iterations, error = _kernel()(
             np.ascontiguousarray(dense(problem.A), dtype=float),
             np.ascontiguousarray(problem.b, dtype=float),
             np.ascontiguousarray(problem.c, dtype=float),
             problem.cone.nonnegative,
             np.array(problem.cone.psd, dtype=np.int64),
             float(self.tolerance),
+            problem.enough,
             limit,
+            _COLD if problem.start is None else np.concatenate(problem.start),
         )
+        if problem.start is not None and error > 1e-9:
+            return self._compiled(replace(problem, start=None))
         if error <= self.tolerance:
             return Claim("optimal", x, z, iterations, "solved")
         if error < 1e-7 or iterations == self.max_iterations:
@@ -76,6 +89,9 @@ class Native(Engine):
                 return solve_embedding(structure, problem, *limits)
 
         return solve
+
+    def load(self) -> None:
+        self.solve(Problem(np.ones(1), np.ones((1, 1)), np.ones(1), Cone(0, 1)))
 
     def without_waiting(self) -> Engine:
         return replace(self, options={"kernel": f"{__name__}.kernel" in sys.modules})

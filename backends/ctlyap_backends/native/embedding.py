@@ -95,7 +95,9 @@ def solve_embedding(
     best, least, stalled, detail = path.point(), math.inf, 0, "iteration limit"
     for iteration in range(limit + 1):
         error, infeasible, unbounded = path.errors()
-        stalled = stalled + 1 if error > 0.8 * least and path.kappa < path.tau else 0
+        stalled = (
+            stalled + 1 if 0.8 * least < error and least < 1e-2 and path.kappa < path.tau else 0
+        )
         if error < least:
             best, least = path.point(), error
         if error <= accuracy:

@@ -105,11 +105,50 @@ def _longest_step(
     return -1 / low
 
 
+@compiled
+def _warm(
+    A: Floats,
+    b: Floats,
+    c: Floats,
+    start: Floats,
+    x: Floats,
+    s: Floats,
+    z: Floats,
+    Ax: Floats,
+    dual: Floats,
+) -> None:
+    """Move the identity in s and z to `start`, pushed inside by about as much as that is off."""
+    rows, count = A.shape
+    x0, s0, z0 = start[:count], start[count : count + rows], start[count + rows :]
+    times(A, x0, Ax)
+    residual(A, z0, c, dual)
+    off = 1e-7
+    for k in range(count):
+        x[k], off = x0[k], max(off, abs(dual[k]))
+    for i in range(rows):
+        off = max(off, abs(b[i] + Ax[i] - s0[i]))
+    push = min(1.0, 3 * off)
+    for i in range(rows):
+        s[i], z[i] = s0[i] + push * s[i], z0[i] + push * z[i]
+
+
 @compiled_driver
 def interior_point(
-    A: Floats, b: Floats, c: Floats, linear: int, sizes: Indices, accuracy: float, limit: int
+    A: Floats,
+    b: Floats,
+    c: Floats,
+    linear: int,
+    sizes: Indices,
+    accuracy: float,
+    enough: float,
+    limit: int,
+    start: Floats,
 ) -> tuple[Floats, Floats, int, float]:
-    """The best iterate (x, z), the number of iterations, and the iterate's error."""
+    """The best iterate (x, z), the number of iterations, and the iterate's error.
+
+    `start` is empty, or holds x, s and z from a similar problem. A gap below `enough` times the
+    objective counts as no error.
+    """
     rows, count = A.shape
     widest, degree, squares = 2, linear, linear
     for n in sizes:
@@ -137,6 +176,8 @@ def interior_point(
     _pack(X, s, linear, sizes)
     for i in range(rows):
         s[i] = z[i] = 1.0 if i < linear else s[i]
+    if len(start):
+        _warm(A, b, c, start, x, s, z, rest, dx)
 
     best, stalled, iteration = math.inf, 0, 0
     while True:
@@ -150,7 +191,8 @@ def interior_point(
         for k in range(count):
             objective += c[k] * x[k]
             error = max(error, abs(dx[k]))
-        error = max(gap / (1 + abs(objective)), error)
+        error = max(gap, error * degree) if enough else max(gap / (1 + abs(objective)), error)
+        error = 0.0 if error < enough * abs(objective) else error
         stalled = 0 if error < 0.9 * best or best > 1e-6 else stalled + 1
         if error < best:
             best = error

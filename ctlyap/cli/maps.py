@@ -1,0 +1,66 @@
+"""The commands that ask for many rates."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+import ctlyap
+from ctlyap.cli import options
+
+
+@options.model_command
+@options.pairs("--vary", "vary", "NAME=LO:HI:COUNT[:log]", "A parameter, mu or L, on a grid.")
+@click.option("--points", metavar="FILE.csv", help="A list of points, with a column for each name.")
+@click.option("--out", required=True, metavar="FILE.csv", help="Results, which a rerun resumes.")
+@click.option("--overwrite", is_flag=True, help="Start afresh, whatever that file holds.")
+@click.option("--plot", metavar="FILE.png", help="Draw the results: .png, .pdf or .svg.")
+@click.option("--jobs", type=int, help="The cores to use (all).")
+@options.scheduler
+@options.psd
+@options.history
+@options.above_one
+@options.engine
+@options.tolerance
+@options.as_json
+def sweep(plot: str | None, scheduler: str | None, as_json: bool, **question: Any) -> None:
+    """Prove the best rate at every point of a grid or a list.
+
+    \b
+    Example:
+      ctlyap sweep heavy-ball --mu 1 --L 10 --vary alpha=0:4/L:20 --vary beta=0:1:20 --out map.csv
+    """
+    from ctlyap.analysis.figures import figure_format
+    from ctlyap.engines.pool import cluster
+
+    if plot is not None:
+        figure_format(plot)
+        if len(question["vary"]) > 2:
+            raise click.UsageError("a plot shows one or two varied names")
+    with cluster(scheduler) as executor, options.progress() as progress:
+        result = ctlyap.sweep(executor=executor, progress=progress, **question)
+    if plot is not None:
+        result.plot(plot)
+    files = " and ".join(filter(None, [question["out"], plot]))
+    data = result.to_json() | {"out": question["out"], "plot": plot}
+    options.finish(data, f"{result}\nwrote {files}", as_json, data["status"] == "proved")
+
+
+@options.model_command
+@options.over
+@options.psd
+@options.history
+@options.engine
+@options.tolerance
+@options.certificate
+@options.proof
+@options.as_json
+def tune(certificate: str | None, proof: str | None, as_json: bool, **question: Any) -> None:
+    """Find the parameters with the best proved rate.
+
+    \b
+    Example:
+      ctlyap tune heavy-ball --mu 1 --L 10 --over alpha=0:4/L --over beta=0:1
+    """
+    options.finish_proof(ctlyap.tune(**question), certificate, proof, as_json)

@@ -1,0 +1,109 @@
+"""Runs many independent tasks: on this machine's cores, or on any executor."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import queue
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent import futures
+from typing import Any, TypeVar
+
+from ctlyap.engines.protocol import EngineError
+from ctlyap.engines.worker import borrowed
+
+_Task = TypeVar("_Task")
+_Result = TypeVar("_Result")
+_IN_FLIGHT = 512
+
+
+def core_count() -> int:
+    """The cores that this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextlib.contextmanager
+def cluster(address: str | None) -> Iterator[futures.Executor | None]:
+    """The executor of the Dask scheduler at `address`, if there is an address."""
+    if address is None:
+        yield None
+        return
+    try:
+        from distributed import Client
+    except ImportError:
+        raise EngineError("a scheduler needs Dask: pip install 'ctlyap[dask]'") from None
+    try:
+        client = Client(address, timeout=10, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise EngineError(f"there is no Dask scheduler at {address}: {error}") from None
+    with client:
+        yield client.get_executor(pure=False)
+
+
+def on_executor(
+    function: Callable[[_Task], _Result], tasks: deque[_Task], executor: futures.Executor
+) -> Iterator[tuple[_Task, _Result | Exception]]:
+    """Each task with its result or its failure, as it comes. The caller may add tasks meanwhile."""
+    running: dict[futures.Future[_Result], _Task] = {}
+    try:
+        while tasks or running:
+            while tasks and len(running) < _IN_FLIGHT:
+                task = tasks.popleft()
+                running[executor.submit(function, task)] = task
+            for future in futures.wait(running, return_when=futures.FIRST_COMPLETED).done:
+                yield running.pop(future), _outcome(future.result)
+    finally:
+        for future in running:
+            future.cancel()
+
+
+def on_cores(
+    function: Callable[[_Task], _Result], tasks: deque[_Task], jobs: int, warm: Callable[[], object]
+) -> Iterator[tuple[_Task, _Result | Exception]]:
+    """The same, in this process and `jobs` − 1 others.
+
+    Another process takes tasks only after it has run `warm`, so a short job never waits for one.
+    """
+    finished: queue.SimpleQueue[tuple[_Task, _Result | Exception]] = queue.SimpleQueue()
+    change, state = threading.Condition(), {"taken": 0, "open": 1}
+
+    def take(wait: bool) -> list[_Task]:
+        with change:
+            change.wait_for(lambda: tasks or not (wait and state["open"]))
+            found = [tasks.popleft()] if tasks and state["open"] else []
+            state["taken"] += len(found)
+            return found
+
+    def lane() -> None:
+        with borrowed() as worker:
+            alive = not isinstance(_outcome(worker.call, warm), Exception)
+            while alive and (taken := take(wait=True)):
+                finished.put((taken[0], _outcome(worker.call, function, taken[0])))
+                alive = worker.process.poll() is None
+
+    for _ in range(min(jobs, len(tasks)) - 1):
+        threading.Thread(target=lane, daemon=True).start()
+    try:
+        while True:
+            with change:
+                change.notify_all()
+                if not (tasks or state["taken"]):
+                    return
+            if finished.empty() and (taken := take(wait=False)):
+                finished.put((taken[0], _outcome(function, taken[0])))
+            yield finished.get()
+            with change:
+                state["taken"] -= 1
+    finally:
+        with change:
+            state["open"] = 0
+            change.notify_all()
+
+
+def _outcome(function: Callable[..., Any], *arguments: Any) -> Any:
+    try:
+        return function(*arguments)
+    except Exception as error:
+        return error

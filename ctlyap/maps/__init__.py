@@ -1,0 +1,1 @@
+"""Many rates of one model: sweeps over its parameters, and the search for the best ones."""

@@ -1,0 +1,71 @@
+"""A run of neighbouring cells, which is one task of a sweep."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from ctlyap.analysis.rate import Inquiry
+from ctlyap.analysis.trail import Trail
+from ctlyap.engines.session import limited_threads
+from ctlyap.model.errors import ModelError
+from ctlyap.model.scalars import CONSTANTS
+
+_PATIENCE = 0.5
+"""Seconds after which a task hands back what it has, so that results reach the file."""
+
+
+class Cell(NamedTuple):
+    """What is kept of a cell's result."""
+
+    status: str
+    rate: float = math.nan
+    low: float = math.nan
+    high: float = math.nan
+    kind: str = ""
+    tight: bool = False
+    reason: str = ""
+
+
+class Run(NamedTuple):
+    """Cells by their numbers, with the values of each."""
+
+    cells: list[int]
+    values: list[list[float]]
+    failures: int = 0
+
+
+def at_point(inquiry: Inquiry, names: Sequence[str], values: Sequence[float]) -> Inquiry:
+    """The inquiry with these values for these parameters and constants."""
+    params: dict[str, Any] = dict(zip(names, values, strict=True))
+    question: Any = {name: params.pop(name) for name in CONSTANTS if name in params}
+    question["params"] = {**(inquiry.question.get("params") or {}), **params}
+    return replace(inquiry, question=inquiry.question | question)
+
+
+def failed(error: Exception) -> Cell:
+    """The cell that an error leaves."""
+    cause = str(error) if isinstance(error, ModelError) else f"{type(error).__name__}: {error}"
+    return Cell("undecided", reason=f"error: {cause.splitlines()[0]}")
+
+
+def solve_run(inquiry: Inquiry, names: Sequence[str], run: Run) -> list[Cell]:
+    """The first cells of the run: at least one, and all if that is quick."""
+    found, trail, end = [], Trail(), time.monotonic() + _PATIENCE
+    with limited_threads(1):
+        for values in run.values:
+            try:
+                result = at_point(inquiry, names, values).answer(trail.at(values))
+                rate = math.nan if result.rate is None else result.rate
+                reason = result.reason * (result.status == "undecided")
+                found.append(
+                    Cell(result.status, rate, *result.bracket, result.kind, result.tight, reason)
+                )
+            except Exception as error:
+                found.append(failed(error))
+            if time.monotonic() > end:
+                break
+    return found

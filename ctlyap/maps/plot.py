@@ -1,0 +1,128 @@
+"""A sweep as a picture: curves in one dimension, a map in two."""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from matplotlib.colors import ListedColormap
+from matplotlib.patches import Patch
+
+from ctlyap.analysis.figures import new_figure
+from ctlyap.lmi.cone import Floats
+from ctlyap.model.errors import ModelError
+from ctlyap.proof.latex import GREEK
+
+if TYPE_CHECKING:
+    from ctlyap.maps.result import Sweep
+
+_COLOURS = {"none": "#dcdcdc", "undecided": "#e4572e"}
+_LEGEND = {"none": "none: no V of this form", "undecided": "undecided"}
+_RATES = {"geometric": r"$\rho$", "exponential": r"$\tau$", "polynomial": "$p$"}
+_MOST_CURVES = 6
+
+
+def require_plottable(names: tuple[str, ...]) -> None:
+    """Refuse a sweep that has no picture."""
+    if len(names) > 2:
+        raise ModelError("a plot shows one or two varied names")
+
+
+def sweep_figure(sweep: Sweep) -> Any:
+    """The figure. Rates of another kind than the commonest are left blank."""
+    names, shape = sweep.points.names, sweep.points.shape
+    require_plottable(names)
+    figure, (axes,) = new_figure()
+    kinds = Counter(cell.kind for cell in sweep.cells if cell.status == "proved")
+    kind = max(kinds, key=kinds.__getitem__, default="")
+    rates = np.where(sweep["kind"] == kind, sweep.rate, np.nan)
+    label = f"proved {kind} rate {_RATES.get(kind, '')}"
+    across = int(np.argmax(shape)) if min(shape) <= _MOST_CURVES else 0
+    curves = len(names) == 1 or (len(shape) == 2 and min(shape) <= _MOST_CURVES < max(shape))
+    if curves:
+        _curves(axes, sweep, rates, across)
+        axes.set_ylabel(label)
+    else:
+        across, colours = 0, "viridis_r" if kind == "geometric" else "viridis"
+        drawn = (_map if len(shape) == 2 and min(shape) > 1 else _scatter)(
+            axes, sweep, rates, colours
+        )
+        axes.set(ylabel=_symbol(names[1]), yscale=_scale(sweep[names[1]]))
+        if kinds:
+            figure.colorbar(drawn, label=label)
+    axes.set(xlabel=_symbol(names[across]), xscale=_scale(sweep[names[across]]))
+    if sweep.best is not None:
+        point, rate = list(sweep.point(sweep.best).values()), sweep.cells[sweep.best].rate
+        style = {"ms": 11, "mfc": "white", "mec": "black", "clip_on": False, "zorder": 5}
+        axes.plot(
+            point[across], rate if curves else point[1], "*", label=f"best: {rate:.5g}", **style
+        )
+    handles = axes.get_legend_handles_labels()[0]
+    present = [status for status in _COLOURS if (sweep.status == status).any()]
+    handles += [Patch(color=_COLOURS[status], label=_LEGEND[status]) for status in present]
+    figure.legend(handles=handles, loc="outside upper center", ncols=4, frameon=False, fontsize=8)
+    return figure
+
+
+def _symbol(name: str) -> str:
+    return f"$\\{name}$" if name in GREEK.split("|") else name
+
+
+def _scale(values: Floats) -> str:
+    """Logarithmic where the values are spread more evenly so."""
+    distinct = np.unique(values)
+    if len(distinct) < 3 or distinct[0] <= 0 or distinct[-1] < 10 * distinct[0]:
+        return "linear"
+    linear, log = (np.std(d) / np.mean(d) for d in (np.diff(distinct), np.diff(np.log(distinct))))
+    return "log" if log < linear else "linear"
+
+
+def _curves(axes: Any, sweep: Sweep, rates: Floats, across: int) -> None:
+    names = sweep.points.names
+
+    def lines(array: Any) -> Any:
+        return np.atleast_2d(np.moveaxis(array, across, -1))
+
+    columns = (sweep[names[across]], rates, sweep.status, sweep[names[across - 1]])
+    for k, (x, y, status, other) in enumerate(zip(*map(lines, columns), strict=True)):
+        order = np.argsort(x)
+        label = f"{_symbol(names[across - 1])} = {other[0]:.4g}" if len(names) > 1 else None
+        axes.plot(x[order], y[order], ".-" if len(x) < 60 else "-", label=label)
+        for name, colour in _COLOURS.items():
+            marked, strip = x[status == name], axes.get_xaxis_transform()
+            axes.plot(
+                marked, [0.02 + 0.03 * k] * len(marked), "s", color=colour, ms=4, transform=strip
+            )
+
+
+def _edges(values: Floats) -> Floats:
+    log = _scale(values) == "log"
+    centres = np.log(values) if log else values
+    padded = np.r_[2 * centres[0] - centres[1], centres, 2 * centres[-1] - centres[-2]]
+    edges: Floats = (padded[1:] + padded[:-1]) / 2
+    return np.exp(edges) if log else edges
+
+
+def _map(axes: Any, sweep: Sweep, rates: Floats, colours: str) -> Any:
+    x, y = sweep[sweep.points.names[0]][:, 0], sweep[sweep.points.names[1]][0]
+    order = np.ix_(np.argsort(x), np.argsort(y))
+    x, y, status = _edges(np.sort(x)), _edges(np.sort(y)), sweep.status[order]
+    axes.grid(False)
+    for name, colour in _COLOURS.items():
+        marked = np.where(status == name, 1.0, np.nan).T
+        axes.pcolormesh(x, y, marked, cmap=ListedColormap([colour]), rasterized=True)
+    proved = status == "proved"
+    i, j = np.nonzero(proved[1:] != proved[:-1])
+    axes.vlines(x[i + 1], y[j], y[j + 1], color="black", lw=0.8, capstyle="projecting")
+    i, j = np.nonzero(proved[:, 1:] != proved[:, :-1])
+    axes.hlines(y[j + 1], x[i], x[i + 1], color="black", lw=0.8, capstyle="projecting")
+    axes.set(xlim=x[[0, -1]], ylim=y[[0, -1]])
+    return axes.pcolormesh(x, y, rates[order].T, cmap=colours, rasterized=True)
+
+
+def _scatter(axes: Any, sweep: Sweep, rates: Floats, colours: str) -> Any:
+    x, y = (sweep[name] for name in sweep.points.names)
+    for (name, colour), marker in zip(_COLOURS.items(), "sx", strict=True):
+        axes.scatter(x[sweep.status == name], y[sweep.status == name], 18, colour, marker)
+    return axes.scatter(x, y, 18, rates, cmap=colours)

@@ -1,0 +1,132 @@
+"""The points of a sweep: a grid, or a list."""
+
+from __future__ import annotations
+
+import csv
+import math
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from ctlyap.lmi.cone import Floats
+from ctlyap.model.errors import ModelError
+from ctlyap.model.numbers import Number
+from ctlyap.model.scalars import constant
+from ctlyap.model.syntax import plain_name
+
+MAX_CELLS = 5_000_000
+Values: TypeAlias = str | Iterable[Number | str]
+
+
+@dataclass(frozen=True, eq=False)
+class Points:
+    """A row of `values` for each cell. Each float stands for the decimal that it prints as."""
+
+    names: tuple[str, ...]
+    values: Floats
+    shape: tuple[int, ...]
+    """A grid's count for each name, or the length of a list."""
+
+
+def _number(value: object, name: str, known: Mapping[str, Any]) -> float:
+    return float(constant(value, name, known))
+
+
+def _axis(name: str, values: Values, known: Mapping[str, Any]) -> Floats:
+    if not isinstance(values, Iterable):
+        raise ModelError(f"{name} needs a list of values, or LO:HI:COUNT")
+    if not isinstance(values, str):
+        return np.array([_number(value, name, known) for value in values])
+    parts = [part.strip() for part in values.split(":")]
+    count = int(parts[2]) if len(parts) > 2 and parts[2].isdecimal() and len(parts[2]) < 9 else 0
+    if not 0 < count <= MAX_CELLS or parts[3:] not in ([], ["log"]):
+        raise ModelError(
+            f"write {name}=LO:HI:COUNT or {name}=LO:HI:COUNT:log, with COUNT from 1 to {MAX_CELLS}"
+        )
+    low, high = (_number(part, name, known) for part in parts[:2])
+    if parts[3:] and min(low, high) <= 0:
+        raise ModelError(f"a logarithmic range of {name} needs positive ends")
+    spaced = (np.geomspace if parts[3:] else np.linspace)(low, high, count)
+    spaced[np.abs(spaced) < (not parts[3:]) * 1e-13 * abs(high - low)] = 0
+    # Twelve digits make 0.3 of 0.30000000000000004.
+    return np.array([low, *(float(f"{x:.12g}") for x in spaced[1:-1].tolist()), high][:count])
+
+
+def _points(names: Iterable[str], values: Floats, shape: tuple[int, ...]) -> Points:
+    plain = tuple(plain_name(name.strip()) for name in names)
+    if len(set(plain)) < len(plain):
+        raise ModelError(f"a name is varied twice among {', '.join(plain)}")
+    if not len(values):
+        raise ModelError("the sweep has no points")
+    return Points(plain, values, shape)
+
+
+def grid(vary: Mapping[str, Values], known: Mapping[str, Any]) -> Points:
+    """Every combination of the values. The last name changes fastest."""
+    axes = [_axis(name, values, known) for name, values in vary.items()]
+    shape = tuple(map(len, axes))
+    if math.prod(shape) > MAX_CELLS:
+        raise ModelError(f"a sweep has at most {MAX_CELLS} cells")
+    columns = [column.ravel() for column in np.meshgrid(*axes, indexing="ij")]
+    return _points(vary, np.column_stack(columns), shape)
+
+
+def listed(
+    points: str | os.PathLike[str] | Mapping[str, Values], known: Mapping[str, Any]
+) -> Points:
+    """The rows of a CSV file, or of columns by name."""
+    if isinstance(points, str | os.PathLike):
+        return _from_file(points, known)
+    columns = [_axis(name, points[name], known) for name in points]
+    if len(set(map(len, columns))) != 1:
+        raise ModelError("the points need one or more columns, all of one length")
+    return _points(points, np.column_stack(columns), (len(columns[0]),))
+
+
+def read_rows(path: str | os.PathLike[str]) -> tuple[list[tuple[int, list[str]]], str]:
+    """The rows of a CSV file that are not blank, each with its line; and the separator."""
+    try:
+        lines = Path(path).read_text(encoding="utf-8-sig").splitlines(keepends=True)
+        header = next(filter(str.strip, lines), "")
+        separator = max(",;\t", key=header.count)
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
+    except UnicodeDecodeError:
+        raise ModelError(f"{path} is not UTF-8 text: save it as CSV in UTF-8") from None
+    except csv.Error as error:
+        raise ModelError(f"{path} is not a CSV file: {error}") from None
+    return [(line, row) for line, row in rows if any(row)], separator
+
+
+def _from_file(path: str | os.PathLike[str], known: Mapping[str, Any]) -> Points:
+    rows, separator = read_rows(path)
+    header = rows[0][1] if rows else []
+    names = {place: name for place, name in enumerate(header) if name}
+    if not names or not all(name.isidentifier() for name in names.values()):
+        raise ModelError(f"the first line of {path} must name the parameters, such as alpha,beta")
+    if len(rows) > MAX_CELLS:
+        raise ModelError(f"a sweep has at most {MAX_CELLS} cells")
+    values = np.empty((len(rows) - 1, len(names)))
+    for target, (line, row) in zip(values, rows[1:], strict=True):
+        # A column without a name is a table's index if it comes first.
+        extra = any(cell for place, cell in enumerate(row) if place and place not in names)
+        if extra or len(row) <= max(names) or not all(row[place] for place in names):
+            raise ModelError(
+                f"{path}, line {line}: expected one value for each of {', '.join(names.values())}"
+            )
+        try:
+            target[:] = [_cell(row[place], name, separator, known) for place, name in names.items()]
+        except ModelError as error:
+            raise ModelError(f"{path}, line {line}: {error}") from None
+    return _points(names.values(), values, (len(values),))
+
+
+def _cell(text: str, name: str, separator: str, known: Mapping[str, Any]) -> float:
+    """Where semicolons separate the cells, a comma is the decimal mark."""
+    if "," in text and separator != ";" and "(" not in text:
+        raise ModelError(f"the comma in {text!r} is ambiguous: write numbers with a decimal point")
+    return _number(text if "(" in text else text.replace(",", "."), name, known)

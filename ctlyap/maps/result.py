@@ -1,0 +1,134 @@
+"""The results of a sweep."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ctlyap.analysis.rate import Inquiry
+from ctlyap.analysis.result import Report
+from ctlyap.lmi.cone import Floats
+from ctlyap.maps.cells import Cell, at_point
+from ctlyap.maps.journal import Journal
+from ctlyap.maps.points import Points
+from ctlyap.model.errors import ModelError
+from ctlyap.proof.certificate import Certificate
+
+STATUSES = ("proved", "none", "undecided")
+
+
+def merit(kind: str, rate: float) -> tuple[bool, float]:
+    """Larger for a better rate. Any linear rate beats any power."""
+    return kind != "polynomial", -rate if kind == "geometric" else rate
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Sweep(Report):
+    """A status and a proved rate for each point. The arrays have the shape of the grid."""
+
+    inquiry: Inquiry
+    points: Points
+    cells: list[Cell]
+    resumed: int = 0
+    """How many cells came from the file."""
+
+    @cached_property
+    def table(self) -> dict[str, NDArray[Any]]:
+        """Columns by name, as `pandas.DataFrame` takes them."""
+        columns = map(np.array, zip(*self.cells, strict=True))
+        varied = dict(zip(self.points.names, self.points.values.T, strict=True))
+        reasons = {"reason": np.array([cell.reason for cell in self.cells], dtype=object)}
+        return varied | dict(zip(Cell._fields[:-1], columns, strict=False)) | reasons
+
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        """A column, in the shape of the grid."""
+        return self.table[name].reshape(self.points.shape)
+
+    @property
+    def status(self) -> NDArray[np.str_]:
+        """`proved`, `none` or `undecided`."""
+        return self["status"]
+
+    @property
+    def rate(self) -> Floats:
+        """The proved rates, and NaN elsewhere."""
+        return self["rate"]
+
+    @cached_property
+    def best(self) -> int | None:
+        """The number of the cell with the best proved rate."""
+        rated = np.flatnonzero(np.isfinite(self.table["rate"])).tolist()
+        return max(rated, key=lambda i: merit(self.cells[i].kind, self.cells[i].rate), default=None)
+
+    def point(self, cell: int) -> dict[str, float]:
+        """The values at a cell."""
+        return dict(zip(self.points.names, self.points.values[cell].tolist(), strict=True))
+
+    def certificate(self, *index: int) -> Certificate:
+        """The proof of a cell's rate, made again. Give its number, or its place in the grid."""
+        number = (
+            index[0] if len(index) == 1 else int(np.ravel_multi_index(index, self.points.shape))
+        )
+        cell, values = self.cells[number], self.points.values[number].tolist()
+        inquiry = at_point(self.inquiry, self.points.names, values)
+        found = inquiry.proof_of(cell.kind, cell.rate) if cell.status == "proved" else None
+        if found is None:
+            raise ModelError(f"cell {number} is {cell.status}, and no certificate was found for it")
+        return found
+
+    def to_csv(self, path: str | os.PathLike[str]) -> None:
+        """Write the table."""
+        Journal(path, self.inquiry, self.points).write(dict(enumerate(self.cells)))
+
+    def plot(self, path: str | os.PathLike[str] | None = None) -> Any:
+        """The matplotlib figure, which is also written to `path` if there is one."""
+        from ctlyap.analysis.figures import save_figure
+        from ctlyap.maps.plot import sweep_figure
+
+        figure = sweep_figure(self)
+        if path is not None:
+            save_figure(figure, path)
+        return figure
+
+    def to_json(self) -> dict[str, Any]:
+        """A summary as plain data."""
+        counts, best = Counter(cell.status for cell in self.cells), self.best
+        return {
+            "status": next(status for status in ("proved", "undecided", "none") if counts[status]),
+            "cells": len(self.cells),
+            "resumed": self.resumed,
+            "counts": {status: counts[status] for status in STATUSES},
+            "best": None
+            if best is None
+            else {
+                "cell": best,
+                "rate": self.cells[best].rate,
+                "kind": self.cells[best].kind,
+                "parameters": self.point(best),
+            },
+        }
+
+    def __str__(self) -> str:
+        """The summary that `ctlyap sweep` prints."""
+        summary = self.to_json()
+        counts = ", ".join(f"{count} {status}" for status, count in summary["counts"].items())
+        lines = [
+            f"{len(self.cells)} cells: {counts}" + f" ({self.resumed} resumed)" * bool(self.resumed)
+        ]
+        if best := summary["best"]:
+            where = ", ".join(
+                f"{name} = {value:.12g}" for name, value in best["parameters"].items()
+            )
+            lines.append(f"best: {best['kind']} rate {best['rate']:.10g} at {where}")
+        errors = [cell.reason for cell in self.cells if cell.reason.startswith("error")]
+        return "\n".join(
+            lines + [f"{len(errors)} cells failed, the first with {e}" for e in errors[:1]]
+        )
+
+    __repr__ = __str__

@@ -1,0 +1,103 @@
+"""Proved rates over a grid or a list of points."""
+
+from __future__ import annotations
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import Executor
+from functools import partial
+from typing import Unpack
+
+from ctlyap.analysis.asking import Asked
+from ctlyap.analysis.rate import Inquiry
+from ctlyap.engines.pool import core_count, on_cores, on_executor
+from ctlyap.maps.cells import Cell, Run, failed, solve_run
+from ctlyap.maps.journal import COLUMNS, Journal
+from ctlyap.maps.points import Points, Values, grid, listed
+from ctlyap.maps.result import Sweep
+from ctlyap.maps.varied import fixed_constants, many_times, require_sense
+from ctlyap.model.errors import ModelError
+from ctlyap.model.setting import ModelLike
+
+_LONGEST_RUN = 100
+_ATTEMPTS = 3
+
+
+def sweep(
+    model: ModelLike,
+    vary: Mapping[str, Values] | None = None,
+    *,
+    points: str | os.PathLike[str] | Mapping[str, Values] | None = None,
+    out: str | os.PathLike[str] | None = None,
+    overwrite: bool = False,
+    jobs: int | None = None,
+    executor: Executor | None = None,
+    progress: Callable[[int, int], object] = lambda done, total: None,
+    psd: bool = False,
+    history: int | None = None,
+    above_one: bool = False,
+    tol: float = 1e-7,
+    **asked: Unpack[Asked],
+) -> Sweep:
+    """Prove the best rate at every point of a grid, or of a list.
+
+    `vary` gives each parameter, or `mu` or `L`, its values or "LO:HI:COUNT[:log]". `points` is a
+    CSV file or a table instead. Results go to the CSV file `out` as they come, and the same call
+    resumes from it; another sweep's file needs `overwrite`. The work runs on `jobs` cores (by
+    default all) or on `executor`. The other arguments are those of `best_rate`.
+    """
+    if bool(vary) == (points is not None):
+        raise ModelError("give either --vary or --points")
+    if jobs is not None and not (isinstance(jobs, int) and 0 < jobs <= 1024):
+        raise ModelError(f"jobs must be a whole number from 1 to 1024, but is {jobs}")
+    inquiry = many_times(model, asked, psd, history, above_one, tol)
+    known = fixed_constants(inquiry)
+    where = grid(vary or {}, known) if points is None else listed(points, known)
+    if taken := set(where.names) & set(COLUMNS):
+        raise ModelError(f"{min(taken)} names a column of the results: rename that parameter")
+    count = len(where.values)
+    require_sense(
+        inquiry,
+        where.names,
+        (where.values[(count // 2 + k * 7919) % count] for k in range(min(count, 200))),
+    )
+    journal = None if out is None else Journal(out, inquiry, where)
+    cells = journal.read() if journal and not overwrite else {}
+    if journal:
+        journal.write(cells)
+    progress(len(cells), count)
+    missing = [number for number in range(count) if number not in cells]
+    for found in _solved(inquiry, where, missing, jobs or core_count(), executor):
+        cells.update(found)
+        if journal:
+            journal.append(found)
+        progress(len(cells), count)
+    if journal and missing:
+        journal.write(cells)
+    return Sweep(inquiry, where, [cells[number] for number in range(count)], count - len(missing))
+
+
+def _solved(
+    inquiry: Inquiry, points: Points, missing: list[int], jobs: int, executor: Executor | None
+) -> Iterator[list[tuple[int, Cell]]]:
+    """The cells as they come. A run that kills its process is tried again, cell by cell."""
+    length = min(_LONGEST_RUN, 1 + len(missing) // (4 * jobs))
+    parts = (missing[start : start + length] for start in range(0, len(missing), length))
+    runs = deque(Run(part, points.values[part].tolist()) for part in parts)
+    solve = partial(solve_run, inquiry, points.names)
+    outcomes = (
+        on_executor(solve, runs, executor)
+        if executor
+        else on_cores(solve, runs, jobs, inquiry.engine.load)
+    )
+    for run, outcome in outcomes:
+        if not isinstance(outcome, Exception):
+            if rest := run.cells[len(outcome) :]:
+                runs.appendleft(Run(rest, run.values[len(outcome) :]))
+            yield list(zip(run.cells, outcome, strict=False))
+        elif run.failures + 1 < _ATTEMPTS:
+            pairs = zip(run.cells, run.values, strict=True)
+            runs.extend(Run([cell], [values], run.failures + 1) for cell, values in pairs)
+        else:
+            yield [(cell, failed(outcome)) for cell in run.cells]

@@ -1,0 +1,50 @@
+"""What a sweep and a tuning both do before their first rate."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from ctlyap.analysis.asking import Asked, split
+from ctlyap.analysis.rate import Inquiry
+from ctlyap.maps.cells import at_point
+from ctlyap.model.catalogue import find_model
+from ctlyap.model.errors import ModelError
+from ctlyap.model.scalars import CONSTANTS, constant
+from ctlyap.model.setting import ModelLike
+from ctlyap.model.syntax import plain_name
+
+
+def many_times(
+    model: ModelLike, asked: Asked, psd: bool, history: int | None, above_one: bool, tol: float
+) -> Inquiry:
+    """An inquiry that is to be answered in a loop, where `auto` means the native engine."""
+    if asked.get("engine", "auto") == "auto" and not asked.get("options"):
+        asked = asked | Asked(engine="native")
+    return Inquiry(find_model(model), *split(asked), bool(psd), history, above_one, tol)
+
+
+def fixed_constants(inquiry: Inquiry) -> dict[str, Any]:
+    """Those of `mu` and `L` that are given and finite, for use in a range."""
+    given = {name: inquiry.question.get(name) for name in CONSTANTS}
+    return {
+        n: constant(v, n) for n, v in given.items() if v is not None and "inf" not in str(v).lower()
+    }
+
+
+def require_sense(
+    inquiry: Inquiry, names: Sequence[str], samples: Iterable[Sequence[float]]
+) -> None:
+    """Refuse a question that is bad input at every one of these points."""
+    fixed = {*map(plain_name, inquiry.question.get("params") or ())}
+    fixed |= {name for name in CONSTANTS if inquiry.question.get(name) is not None}
+    if both := fixed & set(names):
+        raise ModelError(f"{min(both)} is both varied and given a value")
+    errors = []
+    for values in samples:
+        try:
+            at_point(inquiry, names, list(map(float, values))).candidates().require_form()
+            return
+        except ModelError as error:
+            errors.append(error)
+    raise errors[0]
