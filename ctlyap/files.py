@@ -1,10 +1,15 @@
-"""Writing a file so that a failure leaves the old one whole."""
+"""Reading a table, and writing a file so that a failure leaves the old one whole."""
 
 from __future__ import annotations
 
+import csv
 import os
 import uuid
 from pathlib import Path
+
+
+class FileError(ValueError):
+    """A file that cannot be read as a table: the message names the cause."""
 
 
 def write_atomically(path: str | os.PathLike[str], content: bytes) -> None:
@@ -22,3 +27,18 @@ def write_atomically(path: str | os.PathLike[str], content: bytes) -> None:
     finally:
         if scratch.exists():
             scratch.unlink()
+
+
+def read_rows(path: str | os.PathLike[str]) -> tuple[list[tuple[int, list[str]]], str]:
+    """The rows of a CSV file that are not blank, each with its line; and the separator."""
+    try:
+        lines = Path(path).read_text(encoding="utf-8-sig").splitlines(keepends=True)
+        header = next(filter(str.strip, lines), "")
+        separator = max(",;\t", key=header.count)
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
+    except UnicodeDecodeError:
+        raise FileError(f"{path} is not UTF-8 text: save it as CSV in UTF-8") from None
+    except csv.Error as error:
+        raise FileError(f"{path} is not a CSV file: {error}") from None
+    return [(line, row) for line, row in rows if any(row)], separator

@@ -1,1 +1,1 @@
-"""Benchmarks of ctlyap, through its public API."""
+"""Benchmarks of SDP engines, and of ctlyap itself. `runner.bench` is `ctlyap bench`."""

@@ -76,7 +76,10 @@ def linear_rate(
         found = run(lambda value: candidates.on_face(exact_value(value), solve), bound=limit)
         trace, beyond = trace + found.trace, found.beyond
     result = replace(
-        no_rate(setting, engine, _RAY), solves=sum(p.solves for p in trace), trace=trace
+        no_rate(setting, engine, _RAY),
+        solves=sum(p.solves for p in trace),
+        trace=trace,
+        engine_seconds=solve.seconds,
     )
     if certificate := found.best and proofs.get(found.best.value):
         rate = certificate.safe_rate

@@ -63,6 +63,8 @@ class RateResult(Report):
     reason: str = ""
     certificate: Certificate | None = None
     trace: tuple[Probe, ...] = field(default=(), repr=False)
+    engine_seconds: float | None = field(default=None, repr=False, compare=False)
+    """The time inside the engine during a search for a linear rate."""
 
     @cached_property
     def lyapunov(self) -> Lyapunov | None:

@@ -21,8 +21,11 @@ from ctlyap.cli.options import finish, table
 @options.tolerance
 @options.certificate
 @options.proof
+@options.compare
 @options.as_json
-def rate(certificate: str | None, proof: str | None, as_json: bool, **question: Any) -> None:
+def rate(
+    certificate: str | None, proof: str | None, compare: bool, as_json: bool, **question: Any
+) -> None:
     """Find a Lyapunov function and the best rate, and prove it.
 
     MODEL is a catalogue name, equations, or a file of them.
@@ -31,6 +34,13 @@ def rate(certificate: str | None, proof: str | None, as_json: bool, **question: 
     Example:
       ctlyap rate "x'' + 2*sqrt(mu)*x' + grad(x) = 0" --mu 0.1
     """
+    if compare:
+        from ctlyap.cli import bench
+
+        settings = {name: question.pop(name) for name in ("tol", *options.ENGINE_SETTINGS)}
+        ctlyap.best_rate(**question, tol=0.1)  # Bad input is reported once, and at once.
+        case = bench.Case("rate", question=question)
+        bench.compare(case, settings | {"certificate": certificate, "proof": proof}, 1e-7, as_json)
     options.finish_proof(ctlyap.best_rate(**question), certificate, proof, as_json)
 
 

@@ -21,16 +21,25 @@ from ctlyap.cli.options import finish, table
     metavar="GB",
     help="Start no solve that needs more.",
 )
+@options.compare
 @options.as_json
-def solve(file: str, memory_limit: float | None, as_json: bool, **settings: Any) -> None:
+def solve(
+    file: str, memory_limit: float | None, compare: bool, as_json: bool, **settings: Any
+) -> None:
     """Solve an SDP from an SDPA, CBF or ctlyap JSON file, and check the answer.
 
     \b
     Example:
       ctlyap solve nesterov.dat-s
     """
+    problem = ctlyap.read_problem(file)
+    if compare:
+        from ctlyap.cli import bench
+
+        case = bench.Case(file, make=lambda: problem)
+        bench.compare(case, settings | {"memory_limit": memory_limit}, 1e-6, as_json)
     limit = memory_limit and memory_limit * 1e9
-    solution = ctlyap.solve(ctlyap.read_problem(file), memory_limit=limit, **settings)
+    solution = ctlyap.solve(problem, memory_limit=limit, **settings)
     finish(solution.to_json(), solution, as_json, solution.status == "optimal")
 
 

@@ -26,6 +26,7 @@ _MODULES = {
     "models": "analyse",
     "paper": "paper",
     "solve": "backend",
+    "bench": "bench",
     "engines": "backend",
 }
 

@@ -58,6 +58,7 @@ proof = click.option(
     "--proof", type=click.Choice(["text", "latex"]), help="Also print the proof, step by step."
 )
 above_one = click.option("--above-one", is_flag=True, help="Admit a method's factor above 1.")
+compare = click.option("--compare", is_flag=True, help="Race the engines, and recommend one.")
 scheduler = click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
 tolerance = click.option("--tol", default=1e-7, help="The bracket's relative width (1e-7).")
 _QUESTION = (
@@ -86,6 +87,7 @@ def _own_options(
     return {name: value(text) for name, text in assignments(context, option, items).items()}
 
 
+ENGINE_SETTINGS = ("engine", "accuracy", "max_iterations", "time_limit", "threads", "options")
 _ENGINE = (
     click.option("--engine", default="auto", metavar="NAME", help="See `ctlyap engines`."),
     click.option("--accuracy", type=float, help="The gap and residuals that the engine aims for."),

@@ -22,13 +22,15 @@ class Session:
     """One engine on a run of problems. Those that share their matrix share the engine's set-up."""
 
     def __init__(self, engine: Engine) -> None:
-        self.engine = engine
+        self.engine, self.seconds = engine, 0.0
         self._last: Problem | None = None
         self._solve: Callable[[Problem], Claim] = engine.solve
 
     def __call__(self, problem: Problem) -> Claim:
         """The engine's claim about `problem`."""
-        return self.here(problem) if self.engine.in_process(problem) else self._apart(problem)
+        claim = self.here(problem) if self.engine.in_process(problem) else self._apart(problem)
+        self.seconds += claim.seconds
+        return claim
 
     def here(self, problem: Problem) -> Claim:
         """Solve in this process."""

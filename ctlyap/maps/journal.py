@@ -14,9 +14,9 @@ import os
 from collections.abc import Iterable, Mapping
 
 from ctlyap.analysis.rate import Inquiry
-from ctlyap.files import write_atomically
+from ctlyap.files import read_rows, write_atomically
 from ctlyap.maps.cells import Cell
-from ctlyap.maps.points import Points, read_rows
+from ctlyap.maps.points import Points
 from ctlyap.model.errors import ModelError
 
 VERSION = 1

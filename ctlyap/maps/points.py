@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import csv
 import math
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
 
+from ctlyap.files import read_rows
 from ctlyap.lmi.cone import Floats
 from ctlyap.model.errors import ModelError
 from ctlyap.model.numbers import Number
@@ -85,21 +84,6 @@ def listed(
     if len(set(map(len, columns))) != 1:
         raise ModelError("the points need one or more columns, all of one length")
     return _points(points, np.column_stack(columns), (len(columns[0]),))
-
-
-def read_rows(path: str | os.PathLike[str]) -> tuple[list[tuple[int, list[str]]], str]:
-    """The rows of a CSV file that are not blank, each with its line; and the separator."""
-    try:
-        lines = Path(path).read_text(encoding="utf-8-sig").splitlines(keepends=True)
-        header = next(filter(str.strip, lines), "")
-        separator = max(",;\t", key=header.count)
-        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-        rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
-    except UnicodeDecodeError:
-        raise ModelError(f"{path} is not UTF-8 text: save it as CSV in UTF-8") from None
-    except csv.Error as error:
-        raise ModelError(f"{path} is not a CSV file: {error}") from None
-    return [(line, row) for line, row in rows if any(row)], separator
 
 
 def _from_file(path: str | os.PathLike[str], known: Mapping[str, Any]) -> Points:

@@ -21,6 +21,7 @@ from ctlyap_backends.native.newton import (
     solve_orthogonal,
     times,
 )
+from ctlyap_backends.native.small import INFEASIBLE, UNBOUNDED
 from ctlyap_backends.native.tiny import (
     compiled,
     compiled_driver,
@@ -30,6 +31,7 @@ from ctlyap_backends.native.tiny import (
 )
 
 _HALF_ROOT = math.sqrt(0.5)
+_RAY = 1e-10
 
 
 @compiled
@@ -147,7 +149,7 @@ def interior_point(
     """The best iterate (x, z), the number of iterations, and the iterate's error.
 
     `start` is empty, or holds x, s and z from a similar problem. A gap below `enough` times the
-    objective counts as no error.
+    objective counts as no error. If z or x is a ray, the error is a negative code instead.
     """
     rows, count = A.shape
     widest, degree, squares = 2, linear, linear
@@ -183,13 +185,21 @@ def interior_point(
     while True:
         times(A, x, rest)
         residual(A, z, c, dx)
-        gap, objective, error = 0.0, 0.0, 0.0
+        gap, objective, error, gain, costs = 0.0, 0.0, 0.0, 0.0, 0.0
         for i in range(rows):
             rest[i] += b[i] - s[i]
             gap += s[i] * z[i]
             error = max(error, abs(rest[i]))
+            gain -= b[i] * z[i]
+        missed = 0.0
         for k in range(count):
             objective += c[k] * x[k]
+            costs, missed = max(costs, abs(c[k])), max(missed, abs(dx[k] + c[k]))
+        if not costs and error < accuracy:
+            return x, z * 0, iteration, error
+        if not enough and (missed < _RAY * gain or 1 + error < -_RAY * objective):
+            return x, z, iteration, INFEASIBLE if missed < _RAY * gain else UNBOUNDED
+        for k in range(count):
             error = max(error, abs(dx[k]))
         error = max(gap, error * degree) if enough else max(gap / (1 + abs(objective)), error)
         error = 0.0 if error < enough * abs(objective) else error
@@ -270,13 +280,13 @@ def interior_point(
             _unpack(ds, dS, linear, sizes)
             _unpack(dz, dZ, linear, sizes)
 
-            fraction = 0.9 + 0.095 * min(primal, dual) if corrector else 1.0
+            fraction = 0.9 + 0.099 * min(primal, dual) if corrector else 1.0
             primal = min(1.0, fraction * _longest_step(s, ds, dS, Li, X, Y, work, linear, sizes))
             dual = min(1.0, fraction * _longest_step(z, dz, dZ, Ri, X, Y, work, linear, sizes))
             reached = 0.0
             for i in range(rows):
                 reached += (s[i] + primal * ds[i]) * (z[i] + dual * dz[i])
-            target = gap / degree * (reached / gap) ** 2
+            target = gap / degree * (reached / gap) ** 1.5
 
         for k in range(count):
             x[k] += primal * dx[k]
