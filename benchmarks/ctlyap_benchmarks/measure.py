@@ -84,15 +84,16 @@ def _spread(times: list[float]) -> list[float]:
 
 
 def _repeat(*arguments: Any) -> tuple[list[float], dict[str, Any]]:
-    """Warm times: those of the later half of as many calls as fit in a moment."""
-    times: list[float] = []
-    while (
-        not times or (len(times) < 50 and sum(times) < 0.3) or (len(times) < 5 and sum(times) < 2)
-    ):
-        start = time.perf_counter()
-        found = answer(*arguments)
-        times.append(time.perf_counter() - start)
-    return times[len(times) // 2 :], found
+    """Warm times: of as many calls as fit in a moment, after as many again to settle down."""
+    for _ in range(2):
+        times: list[float] = []
+        while len(times) < 30 and sum(times) < (0.25 if len(times) > 2 else 1.0):
+            start = time.perf_counter()
+            found = answer(*arguments)
+            times.append(time.perf_counter() - start)
+        if min(times) > 0.1:
+            break
+    return times, found
 
 
 class _Watch:

@@ -72,9 +72,7 @@ def scores(run: Run) -> list[Score]:
 
 def recommended(run: Run) -> str | None:
     """The single engine that solves most, soonest."""
-    ranked = sorted(
-        (score for score in scores(run) if score.solved), key=lambda s: s.engine == "auto"
-    )
+    ranked = sorted((s for s in scores(run) if s.solved), key=lambda s: s.engine == "auto")
     return ranked[0].engine if ranked else None
 
 
@@ -83,21 +81,35 @@ def advice(run: Run) -> str:
     ranked, name = {score.engine: score for score in scores(run)}, recommended(run)
     if name is None:
         return "No engine gave an answer that passed the check. Try a lower level or wider limits."
-    best, count = ranked[name], len(table_of(run)[name])
+    best, count, auto = ranked[name], len(table_of(run)[name]), ranked.get("auto")
+
+    def record(score: Score) -> str:
+        solved = (
+            f"{score.solved} of {count} problems"
+            if count > 1
+            else "it"
+            if score.solved
+            else "nothing"
+        )
+        return f"solved {solved}" + f" in {score.warm / best.warm:.3g} times {name}'s time" * (
+            score is not best
+        )
+
     others = [score for score in ranked.values() if score.engine not in (name, "auto")]
-    text = f"Use {name}: it solved " + (
-        f"{best.solved} of {count} problems" if count > 1 else "the problem"
-    )
+    sentences = [f"Use {name}, which {record(best)}"]
+    if auto and auto is not best:
+        if (auto.solved, -auto.warm) > (best.solved, -0.9 * best.warm):
+            sentences = [
+                f"Keep auto, the default: it {record(auto)}",
+                f"The best single engine is {name}, which {record(best)}",
+            ]
+        else:
+            sentences.append(f"The default, auto, {record(auto)}")
     if rival := next((score for score in others if score.solved), None):
-        text += f"; the next best, {rival.engine}, takes {rival.warm / best.warm:.3g} times as long"
-    sentences = [text]
+        sentences.append(f"Next comes {rival.engine}, which {record(rival)}")
     equals = [score for score in others if score.solved == best.solved]
     if (soonest := min(equals, key=lambda s: s.cold, default=best)).cold < 0.8 * best.cold:
         sentences.append(f"For one answer from a fresh process, {soonest.engine} is sooner")
-    if name != "auto" and (auto := ranked.get("auto")):
-        sentences.append(
-            f"The default, auto, solved {auto.solved} in {auto.warm / best.warm:.3g} times its time"
-        )
     if liars := [score.engine for score in ranked.values() if score.false_claims]:
         sentences.append(f"Do not take the status of {', '.join(liars)} unchecked: a claim failed")
     return ". ".join(sentences) + "."

@@ -18,10 +18,12 @@ _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #1c1c1c; background: #fff; }
 main { max-width: 68rem; margin: 2rem auto; padding: 0 1rem; }
 .advice { background: #eef5fb; border-left: 4px solid #1f77b4; padding: .8rem 1rem; }
-.figures { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(28rem, 100%), 1fr)); gap: 1rem; }
+.figures { display: grid; gap: 1rem;
+  grid-template-columns: repeat(auto-fill, minmax(min(28rem, 100%), 1fr)); }
 figure { margin: 0; } img { width: 100%; } figcaption, .note { color: #555; font-size: .9rem; }
 .wide { overflow-x: auto; } table { border-collapse: collapse; font-size: .85rem; }
-th, td { text-align: left; padding: .2rem .7rem .2rem 0; border-bottom: 1px solid #ddd; white-space: nowrap; }
+th, td { text-align: left; padding: .2rem .7rem .2rem 0;
+  border-bottom: 1px solid #ddd; white-space: nowrap; }
 """
 
 
@@ -62,7 +64,7 @@ def _figures(run: Run) -> Iterator[str]:
     axes.set(xscale="log", xlabel="time over the quickest", ylabel="share solved", ylim=(0, 1.02))
     yield _image(
         figure,
-        "Performance profile: the share of problems solved within a factor of the quickest warm time.",
+        "Performance profile: the share of problems solved within a factor of the quickest.",
     )
 
     figure, (axes,) = new_figure()
@@ -81,7 +83,7 @@ def _figures(run: Run) -> Iterator[str]:
     axes.set(xlabel="warm seconds", ylabel="error")
     yield _image(
         figure,
-        "Accuracy against time: a solve's largest DIMACS error, or a rate's distance from the truth.",
+        "Accuracy against time: a solve's largest DIMACS error, or a rate's error.",
     )
 
     for family in dict.fromkeys(row.family for row in everything if row.family):
@@ -103,8 +105,8 @@ def report(run: Run, old: Run | None = None) -> str:
         f'<link rel="icon" href="data:,"><style>{_STYLE}</style><main><h1>{title}</h1>',
         f'<h2>Recommendation</h2><p class="advice">{escape(metrics.advice(run))}</p>',
         f"<h2>Shifted geometric means</h2>{_table(tables.summary(run))}",
-        f'<p class="note">The shift is {shift}, and a failure is charged {limit}. A cold time starts '
-        "with a new process. “Over best” compares with the quickest single engine on each problem. "
+        f'<p class="note">The shift is {shift}, and a failure is charged {limit}. A cold time '
+        "starts with a new process. “Over best” compares with each problem's quickest engine. "
         "A false claim is a status that our check, or the reference, does not bear out.</p>",
         f'<h2>Profiles</h2><div class="figures">{"".join(_figures(run))}</div>',
     ]

@@ -88,7 +88,7 @@ def bench(
         differing += ["data"] * any(digests.get(row.problem) != row.digest for row in old.rows)
         if differing:
             raise ctlyap.LmiError(
-                f"the run in {out} has other {differing[0]}: choose another folder, or give --overwrite"
+                f"the run in {out} has other {differing[0]}: use another folder, or --overwrite"
             )
         run = old
     folder.mkdir(parents=True, exist_ok=True)

@@ -11,16 +11,32 @@ from ctlyap.engines.protocol import Engine, EngineError
 from ctlyap.engines.registry import availability, entry_points, get_engine
 from ctlyap.lmi.problem import Problem
 
-_questions = itertools.count()
+SMALL = 3e6
+"""Beyond this much `dense_work`, BLAS beats the loops of native's kernel."""
+_LOOP = 8
+_questions, _small_solves = itertools.count(), itertools.count()
 _LATER = ("native", "clarabel", "mosek", "qics", "sdpa", "cvxopt", "picos", "scs")
+
+
+def dense_work(problem: Problem) -> float:
+    """The multiplications in one iteration of a dense interior-point method."""
+    count = len(problem.c)
+    return count * (problem.cone.rows * count + 2.0 * sum(n**3 for n in problem.cone.psd))
 
 
 def first_choice(problem: Problem) -> tuple[str, str]:
     """The engine that is likely to be fastest, and why.
 
-    Clarabel factors a sparse matrix with a dense square for each block's entries. Native factors
-    a dense matrix with a row for each variable, and pays Python's overhead in every iteration.
+    Native's compiled kernel beats all on a small problem, but only a loop repays loading it.
+    Clarabel factors a sparse matrix with a dense square for each block's entries. Native's general
+    method factors a dense one with a row for each variable, at Python's pace.
     """
+    if dense_work(problem) < SMALL:
+        native = get_engine("native")
+        if not native.loaded() and next(_small_solves) >= _LOOP:
+            native.load()
+        if native.loaded():
+            return "native", "the problem is small, and the compiled kernel is loaded"
     entries = sum((n * (n + 1) / 2) ** 3 for n in problem.cone.psd)
     variables = len(problem.c) + problem.cone.zero
     if entries < 1e7:
@@ -30,9 +46,9 @@ def first_choice(problem: Problem) -> tuple[str, str]:
     return "native", "the blocks are large for the number of variables"
 
 
-def candidates(problem: Problem, options: Mapping[str, Any]) -> Iterator[Engine]:
+def candidates(first: str, options: Mapping[str, Any]) -> Iterator[Engine]:
     """Every usable engine, the first choice first."""
-    for name in dict.fromkeys([first_choice(problem)[0], *_LATER, *entry_points()]):
+    for name in dict.fromkeys([first, *_LATER, *entry_points()]):
         if name in entry_points() and availability(name)[0] == "usable":
             yield get_engine(name, **options).without_waiting()
 
@@ -53,4 +69,7 @@ def engine_for_search(engine: str | Engine, **options: Any) -> Engine:
     only a loop repays.
     """
     named = named_engine(engine, options)
-    return named or get_engine("clarabel" if next(_questions) < 2 else "native", **options)
+    if named is not None:
+        return named
+    native = get_engine("native", **options)
+    return native if native.loaded() or next(_questions) >= 2 else get_engine("clarabel", **options)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib
 import math
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -83,6 +84,10 @@ class Engine(ABC):
     def memory(self, problem: Problem) -> float:
         """Bytes that a solve needs. This default is for a method with a dense Schur complement."""
         return 32.0 * (len(problem.c) + problem.cone.zero) ** 2 + 600.0 * problem.cone.rows
+
+    def loaded(self) -> bool:
+        """Whether `load` has nothing left to do."""
+        return all(module in sys.modules for module in self.modules)
 
     def without_waiting(self) -> Engine:
         """The engine as `auto` uses it: set so that one solve need not wait for a compiler."""

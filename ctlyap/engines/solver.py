@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -71,9 +71,14 @@ class Solver:
         scaled = self._equilibrated.scaled(problem)
         simplified = simplify(scaled.problem, self._already_simple)
         self._already_simple = simplified.rest is scaled.problem
+        first, rest = ("", ""), simplified.rest
+        if self._engine is None and isinstance(rest, Problem):
+            first = choice.first_choice(rest)
+        engines = [self._engine] if self._engine else choice.candidates(first[0], self._options)
         attempts: list[Attempt] = []
+        claims = self._claims(engines, problem, scaled, simplified, attempts, deadline)
         best, least = Solution("unknown", reason="no engine is usable"), math.nan
-        for name, settings, claim in self._claims(problem, scaled, simplified, attempts, deadline):
+        for name, settings, claim in claims:
             found, error = self._judge(problem, scaled, claim, deadline)
             facts = (claim.detail, claim.iterations, claim.seconds)
             attempts.append(Attempt(name, settings, claim.status, found.status, *facts))
@@ -81,14 +86,14 @@ class Solver:
                 best, least = replace(found, engine=name), error
             if found.status != "unknown":
                 break
-        why = ""
-        if self._engine is None and isinstance(simplified.rest, Problem):
-            why = "{}, since {}".format(*choice.first_choice(simplified.rest))
-            why += "; then others, since it gave no answer that passed" * (len(attempts) > 1)
+        why = "{}, since {}".format(*first) if first[0] else ""
+        if why and attempts[-1].engine != first[0]:
+            why += "; then others, since it gave no answer that passed"
         return replace(best, attempts=tuple(attempts), choice=why)
 
     def _claims(
         self,
+        engines: Iterable[Engine],
         problem: Problem,
         scaled: Scaled,
         simplified: Simplified,
@@ -105,7 +110,7 @@ class Solver:
             name = self._engine.name if self._engine else "presolve"
             yield name, " (presolve)", unscaled(simplified.restore(simplified.rest))
             return
-        for engine, settings, as_given in self._plan(simplified.rest):
+        for engine, settings, as_given in self._plan(engines, simplified.rest):
             rest, restore = simplify(problem) if as_given else simplified
             spent = next((attempt.seconds for attempt in attempts if attempt.seconds), None)
             if spent is not None:
@@ -117,9 +122,10 @@ class Solver:
             claim = restore(rest if isinstance(rest, Claim) else self._run(engine, rest))
             yield engine.name, settings, claim if as_given else unscaled(claim)
 
-    def _plan(self, problem: Problem) -> Iterator[tuple[Engine, str, bool]]:
+    def _plan(
+        self, engines: Iterable[Engine], problem: Problem
+    ) -> Iterator[tuple[Engine, str, bool]]:
         """The engines and settings to try, and whether to leave the data unscaled."""
-        engines = [self._engine] if self._engine else choice.candidates(problem, self._options)
         for engine in engines:
             first = engine
             if engine.accuracy is None:

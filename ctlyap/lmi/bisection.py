@@ -62,7 +62,7 @@ def search(
         u = state.next() if len(trace) < MAX_PROBES else None
         if u is not None and u not in trace:
             trace[u] = probe(sign * u + 0.0)
-            state.record(u, trace[u].verdict, sign * _root(trace[u], *list(trace.values())[-2:-1]))
+            state.record(u, trace[u].verdict, sign * trace[u].root)
         elif state.feasible and not accept(trace[state.good]):
             rejected = trace[state.good]
             trace[state.good] = Probe(rejected.value, "unknown", solves=rejected.solves)
@@ -70,17 +70,6 @@ def search(
         else:
             best = trace[state.good] if state.feasible else None
             return Search(best, sign * state.bad + 0.0, state.closed(), tuple(trace.values()))
-
-
-def _root(probe: Probe, earlier: Probe | None = None) -> float:
-    """Where the margin vanishes: by its tangent, or by the cubic that fits an earlier one too."""
-    if earlier is None or not abs(earlier.margin) > abs(probe.margin) > 0:
-        return probe.root
-    s = probe.margin / (probe.margin - earlier.margin)
-    own, other = (p.root - p.value for p in (probe, earlier))
-    cubic = probe.value + (earlier.value - probe.value) * s * s * (3 - 2 * s)
-    cubic += own * (1 - s) ** 2 + other * s * s
-    return cubic if abs(cubic - probe.root) < abs(own) * (1 if s < 0 else 0.5) else probe.root
 
 
 class _Bracket:

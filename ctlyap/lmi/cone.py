@@ -141,7 +141,8 @@ class Cone:
         least = vector[self.linear].min(initial=math.inf)
         for places, weights in self.groups:
             stack = vector[places] * weights
-            values = _eigenvalues(stack[0]) if len(stack) == 1 else np.linalg.eigvalsh(stack).min(0)
+            tiny = len(stack) == 1 and stack.size < 400
+            values = _eigenvalues(stack[0]) if tiny else np.linalg.eigvalsh(stack).min(0)
             least = min(least, values[0])
         return float(least)
 

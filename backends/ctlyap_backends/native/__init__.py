@@ -6,19 +6,16 @@ import math
 import sys
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache
 
 import numpy as np
 
+from ctlyap.engines.choice import SMALL, dense_work
 from ctlyap.engines.protocol import Engine
 from ctlyap.engines.session import default_threads, limited_threads
-from ctlyap.lmi.cone import Cone, Floats
-from ctlyap.lmi.problem import Claim, Problem, dense
+from ctlyap.lmi.cone import Cone
+from ctlyap.lmi.problem import Claim, Problem
 from ctlyap_backends.native.small import solve_small
 from ctlyap_backends.settings import settings
-
-# Beyond this many multiplications an iteration, BLAS beats the kernel's loops.
-_MOST_FOR_KERNEL = 3e6
 
 
 class Native(Engine):
@@ -31,15 +28,17 @@ class Native(Engine):
         return self.prepare(problem)(problem)
 
     def prepare(self, problem: Problem) -> Callable[[Problem], Claim]:
-        cone, count = problem.cone, len(problem.c)
-        work = count * (cone.rows * count + 2 * sum(n**3 for n in cone.psd))
-        compiled = work < _MOST_FOR_KERNEL and cone.zero < count
+        work = dense_work(problem)
+        compiled = work < SMALL and problem.cone.zero < len(problem.c)
         compiled &= not self.options or settings(self, {"kernel": True}, ())["kernel"]
         general: list[Callable[[Problem], Claim]] = []
 
         def solve(next_one: Problem) -> Claim:
-            if compiled and (claim := solve_small(next_one, self.tolerance, self.max_iterations)):
-                return claim
+            if compiled:
+                # Above this size BLAS would start threads, which cost far more than they save.
+                with limited_threads(1 if work > 2e5 else None):
+                    if claim := solve_small(next_one, self.tolerance, self.max_iterations):
+                        return claim
             general[:] = general or [self._general(problem)]
             return general[0](next_one)
 
@@ -65,7 +64,10 @@ class Native(Engine):
         self.solve(Problem(np.ones(1), np.ones((1, 1)), np.ones(1), Cone(0, 1)))
 
     def without_waiting(self) -> Engine:
-        return replace(self, options={"kernel": f"{__name__}.kernel" in sys.modules})
+        return self if self.loaded() else replace(self, options={"kernel": False})
+
+    def loaded(self) -> bool:
+        return f"{__name__}.kernel" in sys.modules
 
     def in_process(self, problem: Problem) -> bool:
         """It looks at the clock between iterations, which is soon enough unless they are long."""
