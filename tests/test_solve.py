@@ -113,6 +113,7 @@ def test_auto_moves_on_when_the_check_fails(monkeypatch):
     case = planted.optimal(Cone(0, 2, (3,)), 4, seed=0)
     wrong = ctlyap.Claim("optimal", np.ones(4), case.z)
     monkeypatch.setattr(Clarabel, "prepare", lambda *_: lambda _: wrong)
+    monkeypatch.setattr("ctlyap.engines.choice.SMALL", 0)
     solution = ctlyap.solve(case.problem)
     assert (solution.attempts[0].engine, solution.attempts[0].verdict) == ("clarabel", "unknown")
     assert solution.objective == pytest.approx(case.objective)

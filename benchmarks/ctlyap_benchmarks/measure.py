@@ -84,15 +84,17 @@ def _spread(times: list[float]) -> list[float]:
 
 
 def _repeat(*arguments: Any) -> tuple[list[float], dict[str, Any]]:
-    """Warm times: of as many calls as fit in a moment, after as many again to settle down."""
-    for _ in range(2):
+    """Warm times: of as many calls as fit in a moment. Quick ones get ten more to settle down."""
+    for settling in (True, False):
         times: list[float] = []
-        while len(times) < 30 and sum(times) < (0.25 if len(times) > 2 else 1.0):
+        while len(times) < 3 or (
+            len(times) < 10 if settling else len(times) < 30 and sum(times) < 0.25
+        ):
             start = time.perf_counter()
             found = answer(*arguments)
             times.append(time.perf_counter() - start)
-        if min(times) > 0.1:
-            break
+            if min(times) > 0.1 and (len(times) > 2 or sum(times) > 1):
+                return times, found
     return times, found
 
 

@@ -1,0 +1,30 @@
+site_name: ctlyap
+site_description: Lyapunov functions and exactly proved rates for optimisation flows and methods
+strict: true
+theme:
+  name: readthedocs
+  highlightjs: false
+validation:
+  omitted_files: warn
+  unrecognized_links: warn
+  anchors: warn
+nav:
+  - Tutorial: index.md
+  - Analysing a model:
+      - equations.md
+      - methods.md
+      - flows.md
+      - verify.md
+      - proofs.md
+      - sweeps.md
+      - mathematics.md
+      - paper.md
+  - Solving SDPs:
+      - backend.md
+      - engines.md
+      - adding-an-engine.md
+  - Reference:
+      - api.md
+      - formats.md
+      - speed.md
+      - architecture.md
