@@ -2,6 +2,9 @@
 
 import itertools
 import random
+import subprocess
+import sys
+from dataclasses import replace
 
 import clarabel
 import pytest
@@ -40,7 +43,8 @@ def problems():
 
     class Recorder(type(ctlyap.get_engine("native"))):
         def prepare(self, problem):
-            seen.append(problem)
+            if len(problem.cone.psd) == 2:
+                seen.append(problem)
             return super().prepare(problem)
 
     for parameters in itertools.islice(fresh_parameters(), 30):
@@ -52,7 +56,11 @@ ACCURACY = 1e-9
 
 
 @pytest.mark.benchmark(group="50 solves")
-def test_native(benchmark, problems):
+@pytest.mark.parametrize("hints", ["as in a search", "without hints"])
+def test_native(benchmark, problems, hints):
+    """In a search the kernel starts from the last probe, and stops when the sign is clear."""
+    if hints == "without hints":
+        problems = [replace(problem, start=None, enough=0.0) for problem in problems]
     engine = type(ctlyap.get_engine("native"))(accuracy=ACCURACY)
     claims = benchmark(lambda: [engine.solve(problem) for problem in problems])
     assert all(claim.status == "optimal" for claim in claims)
@@ -80,3 +88,14 @@ def test_clarabel_called_directly(benchmark, problems):
         lambda: [clarabel.DefaultSolver(*data, settings).solve() for data in prepared]
     )
     assert all("Solved" in str(result.status) for result in results)
+
+
+PEER = "from ctlyap_benchmarks.peer import autolyap_heavy_ball as f; print(f(1.8, 0.4, 0.1))"
+OURS = "-m ctlyap rate heavy-ball --mu 0.1 --L 1 --set alpha=1.8 --set beta=0.4"
+
+
+@pytest.mark.benchmark(group="a rate, from a new process")
+@pytest.mark.parametrize("line", [OURS.split(), ["-c", PEER]], ids=["ctlyap", "autolyap"])
+def test_cold(benchmark, line):
+    run = benchmark.pedantic(subprocess.check_output, ([sys.executable, *line],), rounds=7)
+    assert b"0.8" in run

@@ -91,6 +91,9 @@ def _figures(run: Run) -> Iterator[str]:
         for engine, rows in solved.items():
             points = sorted((r.size, r.warm[1]) for r in rows if r.family == family and r.size)
             axes.loglog([x for x, _ in points], [y for _, y in points], ".-", **styles[engine])
+        sizes = sorted({row.size for row in everything if row.family == family and row.size})
+        axes.set_xticks([], minor=True)
+        axes.set(xticks=sizes, xticklabels=[f"{size:g}" for size in sizes])
         axes.set(xlabel=literal(family), ylabel="warm seconds")
         yield _image(figure, f"Scaling with {family}. A missing point was not solved.")
 
