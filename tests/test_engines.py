@@ -193,3 +193,17 @@ def test_the_backend_loads_no_lyapunov_code():
         "assert not {'ctlyap.model', 'ctlyap.builders', 'numba', 'lark'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_an_interrupt_that_an_engine_wraps_still_interrupts():
+    class Wrapping(ctlyap.Engine):
+        name = "wrapping"
+
+        def solve(self, problem):
+            raise SystemError from KeyboardInterrupt()
+
+        def in_process(self, problem):
+            return True
+
+    with pytest.raises(KeyboardInterrupt):
+        ctlyap.best_rate("gradient-descent", mu=1, L=10, engine=Wrapping())

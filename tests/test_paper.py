@@ -49,7 +49,9 @@ def test_the_figures_show_the_papers_rates(rows):
 
 def test_the_manual_has_every_command_and_a_command_gives_its_row(rows, cli):
     manual = (Path(__file__).parents[1] / "docs" / "paper.md").read_text(encoding="utf-8")
-    assert all(f"$ {question.command_line}\n" in manual for question in QUESTIONS)
+    assert all(
+        f"$ {question.command_line}\n" in manual.replace("  # exit 1", "") for question in QUESTIONS
+    )
     row = next(row for row in rows if row["source"] == "Equation 29")
     assert cli(*shlex.split(row["command"])[1:], "--json").json["bound"] == row["result"]["bound"]
 

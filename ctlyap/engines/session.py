@@ -51,6 +51,10 @@ class Session:
         except (KeyboardInterrupt, EngineError):
             raise
         except BaseException as error:  # A Rust panic is no Exception.
+            cause: BaseException | None = error
+            while cause := cause and cause.__cause__:
+                if isinstance(cause, KeyboardInterrupt):  # numba turns it into a SystemError.
+                    raise cause from None
             self._last = None
             detail = f"{type(error).__name__}: {error}"
             return Claim("unknown", detail=detail, seconds=time.perf_counter() - start)

@@ -66,6 +66,8 @@ class Worker:
             raise
         finally:
             timer.cancel()
+        if isinstance(error, ModuleNotFoundError) and _send_whole(error.name):
+            return self.call(function, *arguments, limit=limit)
         if error is not None:
             raise error
         answer: _Result = result
@@ -77,6 +79,16 @@ class Worker:
         with contextlib.suppress(OSError), self.process:
             pass
         return self.process.wait()
+
+
+def _send_whole(package: str | None) -> bool:
+    """From now on, send the code of a package that was loaded from outside the path."""
+    import cloudpickle
+
+    if package not in sys.modules or package in cloudpickle.list_registry_pickle_by_value():
+        return False
+    cloudpickle.register_pickle_by_value(sys.modules[package])
+    return True
 
 
 _idle: list[Worker] = []
