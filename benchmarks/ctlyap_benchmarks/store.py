@@ -6,19 +6,24 @@ import contextlib
 import json
 import os
 import platform
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
+from functools import cache
 from importlib import metadata
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 
 import psutil
 
 import ctlyap
-from ctlyap.files import write_atomically
+from ctlyap.files import append, write_atomically
 from ctlyap_benchmarks.measure import Limits, Row
 
 FORMAT, VERSION = "ctlyap-bench", 1
 NAME = "results.jsonl"
+
+_Record = TypeVar("_Record")
+_types: Callable[[type], dict[str, Any]] = cache(get_type_hints)
 
 
 @dataclass(frozen=True)
@@ -62,20 +67,44 @@ def header_of(suite: str, seed: int, limits: Limits) -> dict[str, Any]:
     }
 
 
+def _fits(value: Any, kind: Any) -> bool:
+    """Whether JSON data is of this type."""
+    if get_origin(kind) is list:
+        return isinstance(value, list) and all(_fits(v, get_args(kind)[0]) for v in value)
+    if get_args(kind):
+        return any(_fits(value, each) for each in get_args(kind))
+    return type(value) in (int, float) if kind in (int, float) else isinstance(value, kind)
+
+
+def _made(kind: type[_Record], data: Any) -> _Record:
+    record = kind(**data)
+    for name, wanted in _types(kind).items():
+        if not _fits(getattr(record, name), wanted):
+            raise TypeError(f"{name} is of the wrong kind")
+    return record
+
+
 def load_run(folder: str | os.PathLike[str]) -> Run:
     """The run in a folder. A last line that a kill cut short is left out."""
-    path = Path(folder) if os.path.isfile(folder) else Path(folder, NAME)
+    path, line = Path(folder) if os.path.isfile(folder) else Path(folder, NAME), 1
     try:
-        lines = list(filter(str.strip, path.read_text(encoding="utf-8-sig").splitlines()))
-        if len(lines) > 1 and not lines[-1].rstrip().endswith("}"):
-            lines.pop()
-        header, *rows = map(json.loads, lines)
-        run = Run(header, [Row(**row) for row in rows])
-        if (header["format"], header["version"]) == (FORMAT, VERSION) and run.limits.seconds > 0:
-            return run
-    except (ValueError, TypeError, KeyError, RecursionError):
-        pass
-    raise ctlyap.LmiError(f"{path} does not hold results that this version of ctlyap can read")
+        text = path.read_text(encoding="utf-8-sig")
+        (line, first), *rest = (p for p in enumerate(text.split("\n"), 1) if p[1].strip())
+        if rest and not rest[-1][1].rstrip().endswith("}"):
+            rest.pop()
+        run = Run(header := json.loads(first), [])
+        if (header["format"], header["version"]) != (FORMAT, VERSION):
+            raise ValueError(f"expected {FORMAT}, version {VERSION}")
+        if not _made(Limits, header["limits"]).seconds > 0:
+            raise ValueError("the time limit is not positive")
+        for line, row in rest:  # noqa: B007 (the error names the line)
+            run.rows.append(_made(Row, json.loads(row)))
+    except (ValueError, TypeError, KeyError, RecursionError) as error:
+        raise ctlyap.LmiError(
+            f"{path} does not hold results that this version of ctlyap can read "
+            f"(line {line}: {error})"
+        ) from None
+    return run
 
 
 def save_run(run: Run, folder: Path) -> None:
@@ -86,5 +115,4 @@ def save_run(run: Run, folder: Path) -> None:
 
 def append_row(row: Row, folder: Path) -> None:
     """Add to the folder's results."""
-    with (folder / NAME).open("a", encoding="utf-8") as file:
-        file.write(json.dumps(asdict(row)) + "\n")
+    append(folder / NAME, json.dumps(asdict(row)) + "\n")

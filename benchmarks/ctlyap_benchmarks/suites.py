@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import math
 import os
+import re
 from collections.abc import Callable, Iterator
 from decimal import Decimal, InvalidOperation
 from functools import partial
@@ -105,7 +106,7 @@ def generated(seed: int) -> Iterator[Case]:
 
 
 def _stem(name: str) -> str:
-    name = name.removesuffix(".gz")
+    name = re.sub(r"(?i)\.gz$", "", name)
     return next((name[: -len(s)] for s in _SUFFIXES if name.lower().endswith(s)), name)
 
 
@@ -121,18 +122,36 @@ def _truth(text: str) -> Truth:
     return Truth("optimal", float(number), 10.0 ** min(int(number.as_tuple().exponent), 100))
 
 
+def _columns(header: list[str]) -> tuple[int, int] | None:
+    """The places of the name and the value, if this row is a header that says so."""
+    name, value = (
+        [place for place, title in enumerate(header) if re.search(words, title.lower())]
+        for words in (r"\b(problem|name|file|instance)$", "optim|objective|value|reference")
+    )
+    return (name[0], value[0]) if name and len(value) == 1 and name[0] != value[0] else None
+
+
 def references(path: str | os.PathLike[str]) -> dict[str, Truth]:
     """A CSV file with each problem's name, and then its optimal value or its status."""
-    (rows, separator), found = read_rows(path), {}
-    for line, (name, *rest) in rows:
-        text = "".join(rest[:1]).replace(",", "." if separator == ";" else ",")
+    rows, found = read_rows(path), dict[str, Truth]()
+    columns = _columns(rows[0][1]) if rows else None
+    for line, row in rows[bool(columns) :]:
+        name, text = ("".join(row[place : place + 1]) for place in columns or (0, 1))
+        place = f"{path}, line {line}"
+        beyond = row[len(rows[0][1]) if columns else 2 :]
+        if any(re.fullmatch(r"[-+]?[0-9][-+0-9.eE]*", cell) for cell in beyond):
+            raise ctlyap.LmiError(
+                f"{place} has several numbers: title the columns `problem` and `optimal`, and "
+                "write numbers with a decimal point"
+            )
         try:
-            found[_stem(name)] = _truth(text) if text else Truth()
-        except InvalidOperation:
-            if line != rows[0][0]:
-                raise ctlyap.LmiError(
-                    f"{path}, line {line}: {text!r} is no value or status"
-                ) from None
+            truth = _truth(text) if text else Truth()
+        except (InvalidOperation, ValueError):
+            if line == rows[0][0] and not re.search("[0-9]", text):
+                continue
+            raise ctlyap.LmiError(f"{place}: {text!r} is no value or status") from None
+        if found.setdefault(_stem(name), truth) != truth:
+            raise ctlyap.LmiError(f"{place}: {name!r} has two different values")
     return found
 
 
@@ -157,6 +176,8 @@ def folder(data: Path, reference: Path | None) -> Iterator[Case]:
     ]
     if not files:
         raise ctlyap.LmiError(f"{data} holds no file that ends in {', '.join(_SUFFIXES)}")
+    if (reference or known) and not known.keys() & {_stem(path.name) for path in files}:
+        raise ctlyap.LmiError(f"{reference or own} names none of the files in {data}")
     return (file_case(path, known.get(_stem(path.name), Truth())) for path in files)
 
 

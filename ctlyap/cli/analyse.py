@@ -76,7 +76,11 @@ def check(file: str, proof: str | None, as_json: bool) -> None:
 @options.history
 @click.option("--rate", required=True, metavar="R", help="The rate to ask for.")
 @click.option(
-    "--out", required=True, metavar="FILE", help="FILE.dat-s, .cbf or .json, perhaps .gz."
+    "--out",
+    required=True,
+    type=options.OUTPUT,
+    metavar="FILE",
+    help="FILE.dat-s, .cbf or .json, perhaps .gz.",
 )
 @options.as_json
 def export(out: str, as_json: bool, **question: Any) -> None:

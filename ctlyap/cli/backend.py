@@ -17,7 +17,7 @@ from ctlyap.cli.options import finish, table
 @click.option("--tol", default=1e-6, help="The largest error that is still optimal (1e-6).")
 @click.option(
     "--memory-limit",
-    type=click.FloatRange(0, min_open=True),
+    type=float,
     metavar="GB",
     help="Start no solve that needs more.",
 )
@@ -32,6 +32,8 @@ def solve(
     Example:
       ctlyap solve nesterov.dat-s
     """
+    if memory_limit is not None and not memory_limit > 0:
+        raise click.UsageError(f"--memory-limit must be positive, but is {memory_limit}")
     problem = ctlyap.read_problem(file)
     if compare:
         from ctlyap.cli import bench

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import contextlib
 import importlib
+import io
 import json
+import os
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
@@ -65,8 +67,8 @@ def run(arguments: Sequence[str]) -> int:
         # With --json, whatever a library prints goes to standard error.
         with contextlib.redirect_stdout(sys.stderr if "--json" in arguments else out):
             return int(app.main(list(arguments), "ctlyap", standalone_mode=False, obj=out) or 0)
-    except click.Abort:
-        return 130
+    except (click.Abort, KeyboardInterrupt):
+        return _report("interrupted", arguments, 130)
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         return 2
@@ -80,13 +82,26 @@ def run(arguments: Sequence[str]) -> int:
         if not type(error).__module__.startswith("ctlyap"):
             raise
         message = str(error)
-    if "--json" in arguments:
-        print(json.dumps({"status": "error", "error": message}))
-    print(f"error: {message}", file=sys.stderr)
-    return 2
+    return _report(message, arguments, 2)
+
+
+def _report(message: str, arguments: Sequence[str], code: int) -> int:
+    with contextlib.suppress(OSError):
+        printable = message.encode(errors="backslashreplace").decode()
+        print(f"error: {printable}", file=sys.stderr)
+        if "--json" in arguments:
+            print(json.dumps({"status": "error", "error": message}), flush=True)
+    return code
 
 
 def main() -> NoReturn:
     """The `ctlyap` command."""
-    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    sys.exit(run(sys.argv[1:]))
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    code = run(sys.argv[1:])
+    try:
+        print(end="", flush=True)
+    except OSError:
+        # What a closed pipe or a full disk did not take would fail again as Python exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    sys.exit(code)

@@ -13,9 +13,17 @@ from ctlyap.cli import options
 @options.model_command
 @options.pairs("--vary", "vary", "NAME=LO:HI:COUNT[:log]", "A parameter, mu or L, on a grid.")
 @click.option("--points", metavar="FILE.csv", help="A list of points, with a column for each name.")
-@click.option("--out", required=True, metavar="FILE.csv", help="Results, which a rerun resumes.")
+@click.option(
+    "--out",
+    required=True,
+    type=options.OUTPUT,
+    metavar="FILE.csv",
+    help="Results, which a rerun resumes.",
+)
 @click.option("--overwrite", is_flag=True, help="Start afresh, whatever that file holds.")
-@click.option("--plot", metavar="FILE.png", help="Draw the results: .png, .pdf or .svg.")
+@click.option(
+    "--plot", type=options.OUTPUT, metavar="FILE.png", help="Draw the results: .png, .pdf or .svg."
+)
 @click.option("--jobs", type=int, help="The cores to use (all).")
 @options.scheduler
 @options.psd

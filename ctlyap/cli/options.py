@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import json
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NoReturn, TypeAlias
@@ -11,8 +12,13 @@ from typing import Any, NoReturn, TypeAlias
 import click
 
 import ctlyap
+from ctlyap.files import require_writable
 
 Command: TypeAlias = Callable[..., None]
+
+OUTPUT = click.Path(readable=False)
+"""The type of an option that names a file to be written."""
+_PATHS = ("model", "points", "certificate", "out", "plot")
 
 
 def assignments(_: click.Context, __: click.Parameter, items: tuple[str, ...]) -> dict[str, str]:
@@ -22,6 +28,8 @@ def assignments(_: click.Context, __: click.Parameter, items: tuple[str, ...]) -
         name, equals, value = (part.strip() for part in item.partition("="))
         if not (name and equals and value):
             raise click.BadParameter(f"expected NAME=VALUE, not {item!r}")
+        if "inequality" not in value and re.search(r"[,; ]\w+ ?=", value):
+            raise click.BadParameter(f"repeat the option for each NAME=VALUE in {item!r}")
         if pairs.setdefault(name, value) != value:
             raise click.BadParameter(f"{name} is given twice")
     return pairs
@@ -53,7 +61,9 @@ over = click.option(
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object, only.")
 psd = click.option("--psd", is_flag=True, help="Ask for P >= 0 and nonnegative weights.")
 history = click.option("--history", type=int, metavar="N", help="The earlier steps that V holds.")
-certificate = click.option("--certificate", metavar="FILE", help="Write the proof to this file.")
+certificate = click.option(
+    "--certificate", type=OUTPUT, metavar="FILE", help="Write the proof to this file."
+)
 proof = click.option(
     "--proof", type=click.Choice(["text", "latex"]), help="Also print the proof, step by step."
 )
@@ -81,7 +91,7 @@ def _own_options(
     def value(text: str) -> Any:
         try:
             return json.loads(text.lower())
-        except ValueError:
+        except (ValueError, RecursionError):
             return text
 
     return {name: value(text) for name, text in assignments(context, option, items).items()}
@@ -112,12 +122,34 @@ def engine(function: Command) -> Command:
     return function
 
 
+class _ModelCommand(click.Command):
+    """Takes equations that start with a minus sign, and checks its outputs before any work."""
+
+    allow_extra_args = True
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        shielded = [f" {a}" if re.match(r"(?s)-[^-].*=", a) else a for a in args]
+        if extra := super().parse_args(ctx, shielded):
+            raise click.UsageError(
+                f"unexpected {extra[0]!r:.40}: put equations and values with spaces in double "
+                "quotes, and repeat an option for each of its values"
+            )
+        return extra
+
+    def invoke(self, ctx: click.Context) -> Any:
+        ctx.params["model"] = ctx.params["model"].removeprefix(" ")
+        paths = {name: ctx.params.get(name) for name in _PATHS}
+        for option in self.params:
+            if option.type is OUTPUT and (path := paths[str(option.name)]) is not None:
+                require_writable(path, *(p for name, p in paths.items() if name != option.name))
+        return super().invoke(ctx)
+
+
 def model_command(function: Command) -> click.Command:
     """A command on a MODEL, with the options that say what is asked about it."""
     for option in reversed(_QUESTION):
         function = option(function)
-    # An equation may start with a minus sign, so what is not an option is left as the argument.
-    return click.command(context_settings={"ignore_unknown_options": True})(function)
+    return click.command(cls=_ModelCommand)(function)
 
 
 @contextlib.contextmanager
@@ -143,9 +175,9 @@ def table(rows: Iterable[tuple[str, ...]]) -> str:
 
 def finish(data: dict[str, Any], text: object, as_json: bool, affirmative: bool = True) -> NoReturn:
     """Print the answer, and exit with 0 for an affirmative one or else 1."""
-    print(
-        json.dumps(data, allow_nan=False) if as_json else text, file=click.get_current_context().obj
-    )
+    answer = json.dumps(data, allow_nan=False) if as_json else text
+    with contextlib.suppress(BrokenPipeError):
+        print(answer, file=click.get_current_context().obj, flush=True)
     raise click.exceptions.Exit(0 if affirmative else 1)
 
 

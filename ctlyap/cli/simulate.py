@@ -28,7 +28,12 @@ from ctlyap.cli import options
 @click.option("--paths", default=1000, help="The number of noisy paths (1000).")
 @click.option("--seed", default=0, help="The seed of the noise (0).")
 @click.option("--certificate", metavar="FILE", help="Take the bound from this proof.")
-@click.option("--plot", metavar="FILE", help="Draw path and bound: FILE.png, .pdf or .svg.")
+@click.option(
+    "--plot",
+    type=options.OUTPUT,
+    metavar="FILE",
+    help="Draw path and bound: FILE.png, .pdf or .svg.",
+)
 @options.engine
 @options.as_json
 def simulate(

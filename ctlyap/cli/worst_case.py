@@ -15,7 +15,12 @@ from ctlyap.cli import options
 @options.psd
 @options.history
 @click.option("--time", type=float, metavar="T", help="When to look at a time-varying proof.")
-@click.option("--plot", metavar="FILE", help="Draw the worst case: FILE.png, .pdf or .svg.")
+@click.option(
+    "--plot",
+    type=options.OUTPUT,
+    metavar="FILE",
+    help="Draw the worst case: FILE.png, .pdf or .svg.",
+)
 @options.engine
 @options.tolerance
 @options.as_json

@@ -1,26 +1,36 @@
 """A sweep's CSV file, which grows as results come and is the record that a sweep resumes from.
 
 Each row ends with the format's version and a digest of the question and the points. That tells a
-foreign file from our own, and a whole row from one that a kill cut short.
+foreign file from our own. A checksum follows, so that a row that a kill cut short, or whose rate a
+spreadsheet rounded, is computed again and never passed on as proved.
 """
 
 from __future__ import annotations
 
+import contextlib
 import csv
 import hashlib
 import io
 import math
 import os
+import zlib
 from collections.abc import Iterable, Mapping
 
 from ctlyap.analysis.rate import Inquiry
-from ctlyap.files import read_rows, write_atomically
+from ctlyap.files import append, read_rows, write_atomically
 from ctlyap.maps.cells import Cell
 from ctlyap.maps.points import Points
 from ctlyap.model.errors import ModelError
 
-VERSION = 1
+VERSION = 2
 COLUMNS = (*Cell._fields, "cell", "sweep")
+
+
+def _cell(fields: Mapping[str, str]) -> tuple[int, Cell]:
+    rate, low, high = (float(fields[name] or "nan") for name in ("rate", "low", "high"))
+    tight = fields["tight"].lower() == "true"
+    cell = Cell(fields["status"], rate, low, high, fields["kind"], tight, fields["reason"])
+    return int(fields["cell"].removesuffix(".0")), cell
 
 
 class Journal:
@@ -30,32 +40,36 @@ class Journal:
         self.path, self._points, self._header = path, points, [*points.names, *COLUMNS]
         digest = hashlib.sha256(f"{inquiry.identity()}{points.names}".encode())
         digest.update(points.values.astype("<f8").tobytes())
-        self._mark = f"v{VERSION}-{digest.hexdigest()[:12]}"
+        self._digest = digest.hexdigest()[:12]
+
+    def _mark(self, number: int, cell: Cell) -> str:
+        content = f"{number} {cell.status} {cell.kind} {cell.tight} {[*map(float, cell[1:4])]}"
+        return f"v{VERSION}-{self._digest}-{zlib.crc32(content.encode()):08x}"
+
+    def _refusal(self, cause: str = "is not from this sweep") -> ModelError:
+        return ModelError(f"{self.path} {cause}: choose another file, or give --overwrite")
 
     def read(self) -> dict[int, Cell]:
         """The cells that an earlier run of this same sweep has left."""
-        if not os.path.isfile(self.path):
-            return {}
-        rows, cells = [row for _, row in read_rows(self.path)[0]], {}
-        try:
-            if rows and rows.pop(0) != self._header:
-                raise ValueError
-            last = rows[-1] if rows else []
-            if len(last) < len(self._header) or self._mark[:-1].startswith(last[-1]):
-                del rows[-1:]
-            for row in rows:
-                status, *numbers, kind, tight, reason, cell, mark = row[len(self._points.names) :]
-                if mark != self._mark or not 0 <= int(cell) < len(self._points.values):
-                    raise ValueError
-                rate, low, high = (float(number or "nan") for number in numbers)
-                cells[int(cell)] = Cell(
-                    status, rate, low, high, kind, tight.lower() == "true", reason
-                )
-        except ValueError:
-            raise ModelError(
-                f"{self.path} is not from this sweep: choose another file, or give --overwrite"
-            ) from None
-        return cells
+        rows = read_rows(self.path) if os.path.isfile(self.path) else []
+        header = [name.lower() for name in rows[0][1]] if rows else []
+        if rows and not set(header) >= set(COLUMNS):
+            raise self._refusal()
+        cells, marks = {}, (f"v1-{self._digest}", f"v{VERSION}-{self._digest}")
+        for line, row in rows[1:]:
+            fields = dict(zip(header, row, strict=False))
+            mark = fields.get("sweep", "")
+            if not mark.startswith(marks):
+                if line == rows[-1][0] and any(whole.startswith(mark) for whole in marks):
+                    break
+                raise self._refusal()
+            with contextlib.suppress(ValueError, KeyError):
+                number, cell = _cell(fields)
+                if mark in (marks[0], self._mark(number, cell)):
+                    cells[number] = cell
+        if extra := set(header) - {"", *map(str.lower, self._header)}:
+            raise self._refusal(f"has a column {min(extra)!r} that this sweep would not keep")
+        return {n: cell for n, cell in cells.items() if 0 <= n < len(self._points.values)}
 
     def write(self, cells: Mapping[int, Cell]) -> None:
         """Replace the file by these cells, in order."""
@@ -64,8 +78,7 @@ class Journal:
 
     def append(self, cells: Iterable[tuple[int, Cell]]) -> None:
         """Add these cells."""
-        with open(self.path, "a", encoding="utf-8", newline="") as file:
-            file.write(self._text(cells))
+        append(self.path, self._text(cells))
 
     def _text(self, cells: Iterable[tuple[int, Cell]]) -> str:
         text, values = io.StringIO(), self._points.values
@@ -78,7 +91,7 @@ class Journal:
                 cell.tight,
                 cell.reason.encode("ascii", "backslashreplace").decode(),
                 number,
-                self._mark,
+                self._mark(number, cell),
             ]
             for number, cell in cells
         )

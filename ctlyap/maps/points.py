@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import math
 import os
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -18,6 +20,7 @@ from ctlyap.model.scalars import constant
 from ctlyap.model.syntax import plain_name
 
 MAX_CELLS = 5_000_000
+_MOST_NAMES = 20
 Values: TypeAlias = str | Iterable[Number | str]
 
 
@@ -35,17 +38,25 @@ def _number(value: object, name: str, known: Mapping[str, Any]) -> float:
     return float(constant(value, name, known))
 
 
-def _axis(name: str, values: Values, known: Mapping[str, Any]) -> Floats:
+def _require_count(count: int, most: int) -> None:
+    if count > most:
+        raise ModelError(f"a sweep has at most {MAX_CELLS} cells")
+
+
+def _axis(name: str, values: Values, known: Mapping[str, Any], most: int = MAX_CELLS) -> Floats:
     if not isinstance(values, Iterable):
         raise ModelError(f"{name} needs a list of values, or LO:HI:COUNT")
     if not isinstance(values, str):
-        return np.array([_number(value, name, known) for value in values])
+        numbers = [_number(value, name, known) for value in islice(values, most + 1)]
+        _require_count(len(numbers), most)
+        return np.array(numbers)
     parts = [part.strip() for part in values.split(":")]
     count = int(parts[2]) if len(parts) > 2 and parts[2].isdecimal() and len(parts[2]) < 9 else 0
     if not 0 < count <= MAX_CELLS or parts[3:] not in ([], ["log"]):
         raise ModelError(
             f"write {name}=LO:HI:COUNT or {name}=LO:HI:COUNT:log, with COUNT from 1 to {MAX_CELLS}"
         )
+    _require_count(count, most)
     low, high = (_number(part, name, known) for part in parts[:2])
     if parts[3:] and min(low, high) <= 0:
         raise ModelError(f"a logarithmic range of {name} needs positive ends")
@@ -66,10 +77,12 @@ def _points(names: Iterable[str], values: Floats, shape: tuple[int, ...]) -> Poi
 
 def grid(vary: Mapping[str, Values], known: Mapping[str, Any]) -> Points:
     """Every combination of the values. The last name changes fastest."""
-    axes = [_axis(name, values, known) for name, values in vary.items()]
+    if len(vary) > _MOST_NAMES:
+        raise ModelError(f"a grid varies at most {_MOST_NAMES} names")
+    axes: list[Floats] = []
+    for name, values in vary.items():
+        axes.append(_axis(name, values, known, MAX_CELLS // max(1, math.prod(map(len, axes)))))
     shape = tuple(map(len, axes))
-    if math.prod(shape) > MAX_CELLS:
-        raise ModelError(f"a sweep has at most {MAX_CELLS} cells")
     columns = [column.ravel() for column in np.meshgrid(*axes, indexing="ij")]
     return _points(vary, np.column_stack(columns), shape)
 
@@ -87,13 +100,12 @@ def listed(
 
 
 def _from_file(path: str | os.PathLike[str], known: Mapping[str, Any]) -> Points:
-    rows, separator = read_rows(path)
+    rows = read_rows(path)
     header = rows[0][1] if rows else []
-    names = {place: name for place, name in enumerate(header) if name}
+    names = {place: plain_name(name) for place, name in enumerate(header) if name}
     if not names or not all(name.isidentifier() for name in names.values()):
         raise ModelError(f"the first line of {path} must name the parameters, such as alpha,beta")
-    if len(rows) > MAX_CELLS:
-        raise ModelError(f"a sweep has at most {MAX_CELLS} cells")
+    _require_count(len(rows) - 1, MAX_CELLS)
     values = np.empty((len(rows) - 1, len(names)))
     for target, (line, row) in zip(values, rows[1:], strict=True):
         # A column without a name is a table's index if it comes first.
@@ -103,14 +115,16 @@ def _from_file(path: str | os.PathLike[str], known: Mapping[str, Any]) -> Points
                 f"{path}, line {line}: expected one value for each of {', '.join(names.values())}"
             )
         try:
-            target[:] = [_cell(row[place], name, separator, known) for place, name in names.items()]
+            target[:] = [_cell(row[place], name, known) for place, name in names.items()]
         except ModelError as error:
             raise ModelError(f"{path}, line {line}: {error}") from None
     return _points(names.values(), values, (len(values),))
 
 
-def _cell(text: str, name: str, separator: str, known: Mapping[str, Any]) -> float:
-    """Where semicolons separate the cells, a comma is the decimal mark."""
-    if "," in text and separator != ";" and "(" not in text:
+def _cell(text: str, name: str, known: Mapping[str, Any]) -> float:
+    """A cell's value. What a spreadsheet made of a number is not read as arithmetic."""
+    if "," in text and "(" not in text:
         raise ModelError(f"the comma in {text!r} is ambiguous: write numbers with a decimal point")
-    return _number(text if "(" in text else text.replace(",", "."), name, known)
+    if re.fullmatch(r"\([0-9.]+\)|[0-9]+([-/])[0-9]+\1[0-9]+|#.*|.*%", text):
+        raise ModelError(f"{name} must be a plain number, not {text!r}")
+    return _number(text, name, known)

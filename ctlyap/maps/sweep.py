@@ -12,6 +12,7 @@ from typing import Unpack
 from ctlyap.analysis.asking import Asked
 from ctlyap.analysis.rate import Inquiry
 from ctlyap.engines.pool import core_count, on_cores, on_executor
+from ctlyap.files import require_writable
 from ctlyap.maps.cells import Cell, Run, failed, solve_run
 from ctlyap.maps.journal import COLUMNS, Journal
 from ctlyap.maps.points import Points, Values, grid, listed
@@ -51,10 +52,12 @@ def sweep(
         raise ModelError("give either --vary or --points")
     if jobs is not None and not (isinstance(jobs, int) and 0 < jobs <= 1024):
         raise ModelError(f"jobs must be a whole number from 1 to 1024, but is {jobs}")
+    if out is not None:
+        require_writable(out, model, points)
     inquiry = many_times(model, asked, psd, history, above_one, tol)
     known = fixed_constants(inquiry)
     where = grid(vary or {}, known) if points is None else listed(points, known)
-    if taken := set(where.names) & set(COLUMNS):
+    if taken := {name for name in where.names if name.lower() in COLUMNS}:
         raise ModelError(f"{min(taken)} names a column of the results: rename that parameter")
     count = len(where.values)
     require_sense(

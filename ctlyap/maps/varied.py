@@ -11,7 +11,7 @@ from ctlyap.maps.cells import at_point
 from ctlyap.model.catalogue import find_model
 from ctlyap.model.errors import ModelError
 from ctlyap.model.scalars import CONSTANTS, constant
-from ctlyap.model.setting import ModelLike
+from ctlyap.model.setting import ModelLike, is_infinite
 from ctlyap.model.syntax import plain_name
 
 
@@ -27,9 +27,7 @@ def many_times(
 def fixed_constants(inquiry: Inquiry) -> dict[str, Any]:
     """Those of `mu` and `L` that are given and finite, for use in a range."""
     given = {name: inquiry.question.get(name) for name in CONSTANTS}
-    return {
-        n: constant(v, n) for n, v in given.items() if v is not None and "inf" not in str(v).lower()
-    }
+    return {n: constant(v, n) for n, v in given.items() if not is_infinite(v)}
 
 
 def require_sense(

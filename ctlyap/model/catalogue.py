@@ -159,17 +159,24 @@ def find_model(model: Model | str | os.PathLike[str]) -> Model:
         if model.strip() in CATALOGUE:
             return CATALOGUE[model.strip()]
         if not os.path.exists(model):
-            if "=" in model or re.search(r"['′″\[(]|^\s*$", model):
+            if re.search(r"[=＝←≔]|^\s*$", model):
+                return Model(model)
+            if re.fullmatch(r".*\.[A-Za-z]{1,5}", model):
+                raise ModelError(f"cannot read {model}: there is no such file")
+            if re.search(r"['′″\[(\\]", model):
                 return Model(model)
             close = difflib.get_close_matches(model.lower(), CATALOGUE, n=1)
             hint = f"did you mean {close[0]}?" if close else "`ctlyap models` lists the names"
-            raise ModelError(f"{model!r} is not a model name, a file or an equation: {hint}")
+            raise ModelError(f"{model!r:.60} is not a model name, a file or an equation: {hint}")
     elif not isinstance(model, os.PathLike):
         raise ModelError(f"a model is a name, equations or a path, not {type(model).__name__}")
     try:
         with Path(model).open(encoding="utf-8-sig") as file:
-            return Model(file.read(MAX_LENGTH + 1))
-    except UnicodeDecodeError:
+            text = file.read(MAX_LENGTH + 1)
+        if "\0" in text:
+            raise UnicodeError
+        return Model(text)
+    except UnicodeError:
         raise ModelError(f"{model} is not UTF-8 text: save it as UTF-8") from None
     except OSError as error:
         raise ModelError(f"cannot read {model}: {error.strerror}") from None

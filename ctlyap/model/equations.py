@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
@@ -10,6 +11,7 @@ from ctlyap.model.errors import ModelError, pointing_at
 from ctlyap.model.scalars import CONSTANTS
 from ctlyap.model.syntax import Node, parse_model
 
+MAX_EQUATIONS = 500
 ORACLES = ("grad", "prox", "resolvent", "search")
 RESERVED = (*CONSTANTS, "t", "k", "noise")
 
@@ -34,20 +36,18 @@ class Equations:
 @lru_cache(maxsize=256)
 def read_equations(text: str) -> Equations:
     """Parse `text` and classify its names."""
-    if not text.strip():
-        raise ModelError("the model is empty")
     equations = parse_model(text)
+    if len(equations) > MAX_EQUATIONS:
+        raise ModelError(f"a model has at most {MAX_EQUATIONS} equations")
     nodes = [node for equation in equations for node in equation.walk()]
     indexed = [node for node in nodes if node.kind == "index"]
     primed = [node for node in nodes if node.kind == "primed"]
     if indexed and primed:
         raise pointing_at(text, primed[0].position, "a method with steps [k] has a derivative")
     if not indexed and not primed:
-        raise ModelError("the model has no derivative (x') and no step index (x[k+1])")
+        raise _motionless(text)
     marked = indexed or [node.children[0] for node in primed if node.children[0].kind == "name"]
-    variables = {node.text for node in marked}
-    while found := {new for e in equations if (new := _defined(e, variables))} - variables:
-        variables |= found
+    variables = _with_defined({node.text for node in marked}, equations)
     if taken := variables.intersection(RESERVED):
         raise ModelError(f"{min(taken)} is reserved, and cannot name a variable")
     vectors = vector_nodes(equations, variables)
@@ -55,7 +55,9 @@ def read_equations(text: str) -> Equations:
     for equation in (e for e in equations if id(e) not in vectors):
         name, value = equation.children
         if name.kind != "name":
-            raise pointing_at(text, equation.position, "an equation has no variable")
+            initial = name.kind == "call" and name.text in variables
+            reason = "a model has no initial values" if initial else "an equation has no variable"
+            raise pointing_at(text, equation.position, reason)
         if name.text in RESERVED or name.text in defaults:
             reason = "is defined twice" if name.text in defaults else "cannot be set in a model"
             raise pointing_at(text, equation.position, f"{name.text} {reason}")
@@ -69,15 +71,38 @@ def vector_nodes(roots: Iterable[Node], variables: Collection[str]) -> frozenset
     found = set()
     for node in reversed([node for root in roots for node in root.walk()]):
         named = node.kind in ("name", "index") and (node.text in variables or node.text == "noise")
-        called = node.kind == "call" and node.text in ORACLES
-        if named or called or any(id(child) in found for child in node.children):
+        if named or _is_oracle(node) or any(id(child) in found for child in node.children):
             found.add(id(node))
     return frozenset(found)
 
 
-def _defined(equation: Node, variables: set[str]) -> str | None:
-    left, right = equation.children
-    for alone, other in ((left, right), (right, left)):
-        if alone.kind == "name" and vector_nodes([other], variables):
-            return alone.text
-    return None
+def _with_defined(variables: set[str], equations: Iterable[Node]) -> set[str]:
+    """The variables, and each name that stands alone opposite one or opposite an oracle."""
+    needs = [
+        (alone.text, {"noise" if _is_oracle(n) else n.text for n in other.walk() if _is_named(n)})
+        for equation in equations
+        for alone, other in (equation.children, equation.children[::-1])
+        if alone.kind == "name"
+    ]
+    while (
+        found := {name for name, used in needs if used & variables or "noise" in used} - variables
+    ):
+        variables = variables | found
+    return variables
+
+
+def _is_oracle(node: Node) -> bool:
+    return node.kind == "call" and node.text in ORACLES
+
+
+def _is_named(node: Node) -> bool:
+    return node.kind in ("name", "index") or _is_oracle(node)
+
+
+def _motionless(text: str) -> ModelError:
+    hint = ""
+    if re.search(r"\bd[tWB]", text):
+        hint = ". Write dx = a dt + b dW as x' = a + b*noise"
+    elif re.search(r"k ?[-+−] ?1", text):
+        hint = ". Put each step in brackets or braces, as in x[k+1] or x_{k+1}"
+    return ModelError(f"the model has no derivative (x') and no step index (x[k+1]){hint}")

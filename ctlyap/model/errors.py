@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 
 class ModelError(ValueError):
     """Bad input: the message names the cause."""
@@ -9,6 +11,7 @@ class ModelError(ValueError):
 
 def pointing_at(text: str, position: int, message: str) -> ModelError:
     """An error that shows the offending line of `text` with a caret under `position`."""
+    text = re.sub("\r(?!\n)|[\x85\u2028\u2029]", "\n", text)
     start = text.rfind("\n", 0, position) + 1
     line = text[start:].partition("\n")[0]
     column = position - start

@@ -15,6 +15,7 @@ from ctlyap.model.equations import Equations, vector_nodes
 from ctlyap.model.errors import ModelError, pointing_at
 from ctlyap.model.numbers import FUNCTIONS, ONE
 from ctlyap.model.scalars import Scope
+from ctlyap.model.spelling import without_solution
 from ctlyap.model.syntax import Node, parse_expression
 
 MAX_OFFSET = 40
@@ -36,7 +37,7 @@ class Call(NamedTuple):
     function: str
     how: str
     point: Linear
-    source: Node
+    source: str
     directions: tuple[Linear, ...] = ()
 
 
@@ -84,6 +85,10 @@ class Expansion:
             if self._scope.evaluate(node, self._equations.text):
                 if self._equations is not self._model:
                     raise self._error(node, f"{node} holds no variable of the model")
+                if node.kind == "number" and (
+                    slip := re.search(r"(\w)_k([-+−]\d+)", self._equations.text)
+                ):
+                    raise self._error(node, f"write {slip[1]}_{{k{slip[2]}}}, not {slip[0]},")
                 raise ModelError(
                     f"the constant term {node} is not allowed: with it, the minimiser is not an "
                     "equilibrium wherever x* lies"
@@ -105,7 +110,7 @@ class Expansion:
         if node.kind == "product":
             vectors, factor = self._factors(node, 1)
             return Combination[Atom]().add(self._linear(vectors[0]), factor)
-        if node.kind != "call" or node.text in FUNCTIONS:
+        if node.kind != "call" or (node.text in FUNCTIONS and node.text != "theta"):
             raise _nonlinear(node)
         return self._called(node)
 
@@ -155,7 +160,7 @@ class Expansion:
                 raise self._error(node, "write search(POINT, DIRECTION, ...) in a method")
             start, *directions = map(self._point, arguments)
             step: Linear = Combination({(len(self.calls), 0): ONE})
-            self.calls.append(Call("", name, start + step, node, (step, *directions)))
+            self.calls.append(Call("", name, start + step, node.key, (step, *directions)))
             return start + step
         if name in ("grad", "prox", "resolvent"):
             usage = "FUNCTION, POINT" if name == "grad" else "NAME, STEP, POINT"
@@ -197,14 +202,15 @@ class Expansion:
             if call.function == function and advanced(call.point, steps) == point - output * size:
                 return output
         output = Combination({(len(self.calls), 0): ONE})
-        self.calls.append(Call(function, how, point - output * size, source))
+        self.calls.append(Call(function, how, point - output * size, source.key))
         return output
 
     def quadratic(self, text: str) -> Quadratic:
         """A Lyapunov function. A value or gradient at a new point adds an oracle."""
         model = self._model
-        text = _without_solution(text, ["f", "x", *model.variables, *self._functions])
-        node = parse_expression(text)
+        node = parse_expression(
+            text, without_solution(["f", "x", *model.variables, *self._functions])
+        )
         for part in node.walk():
             if part.kind == ("primed" if model.discrete else "index"):
                 raise pointing_at(text, part.position, f"{part} does not fit this kind of model")
@@ -230,6 +236,9 @@ class Expansion:
         elif node.kind == "inner" or (node.text == "dot" and len(parts) == 2):
             return self._inner(*parts)
         elif node.kind == "power" and str(parts[1]) == "2":
+            if self._scope.multiplies(parts[0]):
+                inside = parts[0].children[0]
+                return total.add(self._inner(inside, inside), self._scope.value(parts[0].text))
             base = parts[0].children[0] if "norm" in (parts[0].kind, parts[0].text) else parts[0]
             return self._inner(base, base)
         elif node.kind == "call" and len(parts) == 1:
@@ -248,24 +257,6 @@ class Expansion:
         return Combination({(a, b): c * d for a, c in first.items() for b, d in second.items()})
 
 
-def _without_solution(text: str, names: list[str]) -> str:
-    """`text` with 0 for x*, f* and f(x*), and without a leading `V =`. Positions stay the same."""
-    name = rf"\b(?:{'|'.join(map(re.escape, names))})"
-    star = (
-        r"(?:[\^_][*∗⋆]|[\^_]\{[*∗⋆]\}|[\^_]?\\?star\b|_opt\b|[*∗⋆](?=\s*([+|‖),>⟩]|$)|\s+[-−]\s))"
-    )
-    patterns = {
-        r"^\s*[VEW](\([\w\s,']*\)|\[k\]|_k)?\s*=": "",
-        rf"{name}\s*\(\s*{name}{star}\s*\)": "0",
-        name + star: "0",
-        r"(?<=[|‖])_2(?=\s*[\^²*])": "",
-    }
-    for pattern, value in patterns.items():
-        for match in re.finditer(pattern, text):
-            text = text[: match.start()] + value.ljust(len(match[0])) + text[match.end() :]
-    return text
-
-
 def _positive_constant(value: Any) -> bool:
     if isinstance(value, fmpq):
         return bool(value > 0)
@@ -273,8 +264,13 @@ def _positive_constant(value: Any) -> bool:
 
 
 def _nonlinear(node: Node) -> ModelError:
-    text = re.sub(r"^\(-(\w+)\)", r"\1", str(node))
-    return ModelError(f"the term {text} is nonlinear: only an oracle may act on a variable")
+    stepped = [n for n in node.children if n.kind == "index" and node.kind == "product"]
+    hint = (
+        f". If {stepped[0]} is a coefficient, drop its index: it may be a number or cycle(...)"
+        if stepped
+        else ""
+    )
+    return ModelError(f"the term {node} is nonlinear: only an oracle may act on a variable{hint}")
 
 
 def read_inequality(name: str, text: str, scope: Scope) -> dict[tuple[int, ...], fmpq]:
@@ -283,8 +279,8 @@ def read_inequality(name: str, text: str, scope: Scope) -> dict[tuple[int, ...],
     form, terms = expansion.quadratic(text), Combination[tuple[int, ...]]()
     places: dict[Atom, int] = {("x", 0): 0, ("y", 0): 2}
     for number, call in enumerate(expansion.calls):
-        if call.function == name and str(call.source) in ("x", "y"):
-            places[number, 0] = places[str(call.source), 0] + 1
+        if call.function == name and call.source in ("x", "y"):
+            places[number, 0] = places[call.source, 0] + 1
     for atoms, c in form.items():
         if not places.keys() >= set(atoms) or not isinstance(c, fmpq):
             raise ModelError(

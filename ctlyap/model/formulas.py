@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import lru_cache
+from operator import gt
 from typing import Any
 
 import sympy as sp
@@ -17,6 +19,7 @@ from ctlyap.model.syntax import Node
 T = sp.Symbol("t", positive=True)
 _DUMMY = sp.Dummy("s", positive=True)
 _MAX_EXPONENT = 100
+_LARGEST = (100_000, 4 * _MAX_EXPONENT)
 
 
 def formula(value: Any) -> Any:
@@ -66,6 +69,18 @@ def _antiderivative(factor: Any, term: Any) -> Any:
     return None
 
 
+@lru_cache(maxsize=4096)
+def _extent(value: Any) -> tuple[int, float]:
+    """The number of a formula's nodes, and a bound on its degree. Parameters can square both."""
+    if not value.args:
+        return 1, float(not value.is_Number)
+    sizes, degrees = zip(*map(_extent, value.args), strict=True)
+    degree = sum(degrees) if value.is_Mul else max(degrees)
+    if value.is_Pow and value.exp.is_Rational:
+        degree *= max(1.0, abs(float(value.exp)))
+    return 1 + sum(sizes), degree
+
+
 class _Printer(StrPrinter):  # type: ignore[misc]
     def _print_Exp1(self, _: Any) -> str:
         return "exp(1)"
@@ -93,6 +108,10 @@ class FormulaScope(Scope):
 
     def evaluate(self, node: Node, text: str) -> Any:
         value = plain(super().evaluate(node, text))
+        if isinstance(value, sp.Basic) and any(map(gt, _extent(value), _LARGEST)):
+            raise pointing_at(
+                text, node.position, "a formula is too long, or of too high a degree,"
+            )
         if isinstance(value, sp.Basic) and value.has(sp.zoo, sp.nan, sp.oo, -sp.oo, sp.I):
             raise pointing_at(text, node.position, f"{node} is not a finite real number")
         return value
@@ -109,6 +128,8 @@ class FormulaScope(Scope):
             return super()._power(node, base, exponent)
         if any(abs(number) > _MAX_EXPONENT for number in formula(exponent).atoms(sp.Rational)):
             raise ModelError(f"the exponent in {node} is above {_MAX_EXPONENT}")
+        if any(p.exp.has(T) for p in formula(exponent).atoms(sp.Pow, sp.exp)):
+            raise ModelError(f"{node} has t in the exponent of an exponent")
         return formula(base) ** formula(exponent)
 
     def _call(self, node: Node, values: tuple[Any, ...], text: str) -> Any:

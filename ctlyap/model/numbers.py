@@ -59,7 +59,7 @@ def to_exact(value: object, name: str) -> fmpq:
         return fmpq(int(value.numerator), int(value.denominator))
     if not isinstance(value, Real | Decimal):
         raise ModelError(f"{name} must be a number, not {type(value).__name__}")
-    if not math.isfinite(value):
+    if not (value.is_finite() if isinstance(value, Decimal) else math.isfinite(value)):
         raise ModelError(f"{name} must be a finite number, not {value}")
     return from_decimal(str(value))
 
@@ -75,9 +75,9 @@ def within_limits(value: _Value, name: object) -> _Value:
         return value
     bits = value.height_bits()
     if bits > MAX_BITS:
-        raise ModelError(f"{name} has too many digits")
+        raise ModelError(f"{name!s:.60} has too many digits")
     if bits > 3 * MAX_EXPONENT and not 1 / _LARGEST <= magnitude(value) <= _LARGEST:
-        raise ModelError(f"{name} lies outside 1e-{MAX_EXPONENT} to 1e{MAX_EXPONENT}")
+        raise ModelError(f"{name!s:.60} lies outside 1e-{MAX_EXPONENT} to 1e{MAX_EXPONENT}")
     return value
 
 
@@ -126,6 +126,10 @@ def rounded(function: str, *arguments: fmpq) -> fmpq:
     if function == "log" and arguments[0] <= 0:
         raise ModelError("log needs a positive number")
     value = getattr(context, function)(*(context.mpf(int(a.p)) / int(a.q) for a in arguments))
+    if value and not 1 / _LARGEST**2 < abs(value) < _LARGEST**2:
+        raise ModelError(
+            f"a value of {function} lies outside 1e-{MAX_EXPONENT} to 1e{MAX_EXPONENT}"
+        )
     return from_decimal(context.nstr(value, DIGITS))
 
 

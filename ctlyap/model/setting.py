@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias, TypedDict, Unpack
@@ -21,6 +22,7 @@ from ctlyap.model.given import Given, given_function
 from ctlyap.model.numbers import ZERO, Number
 from ctlyap.model.realise import realise
 from ctlyap.model.scalars import CONSTANTS, NeedsFormulas, Scope, constant
+from ctlyap.model.spelling import CHARACTERS, Respelled
 from ctlyap.model.syntax import parse_expression, plain_name
 from ctlyap.model.system import System
 
@@ -116,7 +118,7 @@ def definitions_of(model: Model, question: Question) -> dict[str, Any]:
 def _prepare(
     model: Model, equations: Equations, scope: Scope, question: Question, lyapunov: str | None
 ) -> Setting:
-    texts = {plain_name(name): str(text) for name, text in (question.get("classes") or {}).items()}
+    texts = {plain_name(n): _class_text(c) for n, c in (question.get("classes") or {}).items()}
     scope.constants = _constants(question, texts, scope)
     given = {plain_name(name) for name in question.get("params") or {}}
     for name, default in model.defaults.items() if not scope.constants["mu"] else ():
@@ -202,6 +204,16 @@ def _prepare(
     )
 
 
+def _class_text(given: Class | str) -> str:
+    """A class with its words in plain characters. Its constants are read like any expression."""
+    return re.sub("(^|&)[^(&]+", lambda words: Respelled(words[0], CHARACTERS).plain, str(given))
+
+
+def is_infinite(L: object) -> bool:
+    """Whether a constant is left out, or is some spelling of infinity."""
+    return L is None or str(L).strip(" +").lower() in ("inf", "infinity", "∞", r"\infty")
+
+
 def _constants(question: Question, texts: Mapping[str, str], scope: Scope) -> dict[str, Any]:
     """`mu` and `L`: as given, or else those of the class of f or of the first that has any."""
     mu, L = question.get("mu"), question.get("L")
@@ -210,7 +222,7 @@ def _constants(question: Question, texts: Mapping[str, str], scope: Scope) -> di
         found = [read_class(name, text, None, scope) for name, text in texts.items()]
         main = sorted(found, key=lambda c: (c.name != "f", c.L is None, not c.mu))[:1]
         return {"mu": main[0].mu, "L": main[0].L} if main else dict(scope.constants)
-    infinite = L is None or str(L).strip().lower() in ("inf", "+inf", "infinity", "∞")
+    infinite = is_infinite(L)
     symbol = mu == "mu" and infinite and getattr(scope, "exact", False)
     constants = {
         "mu": scope.value("mu") if symbol else constant(0 if mu is None else mu, "mu"),

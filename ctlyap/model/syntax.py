@@ -3,28 +3,31 @@
 from __future__ import annotations
 
 import unicodedata
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from typing import Any
 
 from lark import Lark, Token, Transformer, UnexpectedInput, v_args
 
-from ctlyap.model.errors import ModelError, pointing_at
+from ctlyap.model import spelling
+from ctlyap.model.errors import ModelError
+from ctlyap.model.spelling import Respelled, Rule
+from ctlyap.model.spelling import plain_name as plain_name
 
 MAX_LENGTH = 100_000
 MAX_DEPTH = 100
 
 _GRAMMAR = r"""
-model: _END* equation (_END+ equation)* _END*
+model: _END* equation ((_END+ | ",") equation)* _END*
 equation: sum "=" sum
 ?expression: sum
 ?sum: product (SIGN product)*
 ?product: signed (TIMES signed | adjacent)*
 ?signed: power | number_power | SIGN signed
 ?adjacent: power
-?power: primed (_POWER signed)? | primed SUPERSCRIPT -> raised
-?number_power: number (_POWER signed)? -> power | number SUPERSCRIPT -> raised
+?power: primed (_POWER signed)?
+?number_power: number (_POWER signed)? -> power
 ?primed: atom PRIMES?
 number: NUMBER
 ?atom: NAME -> name
@@ -35,32 +38,30 @@ number: NUMBER
     | NABLA "(" sum ")" -> nabla
     | ROOT (atom | number) -> root
     | "(" sum ")"
+    | "{" sum "}"
+    | FRACTION "{" sum "}" "{" sum "}" -> fraction
     | OPEN sum _CLOSE -> norm
     | ANGLE sum "," sum _END_ANGLE -> inner
 
 SIGN: "+" | "-"
 TIMES: /\*(?!\*)|\//
 _POWER: "^" | "**"
-SUPERSCRIPT: "²" | "³"
-PRIMES: /['″‴]+/
+PRIMES: /'+/
 OPEN: /\|\|?|‖/
-_CLOSE.2: /(\|\|?|‖)(?=\s*(\^|\*\*|²))/
+_CLOSE.2: /(\|\|?|‖)(?=\s*(\^|\*\*))/
 ANGLE: "<" | "⟨"
 _END_ANGLE: ">" | "⟩"
 ROOT: "√"
+FRACTION: /\\frac/
 STEP: "_k"
 NUMBER: /([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?/
-_IDENTIFIER: /[A-Za-zµΑ-Ωα-ω]((?<![µΑ-Ωα-ω])[A-Za-z]|[0-9]|_(?!k\b)[A-Za-z0-9])*/
+_IDENTIFIER: /[A-Za-zΑ-Ωα-ω]((?<![Α-Ωα-ω])[A-Za-z]|[0-9]|_(?!k(?![A-Za-z0-9_]))[A-Za-z0-9])*/
 NAME: _IDENTIFIER
 FUNCTION.2: _IDENTIFIER /(?=[ ]*\()/
 NABLA: /∇[ ]*/ _IDENTIFIER?
 _END: ";" | "\n"
-%ignore /[^\S\n]+|\ufeff|#[^\n]*/
+%ignore " "
 """
-
-# One character for one, so that positions in messages are the user's own.
-_LOOKALIKES = str.maketrans("−–‐′’‘´·×⋅∗÷⁄", "---''''****//")
-_PRIME_ORDER = {"'": 1, "″": 2, "‴": 3}
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,11 +86,24 @@ class Node:
 
     def __str__(self) -> str:
         """The expression in the language's plain spelling."""
-        parts = [child._within(self.kind) for child in self.children]
+        return self._spelled(tidy=True)
+
+    @property
+    def key(self) -> str:
+        """The spelling by which certificates name the expression, which must never change."""
+        return self._spelled(tidy=False)
+
+    def _spelled(self, tidy: bool) -> str:
+        parts = [child._within(self.kind, tidy) for child in self.children]
         if self.kind == "sum":
+            for i, child in enumerate(self.children):
+                if parts[i][0] == "-" and (i or self.text[0] == "-"):
+                    parts[i] = child._spelled(tidy=False)
             joined = "".join(f" {op} {part}" for op, part in zip(self.text, parts, strict=True))
             return joined[3:] if self.text[0] == "+" else "-" + joined[3:]
         if self.kind == "product":
+            if tidy and (self.children[0].kind, self.children[0].text) == ("sum", "-"):
+                parts[0] = parts[0][1:-1]
             pairs = zip(self.text.replace(" ", "*"), parts, strict=True)
             return "".join(op + part for op, part in pairs)[1:]
         if self.kind in ("power", "equation"):
@@ -102,21 +116,14 @@ class Node:
             return f"{self.text}[{parts[0].replace(' ', '')}]"
         return f"{self.text}({', '.join(parts)})" if self.kind == "call" else self.text
 
-    def _within(self, parent: str) -> str:
+    def _within(self, parent: str, tidy: bool) -> str:
         ranks = {"sum": 1, "product": 2, "power": 3, "primed": 4}
-        return f"({self})" if ranks.get(self.kind, 5) <= ranks.get(parent, 0) else str(self)
+        text = self._spelled(tidy)
+        return f"({text})" if ranks.get(self.kind, 5) <= ranks.get(parent, 0) else text
 
 
 class _TooDeep(Exception):
     pass
-
-
-def plain_name(name: str) -> str:
-    """`name` with a leading Greek letter spelled out, so that β and beta are one parameter."""
-    if name.isascii() or not (spelled := unicodedata.name(name[0], "")):
-        return name
-    letter = spelled.replace("MICRO SIGN", "MU").replace("LAMDA", "LAMBDA").split()[-1]
-    return (letter.title() if "CAPITAL" in spelled else letter.lower()) + name[1:]
 
 
 def _node(kind: str, text: str, first: Token | Node, *children: Node) -> Node:
@@ -157,11 +164,11 @@ class _Nodes(Transformer[Token, Any]):
     def power(self, base: Node, exponent: Node | None = None) -> Node:
         return base if exponent is None else _node("power", "", base, base, exponent)
 
-    def raised(self, base: Node, digit: Token) -> Node:
-        return self.power(base, _node("number", str(unicodedata.digit(digit)), digit))
+    def fraction(self, token: Token, top: Node, bottom: Node) -> Node:
+        return _node("product", "*/", token, top, bottom)
 
     def primed(self, base: Node, primes: Token) -> Node:
-        return _node("primed", "'" * sum(_PRIME_ORDER[p] for p in primes), base, base)
+        return _node("primed", str(primes), base, base)
 
     def number(self, token: Token) -> Node:
         return _node("number", str(token), token)
@@ -195,34 +202,55 @@ def _parser() -> Lark:
     return Lark(_GRAMMAR, start=["model", "expression"], parser="lalr", transformer=_Nodes())
 
 
-def _parse(text: str, start: str) -> Any:
+def _parse(text: str, start: str, rules: Sequence[Rule]) -> Any:
     if len(text) > MAX_LENGTH:
         raise ModelError(f"the text is longer than {MAX_LENGTH} characters")
+    source = spelling.respell(text, rules)
+    if not source.plain.strip():
+        raise ModelError("the model is empty" if start == "model" else f"{text!r:.40} has no value")
+    plain = source.plain if start == "model" else source.plain.replace("\n", " ")
     try:
-        return _parser().parse(text.translate(_LOOKALIKES), start=start)
+        found: Any = _parser().parse(plain, start=start)
     except _TooDeep:
         raise ModelError(f"an expression is nested more than {MAX_DEPTH} deep") from None
     except UnexpectedInput as error:
-        token = getattr(error, "token", None)
-        ended = token is not None and token.type == "$END"
-        position = len(text.rstrip()) if ended else error.pos_in_stream or 0
-        found = "end" if ended or text[position] == "\n" else repr(str(token or text[position]))
-        expected = getattr(error, "accepts", None) or ()
-        wanted = {"RPAR": ")", "RSQB": "]", "EQUAL": "="}
-        hints = [f" (is a {sign!r} missing?)" for name, sign in wanted.items() if name in expected]
-        hint = hints[0] if hints and found in ("end", "'='", "';'") else ""
-        raise pointing_at(text, position, f"unexpected {found}{hint}") from None
+        raise _unexpected(source, error) from None
+    if source.plain == text:
+        return found
+    return _placed(found, source) if start != "model" else tuple(_placed(e, source) for e in found)
+
+
+def _placed(node: Node, source: Respelled) -> Node:
+    """The tree with its positions in the user's own text."""
+    children = tuple(_placed(child, source) for child in node.children)
+    return replace(node, children=children, position=source.origins[node.position])
+
+
+def _unexpected(source: Respelled, error: UnexpectedInput) -> ModelError:
+    token, plain = getattr(error, "token", None), source.plain
+    ended = token is not None and token.type == "$END"
+    position = len(plain.rstrip()) if ended else error.pos_in_stream or 0
+    found = "end" if ended or plain[position] == "\n" else repr(str(token or plain[position])[:30])
+    expected = getattr(error, "accepts", None) or ()
+    wanted = {"RPAR": ")", "RSQB": "]", "RBRACE": "}", "EQUAL": "="}
+    missing = [sign for name, sign in wanted.items() if name in expected]
+    hint = source.hint(position)
+    if not hint and missing and found in ("end", "'='", "';'"):
+        hint = f"is a {missing[0]!r} missing?"
+    elif not hint and not found.isascii():
+        hint = unicodedata.name(plain[position], "").lower()
+    return source.error(position, f"unexpected {found}" + f" ({hint})" * bool(hint))
 
 
 @lru_cache(maxsize=256)
 def parse_model(text: str) -> tuple[Node, ...]:
-    """The equations of `text`, which `;` or line ends separate."""
-    equations: tuple[Node, ...] = _parse(text, "model")
+    """The equations of `text`, which `;`, `,` or line ends separate."""
+    equations: tuple[Node, ...] = _parse(text, "model", spelling.MODEL)
     return equations
 
 
 @lru_cache(maxsize=1024)
-def parse_expression(text: str) -> Node:
-    """One expression, such as a parameter's value."""
-    expression: Node = _parse(text, "expression")
+def parse_expression(text: str, rules: tuple[Rule, ...] = ()) -> Node:
+    """One expression, such as a parameter's value, with any further rules of spelling."""
+    expression: Node = _parse(text, "expression", rules)
     return expression

@@ -5,33 +5,46 @@ A stack holds one matrix for each block, padded to a common size. Nothing here a
 
 from __future__ import annotations
 
+import contextlib
 import math
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
 
 from ctlyap.lmi.cone import Floats
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
-# Sums may be reordered, but NaN keeps its meaning. The result is cached on disk.
-_OPTIONS = {
-    "cache": True,
-    "error_model": "numpy",
-    "fastmath": {"reassoc", "contract", "arcp", "nsz"},
-}
+# Sums may be reordered, but NaN keeps its meaning.
+_OPTIONS = {"error_model": "numpy", "fastmath": {"reassoc", "contract", "arcp", "nsz"}}
+
+
+class _Cache(FunctionCache):  # type: ignore[misc]
+    """numba's cache on disk, except that a full disk only costs the next process a compilation."""
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with contextlib.suppress(OSError):
+            super().save_overload(sig, data)
+
+
+def _compile(function: _Function, **options: Any) -> _Function:
+    dispatcher = numba.njit(**options, **_OPTIONS)(function)
+    with contextlib.suppress(RuntimeError):  # No folder is writable, so nothing is kept.
+        dispatcher._cache = _Cache(function)
+    return cast(_Function, dispatcher)
 
 
 def compiled_driver(function: _Function) -> _Function:
     """Compile a function that Python calls."""
-    return cast(_Function, numba.njit(nogil=True, **_OPTIONS)(function))
+    return _compile(function, nogil=True)
 
 
 def compiled(function: _Function) -> _Function:
     """Compile a helper that allocates nothing, and so needs no reference counting."""
-    return cast(_Function, numba.njit(_nrt=False, no_cfunc_wrapper=True, **_OPTIONS)(function))
+    return _compile(function, _nrt=False, no_cfunc_wrapper=True)
 
 
 @compiled

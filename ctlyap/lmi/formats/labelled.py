@@ -42,7 +42,9 @@ def parse(text: str) -> Problem:
     if not isinstance(data, dict) or data.get("format") != FORMAT:
         raise LmiError("this is not a ctlyap problem")
     if data.get("version") != VERSION:
-        raise LmiError(f"problem version {data.get('version')!r} needs a newer ctlyap")
+        raise LmiError(
+            f"problem version {data.get('version')!r:.20} is not {VERSION}: is it a newer ctlyap's?"
+        )
     try:
         return _problem(data)
     except LmiError as error:
@@ -54,6 +56,7 @@ def parse(text: str) -> Problem:
 def _problem(data: dict[str, Any]) -> Problem:
     shape, c = data["cone"], np.array(data["c"], dtype=float)
     counts = [shape["zero"], shape["nonnegative"], *shape["psd"]]
+    counts = [int(n) if isinstance(n, float) and n.is_integer() else n for n in counts]
     if not all(type(n) is int and n >= 0 for n in counts) or type(data["maximise"]) is not bool:
         raise LmiError("the cone's sizes must be whole numbers, and maximise true or false")
     cone = Cone(counts[0], counts[1], tuple(counts[2:]))
