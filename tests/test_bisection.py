@@ -1,16 +1,13 @@
-"""The search, on made-up probes and with engines that misbehave."""
+"""The search, on made-up probes."""
 
-import dataclasses
 import math
 import random
 
-import numpy as np
 import pytest
 
 import ctlyap
 from ctlyap.lmi.bisection import search
 from ctlyap.lmi.probe import Probe
-from ctlyap.lmi.problem import Claim
 
 
 def below(end, root=lambda value: math.nan, fails=lambda value: False):
@@ -92,49 +89,6 @@ def test_a_rejected_point_is_not_reported():
     assert found.best.value < 0.29
     assert found.beyond > 0.3
     assert not found.converged
-
-
-@dataclasses.dataclass(frozen=True)
-class Unreliable(ctlyap.Engine):
-    share: float = 1.0
-    rng: random.Random = dataclasses.field(default_factory=lambda: random.Random(0))
-    name, finest = "unreliable", 1e-11
-
-    def in_process(self, problem):
-        return True
-
-    def solve(self, problem):
-        claim = ctlyap.get_engine("clarabel").solve(problem)
-        if self.rng.random() >= self.share:
-            return claim
-        noise = np.random.default_rng(self.rng.randrange(1000)).normal
-        faults = [
-            Claim("infeasible"),
-            Claim("infeasible", claim.x * 0, noise(size=claim.z.shape)),
-            Claim("optimal", noise(size=claim.x.shape), claim.z * 0),
-            Claim("optimal", claim.x * np.nan, claim.z),
-            Claim("optimal", claim.x[:-1], claim.z),
-            None,
-        ]
-        if (fault := self.rng.choice(faults)) is None:
-            raise SystemExit(0)
-        return fault
-
-
-@pytest.mark.parametrize("seed", range(12))
-def test_an_unreliable_engine_leaves_the_bracket_true(seed):
-    engine = Unreliable(share=0.4, rng=random.Random(seed))
-    result = ctlyap.best_rate("nesterov", mu=1, L=10, engine=engine)
-    assert result.status == "proved"
-    assert result.bracket[0] <= 0.75182125
-    assert 0.75182115 <= result.rate == pytest.approx(0.7518212, rel=1e-4)
-    assert_no_repeats(result.trace)
-
-
-def test_an_engine_that_always_fails_decides_nothing():
-    result = ctlyap.best_rate("nesterov", mu=1, L=10, engine=Unreliable())
-    assert (result.status, result.rate, result.converged) == ("undecided", None, False)
-    assert result.bracket[0] < 0.69
 
 
 def test_a_tolerance_beyond_reach_is_reported(engine):

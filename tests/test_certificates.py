@@ -7,7 +7,9 @@ import numpy as np
 import pytest
 from flint import fmpz_mat
 
+import ctlyap
 from ctlyap import CertificateError, check
+from ctlyap.proof.storage import to_json
 from ctlyap.proof.verifier import positive_semidefinite
 
 SAMPLES = sorted((Path(__file__).parent / "samples").glob("certificate-*.json"))
@@ -78,8 +80,10 @@ def test_a_changed_statement_is_refuted(path, value):
 def test_no_field_survives_damage(path):
     data = json.loads(path.read_text())
     for place, value in leaves(data):
-        for damage in (None, "-1000000", "x", [], 0.5):
-            if damage != value:
+        # Without its given V, or with another unused mu or L, it says nothing false.
+        idle = "given" in place or ("constants" in place and "splitting" in path.name)
+        for damage in (None, "-1000000", "x", [], 0.5, "cycle(1, 2)"):
+            if damage != value and not idle:
                 assert not accepted(changed(data, place, damage)), (place, damage)
 
 
@@ -102,3 +106,79 @@ def test_semidefiniteness_agrees_with_eigenvalues(seed):
 
 def test_a_zero_pivot_needs_a_zero_row():
     assert not positive_semidefinite(fmpz_mat([[0, 1], [1, 10**50]]))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("path", SAMPLES, ids=lambda path: path.stem)
+def test_a_certificate_survives_an_editor(path, encoding, tmp_path):
+    text = json.dumps(json.loads(path.read_text()), indent="\t", sort_keys=True)
+    (tmp_path / "c.json").write_text(text, encoding=encoding, newline="\r\n")
+    assert check(tmp_path / "c.json").status == "proved"
+
+
+@pytest.mark.parametrize(
+    ("name", "path", "same", "other"),
+    [
+        ("closed-form", ("rate",), "(4*mu + 4*sqrt(mu))/(3*sqrt(mu) + 3)", "sqrt(2*mu)"),
+        (
+            "hessian",
+            ("lyapunov", "definitions", "w"),
+            "x' + (1 - 1/(1 + t))*grad(x)",
+            "x' + (1 + 1/(1 + t))*grad(x)",
+        ),
+        ("formula", ("classes", "f"), "strongly-convex(0)", "weakly-convex(1)"),
+    ],
+)
+def test_how_a_formula_is_written_does_not_matter(name, path, same, other):
+    assert accepted(changed(sample(name), path, same))
+    assert not accepted(changed(sample(name), path, other))
+
+
+@pytest.mark.parametrize(
+    ("name", "path", "value"),
+    [
+        ("symbols", ("lyapunov", "time", "scale"), "1/100"),
+        ("formula", ("lyapunov", "decay"), "5"),
+        ("integral", ("lyapunov", "time", "start"), "9" * 5000),
+    ],
+)
+def test_no_field_is_ignored(name, path, value):
+    assert not accepted(changed(sample(name), path, value))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "9^9^9^9",
+        "exp(exp(exp(exp(t + 9))))",
+        "exp(1e100*t) + exp(t) - t",
+        "(t + 1)^(1/9973) + (t + 2)^(1/9967) - t",
+        "log(" * 30 + "t + 9" + ")" * 30,
+        "50" + "".join(f" + sin({n}*t)" for n in range(1, 40)),
+    ],
+    ids=lambda text: text[:12],
+)
+def test_a_hostile_formula_is_refused(text):
+    assert not accepted(changed(sample("formula"), ("lyapunov", "floor"), text))
+
+
+@pytest.mark.parametrize(
+    ("ask", "converges"),
+    [
+        (lambda: ctlyap.best_rate("heavy-ball", mu=1, L=100, above_one=True), False),
+        (lambda: ctlyap.verify("gradient-flow", "f(x)"), False),
+        (lambda: ctlyap.verify("gradient-flow", "(2 - 1/(t + 1))*f(x) + |x|^2/2"), False),
+        (lambda: ctlyap.verify("x'' + x' + grad(x) = 0", "|x + x'|^2 + 2*f(x)", L=1), False),
+        (lambda: ctlyap.verify("gradient-flow", "t*f(x) + |x|^2/2", until=3), False),
+        (lambda: ctlyap.verify("gradient-flow", "t*f(x) + |x|^2/2"), True),
+        (lambda: ctlyap.best_rate("gradient-descent", L=1), True),
+    ],
+)
+def test_check_says_when_a_bound_shows_no_convergence(cli, ask, converges):
+    Path("c.json").write_text(json.dumps(to_json(ask().certificate)))
+    assert ("does not show convergence" in cli("check", "c.json").out) != converges
+
+
+def test_symbols_in_a_class_survive_a_file():
+    result = ctlyap.verify("gradient-flow", "f(x)", classes={"f": "pl(exp(1)*a)&smooth(b)"})
+    assert check(result.certificate).status == "proved"

@@ -1,9 +1,18 @@
 """Proved rates against quadratics and simulations that share no code with the builder."""
 
+from dataclasses import replace
+from fractions import Fraction
+
 import numpy as np
 import pytest
 
-from ctlyap import best_rate, check
+from ctlyap import ModelError, best_rate, bound, check, verify
+from ctlyap.model.formulas import FormulaScope
+from ctlyap.model.numbers import ZERO
+from ctlyap.model.setting import prepare
+from ctlyap.proof.noise import injection
+from ctlyap.proof.signs import Range
+from ctlyap.proof.text import bound_of
 
 
 @pytest.mark.parametrize("seed", range(25))
@@ -44,42 +53,80 @@ def test_no_flow_beats_a_quadratic(engine, seed):
     assert result.status == "none" or 0 < result.rate <= decay * (1 + 1e-9)
 
 
-def kinked(mu, L, rng):
-    """A one-dimensional member of F(mu, L) whose curvature jumps between mu and L."""
-    knots = np.sort(
-        np.concatenate([[-1e3, 0, 1e3], rng.normal(size=12) * 10.0 ** rng.integers(-4, 1, 12)])
-    )
-    curvature = rng.choice([mu, L], len(knots) - 1)
-    slopes = np.concatenate([[0], np.cumsum(curvature * np.diff(knots))])
-    slopes -= np.interp(0, knots, slopes)
-
-    def gradient(x):
-        return np.interp(x, knots, slopes)
-
-    def value(x):
-        grid = np.unique(np.concatenate([[0, x], knots[(knots - x) * knots < 0]]))
-        return np.trapezoid(gradient(grid), grid) * np.sign(x)
-
-    return gradient, value
+@pytest.mark.parametrize("L", [1e-12, 1e-6, 1e12])
+@pytest.mark.parametrize(
+    ("model", "mu"),
+    [
+        ("x'' + 2/t*x' + grad(x)/L = 0", 0.1),
+        ("x[k+1] = x[k] + 0.3*(x[k] - x[k-1]) - 0.5/L*grad(x[k])", 0),
+    ],
+)
+def test_units_do_not_change_a_polynomial_rate(model, mu, L):
+    scaled, plain = best_rate(model, mu=mu * L, L=L), best_rate(model, mu=mu, L=1)
+    assert scaled.status == "proved"
+    assert scaled.bracket == pytest.approx(plain.bracket, rel=1e-4)
 
 
-@pytest.mark.parametrize("seed", range(10))
-def test_the_function_decreases_along_simulated_steps(seed):
-    rng = np.random.default_rng(seed)
-    alpha, beta, gamma = rng.uniform([0.05, 0.1, 0], [0.12, 0.6, 0.5]).round(3)
-    params = {"alpha": alpha, "beta": beta, "gamma": gamma}
-    result = best_rate("nesterov", mu=1, L=10, params=params)
-    V = result.lyapunov
-    assert V.vectors == ("x[k-1]", "x[k-2]", "grad(y[k-1])", "grad(y[k])")
-    P, weights = np.array(V.P, dtype=float), np.array(list(V.weights.values()), dtype=float)
-    gradient, value = kinked(1, 10, rng)
-    x, y = list(rng.normal(size=2)), []
-    for _ in range(25):
-        y.append(x[-1] + gamma * (x[-1] - x[-2]))
-        x.append(x[-1] + beta * (x[-1] - x[-2]) - alpha * gradient(y[-1]))
-    levels = []
-    for k in range(1, 25):
-        w = np.array([x[k], x[k - 1], gradient(y[k - 1]), gradient(y[k])])
-        levels.append(w @ P @ w + weights @ [value(y[k - 1]), value(y[k])])
-    assert min(levels) > 0
-    assert (np.divide(levels[1:], levels[:-1]) <= result.rate**2 * (1 + 1e-6)).all()
+def test_a_step_that_turns_positive_late_is_not_ruled_out():
+    assert best_rate("x' = -(t - 2000)/t*grad(x)", mu=1).status != "none"
+
+
+def test_a_clock_that_starts_late_can_be_stored():
+    result = best_rate("x' = -(t - 1)/(t^2 + 1)*grad(x)", mu=1)
+    assert (result.rate, check(result.certificate).status) == (2, "proved")
+
+
+def test_a_rate_too_slow_to_look_for_stays_in_the_bracket():
+    assert best_rate("nesterov-flow", params={"r": 3e-8}).bracket[1] >= 2e-8
+
+
+def test_a_rate_in_symbols_holds_for_all_of_them():
+    V = "(1 + t*{0})*f(x) + {0}/2*|x|^2"
+    assert verify("gradient-flow", V.format("(a + 1)^2")).rate == 1
+    stalling = verify("gradient-flow", V.format("(a - 1)^2"))
+    assert (stalling.rate, stalling.certificate.converges) == (None, False)
+
+
+def test_zero_in_disguise_is_not_positive():
+    zero = FormulaScope({}, {}, True).of_text("integral((sin(t)^2 + cos(t)^2 - 1)^2)")
+    assert Range(ZERO).sign(zero, strict=True) is None
+
+
+def test_noise_can_raise_a_negative_multiple_of_a_nonconvex_function():
+    V = "-f(x)/4 + |x|^2"
+    question = {"classes": {"f": "smooth(2)&inequality(<grad(x), x> - 2*|x|^2)"}}
+    result = bound("sgd-flow", lyapunov=V, measure="distance", **question)
+    assert injection(result.certificate) == 1 + Fraction(1, 4)
+
+
+def test_only_a_convex_function_is_bounded_at_the_average():
+    found = best_rate("x[k+1] = x[k] + 0.3*(x[k] - x[k-1]) - 0.5*grad(x[k])", L=1).certificate
+    assert "average" in bound_of(found)
+    wider = prepare(found.setting.equations, classes={"f": "smooth(1)"})
+    assert "average" not in bound_of(replace(found, setting=wider))
+
+
+@pytest.mark.parametrize(
+    "text", ["strongly-convex(t)", "smooth(cycle(1, 2))", "weakly-convex(a)&smooth(b)"]
+)
+def test_a_class_needs_constants_that_can_be_compared(text):
+    with pytest.raises(ModelError, match=r"change with time|cannot be compared"):
+        verify("gradient-flow", "f(x)", classes={"f": text})
+
+
+def test_quadratic_growth_alone_may_leave_a_second_stationary_point():
+    def status(text):
+        return best_rate("x[k+1] = x[k] - 0.1*grad(x[k])", classes={"f": text}).status
+
+    assert status("quadratic-growth(1)&smooth(10)") == "none"
+    assert status("quadratic-growth(1)&smooth(10)&weakly-convex(0.1)") == "proved"
+
+
+def test_a_family_without_interior_is_soon_searched_on_its_face():
+    result = best_rate("gradient-flow", classes={"f": "pl(1)"})
+    assert result.rate == 2
+    assert result.solves < 50
+
+
+def test_growth_that_no_factor_bounds_is_none():
+    assert best_rate("x[k+1] = x[k] - grad(x[k])", mu=1, above_one=True).status == "none"

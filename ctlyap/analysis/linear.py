@@ -41,6 +41,21 @@ def no_rate(setting: Setting, engine: Engine, reason: str) -> RateResult:
     return RateResult("none", *about, nothing, converged=True, reason=reason)
 
 
+def _while_hopeful(prober: Prober, useless: float | None) -> Callable[[float], Probe]:
+    """The prober, until margins of 0 at several rates, and none above, suggest no interior."""
+    seen: list[Probe] = []
+
+    def probe(value: float) -> Probe:
+        flat = [p.value for p in seen if p.verdict == "unknown" and abs(p.margin) < 1e-11]
+        apart = len(flat) >= 3 and max(flat) > 1.01 * min(flat)
+        if apart and all(p.verdict != "feasible" for p in seen if p.value != useless):
+            return Probe(value, "unknown", solves=0)
+        seen.append(prober(value))
+        return seen[-1]
+
+    return probe
+
+
 def linear_rate(
     candidates: Candidates,
     quadratic: Quadratic,
@@ -68,9 +83,13 @@ def linear_rate(
     prober = Prober(candidates.family, solve, engine.tolerance, trail.memory if trail else None)
     if trail:
         trail.family = candidates.family
-    found = run(prober, bound=bound, guess=trail.guess() if trail else None)
-    trace, beyond = found.trace, found.beyond
     small = len(candidates.family.layout.variables) <= _MOST_ON_FACES
+    guess = trail.guess() if trail else None
+    found = run(_while_hopeful(prober, useless) if small else prober, bound=bound, guess=guess)
+    trace, beyond = (
+        tuple(p for p in found.trace if p.solves or p.verdict != "unknown"),
+        found.beyond,
+    )
     if not any(proofs.values()) and beyond != useless and small:
         limit = beyond if math.isfinite(beyond) else None
         found = run(lambda value: candidates.on_face(exact_value(value), solve), bound=limit)

@@ -56,6 +56,14 @@ def best_rate(
     return result
 
 
+def _growing(none: RateResult, found: RateResult) -> RateResult:
+    """What the search above 1 found; or still `none`, if it ruled out every factor worth having."""
+    if found.status == "proved" or found.bracket[0] < 1e12:
+        return found
+    reason = f"{none.reason}, and no factor below {found.bracket[0]:.0e} bounds the growth"
+    return replace(found, status="none", converged=True, reason=reason)
+
+
 @dataclass(frozen=True)
 class Inquiry:
     """The arguments of `best_rate`."""
@@ -106,6 +114,9 @@ class Inquiry:
         setting, discrete = candidates.setting, candidates.setting.system.discrete
         if setting.symbolic:
             return self._varying(candidates)
+        if setting.sole and setting.sole.may_stall and not self.above_one:
+            reason = "a member of the class has a stationary point that is not its minimiser"
+            return no_rate(setting, engine, reason)
         curved = any(component.mu for component in setting.components.values())
         hopeless = trail and trail.hopeless and curved and not self.above_one
         if trail and hopeless and (result := ruled_out_again(candidates, engine, trail)):
@@ -122,7 +133,7 @@ class Inquiry:
         if trail:
             trail.record(result, quadratic)
         if self.above_one and result.status == "none":
-            return linear_rate(candidates, quadratic, engine, tol, growth=True)
+            return _growing(result, linear_rate(candidates, quadratic, engine, tol, growth=True))
         if quadratic.converges:
             return result if discrete or trail else on_boundary(result, candidates, engine)
         operators = any(component.operator for component in setting.components.values())

@@ -91,7 +91,8 @@ class RateResult(Report):
         search = f"the best rate of any such V is in [{low:.12g}, {high:.12g}]{width} "
         ranged = self.rate is not None and self.certificate.goal == "contraction"
         head = f"{self.kind} rate {self.exact_rate}" if self.exact_rate else "the bound below"
-        note = [field_line("tight" if self.tight else "note", self.reason)] if self.reason else []
+        noted = self.reason and self.certificate.converges  # The statement has its own caution.
+        note = [field_line("tight" if self.tight else "note", self.reason)] if noted else []
         return "\n".join(
             [
                 f"proved: {head}",

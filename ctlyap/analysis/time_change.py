@@ -26,14 +26,17 @@ class TimeChange(NamedTuple):
     setting: Setting
     steady: Setting
     step: Any
+    start: fmpq
+    clock: Any
+    """An integral of the step, which is positive from `start` on."""
 
     def applied(self, certificate: Certificate) -> Certificate:
         """A certificate of the steady flow, as one of the given flow. It is not verified."""
         scale, first, _ = certificate.timing or Timing(sp.exp(formula(certificate.decay) * T), ZERO)
-        start, clock = self._clock()
-        later = (start + 10**n - 1 for n in range(9))
+        clock, later = self.clock, (self.start + 10**n - 1 for n in range(9))
         start = next(
-            (t for t in later if not first or clock.subs(T, formula(t)) >= formula(first)), start
+            (t for t in later if not first or clock.subs(T, formula(t)) >= formula(first)),
+            self.start,
         )
         values = {
             unknown: plain(
@@ -51,14 +54,17 @@ class TimeChange(NamedTuple):
             eventually(self.step * T**2).is_finite
         )
 
-    def _clock(self) -> tuple[fmpq, Any]:
-        """A time from which the step is positive and integrable, and the integral from there."""
-        for start in map(fmpq, (0, 1, 2, 10, 1000)):
-            times, clock = Range(start), integral(self.step, start)
-            smooth = times.defined(clock) and times.defined(self.step)
-            if smooth and times.sign(self.step) == 1 and limit_at(clock, start) is not None:
-                return start, clock
-        raise TooHard(f"the step {show(self.step)} cannot be shown to be positive and smooth")
+
+def _clock(step: Any) -> tuple[fmpq, Any]:
+    """A time from which the step is positive and integrable, and its integral."""
+    for start in map(fmpq, (0, 1, 2, 10, 1000)):
+        times, clock = Range(start), integral(step, start)
+        # A certificate can state an integral without a closed form only from 0.
+        clock = integral(step) if clock.has(sp.Integral) else clock
+        smooth = times.defined(clock) and times.defined(step)
+        if smooth and times.sign(step) == 1 and limit_at(clock, start) is not None:
+            return start, clock
+    raise TooHard(f"the step {show(step)} cannot be shown to be positive and smooth")
 
 
 def time_change(setting: Setting) -> TimeChange | None:
@@ -74,4 +80,4 @@ def time_change(setting: Setting) -> TimeChange | None:
     if not matrices.is_rational(dynamics):
         return None
     steady = replace(setting, system=replace(system, dynamics=dynamics, noise=None), symbolic=False)
-    return TimeChange(setting, steady, step)
+    return TimeChange(setting, steady, step, *_clock(step))

@@ -12,14 +12,13 @@ from ctlyap.analysis.linear import bracket_width, linear_rate, no_rate, on_bound
 from ctlyap.analysis.quadratics import worst_quadratic
 from ctlyap.analysis.result import RateResult
 from ctlyap.analysis.time_change import TimeChange, time_change
-from ctlyap.analysis.weights import Weight, WeightSearch
+from ctlyap.analysis.weights import LEAST_RATE, Weight, WeightSearch
 from ctlyap.builders.conditions import FLOOR
 from ctlyap.engines.protocol import Engine
 from ctlyap.engines.session import Session
 from ctlyap.model.field import TooHard
 from ctlyap.model.formulas import show
 from ctlyap.proof.certificate import Certificate
-from ctlyap.proof.growth import growth
 from ctlyap.proof.verifier import verify
 
 Choose: TypeAlias = Callable[[WeightSearch], Weight | None]
@@ -61,7 +60,7 @@ _ANY = (-math.inf, math.inf)
 def _proved(result: RateResult, certificate: Certificate, slack: float) -> RateResult:
     """The result of a verified certificate, whose rate is the best within the factor `slack`."""
     assert certificate.timing is not None
-    if not growth(certificate.timing.scale, certificate.values[FLOOR]).unbounded:
+    if not certificate.converges:
         weight = show(certificate.timing.scale * certificate.values[FLOOR])
         return _undecided(result, f"the best weight, {weight}, cannot be shown to grow for ever")
     rate = certificate.safe_rate
@@ -84,7 +83,7 @@ def _by_weights(candidates: Candidates, engine: Engine, tol: float, choose: Choo
     if not weight:
         if search.unsure:
             return _undecided(result, f"{engine.name} could neither find a V nor rule one out")
-        return replace(result, kind="polynomial")
+        return replace(result, kind="polynomial", bracket=(-math.inf, float(LEAST_RATE)))
     if not certificate:
         return _undecided(result, "a V exists for large t, but no exact one was found")
     best, beyond, converged = weight.edge

@@ -29,6 +29,8 @@ from ctlyap.model.setting import Setting
 from ctlyap.proof.certificate import Certificate, Timing
 from ctlyap.proof.verifier import verify
 
+LEAST_RATE = fmpq(1, 10**6)
+"""Slower weights are not looked for."""
 _MOST_VARIABLES = 450
 _LATER = (1, 3, 10, 100, 10**4, 10**8)
 
@@ -130,7 +132,7 @@ class WeightSearch:
         return near(self.tol, self.tol / 8)
 
     def _hopeful(self, form: Form) -> bool:
-        verdict = self._probe(form, _TINY)
+        verdict = self._probe(form, LEAST_RATE)
         return "feasible" in (verdict, verdict == "unknown" and self._probe(form, ONE))
 
     def _edge(self, form: Form, guess: fmpq) -> Edge:
@@ -195,9 +197,6 @@ class WeightSearch:
             certificate = Certificate(form.setting, ZERO, 0, self.psd, values, timing=timing)
             if verify(certificate := moved(certificate, self.setting)).status == "proved":
                 yield certificate
-
-
-_TINY = fmpq(1, 10**6)
 
 
 def moved(certificate: Certificate, setting: Setting) -> Certificate:

@@ -13,7 +13,8 @@ from ctlyap.model.setting import Setting
 def ito_terms(setting: Setting, template: Template) -> list[tuple[dict[Unknown, Any], Any]]:
     """Sums of V's coefficients, each with its factor: nᵀPn, and a·(Cn)² times L/2 for each value.
 
-    A negative sum counts as 0. The factor is None where L is infinite.
+    A negative sum counts as 0, so a function that may curve downwards also has −a·(Cn)², times half
+    that curvature. The factor is None where the curvature is unbounded.
     """
     system, names = setting.system, template.vectors
     noise = [] if system.noise is None else system.noise.tolist()
@@ -27,12 +28,11 @@ def ito_terms(setting: Setting, template: Template) -> list[tuple[dict[Unknown, 
     weights = {u.name: u for u in template.unknowns if u.group == "weights"}
     for site, point in zip(template.conditions[0].sites, system.points, strict=True):
         reach = sum(c * n for c, n in zip(point, noise, strict=False))
-        weight, L = (
-            weights.get(f"{site.function}({site.name})"),
-            setting.components[site.function].L,
-        )
+        weight, f = weights.get(f"{site.function}({site.name})"), setting.components[site.function]
         if reach and weight is not None:
-            terms.append(({weight: reach**2}, L and L * HALF))
+            terms.append(({weight: reach**2}, f.L and f.L * HALF))
+            if not f.convex:
+                terms.append(({weight: -(reach**2)}, f.low and -f.low * HALF))
     return terms
 
 

@@ -73,7 +73,7 @@ def shape_of(
         if label.function and not label.operator and j in (setting.held or [j])
         if system.discrete or not any(system.points[j, size:])
     )
-    found = [system.locate(system.points[step], sole.name) for step in system.searches if sole]
+    found = [system.locate(sole.name, step) for step in system.searches if sole]
     searches = tuple(site for site in found if site)
     facts = (setting.measure, setting.sites, searches, held, 1 + len(system.later))
     return Shape(

@@ -20,7 +20,7 @@ from ctlyap.lmi.graded import ONE, ZERO, Entry, Graded, Linear, Matrix, add_to
 from ctlyap.lmi.margin import Solve, Verdict, maximise_margin, orthonormalise
 from ctlyap.lmi.problem import Problem, usable
 from ctlyap.lmi.rational import from_float, near
-from ctlyap.lmi.scaling import equilibrate
+from ctlyap.lmi.scaling import without_units
 
 
 class _Part(NamedTuple):
@@ -60,7 +60,7 @@ class _Leading:
         )
         for row, form in zip(A, self.forms, strict=True):
             row[[column[variable] for variable in form]] = [float(c) for c in form.values()]
-        scaled = equilibrate(A * self.cone.weights[:, None], self.cone)
+        scaled = without_units(A * self.cone.weights[:, None], self.cone)
         # Row 0 holds the anchor alone, so leaving it first keeps it among the independent ones.
         _, R, order = qr(scaled.A[1:, 1:], mode="economic", pivoting=True, check_finite=False)
         kept = np.r_[0, 1 + np.sort(order[: (np.abs(R.diagonal()) > 1e-12).sum()])]

@@ -9,6 +9,9 @@ import numpy as np
 from ctlyap.lmi.cone import Cone, Floats
 from ctlyap.lmi.problem import Operator, Problem, is_dense
 
+_FAR_APART = 14
+"""In bits."""
+
 
 def power_of_two(values: Floats) -> Floats:
     """The nearest powers of two, by which floats and rationals multiply without error."""
@@ -44,6 +47,28 @@ class Scaled:
     x_unit: Floats
     z_unit: Floats
     objective_unit: float
+
+
+def without_units(A: Floats, cone: Cone) -> Equilibrated:
+    """`equilibrate`, but alike in whatever units the variables and the blocks' rows came.
+
+    Sums of squares see only a row's largest entries. So where the entries are far apart, their
+    logarithms are first brought near 0 by least squares.
+    """
+    places, variables = np.nonzero(A)
+    logs = np.log2(np.abs(A[places, variables]))
+    if not (len(logs) and _FAR_APART < np.ptp(logs) < np.inf):
+        return equilibrate(A, cone)
+    first, second = cone.entries
+    size = int(first.max()) + 1
+    ends = np.stack([first[places], second[places], size + variables])
+    normal, right = 1e-9 * np.eye(size + A.shape[1]), np.zeros(size + A.shape[1])
+    np.add.at(normal, (ends[:, None], ends[None]), 1)
+    np.add.at(right, ends, -np.stack([logs] * 3))
+    units = np.exp2(np.rint(np.linalg.solve(normal, right)))
+    rows, columns = units[first] * units[second], units[size:]
+    rest = equilibrate(A * rows[:, None] * columns, cone)
+    return Equilibrated(rest.A, rows * rest.rows, columns * rest.columns)
 
 
 def equilibrate(A: Operator, cone: Cone) -> Equilibrated:

@@ -14,7 +14,9 @@ from flint import fmpq
 
 from ctlyap.model.errors import ModelError
 from ctlyap.model.expand import read_inequality
+from ctlyap.model.matrices import exact_text
 from ctlyap.model.numbers import HALF, ZERO, Number, to_exact
+from ctlyap.model.periodic import Periodic
 from ctlyap.model.scalars import Scope
 
 
@@ -91,7 +93,7 @@ class Component:
             if isinstance(value, fmpq) and (value < 0 or not (value or may_vanish)):
                 wanted = "not be negative" if may_vanish else "be positive"
                 raise ModelError(f"{name} must {wanted}, but is {float(value):g}")
-        if self.L is not None and isinstance(self.mu, fmpq) and self.mu > self.L:
+        if isinstance(self.L, fmpq) and isinstance(self.mu, fmpq) and self.mu > self.L:
             raise ModelError(f"mu must not exceed L, but mu = {self.mu} and L = {self.L}")
 
     @cached_property
@@ -103,13 +105,13 @@ class Component:
                 return known[word]
         if known.keys() & {"convex", "indicator", "monotone", "cocoercive"}:
             return ZERO
-        return max((-known[w] for w in ("weakly-convex", "smooth") if w in known), default=None)
+        return _extreme(max, *(-known[w] for w in ("weakly-convex", "smooth") if w in known))
 
     @cached_property
     def mu(self) -> Any:
         """The least curvature of a quadratic in the class."""
         growth = [self.constants[word] for word in _ABOUT_THE_MINIMISER if word in self.constants]
-        return max([*growth, self.low or ZERO]) if growth else self.low or ZERO
+        return _extreme(max, *growth, self.low or ZERO) if growth else self.low or ZERO
 
     @cached_property
     def L(self) -> fmpq | None:
@@ -117,18 +119,34 @@ class Component:
         known = self.constants
         bounds = [known.get("lipschitz" if self.operator else "smooth")]
         bounds.append(1 / known["cocoercive"] if "cocoercive" in known else None)
-        return min((bound for bound in bounds if bound is not None), default=None)
+        least: fmpq | None = _extreme(min, *(bound for bound in bounds if bound is not None))
+        return least
 
     @property
     def convex(self) -> bool:
         """Whether it is convex, or monotone."""
-        return self.low is not None and not (isinstance(self.low, fmpq) and self.low < 0)
+        low = self.low
+        return low is not None and bool(low >= 0 if isinstance(low, fmpq) else low.is_nonnegative)
 
     @cached_property
     def plain(self) -> bool:
         """Whether it is some F(μ, L)."""
         words = {"convex", "strongly-convex", "smooth"}
         return self.convex and not self.custom and self.constants.keys() <= words
+
+    @property
+    def may_stall(self) -> bool:
+        """Whether quadratic growth is known to leave room for a second stationary point.
+
+        The member's curvature is L, then the least, −m, until its slope is 0, then L again. It
+        stays above μx²/2 if 1/μ ≥ 1/m + 2/L.
+        """
+        words = self.constants.keys() - {"weakly-convex", "smooth"}
+        if self.custom or self.convex or words != {"quadratic-growth"}:
+            return False
+        return bool(
+            1 / self.mu > (-1 / self.low if self.low else 0) + (2 / self.L if self.L else 0)
+        )
 
     @property
     def exact(self) -> bool:
@@ -195,7 +213,7 @@ class Component:
 
     def __str__(self) -> str:
         """The class as `--class` reads it, with exact constants."""
-        words = [w if c is None else f"{w}({c})" for w, c in self.constants.items()]
+        words = [w if c is None else f"{w}({exact_text(c)})" for w, c in self.constants.items()]
         return "&".join([*words, *self.custom]).replace("strongly-convex(0)", "convex")
 
 
@@ -220,6 +238,21 @@ def _invariant(terms: Mapping[tuple[int, ...], fmpq], tilted: bool) -> bool:
     return not any(slopes) and not first + second
 
 
+def _constant(text: str, scope: Scope) -> Any:
+    value = scope.stated(text)
+    if isinstance(value, Periodic) or "t" in map(str, getattr(value, "free_symbols", ())):
+        raise ModelError(f"a class cannot change with time, but {text.strip()} does")
+    return value
+
+
+def _extreme(pick: Callable[..., Any], *values: Any) -> Any:
+    """`min` or `max` of constants, which may be formulas; None if there are none."""
+    try:
+        return pick(dict.fromkeys(values), default=None)
+    except TypeError:
+        raise ModelError(f"{values[0]} and {values[1]} cannot be compared: give values") from None
+
+
 def read_class(name: str, text: str, operator: bool | None, scope: Scope) -> Component:
     """A component from the text of its class. `operator` is what the model's calls imply."""
     constants: dict[str, Any] = {}
@@ -240,8 +273,10 @@ def read_class(name: str, text: str, operator: bool | None, scope: Scope) -> Com
             raise ModelError(f"{word} takes {'one constant' if stronger else 'no constant'}")
         if argument and argument.strip() in ("inf", "∞"):
             continue
-        value = scope.stated(argument) if argument else None
-        constants[word] = stronger(value, constants.get(word, value)) if stronger else None
+        value = _constant(argument, scope) if argument else None
+        constants[word] = (
+            _extreme(stronger, value, constants.get(word, value)) if stronger else None
+        )
     kinds = {PROPERTIES[word].of for word in constants} - {"both"}
     if len(kinds) > 1 or (operator is False and "operator" in kinds):
         raise ModelError(f"{name} is a function, but {text.strip()} has a class of operators")

@@ -17,7 +17,8 @@ from ctlyap.model.errors import ModelError
 from ctlyap.model.formulas import T, formula, plain
 
 _MAX_ROOT = 100_000
-_MAX_TERMS = 20_000
+_MAX_DEGREE = 10**8
+MAX_TERMS = 20_000
 
 
 class TooHard(ModelError):
@@ -30,7 +31,7 @@ class Ratio:
     __slots__ = ("bottom", "field", "top")
 
     def __init__(self, field: Field, top: Any, bottom: Any) -> None:
-        if len(top) + len(bottom) > _MAX_TERMS:
+        if len(top) + len(bottom) > MAX_TERMS or top.total_degree() > _MAX_DEGREE:
             raise TooHard("a formula grows too long")
         for relation in field.relations:
             top, bottom = top % relation, bottom % relation
@@ -72,7 +73,7 @@ class Ratio:
     def __pow__(self, power: int) -> Ratio:
         top, bottom = (self.top, self.bottom) if power >= 0 else (self.bottom, self.top)
         terms = max(len(top), len(bottom))
-        if terms > 1 and math.comb(abs(power) + terms - 1, terms - 1) > _MAX_TERMS:
+        if terms > 1 and math.comb(abs(power) + terms - 1, terms - 1) > MAX_TERMS:
             raise TooHard("a formula grows too long")
         return Ratio(self.field, top ** abs(power), bottom ** abs(power))
 
@@ -113,6 +114,8 @@ class Field:
                 self._collect(value)
         # Time is written through one root of t + offset, the one of highest degree.
         shifts = [key for key in self._roots if key[1] == 1 and (key[0] - T).is_Rational]
+        if math.prod(self._roots[key] for key in shifts) > 10 * _MAX_ROOT:
+            raise TooHard("a formula has too many roots of high degree")
         clock = max(shifts, key=lambda key: (self._roots[key], key[0] == T), default=(T, sp.S.One))
         self.offset, self.root = plain(clock[0] - T), self._roots.setdefault(clock, 1)
         if self._roots.get((T, 1)) == 1 and clock[0] != T:

@@ -51,6 +51,15 @@ def is_rational(matrix: Matrix) -> bool:
     return set(map(type, matrix.flat)) <= {fmpq, int}
 
 
+def exact_text(value: Any) -> str:
+    """A rational or a formula, exactly, in the equation language."""
+    if isinstance(value, fmpq | int | str):
+        return str(value)
+    from ctlyap.model.formulas import show
+
+    return show(value)
+
+
 def _has_polynomials(matrix: Matrix) -> bool:
     return fmpq_mpoly in map(type, matrix.flat)
 

@@ -131,8 +131,13 @@ class _Table:
         for call, (_, last) in zip(self.calls, self.outputs, strict=True):
             label = _plain_variable(call)
             if label is None and call.how in ("prox", "resolvent"):
-                point = self._matrix([advanced(call.point, last)], 0)[0].tolist()
-                same = (a for a, row in self.rows[0].items() if row[: self.width].tolist() == point)
+                point = advanced(call.point, last)
+                points = [self._matrix([point], k)[0].tolist() for k in range(self.period)]
+                same = (
+                    atom
+                    for atom in self.rows[0]
+                    if [rows[atom][: self.width].tolist() for rows in self.rows] == points
+                )
                 label = next((Label(n, k - last) for n, k in same if isinstance(n, str)), None)
             rivals = (
                 old.name

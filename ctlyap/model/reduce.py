@@ -64,7 +64,7 @@ def with_oracle(
 
     Also that oracle's number, and how many steps later it is called.
     """
-    site = system.locate(system.measured[0] if step is None else system.points[step], function)
+    site = system.locate(function, step)
     if site is not None:
         return system, site
 

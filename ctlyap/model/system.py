@@ -103,11 +103,16 @@ class System:
             found.append(np.concatenate([state, basis[size + step * oracles :][:oracles]]))
         return found
 
-    def locate(self, row: Matrix, function: str) -> tuple[int, int] | None:
-        """An oracle of `function` whose point is `row`, and how many steps later: 0, 1 or −1."""
+    def locate(self, function: str, search: int | None = None) -> tuple[int, int] | None:
+        """An oracle of `function` that is called at the measured variable, or after a search.
+
+        Also how many steps later: 0, 1 or −1. In a cycle it must be called there at every step.
+        """
         own = [j for j, label in enumerate(self.outputs) if label.function == function]
+        row = self.measured[0] if search is None else self.points[search]
         for j in own:
-            if self.points[j].tolist() == row.tolist():
+            pairs = [(self.points[j], row), *((p.points[j], p.measured[0]) for p in self.later)]
+            if all(point.tolist() == wanted.tolist() for point, wanted in pairs):
                 return j, 0
         if self.discrete and not self.later:
             now, then = self.unrolled(2)

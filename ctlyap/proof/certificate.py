@@ -13,7 +13,7 @@ from flint import fmpq
 from ctlyap.builders.build import build
 from ctlyap.builders.conditions import FLOOR, Inequalities, Unknown
 from ctlyap.builders.shape import Goal
-from ctlyap.model.numbers import ONE
+from ctlyap.model.numbers import ONE, ZERO
 from ctlyap.model.setting import Setting
 
 Kind: TypeAlias = Literal["exponential", "geometric", "polynomial", "formula", "lyapunov"]
@@ -67,6 +67,21 @@ class Certificate:
 
         found = growth(self.timing.scale, self.values[FLOOR])
         return cast(Kind, found.kind), found.rate
+
+    @cached_property
+    def converges(self) -> bool:
+        """Whether the bound, but for any noise, is known to tend to 0."""
+        if not self.values[FLOOR] or (self.timing and self.timing.end):
+            return False
+        discrete = self.setting.system.discrete
+        if self.timing is None:
+            return self.goal != "contraction" or (self.decay < 1 if discrete else self.decay > 0)
+        from ctlyap.proof.growth import growth
+        from ctlyap.proof.signs import Range
+
+        if discrete:
+            return Range(ZERO).sign(1 - self.decay, strict=True) == 1
+        return growth(self.timing.scale, self.values[FLOOR]).unbounded
 
     @property
     def rate(self) -> Any:

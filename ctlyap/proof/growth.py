@@ -42,7 +42,7 @@ def leading(value: Any) -> Leading | None:
         base, exponent = generator.as_base_exp()
         if not generator.has(T):
             orders.append(Leading(generator, ZERO, 0))
-        elif inner is not None and inner.power > 0:
+        elif inner is not None and inner.power > 0 and formula(inner.size).is_positive:
             orders.append(Leading(formula(inner.power), ZERO, 1))
         elif (base - T).is_number and exponent.is_Rational:
             orders.append(Leading(sp.S.One, plain(exponent), 0))
@@ -63,7 +63,8 @@ def leading(value: Any) -> Leading | None:
             sizes[key] = sizes.get(key, 0) + formula(c) * sp.Mul(*(o.size**n for o, n in pairs))
         parts.append(Leading(sizes[max(sizes)], *max(sizes)))
     top, bottom = parts
-    if top.size == 0 or bottom.size == 0:
+    # For the symbols at which a size vanishes, a lower term leads.
+    if top.size == 0 or not bottom.size.is_nonzero:
         return None
     return Leading(plain(top.size / bottom.size), top.power - bottom.power, top.logs - bottom.logs)
 

@@ -69,10 +69,13 @@ def first_time(certificate: Certificate) -> fmpq:
     """When the bound starts: at the certificate's own start, unless V or I is infinite there."""
     assert certificate.timing is not None
     scale, start, end = certificate.timing
+    system = certificate.setting.system
     parts = [value for unknown, value in certificate.values.items() if unknown.in_function]
-    if certificate.setting.system.noise is not None:
+    if system.noise is not None:
         parts.append(injection(certificate))
-    if all(limit_at(formula(part) * scale, start) is not None for part in parts if part):
+    # Where a point runs off to infinity, so may its value, however small the weight.
+    parts = [*(formula(part) * scale for part in parts), *system.points.flat]
+    if all(limit_at(part, start) is not None for part in parts if formula(part).has(T)):
         return start
     return start + 1 if end is None else (start + end) / 2
 

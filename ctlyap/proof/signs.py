@@ -11,7 +11,7 @@ from typing import Any
 import sympy as sp
 from flint import fmpq, fmpq_poly
 
-from ctlyap.model.field import Field, Ratio
+from ctlyap.model.field import MAX_TERMS, Field, Ratio, TooHard
 from ctlyap.model.formulas import T, formula, plain
 from ctlyap.model.numbers import ONE, ZERO, exact_power
 
@@ -70,7 +70,8 @@ class Range:
             content, factors = polynomial.factor_squarefree() if slow else polynomial.factor()
             result *= 1 if content > 0 else -1
             for factor, count in factors:
-                sign = self._factor(ratio.field, factor, strict) if count % 2 or strict else 1
+                square = not (count % 2 or strict) and self._alive(ratio.field, factor)
+                sign = 1 if square else self._factor(ratio.field, factor, strict)
                 if not sign:
                     return None
                 result *= sign**count
@@ -101,6 +102,19 @@ class Range:
                 return False
         return True
 
+    def _alive(self, field: Field, polynomial: Any) -> bool:
+        """Whether it is surely not 0 in disguise, as sin² + cos² − 1 is to the field."""
+        value, span = field.expression(polynomial), (self.end or self.start + 1) - self.start
+        if not value.has(sp.Function, sp.Integral) and len(field.relations) < 2:
+            return True
+        symbols = sorted(value.free_symbols - {T}, key=str)
+        point = {symbol: sp.Rational(k + 5, 7) for k, symbol in enumerate(symbols)}
+        try:
+            number = value.subs(point | {T: formula(self.start + span * 7 / 11)})
+            return bool(number.evalf(5, strict=True))
+        except sp.PrecisionExhausted:
+            return False
+
     def _factor(self, field: Field, polynomial: Any, strict: bool) -> int | None:
         sign = self._by_coefficients(field, polynomial, strict)
         if sign or not self.depth:
@@ -122,6 +136,8 @@ class Range:
         moving = [k for k, g in enumerate(generators[:-1]) if degrees[k] > 0 and not g.is_number]
         constants = [k for k, g in enumerate(generators) if degrees[k] > 0 and g.is_number]
         closed = []
+        if math.prod(int(degrees[k]) + 1 for k in moving) > MAX_TERMS:
+            raise TooHard("a formula holds too many functions of t")
         for k in moving + [len(generators) - 1] * bool(constants and degrees[-1] > 0):
             limits = self._limits(generators[k])
             if limits is None:

@@ -17,14 +17,19 @@ from ctlyap.files import write_atomically
 from ctlyap.model import numbers
 from ctlyap.model.catalogue import Model
 from ctlyap.model.errors import ModelError
+from ctlyap.model.matrices import exact_text
+from ctlyap.model.periodic import Periodic
 from ctlyap.model.setting import Measure, prepare
 from ctlyap.proof.certificate import Certificate, Timing
-from ctlyap.proof.text import bound_of, exact_text, measure_text
+from ctlyap.proof.text import bound_of, measure_text
 from ctlyap.proof.verifier import Verification, verify
 
 FORMAT = "ctlyap-certificate"
 VERSION = 1
 MAX_BYTES = 50_000_000
+
+_FORMULAS = (".lyapunov", ".multipliers", ".rate", ".model.constants")
+_VECTOR = rf"\b(?!(?:{'|'.join(numbers.FUNCTIONS)})\()\w+\([\w', ]*\)|\w+'+"
 
 _Value = TypeVar("_Value")
 
@@ -51,7 +56,9 @@ def to_json(certificate: Certificate) -> dict[str, Any]:
         "model": {
             "equations": setting.equations,
             "parameters": {name: str(value) for name, value in setting.parameters.items()},
-            "constants": {n: "inf" if v is None else str(v) for n, v in setting.constants.items()},
+            "constants": {
+                n: "inf" if v is None else exact_text(v) for n, v in setting.constants.items()
+            },
             "rounded": {name: str(value) for name, value in setting.rounded.items()},
             "exact": setting.exact,
         },
@@ -144,6 +151,8 @@ def check_json(data: Any) -> tuple[Verification, Certificate | None]:
         verification = verify(certificate)
         if verification.status == "proved":
             derived = to_json(certificate) | {"bound": _bound(certificate, data["lyapunov"])}
+            # The setting was read from these, so they hold however its formulas print.
+            derived["classes"] |= data["classes"]
             if field := _difference(data, derived, "", certificate):
                 raise _Mismatch(f"{field} does not follow from the rest")
     except (ModelError, _Mismatch) as error:
@@ -165,13 +174,19 @@ def _difference(stated: Any, derived: Any, path: str, certificate: Certificate) 
     if stated == derived and type(stated) is type(derived):
         return ""
     try:
-        formulas = certificate.timing is not None and path.startswith(
-            (".lyapunov", ".mult", ".rate")
-        )
-        same = not _exact(stated, formulas) - _exact(derived, formulas)
+        if certificate.timing is None or not path.startswith(_FORMULAS):
+            return path[1:] * bool(_rational(stated) - _rational(derived))
+        from ctlyap.model.field import simplified
+
+        if "definitions" in path and isinstance(stated, str) and isinstance(derived, str):
+            stated, derived = (re.sub(_VECTOR, _as_symbol, text) for text in (stated, derived))
+        return path[1:] * bool(simplified(_exact(stated, True) - _exact(derived, True)))
     except (CertificateError, ModelError):
-        same = False
-    return "" if same else path[1:]
+        return path[1:]
+
+
+def _as_symbol(vector: re.Match[str]) -> str:
+    return f"v{vector[0].encode().hex()}".translate(str.maketrans("0123456789", "ghijklmnop"))
 
 
 def _exact(text: Any, formulas: bool) -> Any:
@@ -180,7 +195,10 @@ def _exact(text: Any, formulas: bool) -> Any:
         return _rational(text)
     from ctlyap.model.formulas import FormulaScope
 
-    return FormulaScope({}, {}, exact=True).of_text(text)
+    value = FormulaScope({}, {}, exact=True).of_text(text)
+    if isinstance(value, Periodic):
+        raise CertificateError(f"{text!r:.40} cycles, which only the model's coefficients may")
+    return value
 
 
 def _field(data: dict[str, Any], key: str, kind: type[_Value]) -> _Value:
@@ -199,6 +217,10 @@ def _rational(text: Any) -> fmpq:
     raise CertificateError(f"{text!r:.40} is not a rational number in a string")
 
 
+def _time(text: Any) -> fmpq:
+    return numbers.within_limits(_rational(text), "a time")
+
+
 def _optional(data: dict[str, Any], key: str, kind: type[_Value]) -> _Value | None:
     return None if data.get(key) is None else _field(data, key, kind)
 
@@ -212,6 +234,8 @@ def _texts(data: dict[str, Any], key: str) -> dict[str, Any]:
 def _from_json(data: dict[str, Any]) -> Certificate:
     model, lyapunov = _field(data, "model", dict), _field(data, "lyapunov", dict)
     constants, measure = _texts(model, "constants"), _field(data, "measure", str)
+    if any(isinstance(c, str) and c not in ("mu", "inf") for c in constants.values()):
+        constants = {}  # Formulas can only have come from a class, which gives them again.
     setting = prepare(
         Model(_field(model, "equations", str)),
         mu=constants.get("mu"),
@@ -230,8 +254,8 @@ def _from_json(data: dict[str, Any]) -> Certificate:
         raise _Mismatch(f"the goal {goal!r:.40} does not fit the model")
     timing = None
     if time is not None:
-        end = None if time.get("end") is None else _rational(time["end"])
-        timing = Timing(_exact(time.get("scale"), True), _rational(time.get("start")), end)
+        end = None if time.get("end") is None else _time(time["end"])
+        timing = Timing(_exact(time.get("scale"), True), _time(time.get("start")), end)
     template = build(setting, history, psd, goal).template
     names, rows = template.vectors, _field(lyapunov, "P", list)
     if [len(row) if isinstance(row, list) else None for row in rows] != [len(names)] * len(names):

@@ -13,6 +13,7 @@ from flint import fmpq
 
 from ctlyap.builders.conditions import FLOOR, Unknown, matrix_entry
 from ctlyap.model.equations import read_equations
+from ctlyap.model.matrices import exact_text
 from ctlyap.model.numbers import short
 from ctlyap.proof.certificate import Certificate
 
@@ -40,15 +41,6 @@ class Lyapunov:
         """V, with long rationals rounded."""
         where = ", ".join(f"{name} = {meaning}" for name, meaning in self.definitions.items())
         return signed_sum(self.terms()) + (f", where {where}" if where else "")
-
-
-def exact_text(value: Any) -> str:
-    """A rational or a formula, exactly, in the equation language."""
-    if isinstance(value, fmpq | int | str):
-        return str(value)
-    from ctlyap.model.formulas import show
-
-    return show(value)
 
 
 def factor_text(value: Any) -> str:
@@ -161,7 +153,9 @@ def bound_of(certificate: Certificate) -> str:
         return f"{measure} <= {constant}V[{first}]*{base}^(2*{steps}){when}"
     count = {0: "(k + 1)", 1: "k"}.get(first, f"(k - {first - 1})")
     count = f"({steps}/{period} + 1)" if period > 1 else count
-    which = {"last": "the last iterate", "best": "the best iterate so far, and the average one"}
+    convex = all(component.convex for component in certificate.setting.components.values())
+    average = ", and the average one" * (convex or certificate.setting.measure == "distance")
+    which = {"last": "the last iterate", "best": f"the best iterate so far{average}"}
     return f"{measure} <= {constant}V[{first}]/{count}{when}, at {which[certificate.goal]}"
 
 
@@ -245,4 +239,6 @@ def statement(certificate: Certificate) -> str:
         "verified": f"{how}: {lower}, and {decrease_text(certificate)} "
         f"({len(template.conditions)} matrix inequalities, {count} multipliers)",
     }
+    if not certificate.converges and setting.system.noise is None:
+        fields["caution"] = "this bound does not show convergence"
     return "\n".join(field_line(name, text) for name, text in fields.items())

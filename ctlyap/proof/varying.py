@@ -6,11 +6,12 @@ from collections.abc import Iterator, Mapping
 from itertools import product
 from typing import Any, NamedTuple
 
+import sympy as sp
 from flint import fmpq
 
 from ctlyap.builders.conditions import RATE, Condition, Unknown
 from ctlyap.model.field import Field, TooHard
-from ctlyap.model.formulas import derivative
+from ctlyap.model.formulas import derivative, formula
 from ctlyap.model.matrices import Matrix
 from ctlyap.model.numbers import HALF, ZERO
 from ctlyap.proof.certificate import Certificate
@@ -18,6 +19,8 @@ from ctlyap.proof.growth import log_slope
 from ctlyap.proof.signs import Range
 from ctlyap.proof.squares import squares
 from ctlyap.proof.verifier import factors_of
+
+_MAX_NESTING = 5
 
 
 class Terms(NamedTuple):
@@ -82,6 +85,14 @@ def fault_in_formulas(certificate: Certificate) -> str:
         return _fault(certificate)
     except TooHard as error:
         return str(error)
+    except (OverflowError, NotImplementedError, RecursionError, sp.PoleError):
+        return "a formula is beyond what can be handled exactly"
+
+
+def _nesting(value: Any) -> int:
+    """How deep functions and roots lie within each other. Each level multiplies the work."""
+    own = value.is_Function or (value.is_Pow and not value.exp.is_Integer)
+    return int(own) + max(map(_nesting, value.args), default=0)
 
 
 def _fault(certificate: Certificate) -> str:
@@ -90,10 +101,15 @@ def _fault(certificate: Certificate) -> str:
     times, system = Range(start, end), certificate.setting.system
     template, signals, _ = certificate.inequalities
     everything = [scale, certificate.decay, *certificate.values.values(), *signals[1].flat]
+    everything += certificate.inequalities.constants
     everything += [] if system.noise is None else list(system.noise)
     if start < 0 or (end is not None and end <= start) or certificate.goal != "contraction":
         return "the range of times or the goal does not fit a proof in formulas"
+    if (scale != 1 or start or end) if system.discrete else certificate.decay:
+        return "a method has no scale or times, and a flow's rate belongs in its scale"
     for value in {value for value in everything if not isinstance(value, fmpq)}:
+        if _nesting(formula(value)) > _MAX_NESTING:
+            return f"a formula nests more than {_MAX_NESTING} functions"
         if not times.defined(value) or (system.discrete and derivative(value)):
             return f"{value} cannot be shown to be smooth for t > {start}"
     if not _positive(scale, times) or times.sign(certificate.decay) not in (0, 1):
@@ -117,8 +133,6 @@ def _fault(certificate: Certificate) -> str:
 
 def _positive(scale: Any, times: Range) -> bool:
     """Exponentials are positive, and so are powers whose bases were shown to be."""
-    import sympy as sp
-
     bases = (factor.as_base_exp()[0] for factor in sp.Mul.make_args(sp.S.One * scale))
     return all(times.sign(base, strict=True) == 1 for base in bases)
 
