@@ -1,8 +1,11 @@
 import json
+import random
 import subprocess
 import sys
 
 import pytest
+
+from ctlyap.cli.main import app
 
 
 def loaded_by(code):
@@ -83,3 +86,65 @@ def test_listings(cli):
     assert "triple-momentum" in [model["name"] for model in cli("models", "--json").json["models"]]
     states = {info["name"]: info["state"] for info in cli("engines", "--json").json["engines"]}
     assert states["clarabel"] == states["native"] == "usable"
+
+
+def test_an_equation_may_start_like_an_option(cli):
+    done = cli("rate", "-h*grad(x) = x'", "--mu", 1, "--set", "h=2", "--json")
+    assert done.json["rate"] == pytest.approx(4)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("rate nesterov --mu 1 --tolerance 9", "--tol"),
+        ("rat nesterov", "did you mean rate"),
+        ("rate x' = grad(x)", "quotes"),
+        ("rate nesterov --set alpha=1,beta=2", "repeat the option"),
+        ("rate nesterov --mu 0,1", "decimal point"),
+        ("solve p.cbf --memory-limit nan", "positive"),
+    ],
+)
+def test_slips_get_advice(cli, arguments, message):
+    assert message in cli(*arguments.split()).err
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "rate gradient-flow --mu 1",
+        "export gradient-flow --mu 1 --rate 1 --out p.cbf",
+        "sweep gradient-flow --vary mu=1:2:2 --out map.csv --overwrite --engine clarabel --jobs 1",
+    ],
+)
+def test_odd_values_of_any_option_give_one_object(cli, line):
+    options = [p for p in app.get_command(None, line.split()[0]).params if p.opts[0][0] == "-"]
+    names = [p.opts[0] for p in options if not p.is_flag and p.name != "scheduler"]
+    values = ["", "nan", "-inf", "-1", "0", "1e308", "9" * 12, "a=", "mu=0:1:1e12", "é", "1,5"]
+    rng = random.Random(0)
+    for _ in range(40):
+        done = cli(*line.split(), rng.choice(names), rng.choice(values), "--json")
+        assert (done.code == 2) == (done.json["status"] == "error")
+
+
+def test_short_ways_to_give_a_class(cli):
+    done = cli("--json", "rate", "gradient-flow", "--class", "strongly-convex(2)")
+    assert done.json["rate"] == pytest.approx(4)
+    line = "sweep gradient-descent --mu L/10 --vary L=1:5:2 --out a.csv --engine clarabel --json"
+    assert cli(*line.split()).json["best"]["rate"] == pytest.approx(0.9)
+
+
+def test_a_function_may_be_written_with_its_argument(cli):
+    line = "simulate gradient-flow --mu 1 --function f(x)=x² --x0 1 --until 1"
+    assert cli(*line.split()).code == 0
+
+
+def test_an_interrupt_inside_a_callback_is_not_lost():
+    script = """
+import time, ctlyap.cli.main as cli
+class Callback:
+    def __del__(self): raise KeyboardInterrupt
+cli.app.main = lambda *_, **__: (bool(Callback()), time.sleep(1))
+cli.main()
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, check=False)
+    assert (done.returncode, done.stderr.split()) == (130, [b"error:", b"interrupted"])

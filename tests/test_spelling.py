@@ -137,6 +137,8 @@ CHAIN = "; ".join(f"a{i} = a{i + 1}*a{i + 1} + 1" for i in range(40))
         ("modle.txt", "no such file"),
         ("x' = -exp(exp(exp(9)))*grad(x)", "outside"),
         ("x' = -1e999999*grad(x)", "exponent"),
+        ("x' = -exp(exp(exp(t)))*grad(x)", "three exponents"),
+        ("x' = -grad(x)" + "".join(f" - grad(x + {i}*x')" for i in range(200)), "100 points"),
         ("x' = -t^t^t*grad(x)", "exponent of an exponent"),
         ("x' = -((t + 1)^100)^100*grad(x)", "degree"),
         (f"x' = -a0*grad(x); {CHAIN}; a40 = t", "degree"),

@@ -55,7 +55,11 @@ def compare(case: Case, settings: dict[str, Any], usual_tol: float, as_json: boo
 )
 @click.option("--reference", metavar="FILE.csv", help="Their optimal values (DIR/optimal.csv).")
 @click.option(
-    "--out", required=True, metavar="DIR", help="Results, which a rerun resumes, and the report."
+    "--out",
+    required=True,
+    callback=options.require_folder,
+    metavar="DIR",
+    help="Results, which a rerun resumes, and the report.",
 )
 @click.option(
     "--engine", "engines", multiple=True, metavar="NAME", help="Only these engines (all)."

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import contextlib
+import difflib
 import importlib
 import io
 import json
 import os
+import signal
 import sys
+import threading
 from collections.abc import Sequence
 from typing import NoReturn
 
@@ -46,6 +49,20 @@ class _Commands(click.Group):
         command: click.Command = getattr(module, cmd_name.replace("-", "_"))
         return command
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in _MODULES:
+            close = difflib.get_close_matches(args[0], _MODULES, n=1)
+            hint = f"did you mean {close[0]}?" if close else f"use {', '.join(_MODULES)}"
+            raise click.UsageError(f"{args[0]!r:.40} is not a command: {hint}")
+        return super().resolve_command(ctx, args)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        commands = ((name, self.get_command(ctx, name)) for name in _MODULES)
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, c.get_short_help_str(200)) for name, c in commands if c])
+
 
 @click.group(
     cls=_Commands,
@@ -62,7 +79,9 @@ def app() -> None:
 
 def run(arguments: Sequence[str]) -> int:
     """Run one command line and return its exit code."""
-    out = sys.stdout
+    if arguments and arguments[0] == "--json":
+        arguments = [*arguments[1:], "--json"]
+    out = sys.stdout or io.StringIO()
     try:
         # With --json, whatever a library prints goes to standard error.
         with contextlib.redirect_stdout(sys.stderr if "--json" in arguments else out):
@@ -94,10 +113,19 @@ def _report(message: str, arguments: Sequence[str], code: int) -> int:
     return code
 
 
+def _unraisable(failure: sys.UnraisableHookArgs) -> None:
+    """Python drops a Ctrl-C that lands in a callback, as while numba loads, so send it again."""
+    if failure.exc_type is KeyboardInterrupt:
+        threading.Timer(0.01, signal.raise_signal, [signal.SIGINT]).start()
+    else:
+        sys.__unraisablehook__(failure)
+
+
 def main() -> NoReturn:
     """The `ctlyap` command."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    sys.unraisablehook = _unraisable
     code = run(sys.argv[1:])
     try:
         print(end="", flush=True)

@@ -42,6 +42,8 @@ def sweep(plot: str | None, scheduler: str | None, as_json: bool, **question: An
     from ctlyap.analysis.figures import figure_format
     from ctlyap.engines.pool import cluster
 
+    if question["out"].lower().endswith((".png", ".pdf", ".svg", ".xlsx", ".json")):
+        raise click.UsageError("--out is a CSV file; a picture goes to --plot")
     if plot is not None:
         figure_format(plot)
         if len(question["vary"]) > 2:

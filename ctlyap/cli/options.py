@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import json
+import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
@@ -28,7 +29,7 @@ def assignments(_: click.Context, __: click.Parameter, items: tuple[str, ...]) -
         name, equals, value = (part.strip() for part in item.partition("="))
         if not (name and equals and value):
             raise click.BadParameter(f"expected NAME=VALUE, not {item!r}")
-        if "inequality" not in value and re.search(r"[,; ]\w+ ?=", value):
+        if re.search(r"[,; ]\w+ ?=", value):
             raise click.BadParameter(f"repeat the option for each NAME=VALUE in {item!r}")
         if pairs.setdefault(name, value) != value:
             raise click.BadParameter(f"{name} is given twice")
@@ -38,6 +39,12 @@ def assignments(_: click.Context, __: click.Parameter, items: tuple[str, ...]) -
 def pairs(flag: str, name: str, metavar: str, text: str) -> Callable[[Command], Command]:
     """An option that repeats, and reaches the command as a dictionary."""
     return click.option(flag, name, metavar=metavar, multiple=True, callback=assignments, help=text)
+
+
+def _classes(
+    context: click.Context, option: click.Parameter, items: tuple[str, ...]
+) -> dict[str, str]:
+    return assignments(context, option, tuple(i if "=" in i else f"f={i}" for i in items))
 
 
 def _ranges(
@@ -75,7 +82,14 @@ _QUESTION = (
     click.argument("model"),
     click.option("--mu", metavar="MU", help="Strong convexity of f (0)."),
     click.option("--L", "L", metavar="L", help="Smoothness of f (inf)."),
-    pairs("--class", "classes", "NAME=CLASS", "Such as 'f=strongly-convex(1)&smooth(10)'."),
+    click.option(
+        "--class",
+        "classes",
+        metavar="[NAME=]CLASS",
+        multiple=True,
+        callback=_classes,
+        help="Such as 'f=strongly-convex(1)&smooth(10)'.",
+    ),
     pairs("--set", "params", "NAME=VALUE", "A parameter's value, such as 'alpha=1/L'."),
     click.option("--measure", type=click.Choice(["value", "distance"]), help="What is bounded."),
     click.option("--at", metavar="VARIABLE", help="The measured variable."),
@@ -150,6 +164,15 @@ def model_command(function: Command) -> click.Command:
     for option in reversed(_QUESTION):
         function = option(function)
     return click.command(cls=_ModelCommand)(function)
+
+
+def require_folder(_: click.Context, __: click.Parameter, out: str) -> str:
+    """Refuse a folder for results that is a file, or is read-only, before any work."""
+    if os.path.isdir(out):
+        require_writable(os.path.join(out, "results"))
+    elif os.path.exists(out) or not out:
+        raise click.BadParameter(f"{out!r} is not a folder")
+    return out
 
 
 @contextlib.contextmanager

@@ -8,7 +8,13 @@ from ctlyap.cli import options
 
 
 @click.command()
-@click.option("--out", required=True, metavar="DIR", help="The folder for tables and figures.")
+@click.option(
+    "--out",
+    required=True,
+    callback=options.require_folder,
+    metavar="DIR",
+    help="The folder for tables and figures.",
+)
 @click.option("--only", multiple=True, metavar="RESULT", help="Such as 'Theorem 7' or 'Figure 1'.")
 @options.as_json
 def paper(out: str, only: tuple[str, ...], as_json: bool) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 import click
@@ -53,6 +54,7 @@ def simulate(
     """
     if plot is not None:
         figure_format(plot)
+    functions = tuple(re.sub(r"^\s*(\w+)\([^()=]*\)\s*=", r"\1=", text) for text in functions)
     function: Any = functions[0]
     if len(functions) > 1 or "=" in function:
         context = click.get_current_context()

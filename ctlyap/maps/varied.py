@@ -26,8 +26,13 @@ def many_times(
 
 def fixed_constants(inquiry: Inquiry) -> dict[str, Any]:
     """Those of `mu` and `L` that are given and finite, for use in a range."""
-    given = {name: inquiry.question.get(name) for name in CONSTANTS}
-    return {n: constant(v, n) for n, v in given.items() if not is_infinite(v)}
+    known: dict[str, Any] = {}
+    for name in reversed(CONSTANTS):
+        value = inquiry.question.get(name)
+        varies = name == "mu" and not known and "L" in str(value)  # Such as L/10, while L varies.
+        if not is_infinite(value) and not varies:
+            known[name] = constant(value, name, known)
+    return known
 
 
 def require_sense(

@@ -19,6 +19,7 @@ from ctlyap.model.spelling import without_solution
 from ctlyap.model.syntax import Node, parse_expression
 
 MAX_OFFSET = 40
+_MOST_POINTS = 100
 NOISE = (-1, 0)
 
 Atom: TypeAlias = tuple[str | int, int]
@@ -193,6 +194,8 @@ class Expansion:
         self, function: str, how: str, point: Linear, source: Node, size: Any = 0
     ) -> Linear:
         """The output u at point − size·u."""
+        if len(self.calls) > _MOST_POINTS:
+            raise self._error(source, f"oracles are called at over {_MOST_POINTS} points")
         latest = max((offset for _, offset in point), default=0)
         for number, call in enumerate(self.calls):
             # grad(x[k-1]) is the output of grad(x[k]) one step earlier, not a second oracle.

@@ -81,6 +81,11 @@ def _extent(value: Any) -> tuple[int, float]:
     return 1 + sum(sizes), degree
 
 
+def _exponents(value: Any) -> list[Any]:
+    """The exponents in a formula that depend on t."""
+    return [power.exp for power in formula(value).atoms(sp.Pow, sp.exp) if power.exp.has(T)]
+
+
 class _Printer(StrPrinter):  # type: ignore[misc]
     def _print_Exp1(self, _: Any) -> str:
         return "exp(1)"
@@ -128,7 +133,7 @@ class FormulaScope(Scope):
             return super()._power(node, base, exponent)
         if any(abs(number) > _MAX_EXPONENT for number in formula(exponent).atoms(sp.Rational)):
             raise ModelError(f"the exponent in {node} is above {_MAX_EXPONENT}")
-        if any(p.exp.has(T) for p in formula(exponent).atoms(sp.Pow, sp.exp)):
+        if _exponents(exponent):
             raise ModelError(f"{node} has t in the exponent of an exponent")
         return formula(base) ** formula(exponent)
 
@@ -144,4 +149,8 @@ class FormulaScope(Scope):
             if not self.exact:
                 return super()._irrational(node, function, *arguments)
             numbers.rounded(function, *arguments)  # For its limits.
+        elif (
+            function == "exp" and not self.exact and any(map(_exponents, _exponents(arguments[0])))
+        ):
+            raise ModelError(f"{node} grows too fast: t is three exponents deep")
         return getattr(sp, "Pow" if function == "power" else function)(*map(formula, arguments))

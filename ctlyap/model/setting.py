@@ -224,10 +224,9 @@ def _constants(question: Question, texts: Mapping[str, str], scope: Scope) -> di
         return {"mu": main[0].mu, "L": main[0].L} if main else dict(scope.constants)
     infinite = is_infinite(L)
     symbol = mu == "mu" and infinite and getattr(scope, "exact", False)
-    constants = {
-        "mu": scope.value("mu") if symbol else constant(0 if mu is None else mu, "mu"),
-        "L": None if infinite else constant(L, "L"),
-    }
+    known = {"L": None if infinite else constant(L, "L")}
+    least = scope.value("mu") if symbol else constant(0 if mu is None else mu, "mu", known)
+    constants = {"mu": least, **known}
     scope.constants = constants
     own = read_class("f", texts["f"], None, scope) if "f" in texts else None
     if own is not None and (own.mu, own.L) != tuple(constants.values()):

@@ -45,12 +45,13 @@ class _File:
                 )
             seen.add(keyword)
             self._section(keyword, place)
+            entries.require_size(max(sum(map(self.length, k)) for k in ("vV", "cCV")), place)
         if "OBJSENSE" not in seen:
             raise LmiError(f"line {self._last}: the file ends without OBJSENSE; is it truncated?")
 
     def _words(self, wanted: int) -> tuple[list[str], int]:
         place, line = next(self._lines, (self._last, ""))
-        words = line.partition("#")[0].split()
+        words = line.partition("#")[0].split(maxsplit=wanted)
         if len(words) != wanted:
             raise LmiError(f"line {place}: expected {wanted} fields; is the file truncated?")
         return words, place

@@ -93,6 +93,8 @@ def table(lines: Iterable[Line], width: int) -> Table:
     source = iter(lines)
     while chunk := [line for _, line in zip(range(50_000), source, strict=False)]:
         places += [place for place, _ in chunk]
+        if long := [place for place, text in chunk if len(text) > 10_000]:
+            raise LmiError(f"line {long[0]}: expected {width} numbers, but the line is far longer")
         try:
             part = np.loadtxt([text for _, text in chunk], ndmin=2, comments=None)
         except ValueError:
