@@ -150,6 +150,8 @@ def test_no_field_is_ignored(name, path, value):
     "text",
     [
         "9^9^9^9",
+        "sin(exp(exp(99))) + 2",
+        "sin(exp(exp(t + 99))) + t",
         "exp(exp(exp(exp(t + 9))))",
         "exp(1e100*t) + exp(t) - t",
         "(t + 1)^(1/9973) + (t + 2)^(1/9967) - t",

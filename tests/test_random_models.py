@@ -2,12 +2,14 @@
 
 import math
 import re
+from itertools import product
 
 import numpy as np
 import pytest
 from scipy.integrate import solve_ivp
 
 import ctlyap
+from ctlyap.model import setting
 
 STEPS = 40
 
@@ -283,10 +285,53 @@ def test_no_simulated_flow_breaks_its_bound(seed):
 )
 def test_points_that_agree_at_one_step_of_a_cycle_are_not_confused(model, asked):
     result, rng = ctlyap.best_rate(model, mu=1, history=1, **asked), np.random.default_rng(0)
-    assert ("f(x[k])" in result.bound) == ("at" in asked)
-    assert any(name.startswith(("f(x", "f(y[k])")) for name in result.lyapunov.weights)
+    # The measured point has an oracle of its own, and is not mistaken for another variable.
+    point = "x" if "at" in asked else "y"
+    assert result.bound.startswith(f"f({point}[k])")
+    assert f"f({point}[k])" in result.lyapunov.weights
     ratios = [
         method_ratio(rng, model, asked, result, members(rng, model, asked, 1, 10))
         for _ in range(20)
     ]
     assert 1e-3 < max(ratios) <= 1 + 1e-5
+
+
+@pytest.mark.parametrize("model", METHODS + list(FLOWS)[:5])
+def test_a_compiled_model_is_the_realised_one(model, monkeypatch):
+    def described(params):
+        try:
+            system = setting.prepare(model, mu=1, L=2, params=params).system
+        except ctlyap.ModelError as error:
+            return str(error)
+        rows = (system.dynamics, system.points, system.measured)
+        return [row.tolist() for row in rows], system.states, system.outputs, system.transient
+
+    names = sorted(set(re.findall(r"\b[bcdh]\b", model)))
+    grid = [dict(zip(names, v, strict=True)) for v in product([1, -1, 0.5], repeat=len(names))]
+    fast = list(map(described, grid))
+    monkeypatch.setattr(setting, "compiled", lambda *_: None)
+    assert fast == list(map(described, grid))
+
+
+@pytest.mark.parametrize("seed", range(9))
+def test_no_second_moment_on_a_quadratic_breaks_the_variance(seed):
+    model, drift, last = [
+        ("x' = -h*grad(x) + h*noise", lambda t, c: [[-c]], 0),
+        ("x' = -h*grad(x) + h*noise; z' = (x - z)/t", lambda t, c: [[1 / -t, 1 / t], [0, -c]], 1),
+        ("x'' + 3/t*x' + h*grad(x) + h*noise = 0", lambda t, c: [[0, 1], [-c, -3 / t]], 1),
+    ][seed % 3]
+    power, at = [0, 0.5, 0.75][seed // 3], "z" if "z" in model else "x"
+    result = ctlyap.bound(model, L=2, params={"h": f"(t + 1)^(-{power})"}, at=at)
+    law = re.split(" for t|, where", result.bound.split(" <= ")[1])[0]
+    law = _python(re.sub(r"V\(\d+\)", "0", law))
+    start = float([0, *re.findall(r"t >= (\d+)", result.bound)][-1])
+
+    def slope(t, moments):
+        step, P = (t + 1) ** -power, moments.reshape(last + 1, -1)
+        A, noise = np.array(drift(t, 2 * step)), np.diag([0] * last + [step**2])
+        return (A @ P + P @ A.T + noise).ravel()
+
+    times, zero = start + np.geomspace(0.05, 40, 20), np.zeros((last + 1) ** 2)
+    path = solve_ivp(slope, (start + 1e-6, times[-1]), zero, "LSODA", times, rtol=1e-8, atol=1e-13)
+    bounds = [eval(law, _names({}, {"t": t, "sigma": 1})) for t in times]
+    assert 0.01 < max(path.y[0] / bounds) <= 1 + 1e-5

@@ -11,7 +11,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from flint import fmpq, fmpq_mpoly_ctx
+from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx
 
 from ctlyap.model.equations import Equations
 from ctlyap.model.errors import ModelError
@@ -61,9 +61,12 @@ class Compiled:
         self._parts = [(node, inverse) for (_, inverse), node in symbols.parts.items()]
         self._tables: dict[tuple[Any, ...], _Table | None] = {}
         self.calls: list[Call] = self._expansion.calls
+        linears = [*self._expansion.relations, *(call.point for call in self.calls)]
+        sums = (c for each in linears for c in each.values() if isinstance(c, fmpq_mpoly))
+        self._sums = list({str(c): c for c in sums if len(c) > 1}.values())
 
     def values(self, scope: Scope) -> list[fmpq] | None:
-        """The scalar parts, unless one vanishes or is no rational, or a step is not positive."""
+        """The scalar parts, if they are rational, no term vanishes and each step is positive."""
         found = [scope.evaluate(node, self._equations.text) for node, _ in self._parts]
         if not all(type(value) is fmpq and value for value in found):
             return None
@@ -72,7 +75,9 @@ class Compiled:
         ]
         values += [ONE] * (_SYMBOLS.nvars() - len(values))
         steps = (s if isinstance(s, fmpq) else s(*values) for s in self._expansion.steps)
-        return values if all(step > 0 for step in steps) else None
+        # A term that cancels takes its state with it, which changes the system's shape.
+        usual = all(step > 0 for step in steps) and all(c(*values) for c in self._sums)
+        return values if usual else None
 
     def system(
         self, values: list[fmpq], operators: list[str], at: str | None

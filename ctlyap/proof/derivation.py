@@ -12,7 +12,7 @@ from ctlyap.model.classes import Point
 from ctlyap.model.combination import Combination
 from ctlyap.model.equations import read_equations
 from ctlyap.model.errors import ModelError
-from ctlyap.model.matrices import Matrix
+from ctlyap.model.matrices import Matrix, exact_text
 from ctlyap.model.numbers import ONE
 from ctlyap.proof import text as words
 from ctlyap.proof.certificate import Certificate
@@ -204,7 +204,7 @@ def _conclusion(certificate: Certificate) -> Iterator[_Block]:
             f"noise adds to the drift of V at most {_math('sigma^2*I')}, where {_math('sigma^2')} "
             "bounds the trace of its covariance and"
         )
-        yield _Identity(f"I = {words.exact_text(bound)}", [])
+        yield _Identity(f"I = {exact_text(bound)}", [])
         yield "Integrate the drift, take expectations and apply step 1: the claim follows."
     elif certificate.goal == "contraction":
         verb = "Repeat" if system.discrete else "Integrate"

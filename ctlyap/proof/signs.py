@@ -16,6 +16,7 @@ from ctlyap.model.formulas import T, formula, plain
 from ctlyap.model.numbers import ONE, ZERO, exact_power
 
 _MAX_DEGREE = 6000
+_LARGEST_ARGUMENT = 1e200
 
 
 def _common(signs: Iterable[int | None]) -> int | None:
@@ -35,6 +36,16 @@ def _bound(number: Any, upper: bool) -> fmpq | None:
     return fmpq(rounded.p, rounded.q) if rounded.is_Rational else None
 
 
+def _moderate(value: Any, point: dict[Any, Any]) -> Any:
+    """The formula, unless a function in it has an argument there that takes for ever to reduce."""
+    for node in sp.postorder_traversal(value):
+        if node.func in (sp.exp, sp.sin, sp.cos) and not node.has(sp.Integral):
+            size = abs(node.args[0].subs(point).evalf(3))
+            if size.is_Float and size > _LARGEST_ARGUMENT:
+                raise TooHard("the argument of an exponential or a sine is too large")
+    return value
+
+
 def _begun(value: Any, time: fmpq) -> Any:
     """At time 0, the formula with its integrals at 0."""
     return value if time else value.xreplace(dict.fromkeys(value.atoms(sp.Integral), sp.S.Zero))
@@ -42,7 +53,7 @@ def _begun(value: Any, time: fmpq) -> Any:
 
 def _at(value: Any, time: fmpq) -> Any:
     """A formula's value at a time; not a number where a power such as 0^0 may hide a jump."""
-    value = _begun(value, time)
+    value = _moderate(_begun(value, time), {T: formula(time)})
     bases = (p.base.subs(T, formula(time)) for p in value.atoms(sp.Pow) if p.exp.has(T))
     return value.subs(T, formula(time)) if all(base.is_nonzero for base in bases) else sp.nan
 
@@ -109,9 +120,9 @@ class Range:
             return True
         symbols = sorted(value.free_symbols - {T}, key=str)
         point = {symbol: sp.Rational(k + 5, 7) for k, symbol in enumerate(symbols)}
+        point[T] = formula(self.start + span * 7 / 11)
         try:
-            number = value.subs(point | {T: formula(self.start + span * 7 / 11)})
-            return bool(number.evalf(5, strict=True))
+            return bool(_moderate(value, point).subs(point).evalf(5, strict=True))
         except sp.PrecisionExhausted:
             return False
 
@@ -157,7 +168,8 @@ class Range:
                 return None
         if constants:
             numbers = (
-                field.expression(field.context.from_dict(terms)) for terms in groups.values()
+                _moderate(field.expression(field.context.from_dict(terms)), {})
+                for terms in groups.values()
             )
             return _common(1 if n.is_positive else -1 if n.is_negative else None for n in numbers)
         return _common(
