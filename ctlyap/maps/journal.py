@@ -22,7 +22,7 @@ from ctlyap.maps.cells import Cell
 from ctlyap.maps.points import Points
 from ctlyap.model.errors import ModelError
 
-VERSION = 2
+VERSION = 1
 COLUMNS = (*Cell._fields, "cell", "sweep")
 
 
@@ -55,17 +55,17 @@ class Journal:
         header = [name.lower() for name in rows[0][1]] if rows else []
         if rows and not set(header) >= set(COLUMNS):
             raise self._refusal()
-        cells, marks = {}, (f"v1-{self._digest}", f"v{VERSION}-{self._digest}")
+        cells, ours = {}, f"v{VERSION}-{self._digest}"
         for line, row in rows[1:]:
             fields = dict(zip(header, row, strict=False))
             mark = fields.get("sweep", "")
-            if not mark.startswith(marks):
-                if line == rows[-1][0] and any(whole.startswith(mark) for whole in marks):
+            if not mark.startswith(ours):
+                if line == rows[-1][0] and ours.startswith(mark):
                     break
                 raise self._refusal()
             with contextlib.suppress(ValueError, KeyError):
                 number, cell = _cell(fields)
-                if mark in (marks[0], self._mark(number, cell)):
+                if mark == self._mark(number, cell):
                     cells[number] = cell
         if extra := set(header) - {"", *map(str.lower, self._header)}:
             raise self._refusal(f"has a column {min(extra)!r} that this sweep would not keep")

@@ -161,7 +161,7 @@ class Expansion:
                 raise self._error(node, "write search(POINT, DIRECTION, ...) in a method")
             start, *directions = map(self._point, arguments)
             step: Linear = Combination({(len(self.calls), 0): ONE})
-            self.calls.append(Call("", name, start + step, node.key, (step, *directions)))
+            self.calls.append(Call("", name, start + step, str(node), (step, *directions)))
             return start + step
         if name in ("grad", "prox", "resolvent"):
             usage = "FUNCTION, POINT" if name == "grad" else "NAME, STEP, POINT"
@@ -205,7 +205,7 @@ class Expansion:
             if call.function == function and advanced(call.point, steps) == point - output * size:
                 return output
         output = Combination({(len(self.calls), 0): ONE})
-        self.calls.append(Call(function, how, point - output * size, source.key))
+        self.calls.append(Call(function, how, point - output * size, str(source)))
         return output
 
     def quadratic(self, text: str) -> Quadratic:

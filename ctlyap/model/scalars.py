@@ -198,7 +198,7 @@ class Scope:
         return self._irrational(node, node.text, values[0])
 
     def _irrational(self, node: Node, function: str, *arguments: fmpq) -> Any:
-        value, key = numbers.rounded(function, *arguments), node.key
+        value, key = numbers.rounded(function, *arguments), str(node)
         if self.rounded.setdefault(key, value) != value:
             self.rounded[f"{key} at {', '.join(map(str, arguments))}"] = value
         return value

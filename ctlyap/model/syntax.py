@@ -85,24 +85,15 @@ class Node:
             yield from child.walk()
 
     def __str__(self) -> str:
-        """The expression in the language's plain spelling."""
-        return self._spelled(tidy=True)
-
-    @property
-    def key(self) -> str:
-        """The spelling by which certificates name the expression, which must never change."""
-        return self._spelled(tidy=False)
-
-    def _spelled(self, tidy: bool) -> str:
-        parts = [child._within(self.kind, tidy) for child in self.children]
+        """The expression in the language's plain spelling, by which certificates name it."""
+        parts = [child._within(self.kind) for child in self.children]
         if self.kind == "sum":
-            for i, child in enumerate(self.children):
-                if parts[i][0] == "-" and (i or self.text[0] == "-"):
-                    parts[i] = child._spelled(tidy=False)
+            for i, part in enumerate(parts):
+                parts[i] = f"({part})" if part[0] == "-" and (i or self.text[0] == "-") else part
             joined = "".join(f" {op} {part}" for op, part in zip(self.text, parts, strict=True))
             return joined[3:] if self.text[0] == "+" else "-" + joined[3:]
         if self.kind == "product":
-            if tidy and (self.children[0].kind, self.children[0].text) == ("sum", "-"):
+            if (self.children[0].kind, self.children[0].text) == ("sum", "-"):
                 parts[0] = parts[0][1:-1]
             pairs = zip(self.text.replace(" ", "*"), parts, strict=True)
             return "".join(op + part for op, part in pairs)[1:]
@@ -116,9 +107,9 @@ class Node:
             return f"{self.text}[{parts[0].replace(' ', '')}]"
         return f"{self.text}({', '.join(parts)})" if self.kind == "call" else self.text
 
-    def _within(self, parent: str, tidy: bool) -> str:
+    def _within(self, parent: str) -> str:
         ranks = {"sum": 1, "product": 2, "power": 3, "primed": 4}
-        text = self._spelled(tidy)
+        text = str(self)
         return f"({text})" if ranks.get(self.kind, 5) <= ranks.get(parent, 0) else text
 
 
