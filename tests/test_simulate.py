@@ -4,7 +4,7 @@ from scipy.integrate import solve_ivp
 from scipy.special import j0
 
 import ctlyap
-from ctlyap.analysis.functions import oracle
+from ctlyap.analysis.concrete.functions import oracle
 
 
 def test_a_formula_has_the_gradient_of_its_values():

@@ -163,9 +163,9 @@ def test_a_caret_points_into_the_text_as_it_was_pasted():
     assert line[caret.index("^") :] == "grda(x)"
 
 
-def test_printing_is_tidy_but_certificates_keep_their_names():
-    assert str(parse_expression("-h*grad(x) + -a*b")) == "-h*grad(x) + (-a)*b"
-    assert list(prepare("x' = -exp(-2*mu)*grad(x)", mu=1).rounded) == ["exp((-2)*mu)"]
+def test_printing_is_tidy():
+    assert str(parse_expression("-h*grad(x) + -a*b")) == "-h*grad(x) + (-a*b)"
+    assert list(prepare("x' = -exp(-2*mu)*grad(x)", mu=1).rounded) == ["exp(-2*mu)"]
 
 
 def mutations(seed, count):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import ctlyap
-from ctlyap.analysis.interpolant import Interpolant
+from ctlyap.analysis.concrete.interpolant import Interpolant
 
 
 def gap(f, mu, L, x, y):

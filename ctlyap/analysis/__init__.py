@@ -1,1 +1,1 @@
-"""Questions about a model: its best rate, and what quadratics say about it."""
+"""Questions about a model. The modules at this level find a rate with constant coefficients."""

@@ -47,7 +47,7 @@ def best_rate(
     inquiry = Inquiry(find_model(model), *split(asked), bool(psd), history, above_one, tol)
     symbolic = inquiry.question.get("mu") == "mu"
     if symbolic or (closed_form and not read_equations(inquiry.model.equations).discrete):
-        from ctlyap.analysis.closed_form import closed_form_rate
+        from ctlyap.analysis.timed.closed_form import closed_form_rate
 
         return closed_form_rate(inquiry.model, inquiry.question, bool(psd), inquiry.engine, tol)
     result = inquiry.answer()
@@ -146,7 +146,7 @@ class Inquiry:
         return sublinear_rate(candidates, engine) if discrete else self._varying(candidates)
 
     def _varying(self, candidates: Candidates) -> RateResult:
-        from ctlyap.analysis.varying import varying_rate
+        from ctlyap.analysis.timed.varying import varying_rate
 
         return varying_rate(candidates, self.engine, self.tol)
 

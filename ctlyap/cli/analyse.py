@@ -68,7 +68,9 @@ def check(file: str, proof: str | None, as_json: bool) -> None:
     if proof is not None:
         answer["proof"] = ctlyap.proof_text(certificate, latex=proof == "latex")
         text = answer["proof"] if proof == "latex" else f"{text}\n\n{answer['proof']}"
-    finish(answer | {"rate": certificate.safe_rate}, text, as_json)
+    finish(
+        answer | {"rate": certificate.safe_rate, "converges": certificate.converges}, text, as_json
+    )
 
 
 @options.model_command

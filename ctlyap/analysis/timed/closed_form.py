@@ -10,7 +10,7 @@ from flint import fmpq
 
 from ctlyap.analysis.constant import Candidates
 from ctlyap.analysis.result import RateResult
-from ctlyap.analysis.varying import steady_rate
+from ctlyap.analysis.timed.varying import steady_rate
 from ctlyap.builders.conditions import matrix_entry
 from ctlyap.builders.laurent import scaling_of, terms_of
 from ctlyap.engines.protocol import Engine

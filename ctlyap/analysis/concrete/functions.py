@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from scipy.optimize import root
 
-from ctlyap.analysis.interpolant import Interpolant
+from ctlyap.analysis.concrete.interpolant import Interpolant
 from ctlyap.lmi.cone import Floats
 from ctlyap.model.errors import ModelError, pointing_at
 from ctlyap.model.syntax import Node, parse_expression

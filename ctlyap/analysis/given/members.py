@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from flint import fmpq
 
-from ctlyap.analysis.claims import FIXED, Table
+from ctlyap.analysis.given.claims import FIXED, Table
 from ctlyap.builders.conditions import Site
 from ctlyap.lmi.rational import near
 from ctlyap.model import matrices, numbers

@@ -12,10 +12,10 @@ from flint import fmpq
 from ctlyap.analysis.asking import Asked, split
 from ctlyap.analysis.constant import Candidates
 from ctlyap.analysis.result import Report, Status
-from ctlyap.analysis.schedule import best_point, free_exponents
-from ctlyap.analysis.time_change import time_change
-from ctlyap.analysis.varying import varying_rate
-from ctlyap.analysis.weights import WeightSearch, moved
+from ctlyap.analysis.timed.schedule import best_point, free_exponents
+from ctlyap.analysis.timed.time_change import time_change
+from ctlyap.analysis.timed.varying import varying_rate
+from ctlyap.analysis.timed.weights import WeightSearch, moved
 from ctlyap.builders.conditions import FLOOR
 from ctlyap.builders.ito import affordable
 from ctlyap.engines.protocol import Engine
@@ -174,7 +174,7 @@ def _searched(setting: Setting, psd: bool, engine: Engine) -> BoundResult:
 
 
 def _given(model: ModelLike, lyapunov: str, question: Question, engine: Engine) -> BoundResult:
-    from ctlyap.analysis.verify import verify_given
+    from ctlyap.analysis.given.verify import verify_given
 
     setting = _noisy(model, question)
     found = verify_given(model, lyapunov, question, engine)

@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeAlias
 
 from flint import fmpq
 
-from ctlyap.analysis.counterexample import Counterexample
+from ctlyap.analysis.given.counterexample import Counterexample
 from ctlyap.analysis.result import Report
 from ctlyap.builders.conditions import FLOOR
 from ctlyap.model.numbers import ONE, short

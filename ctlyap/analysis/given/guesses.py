@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from ctlyap.analysis.claims import FIXED, GAIN, SPARE, Claim, Form, Table
-from ctlyap.analysis.members import tight_directions
+from ctlyap.analysis.given.claims import FIXED, GAIN, SPARE, Claim, Form, Table
+from ctlyap.analysis.given.members import tight_directions
 from ctlyap.builders.conditions import Unknown
 from ctlyap.engines.protocol import Engine
 from ctlyap.engines.solver import solve

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from flint import fmpq
 
-from ctlyap.analysis.claims import FIXED, GAIN, Claim, Table
+from ctlyap.analysis.given.claims import FIXED, GAIN, Claim, Table
 from ctlyap.builders.conditions import FLOOR, Unknown
 from ctlyap.lmi.faces import decide
 from ctlyap.lmi.graded import ONE, ZERO, scalar

@@ -10,11 +10,11 @@ import numpy as np
 
 import ctlyap
 from ctlyap.analysis.asking import Asked, split
-from ctlyap.analysis.frozen import Frozen, in_time, matrix_in_time, verified
-from ctlyap.analysis.instance import Instance, vector
-from ctlyap.analysis.motion import Motion, applied, diffuse, integrate, iterate
-from ctlyap.analysis.trajectory import Trajectory as Trajectory
-from ctlyap.analysis.worst_case import WorstCase
+from ctlyap.analysis.concrete.frozen import Frozen, in_time, matrix_in_time, verified
+from ctlyap.analysis.concrete.instance import Instance, vector
+from ctlyap.analysis.concrete.motion import Motion, applied, diffuse, integrate, iterate
+from ctlyap.analysis.concrete.trajectory import Trajectory as Trajectory
+from ctlyap.analysis.concrete.worst_case import WorstCase
 from ctlyap.builders.conditions import FLOOR
 from ctlyap.lmi.cone import Floats
 from ctlyap.model.catalogue import find_model

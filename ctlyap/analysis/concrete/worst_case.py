@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
+from ctlyap.analysis.concrete.frozen import Frozen, Quantity, in_time, verified
+from ctlyap.analysis.concrete.gram import GramProblem
+from ctlyap.analysis.concrete.interpolant import Interpolant
 from ctlyap.analysis.figures import new_figure, save_figure
-from ctlyap.analysis.frozen import Frozen, Quantity, in_time, verified
-from ctlyap.analysis.gram import GramProblem
-from ctlyap.analysis.interpolant import Interpolant
 from ctlyap.analysis.result import Report
 from ctlyap.builders.conditions import RATE, Term, Unknown
 from ctlyap.builders.family import to_family

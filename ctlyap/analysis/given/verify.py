@@ -9,13 +9,13 @@ from typing import Any, Unpack
 import sympy as sp
 from flint import fmpq
 
-from ctlyap.analysis import multipliers
 from ctlyap.analysis.asking import Asked, split
-from ctlyap.analysis.claims import Claim, Table
-from ctlyap.analysis.counterexample import Counterexample, counterexample
-from ctlyap.analysis.guesses import in_formulas
-from ctlyap.analysis.verdict import Times, claim_text, unproved
-from ctlyap.analysis.verdict import VerifyResult as VerifyResult
+from ctlyap.analysis.given import multipliers
+from ctlyap.analysis.given.claims import Claim, Table
+from ctlyap.analysis.given.counterexample import Counterexample, counterexample
+from ctlyap.analysis.given.guesses import in_formulas
+from ctlyap.analysis.given.verdict import Times, claim_text, unproved
+from ctlyap.analysis.given.verdict import VerifyResult as VerifyResult
 from ctlyap.builders.conditions import FLOOR
 from ctlyap.engines.protocol import Engine
 from ctlyap.engines.session import Session

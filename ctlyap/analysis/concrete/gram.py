@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy.optimize import minimize
 
-from ctlyap.analysis.frozen import Quantity
+from ctlyap.analysis.concrete.frozen import Quantity
 from ctlyap.engines.protocol import Engine
 from ctlyap.engines.solver import solve
 from ctlyap.lmi.cone import Cone, Floats, pack, unpack

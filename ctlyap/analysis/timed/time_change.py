@@ -9,7 +9,7 @@ import numpy as np
 import sympy as sp
 from flint import fmpq
 
-from ctlyap.analysis.weights import moved
+from ctlyap.analysis.timed.weights import moved
 from ctlyap.model import matrices
 from ctlyap.model.field import TooHard
 from ctlyap.model.formulas import T, formula, integral, plain, show
@@ -75,7 +75,7 @@ def time_change(setting: Setting) -> TimeChange | None:
     step = next((formula(e) for e in system.dynamics.flat if not isinstance(e, fmpq)), sp.S.One)
     step = -step if step.subs(T, 1001).evalf().is_negative else step
     dynamics = matrices.tidy(
-        np.frompyfunc(lambda e: plain(formula(e) / step), 1, 1)(system.dynamics)
+        np.frompyfunc(lambda e: e and plain(formula(e) / step), 1, 1)(system.dynamics)
     )
     if not matrices.is_rational(dynamics):
         return None

@@ -11,8 +11,8 @@ from ctlyap.analysis.constant import Candidates
 from ctlyap.analysis.linear import bracket_width, linear_rate, no_rate, on_boundary
 from ctlyap.analysis.quadratics import worst_quadratic
 from ctlyap.analysis.result import RateResult
-from ctlyap.analysis.time_change import TimeChange, time_change
-from ctlyap.analysis.weights import LEAST_RATE, Weight, WeightSearch
+from ctlyap.analysis.timed.time_change import TimeChange, time_change
+from ctlyap.analysis.timed.weights import LEAST_RATE, Weight, WeightSearch
 from ctlyap.builders.conditions import FLOOR
 from ctlyap.engines.protocol import Engine
 from ctlyap.engines.session import Session

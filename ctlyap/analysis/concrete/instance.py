@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from ctlyap.analysis.frozen import in_time, matrix_in_time
-from ctlyap.analysis.functions import oracle, zero_of
-from ctlyap.analysis.motion import Motion, applied
+from ctlyap.analysis.concrete.frozen import in_time, matrix_in_time
+from ctlyap.analysis.concrete.functions import oracle, zero_of
+from ctlyap.analysis.concrete.motion import Motion, applied
 from ctlyap.builders.forms import function_value, signal
 from ctlyap.lmi.cone import Floats
 from ctlyap.model.classes import Point

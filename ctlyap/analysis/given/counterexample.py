@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from flint import fmpq
 
-from ctlyap.analysis.claims import FIXED, Claim, Form, Sample, Table
-from ctlyap.analysis.members import linear_members
+from ctlyap.analysis.given.claims import FIXED, Claim, Form, Sample, Table
+from ctlyap.analysis.given.members import linear_members
 from ctlyap.lmi.cone import Cone, triangle, unpack
 from ctlyap.lmi.faces import decide
 from ctlyap.lmi.graded import ONE, ZERO, Graded, Matrix, add_to, scalar

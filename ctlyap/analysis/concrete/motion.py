@@ -11,8 +11,8 @@ from scipy.integrate import solve_ivp
 from scipy.linalg import orth
 from scipy.optimize import root
 
-from ctlyap.analysis.frozen import matrix_in_time
-from ctlyap.analysis.functions import Oracle, zero_of
+from ctlyap.analysis.concrete.frozen import matrix_in_time
+from ctlyap.analysis.concrete.functions import Oracle, zero_of
 from ctlyap.lmi.cone import Floats
 from ctlyap.model.errors import ModelError
 from ctlyap.model.system import System

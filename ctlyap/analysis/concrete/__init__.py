@@ -1,0 +1,1 @@
+"""Worst cases and simulations, in floating point. Nothing here proves anything."""

@@ -1,0 +1,1 @@
+"""A Lyapunov function that the user gives: its multipliers, or a counterexample."""

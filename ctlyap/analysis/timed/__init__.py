@@ -1,0 +1,1 @@
+"""Proofs in formulas: flows that vary in time, noise, and closed forms."""
