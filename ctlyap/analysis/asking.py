@@ -22,13 +22,13 @@ class Asked(Question, total=False):
     options: Mapping[str, Any]
 
 
-def split(asked: Asked) -> tuple[Question, Engine]:
-    """The question, and the engine."""
+def split(asked: Asked, few: bool = False) -> tuple[Question, Engine]:
+    """The question, and the engine, for `few` solves or for many."""
     if strangers := asked.keys() - Asked.__optional_keys__:
         raise TypeError(f"unexpected keyword argument {min(strangers)!r}")
     rest: dict[str, Any] = dict(asked)
     question = {key: rest.pop(key) for key in Question.__optional_keys__ if key in rest}
-    return cast(Question, question), engine_for_search(rest.pop("engine", "auto"), **rest)
+    return cast(Question, question), engine_for_search(rest.pop("engine", "auto"), few, **rest)
 
 
 def require_tolerance(tol: float) -> None:

@@ -44,9 +44,11 @@ def best_rate(
     `closed_form` asks for the exact rate: a flow's for every mu. `tol` is the bracket's relative
     width. `engine` and its options are those of `solve`.
     """
-    inquiry = Inquiry(find_model(model), *split(asked), bool(psd), history, above_one, tol)
+    found = find_model(model)
+    discrete = read_equations(found.equations).discrete
+    inquiry = Inquiry(found, *split(asked, few=discrete), bool(psd), history, above_one, tol)
     symbolic = inquiry.question.get("mu") == "mu"
-    if symbolic or (closed_form and not read_equations(inquiry.model.equations).discrete):
+    if symbolic or (closed_form and not discrete):
         from ctlyap.analysis.timed.closed_form import closed_form_rate
 
         return closed_form_rate(inquiry.model, inquiry.question, bool(psd), inquiry.engine, tol)

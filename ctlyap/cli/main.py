@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import difflib
+import gc
 import importlib
 import io
 import json
@@ -126,7 +127,12 @@ def main() -> NoReturn:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     sys.unraisablehook = _unraisable
+    if not {"solve", "bench"} & set(sys.argv[1:3]):
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # A rate's matrices are too small.
+    # Loading libraries makes many objects and no garbage, and nothing needs freeing at the end.
+    gc.set_threshold(100_000)
     code = run(sys.argv[1:])
+    gc.freeze()
     try:
         print(end="", flush=True)
     except OSError:

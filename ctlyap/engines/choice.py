@@ -62,14 +62,17 @@ def named_engine(engine: str | Engine, options: Mapping[str, Any]) -> Engine | N
     return None if engine == "auto" else get_engine(engine, **options)
 
 
-def engine_for_search(engine: str | Engine, **options: Any) -> Engine:
-    """The engine asked for. `auto` gives Clarabel for a process's first two questions, then native.
+def engine_for_search(engine: str | Engine, few: bool = False, **options: Any) -> Engine:
+    """The engine asked for. `auto` gives native's kernel from a process's third question on.
 
-    Native is much faster a solve, but takes a second to load and several to compile once, which
-    only a loop repays.
+    The kernel takes a second to load and several to compile once, which only a loop repays. Before
+    that, a question of `few` solves goes to native's general method, which on a small problem needs
+    only numpy. Any other is worth loading Clarabel for.
     """
     named = named_engine(engine, options)
     if named is not None:
         return named
     native = get_engine("native", **options)
-    return native if native.loaded() or next(_questions) >= 2 else get_engine("clarabel", **options)
+    if native.loaded() or next(_questions) >= 2:
+        return native
+    return native.without_waiting() if few else get_engine("clarabel", **options)

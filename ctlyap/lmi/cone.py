@@ -9,7 +9,8 @@ from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import lapack
+
+from ctlyap.lmi.factors import least_eigenvalue
 
 Floats: TypeAlias = NDArray[np.float64]
 Indices: TypeAlias = NDArray[np.intp]
@@ -140,19 +141,8 @@ class Cone:
         """The least eigenvalue over the nonnegative rows and the blocks."""
         least = vector[self.linear].min(initial=math.inf)
         for places, weights in self.groups:
-            stack = vector[places] * weights
-            tiny = len(stack) == 1 and stack.size < 400
-            values = _eigenvalues(stack[0]) if tiny else np.linalg.eigvalsh(stack).min(0)
-            least = min(least, values[0])
+            least = min(least, least_eigenvalue(vector[places] * weights))
         return float(least)
-
-
-def _eigenvalues(matrix: Floats) -> Floats:
-    """The same as `eigvalsh`, in a third of its time on a tiny matrix."""
-    values, _, failed = lapack.dsyevd(matrix, compute_v=False)
-    if failed or math.isnan(values[0]):
-        raise np.linalg.LinAlgError("the eigenvalues did not converge")
-    return np.asarray(values)
 
 
 @lru_cache(maxsize=256)

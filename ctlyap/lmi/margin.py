@@ -9,13 +9,12 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
-from scipy.linalg import lapack
 
 from ctlyap.lmi.cone import Cone, Floats
+from ctlyap.lmi.factors import qr_inverse
 from ctlyap.lmi.problem import Claim, Problem, usable
 
 Verdict: TypeAlias = Literal["feasible", "infeasible", "unknown"]
@@ -57,19 +56,10 @@ def orthonormalise(A: Floats) -> Orthonormal | None:
     norms = np.sqrt(np.einsum("ij,ij->j", A, A))
     if A.shape[0] < A.shape[1] or not (norms.all() and math.isfinite(norms.sum())):
         return None
-    # LAPACK is called directly, since numpy's wrappers cost as much as the work on a small matrix.
-    count = len(norms)
-    factors, reflections, *_ = lapack.dgeqrf(A / norms, lwork=32 * count, overwrite_a=True)
-    if not np.abs(factors.diagonal()).min() > 1e-100:
+    if (found := qr_inverse(A / norms)) is None:
         return None
-    inverse = lapack.dtrtri(factors[:count] * _upper(count), overwrite_c=True)[0]
-    Q = lapack.dorgqr(factors, reflections, lwork=32 * count, overwrite_a=True)[0]
+    Q, inverse = found
     return Orthonormal(Q, inverse / norms[:, None], math.sqrt(np.vdot(inverse.T, inverse.T)))
-
-
-@lru_cache(maxsize=16)
-def _upper(size: int) -> Floats:
-    return np.tri(size).T
 
 
 @dataclass

@@ -94,7 +94,7 @@ def eliminate_equalities(layout: Layout) -> Inverse:
     """The part of presolve that all families of a layout share."""
     factors, _, variables = layout.places
     data = layout.dense((fmpq(1),) * int(factors.max()), True, len(layout.equalities))
-    return eliminate(data, np.unique(variables[factors == 1]))
+    return eliminate(data, np.flatnonzero(np.bincount(variables[factors == 1])))
 
 
 def presolve(family: Family, theta: fmpq | None = None) -> Reduced | None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from decimal import Decimal
+from decimal import Context, Decimal
 from fractions import Fraction
 from functools import cache, lru_cache
 from numbers import Rational, Real
@@ -120,6 +120,9 @@ def _context() -> Any:
 @lru_cache(maxsize=256)
 def rounded(function: str, *arguments: fmpq) -> fmpq:
     """An irrational value (`pi`, a `power` or one of FUNCTIONS) to DIGITS significant digits."""
+    if arguments[1:] == (HALF,) or function == "sqrt":  # The usual case need not wait for mpmath.
+        square = Context(prec=3 * DIGITS).divide(int(arguments[0].p), int(arguments[0].q))
+        return from_decimal(str(Context(prec=DIGITS).sqrt(square)))
     context = _context()
     if function in ("exp", "sin", "cos", "tan", "power") and abs(arguments[-1]) > 10**6:
         raise ModelError(f"the argument of {function} is too large")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib.util
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -190,7 +191,10 @@ class _Nodes(Transformer[Token, Any]):
 
 @cache
 def _parser() -> Lark:
-    return Lark(_GRAMMAR, start=["model", "expression"], parser="lalr", transformer=_Nodes())
+    """Its tables are kept beside this module's bytecode, where that folder can be written."""
+    tables = f"{importlib.util.cache_from_source(__file__)}.lark"
+    starts = ["model", "expression"]
+    return Lark(_GRAMMAR, start=starts, parser="lalr", transformer=_Nodes(), cache=tables)
 
 
 def _parse(text: str, start: str, rules: Sequence[Rule]) -> Any:

@@ -10,18 +10,22 @@ and z is a ray.
 
 from __future__ import annotations
 
+import contextlib
 import math
 import time
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import lapack
 
 from ctlyap.lmi.cone import Floats
+from ctlyap.lmi.factors import cholesky, divider
 from ctlyap.lmi.problem import Claim, Problem, Status
 from ctlyap_backends.native.scaled import Scaling, Structure
 
 _RAY_ERROR = 1e-10
+_ROUGH = 1e-4
+"""An accuracy that the first solve of a Newton system is sure to have."""
 _MOST_FOR_QR = 1e7
 
 
@@ -32,18 +36,13 @@ class _Step(NamedTuple):
     """Scaled."""
 
 
-def _cholesky(H: Floats) -> Floats:
-    """The factor of H, with the least shift of the diagonal that makes up for rounding."""
+def _divider(H: Floats) -> Callable[[Floats], Floats]:
+    """The solver of H x = b, with the least shift of the diagonal that makes up for rounding."""
     for shift in (0.0, 1e-15, 1e-14, 1e-12, 1e-10, 1e-7):
         H.flat[:: len(H) + 1] *= 1 + shift
-        factor, failed = lapack.dpotrf(H.T, lower=True, clean=False)
-        if not failed:
-            return np.asarray(factor)
+        with contextlib.suppress(np.linalg.LinAlgError):
+            return divider(cholesky(H))
     raise np.linalg.LinAlgError
-
-
-def _divide(factor: Floats, right: Floats) -> Floats:
-    return np.asarray(lapack.dpotrs(factor, right, lower=True)[0])
 
 
 class _Newton:
@@ -57,12 +56,12 @@ class _Newton:
         # Adding EᵀE changes no solution, and makes H definite where only equalities hold x.
         self.weight = float(np.median(H.diagonal())) or 1.0 if len(E) else 0.0
         if careful:
-            self.factor = scaling.root(E * math.sqrt(self.weight))
+            self.divide = divider(scaling.root(E * math.sqrt(self.weight)))
         else:
-            self.factor = _cholesky(H + self.weight * (E.T @ E) if len(E) else H)
+            self.divide = _divider(H + self.weight * (E.T @ E) if len(E) else H)
         if len(E):
-            self.through = _divide(self.factor, E.T)
-            self.second = _cholesky(E @ self.through)
+            self.through = self.divide(E.T)
+            self.second = _divider(E @ self.through)
 
     def __call__(self, u: Floats, v: Floats, e: Floats) -> _Step:
         """The solution, refined for as long as that helps."""
@@ -70,6 +69,8 @@ class _Newton:
         best = step = _Step(np.zeros(len(v)), np.zeros(len(e)), u)
         least = math.inf
         for count in range(8):
+            if count and self.accuracy > _ROUGH:
+                return step
             rest, gap = structure.At @ scaling.unscale(step.z) + step.y @ E - v, e - E @ step.x
             if count:
                 error = math.sqrt(rest @ rest + gap @ gap)
@@ -77,9 +78,9 @@ class _Newton:
                 best, least = (step, error) if error < least else (best, least)
                 if finished:
                     break
-            dx, dy = _divide(self.factor, rest + self.weight * (gap @ E)), gap
+            dx, dy = self.divide(rest + self.weight * (gap @ E)), gap
             if len(E):
-                dy = _divide(self.second, gap - E @ dx)
+                dy = self.second(gap - E @ dx)
                 dx += self.through @ dy
             step = _Step(step.x + dx, step.y + dy, step.z - scaling.scale(structure.A @ dx))
         self.error = max(self.error, least)
@@ -100,7 +101,7 @@ def solve_embedding(
         )
         if error < least:
             best, least = path.point(), error
-        if error <= accuracy:
+        if error <= accuracy or error * path.size() < problem.enough * abs(path.primal) / 3:
             return Claim("optimal", *best, iteration, "solved")
         if min(infeasible, unbounded) < _RAY_ERROR:
             status: Status = "infeasible" if infeasible < _RAY_ERROR else "unbounded"
@@ -149,6 +150,9 @@ class _Path:
     def point(self) -> tuple[Floats, Floats]:
         return self.x / self.tau, self.structure.pack(self.y, self.z) / self.tau
 
+    def size(self) -> float:
+        return max(abs(self.primal), 0.1 * self.tau)
+
     def errors(self) -> tuple[float, float, float]:
         """How far the iterate is from a solution, from a ray z, and from a ray x."""
         norm, tau = np.linalg.norm, self.tau
@@ -156,9 +160,8 @@ class _Path:
         doubt = max(
             self.gap / tau, abs(self.primal - self.dual), abs(float(self.x @ residual)) / tau
         )
-        size = max(abs(self.primal), 0.1 * tau)
         return (
-            float(max(norm(residual) / tau, primal / tau, doubt / size)),
+            float(max(norm(residual) / tau, primal / tau, doubt / self.size())),
             float(norm(self.pull) / self.dual) if self.dual > 0 else math.inf,
             float((primal + tau) / -self.primal) if self.primal < 0 else math.inf,
         )

@@ -9,7 +9,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 import numpy as np
-from scipy import sparse
 
 from ctlyap.lmi.cone import Floats, triangle
 from ctlyap.lmi.problem import Problem, dense, is_dense
@@ -30,7 +29,7 @@ class Structure:
         self.places = np.concatenate([np.arange(cone.zero, cone.linear.stop), *groups], axis=None)
         self.weights = 1 / cone.weights[self.places]
         whole = A[self.places] * self.weights[:, None]
-        self.A = whole if is_dense(A) else sparse.csr_array(whole)
+        self.A = whole if is_dense(A) else whole.tocsr()
         self.At = whole.T if is_dense(A) else self.A.T.tocsr()
         self.diagonal = np.flatnonzero(cone.identity[self.places])
         self.terms = []

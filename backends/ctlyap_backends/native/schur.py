@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from ctlyap.lmi.cone import Floats, Indices, square, triangle
 from ctlyap.lmi.problem import dense
@@ -32,13 +31,13 @@ class Stacked:
 
     def __init__(self, rows: Any, count: int, size: int) -> None:
         entries, variables = size * (size + 1) // 2, rows.shape[1]
-        found = sparse.coo_array(rows)
-        block, entry = np.divmod(found.row.astype(np.intp), entries)
-        pairs, pair = np.unique(block * variables + found.col, return_inverse=True)
+        found = rows.nonzero()
+        block, entry = np.divmod(found[0].astype(np.intp), entries)
+        pairs, pair = np.unique(block * variables + found[1], return_inverse=True)
         owner = pairs // variables
         slot = np.arange(len(pairs)) - np.searchsorted(owner, owner)
         packed = np.zeros((count, slot.max(initial=0) + 1, entries))
-        packed[block, slot[pair], entry] = found.data
+        packed[block, slot[pair], entry] = rows[found] if len(pair) else 0
         held = np.zeros(packed.shape[:2], dtype=np.intp)
         held[owner, slot] = pairs % variables
         places, weights = square(size)
