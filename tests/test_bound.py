@@ -83,6 +83,12 @@ def test_the_best_schedule(model, params, question, best, exponent):
     assert min(result.bias_exponent, result.variance_exponent) == pytest.approx(exponent)
 
 
+def test_averaging_on_strongly_convex_functions():
+    result = proved(AVERAGE, {"h": "(t+1)^(-1/2)"}, at="z", mu=1, L=2)
+    assert result.bias_exponent > 1.9
+    assert result.variance_exponent == pytest.approx(0.5)
+
+
 def test_only_the_value_at_the_average_gives_nothing():
     model = SECOND + "; z' = (x - z)/t"
     assert bound(model, params={"b": 3, "h": 1}, at="z", values=["z"]).status == "none"

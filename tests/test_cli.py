@@ -22,8 +22,8 @@ def test_the_import_is_light():
 
 def test_a_single_question_waits_for_no_compiler():
     loaded = loaded_by("from ctlyap.cli.main import run; run('rate nesterov --mu 1 --L 9'.split())")
-    assert "clarabel" in loaded
-    assert not loaded & {"numba", "sympy"}
+    assert "ctlyap_backends" in loaded
+    assert not loaded & {"numba", "sympy", "scipy"}
 
 
 def test_rate_and_check(cli, tmp_path):

@@ -57,8 +57,11 @@ def injection(certificate: Certificate) -> Any:
     for terms, factor in ito_terms(certificate.setting, certificate.inequalities.template):
         part = sp.Add(*(formula(certificate.values[u]) * formula(c) for u, c in terms.items()))
         sign = times.sign(part)
-        if sign is None:
-            raise TooHard(f"the sign of the Itô term {part} cannot be shown")
+        if sign is None:  # A sum that changes sign is at most its positive terms.
+            signs = {term: times.sign(term) for term in sp.Add.make_args(sp.expand_mul(part))}
+            if None in signs.values():
+                raise TooHard(f"the sign of the Itô term {part} cannot be shown")
+            part, sign = sp.Add(*(term for term in signs if signs[term] == 1)), 1
         if sign == 1 and factor is None:
             raise NeedsSmoothness
         total += part * formula(factor) if sign == 1 else 0
