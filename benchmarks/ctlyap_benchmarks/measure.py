@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 
 import psutil
 
-from ctlyap import LmiError
+from ctlyap import LmiError, get_engine
 from ctlyap.engines.worker import Worker, WorkerDied
-from ctlyap_benchmarks.cases import LEVELS, Case, answer
+from ctlyap_benchmarks.cases import LEVELS, Case, Level, Truth, answer
 
 _START_UP = 5.0
 """Seconds for an interpreter and its imports, on top of the time limit."""
@@ -83,19 +83,18 @@ def _spread(times: list[float]) -> list[float]:
     return [min(times), statistics.median(times), max(times)]
 
 
-def _repeat(*arguments: Any) -> tuple[list[float], dict[str, Any]]:
-    """Warm times: of as many calls as fit in a moment. Quick ones get ten more to settle down."""
-    for settling in (True, False):
-        times: list[float] = []
-        while len(times) < 3 or (
-            len(times) < 10 if settling else len(times) < 30 and sum(times) < 0.25
-        ):
-            start = time.perf_counter()
-            found = answer(*arguments)
-            times.append(time.perf_counter() - start)
-            if min(times) > 0.1 and (len(times) > 2 or sum(times) > 1):
-                return times, found
-    return times, found
+def _repeat(
+    subject: Any, truth: Truth, engine: str, level: Level
+) -> tuple[list[float], dict[str, Any]]:
+    """Warm times: the later half of as many calls as fit in a moment."""
+    if engine == "auto":
+        get_engine("native").load()  # As `auto` itself does, some way into a loop.
+    times: list[float] = []
+    while len(times) < 40 and sum(times) < (0.3 if len(times) > 3 else 1.0):
+        start = time.perf_counter()
+        found = answer(subject, truth, engine, level)
+        times.append(time.perf_counter() - start)
+    return times[len(times) // 2 :], found
 
 
 class _Watch:
