@@ -9,7 +9,7 @@ from functools import cached_property
 from flint import fmpq
 
 from ctlyap.builders.build import build
-from ctlyap.builders.conditions import FLOOR
+from ctlyap.builders.conditions import FLOOR, Inequalities
 from ctlyap.builders.family import to_family
 from ctlyap.builders.shape import Goal
 from ctlyap.lmi.family import Family
@@ -45,23 +45,21 @@ class Candidates:
     like: Family | None = None
     """The family of a neighbouring point."""
 
+    def inequalities(self) -> Inequalities:
+        """Their conditions. A history or a size that cannot be had is refused here."""
+        return build(self.setting, self.history, self.psd, self.goal)
+
     @cached_property
     def family(self) -> Family:
         """Their LMI."""
-        return to_family(
-            self.setting, build(self.setting, self.history, self.psd, self.goal), self.like
-        )
-
-    def require_form(self) -> None:
-        """Refuse a history or a size that cannot be had."""
-        build(self.setting, self.history, self.psd, self.goal)
+        return to_family(self.setting, self.inequalities(), self.like)
 
     def proof(self, rate: fmpq, point: Sequence[fmpq], tidy: bool = True) -> Certificate | None:
         """The certificate from a point of the family, if it verifies.
 
         If `tidy`, it is scaled so that V's largest weight, or else entry of P, is 1.
         """
-        unknowns = build(self.setting, self.history, self.psd, self.goal).template.unknowns
+        unknowns = self.inequalities().template.unknowns
         pairs = list(zip(unknowns, point, strict=True))
         largest = (
             max((abs(value) for unknown, value in pairs if unknown.group == group), default=0)

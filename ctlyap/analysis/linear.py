@@ -16,8 +16,9 @@ from ctlyap.analysis.trail import Trail
 from ctlyap.engines.protocol import Engine
 from ctlyap.engines.session import Session
 from ctlyap.lmi.bisection import search
+from ctlyap.lmi.exact import from_float
 from ctlyap.lmi.probe import Probe, Prober, exact_value
-from ctlyap.lmi.rational import from_float, simplest
+from ctlyap.lmi.rational import simplest
 from ctlyap.model.numbers import short
 from ctlyap.model.setting import Setting
 from ctlyap.proof.certificate import Certificate, kind_of
@@ -39,6 +40,11 @@ def no_rate(setting: Setting, engine: Engine, reason: str) -> RateResult:
     nothing = (1.0, math.inf) if setting.system.discrete else (-math.inf, 0.0)
     about = (kind_of(setting), setting.measure, setting.at, engine.name)
     return RateResult("none", *about, nothing, converged=True, reason=reason)
+
+
+def diverging(setting: Setting, engine: Engine, quadratic: Quadratic) -> RateResult:
+    """The result `none`, from a member on which the model does not converge."""
+    return no_rate(setting, engine, f"the model does not converge on {quadratic.describe(setting)}")
 
 
 def _while_hopeful(prober: Prober, useless: float | None) -> Callable[[float], Probe]:

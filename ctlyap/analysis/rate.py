@@ -8,7 +8,14 @@ from typing import Unpack
 
 from ctlyap.analysis.asking import Asked, require_tolerance, split
 from ctlyap.analysis.constant import Candidates
-from ctlyap.analysis.linear import bracket_width, linear_rate, no_rate, on_boundary, ruled_out_again
+from ctlyap.analysis.linear import (
+    bracket_width,
+    diverging,
+    linear_rate,
+    no_rate,
+    on_boundary,
+    ruled_out_again,
+)
 from ctlyap.analysis.quadratics import Quadratic, worst_quadratic
 from ctlyap.analysis.result import RateResult
 from ctlyap.analysis.sublinear import sublinear_rate
@@ -130,8 +137,7 @@ class Inquiry:
         if quadratic.converges:
             result = linear_rate(candidates, quadratic, engine, tol, trail=trail)
         else:
-            reason = f"the model does not converge on {quadratic.describe(setting)}"
-            result = no_rate(setting, engine, reason)
+            result = diverging(setting, engine, quadratic)
         if trail:
             trail.record(result, quadratic)
         if self.above_one and result.status == "none":

@@ -43,8 +43,24 @@ class Report:
         return f"{paragraphs}<pre>{html.escape(str(self))}</pre>"
 
 
+class Certified(Report):
+    """A result that has a certificate if it is proved."""
+
+    certificate: Certificate | None
+
+    @cached_property
+    def lyapunov(self) -> Lyapunov | None:
+        """The function that proves the rate."""
+        return lyapunov_of(self.certificate) if self.certificate else None
+
+    @cached_property
+    def bound(self) -> str | None:
+        """The inequality that is proved."""
+        return bound_of(self.certificate) if self.certificate else None
+
+
 @dataclass(frozen=True)
-class RateResult(Report):
+class RateResult(Certified):
     """What is known about a model's rate."""
 
     status: Status
@@ -65,16 +81,6 @@ class RateResult(Report):
     trace: tuple[Probe, ...] = field(default=(), repr=False)
     engine_seconds: float | None = field(default=None, repr=False, compare=False)
     """The time inside the engine during a search for a linear rate."""
-
-    @cached_property
-    def lyapunov(self) -> Lyapunov | None:
-        """The function that proves the rate."""
-        return lyapunov_of(self.certificate) if self.certificate else None
-
-    @cached_property
-    def bound(self) -> str | None:
-        """The inequality that is proved."""
-        return bound_of(self.certificate) if self.certificate else None
 
     @property
     def exact_rate(self) -> str | None:
@@ -104,8 +110,8 @@ class RateResult(Report):
 
     def to_json(self) -> dict[str, Any]:
         """The result as plain data, with None for an infinite end of the bracket."""
-        names = ("status", "kind", "measure", "at", "rate", "converged", "tight", "engine")
-        names += ("solves", "reason", "bound", "exact_rate")  # type: ignore[assignment]
+        names = ["status", "kind", "measure", "at", "rate", "converged", "tight", "engine"]
+        names += ["solves", "reason", "bound", "exact_rate"]
         goal = self.certificate.goal if self.certificate else "contraction"
         return {name: getattr(self, name) for name in names} | {
             "bracket": [end if math.isfinite(end) else None for end in self.bracket],

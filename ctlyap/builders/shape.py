@@ -49,7 +49,8 @@ class Shape(NamedTuple):
     goal: Goal
 
 
-_P, _Q = (Point(signal(2 * i), signal(2 * i + 1), function_value(i)) for i in range(2))
+P, Q = (Point(signal(2 * i), signal(2 * i + 1), function_value(i)) for i in range(2))
+"""Any two points of a component: the signals 0 to 3, and the values 0 and 1."""
 
 
 def shape_of(
@@ -86,8 +87,8 @@ def _rules(
     component: Component, alone: bool, implicit: bool, first: int
 ) -> tuple[list[Rule], list[Any]]:
     """A component's rules, and their constants, whose factors are numbered from `first`."""
-    pairs = list(component.inequalities(_P, _Q, alone and implicit))
-    singles = list(component.at_solution(_P)) if alone else []
+    pairs = list(component.inequalities(P, Q, alone and implicit))
+    singles = list(component.at_solution(P)) if alone else []
     rules, constants = [], list[Any]()
     for place, (name, form) in enumerate(pairs + singles):
         keys = sorted(key for key in form if len(key) == 2)

@@ -64,10 +64,9 @@ def check(file: str, proof: str | None, as_json: bool) -> None:
     if certificate is None or verification.status != "proved":
         finish(answer, f"refuted: {verification.reason}", as_json, False)
     answer |= {key: data[key] for key in ("kind", "measure", "at", "bound")}
-    text = f"proved\n{statement(certificate)}"
-    if proof is not None:
-        answer["proof"] = ctlyap.proof_text(certificate, latex=proof == "latex")
-        text = answer["proof"] if proof == "latex" else f"{text}\n\n{answer['proof']}"
+    answer, text = options.with_proof(
+        answer, f"proved\n{statement(certificate)}", certificate, proof
+    )
     finish(
         answer | {"rate": certificate.safe_rate, "converges": certificate.converges}, text, as_json
     )

@@ -21,9 +21,7 @@ from ctlyap.cli import options
     help="Results, which a rerun resumes.",
 )
 @click.option("--overwrite", is_flag=True, help="Start afresh, whatever that file holds.")
-@click.option(
-    "--plot", type=options.OUTPUT, metavar="FILE.png", help="Draw the results: .png, .pdf or .svg."
-)
+@options.plot
 @click.option("--jobs", type=int, help="The cores to use (all).")
 @options.scheduler
 @options.psd
@@ -39,15 +37,14 @@ def sweep(plot: str | None, scheduler: str | None, as_json: bool, **question: An
     Example:
       ctlyap sweep heavy-ball --mu 1 --L 10 --vary alpha=0:4/L:20 --vary beta=0:1:20 --out map.csv
     """
-    from ctlyap.analysis.figures import figure_format
     from ctlyap.engines.pool import cluster
 
     if question["out"].lower().endswith((".png", ".pdf", ".svg", ".xlsx", ".json")):
         raise click.UsageError("--out is a CSV file; a picture goes to --plot")
     if plot is not None:
-        figure_format(plot)
-        if len(question["vary"]) > 2:
-            raise click.UsageError("a plot shows one or two varied names")
+        from ctlyap.maps.plot import require_plottable
+
+        require_plottable(tuple(question["vary"]))
     with cluster(scheduler) as executor, options.progress() as progress:
         result = ctlyap.sweep(executor=executor, progress=progress, **question)
     if plot is not None:

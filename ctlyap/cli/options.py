@@ -74,6 +74,7 @@ certificate = click.option(
 proof = click.option(
     "--proof", type=click.Choice(["text", "latex"]), help="Also print the proof, step by step."
 )
+plot = click.option("--plot", type=OUTPUT, metavar="FILE", help="Draw it: FILE.png, .pdf or .svg.")
 above_one = click.option("--above-one", is_flag=True, help="Admit a method's factor above 1.")
 compare = click.option("--compare", is_flag=True, help="Race the engines, and recommend one.")
 scheduler = click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
@@ -156,6 +157,10 @@ class _ModelCommand(click.Command):
         for option in self.params:
             if option.type is OUTPUT and (path := paths[str(option.name)]) is not None:
                 require_writable(path, *(p for name, p in paths.items() if name != option.name))
+        if paths["plot"] is not None:
+            from ctlyap.analysis.figures import figure_format
+
+            figure_format(paths["plot"])
         return super().invoke(ctx)
 
 
@@ -204,12 +209,21 @@ def finish(data: dict[str, Any], text: object, as_json: bool, affirmative: bool 
     raise click.exceptions.Exit(0 if affirmative else 1)
 
 
+def with_proof(
+    data: dict[str, Any], text: str, found: ctlyap.Certificate, style: str | None
+) -> tuple[dict[str, Any], str]:
+    """An answer with the proof that `--proof` asks for. LaTeX is printed alone."""
+    if style is None:
+        return data, text
+    written = ctlyap.proof_text(found, latex=style == "latex")
+    return data | {"proof": written}, written if style == "latex" else f"{text}\n\n{written}"
+
+
 def finish_proof(result: Any, path: str | None, proof: str | None, as_json: bool) -> NoReturn:
     """Finish with a result that may have a certificate, to be saved or printed as a proof."""
     data, text, found = result.to_json(), str(result), result.certificate
-    if proof is not None and found is not None:
-        data["proof"] = ctlyap.proof_text(found, latex=proof == "latex")
-        text = data["proof"] if proof == "latex" else f"{text}\n\n{data['proof']}"
+    if found is not None:
+        data, text = with_proof(data, text, found, proof)
     if path is not None and found is not None:
         ctlyap.save_certificate(found, path)
         text += f"\nThe certificate is in {path}." * (proof != "latex")

@@ -8,7 +8,6 @@ from typing import Any
 import click
 
 import ctlyap
-from ctlyap.analysis.figures import figure_format
 from ctlyap.cli import options
 
 
@@ -29,12 +28,7 @@ from ctlyap.cli import options
 @click.option("--paths", default=1000, help="The number of noisy paths (1000).")
 @click.option("--seed", default=0, help="The seed of the noise (0).")
 @click.option("--certificate", metavar="FILE", help="Take the bound from this proof.")
-@click.option(
-    "--plot",
-    type=options.OUTPUT,
-    metavar="FILE",
-    help="Draw path and bound: FILE.png, .pdf or .svg.",
-)
+@options.plot
 @options.engine
 @options.as_json
 def simulate(
@@ -52,8 +46,6 @@ def simulate(
     Example:
       ctlyap simulate damped-oscillator --mu 1 --function "x^2/2 + abs(x)" --x0 1 --until 8
     """
-    if plot is not None:
-        figure_format(plot)
     functions = tuple(re.sub(r"^\s*(\w+)\([^()=]*\)\s*=", r"\1=", text) for text in functions)
     function: Any = functions[0]
     if len(functions) > 1 or "=" in function:

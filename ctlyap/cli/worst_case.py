@@ -7,7 +7,6 @@ from typing import Any
 import click
 
 import ctlyap
-from ctlyap.analysis.figures import figure_format
 from ctlyap.cli import options
 
 
@@ -15,12 +14,7 @@ from ctlyap.cli import options
 @options.psd
 @options.history
 @click.option("--time", type=float, metavar="T", help="When to look at a time-varying proof.")
-@click.option(
-    "--plot",
-    type=options.OUTPUT,
-    metavar="FILE",
-    help="Draw the worst case: FILE.png, .pdf or .svg.",
-)
+@options.plot
 @options.engine
 @options.tolerance
 @options.as_json
@@ -31,8 +25,6 @@ def worst_case(time: float | None, plot: str | None, as_json: bool, **question: 
     Example:
       ctlyap worst-case gradient-flow --mu 0.1 --plot worst.png
     """
-    if plot is not None:
-        figure_format(plot)
     result = ctlyap.best_rate(**question)
     if result.certificate is None:
         options.finish(result.to_json(), result, as_json, False)

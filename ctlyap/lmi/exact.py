@@ -10,12 +10,18 @@ from numpy.typing import NDArray
 
 Exact: TypeAlias = NDArray[Any]
 
-_from_float = np.frompyfunc(lambda value: fmpq(*value.as_integer_ratio()), 1, 1)
+
+def from_float(value: float) -> fmpq:
+    """The exact value of a float."""
+    return fmpq(*value.as_integer_ratio())
+
+
+_from_floats = np.frompyfunc(from_float, 1, 1)
 
 
 def exactly(array: NDArray[Any]) -> Exact:
     """The exact values of an array of floats; an exact array as it is."""
-    result: Exact = array if array.dtype == object else _from_float(array)
+    result: Exact = array if array.dtype == object else _from_floats(array)
     return result
 
 

@@ -16,10 +16,11 @@ from flint import fmpq, fmpq_mat
 from scipy.linalg import qr
 
 from ctlyap.lmi.cone import Cone, Floats, shared_cone, triangle, unpack
+from ctlyap.lmi.exact import from_float
 from ctlyap.lmi.graded import ONE, ZERO, Entry, Graded, Linear, Matrix, add_to
 from ctlyap.lmi.margin import Solve, Verdict, maximise_margin, orthonormalise
 from ctlyap.lmi.problem import Problem, usable
-from ctlyap.lmi.rational import from_float, near
+from ctlyap.lmi.rational import near
 from ctlyap.lmi.scaling import without_units
 
 

@@ -10,7 +10,7 @@ from flint import fmpq, fmpq_mat
 
 from ctlyap.lmi import presolve
 from ctlyap.lmi.cone import Cone, Floats, shared_cone, triangle, unpack
-from ctlyap.lmi.exact import Exact, as_matrix, exactly, product
+from ctlyap.lmi.exact import Exact, as_matrix, exactly, from_float, product
 from ctlyap.lmi.family import Family, Layout, congruence
 from ctlyap.lmi.margin import orthonormalise
 from ctlyap.lmi.presolve import Inverse
@@ -39,7 +39,7 @@ class Frame:
 
     def point(self, x: Floats, theta: fmpq) -> list[fmpq]:
         """The family's variables at x. They satisfy its equalities exactly."""
-        column = fmpq_mat(len(x), 1, [fmpq(*value.as_integer_ratio()) for value in x.tolist()])
+        column = fmpq_mat(len(x), 1, list(map(from_float, x.tolist())))
         for change in reversed(self.changes):
             column = change * column
         return self.inverse(column, theta)

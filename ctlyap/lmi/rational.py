@@ -8,12 +8,8 @@ from typing import NamedTuple
 
 from flint import fmpq
 
+from ctlyap.lmi.exact import from_float
 from ctlyap.lmi.margin import Verdict
-
-
-def from_float(value: float) -> fmpq:
-    """The exact value of a float."""
-    return fmpq(*value.as_integer_ratio())
 
 
 def simplest(low: fmpq, high: fmpq) -> fmpq:

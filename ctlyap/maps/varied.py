@@ -46,7 +46,7 @@ def require_sense(
     errors = []
     for values in samples:
         try:
-            at_point(inquiry, names, list(map(float, values))).candidates().require_form()
+            at_point(inquiry, names, list(map(float, values))).candidates().inequalities()
             return
         except ModelError as error:
             errors.append(error)

@@ -10,9 +10,8 @@ import numpy as np
 from ctlyap.analysis.concrete.frozen import in_time, matrix_in_time
 from ctlyap.analysis.concrete.functions import oracle, zero_of
 from ctlyap.analysis.concrete.motion import Motion, applied
-from ctlyap.builders.forms import function_value, signal
+from ctlyap.builders.shape import P, Q
 from ctlyap.lmi.cone import Floats
-from ctlyap.model.classes import Point
 from ctlyap.model.equilibrium import rest_point
 from ctlyap.model.errors import ModelError
 from ctlyap.model.setting import Setting
@@ -134,7 +133,6 @@ class Instance:
 
     def violations(self, points: Floats) -> Iterator[str]:
         """Each inequality of a class that fails between two of these points, beyond rounding."""
-        p, q = (Point(signal(2 * i), signal(2 * i + 1), function_value(i)) for i in range(2))
         sole, points = bool(self.setting.sole), np.concatenate([points, self.solution[None]])
         for name, component in self.setting.components.items():
             own = self.oracles[name]
@@ -146,8 +144,8 @@ class Instance:
             g[-1] = 0
             vectors, values = (x[:, None], g[:, None], x[None], g[None]), (f[:, None], f[None])
             rules = [
-                *component.inequalities(p, q, sole),
-                *(component.at_solution(p) if sole else ()),
+                *component.inequalities(P, Q, sole),
+                *(component.at_solution(P) if sole else ()),
             ]
             for rule, form in rules:
                 terms = [

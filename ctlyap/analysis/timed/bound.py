@@ -11,7 +11,7 @@ from flint import fmpq
 
 from ctlyap.analysis.asking import Asked, split
 from ctlyap.analysis.constant import Candidates
-from ctlyap.analysis.result import Report, Status
+from ctlyap.analysis.result import Certified, Status
 from ctlyap.analysis.timed.schedule import best_point, free_exponents
 from ctlyap.analysis.timed.time_change import time_change
 from ctlyap.analysis.timed.varying import varying_rate
@@ -29,7 +29,7 @@ from ctlyap.model.setting import Measure, ModelLike, Question, Setting, prepare
 from ctlyap.model.syntax import plain_name
 from ctlyap.proof.certificate import Certificate
 from ctlyap.proof.noise import Decay, NeedsSmoothness, decays
-from ctlyap.proof.text import Lyapunov, bound_of, field_line, lyapunov_of, statement
+from ctlyap.proof.text import field_line, statement
 from ctlyap.proof.verifier import verify
 
 _TOL = 2e-6
@@ -37,7 +37,7 @@ _USUAL_EXPONENTS = (-2, 2)
 
 
 @dataclass(frozen=True)
-class BoundResult(Report):
+class BoundResult(Certified):
     """E[measure] ≤ bias + variance, with σ² = γ·Tr Σ."""
 
     status: Status
@@ -64,16 +64,6 @@ class BoundResult(Report):
     def vanishes(self) -> bool:
         """Whether the bound tends to 0."""
         return bool(self.bias and self.variance and self.bias.vanishes and self.variance.vanishes)
-
-    @property
-    def bound(self) -> str | None:
-        """The inequality that is proved."""
-        return bound_of(self.certificate) if self.certificate else None
-
-    @property
-    def lyapunov(self) -> Lyapunov | None:
-        """The function that proves it."""
-        return lyapunov_of(self.certificate) if self.certificate else None
 
     def __str__(self) -> str:
         """The report that `ctlyap bound` prints."""

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import TypeAlias
 
 from ctlyap.analysis.constant import Candidates
-from ctlyap.analysis.linear import bracket_width, linear_rate, no_rate, on_boundary
+from ctlyap.analysis.linear import bracket_width, diverging, linear_rate, no_rate, on_boundary
 from ctlyap.analysis.quadratics import worst_quadratic
 from ctlyap.analysis.result import RateResult
 from ctlyap.analysis.timed.time_change import TimeChange, time_change
@@ -46,7 +46,7 @@ def steady_rate(candidates: Candidates, engine: Engine, tol: float) -> RateResul
         return on_boundary(linear_rate(candidates, quadratic, engine, tol), candidates, engine)
     if quadratic.flat and setting.measure == "value":
         return _by_weights(candidates, engine, tol, WeightSearch.best)
-    return no_rate(setting, engine, f"the model does not converge on {quadratic.describe(setting)}")
+    return diverging(setting, engine, quadratic)
 
 
 def _undecided(result: RateResult, reason: str) -> RateResult:
