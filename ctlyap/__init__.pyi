@@ -1,3 +1,4 @@
+from .analysis.checking import check as check
 from .analysis.concrete.simulate import Trajectory as Trajectory
 from .analysis.concrete.simulate import simulate as simulate
 from .analysis.concrete.worst_case import WorstCase as WorstCase
@@ -45,9 +46,8 @@ from .model.objects import grad as grad
 from .model.objects import state_space as state_space
 from .model.objects import symbols as symbols
 from .proof.certificate import Certificate as Certificate
+from .proof.certificate import CertificateError as CertificateError
 from .proof.derivation import proof_text as proof_text
-from .proof.storage import CertificateError as CertificateError
-from .proof.storage import check as check
 from .proof.storage import load_certificate as load_certificate
 from .proof.storage import save_certificate as save_certificate
 

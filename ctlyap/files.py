@@ -17,6 +17,7 @@ from typing import TypeAlias
 MAX_TABLE = 1_000_000_000
 _LONGEST_LINE = 1_000_000
 _DECIMAL_COMMA = re.compile(r"[-+−]?[0-9]*,[0-9]+([eE][-+]?[0-9]+)?")
+_NUMBER = re.compile(r"[-+−]?[0-9.,][-+0-9.,;\teE ]*")
 _THOUSANDS = re.compile(r"[-+−]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -103,6 +104,24 @@ def _lines(path: PathLike) -> Iterator[str]:
             yield "\n" if re.match(r'\s*(#[ #]|```|"?sep=)', line) else line
 
 
+def _separator(text: str) -> str:
+    """The separator that gives the most lines as many cells as a line of names has.
+
+    A title has any punctuation, and a number may have a decimal comma, so neither decides alone.
+    Where no line of names settles it, the first line does.
+    """
+    lines = [line for line in text[:_LONGEST_LINE].splitlines() if line.strip()][:200] or [""]
+
+    def fit(separator: str) -> tuple[int, int]:
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        rows = [row for row in reader if len(row) > 1]
+        widths = {len(row) for row in rows if not any(_NUMBER.fullmatch(cell) for cell in row)}
+        matching = sum(len(row) in widths for row in rows)
+        return matching if matching > 1 else 0, lines[0].count(separator)
+
+    return max(",;\t", key=fit)
+
+
 def read_rows(path: PathLike) -> Rows:
     """The rows of a CSV file that are not blank or a comment, each with its line.
 
@@ -110,7 +129,7 @@ def read_rows(path: PathLike) -> Rows:
     """
     try:
         text = "".join(_lines(path))
-        separator = max(",;\t", key=text.lstrip().partition("\n")[0].count)
+        separator = _separator(text)
         reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
         cells = ([cell.strip() for cell in row] for row in reader)
         rows = [(reader.line_num, row) for row in cells if any(row)]

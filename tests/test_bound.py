@@ -5,7 +5,7 @@ import sympy as sp
 
 from ctlyap import ModelError, bound, check
 from ctlyap.model.formulas import T, formula
-from ctlyap.proof.noise import accumulated
+from ctlyap.proof.theorem import estimate_of
 
 SGD = "x' = -h*grad(x) + h*noise"
 AVERAGE = SGD + "; z' = (x - z)/t"
@@ -63,8 +63,9 @@ def test_exponents(model, params, question, bias, variance, logs):
 )
 def test_constants(model, params, question, variance):
     certificate = proved(model, params, **question).certificate
-    floor = next(value for unknown, value in certificate.values.items() if unknown.group == "floor")
-    found = accumulated(certificate) / (certificate.timing.scale * formula(floor))
+    estimate = estimate_of(certificate)
+    over_time = 1 / estimate.weight if estimate.weight else 1 - sp.exp(-formula(estimate.decay) * T)
+    found = formula(estimate.variance) * over_time
     assert sp.simplify(found - variance) == 0
 
 

@@ -9,7 +9,7 @@ from flint import fmpz_mat
 
 import ctlyap
 from ctlyap import CertificateError, check
-from ctlyap.proof.storage import to_json
+from ctlyap.proof.theorem import to_json
 from ctlyap.proof.verifier import positive_semidefinite
 
 SAMPLES = sorted((Path(__file__).parent / "samples").glob("certificate-*.json"))

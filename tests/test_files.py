@@ -42,7 +42,7 @@ def table(tmp_path):
     ],
 )
 def test_points_as_they_are_saved(table, text):
-    points = listed(table(text), {})
+    points = listed(table(text), {"alpha", "beta"}, {})
     assert (points.names, points.values.tolist()) == (("alpha", "beta"), [[0.5, -2]])
 
 
@@ -59,13 +59,13 @@ def test_points_as_they_are_saved(table, text):
 )
 def test_points_with_two_meanings(table, text, message):
     with pytest.raises(ValueError, match=f"line 2.*{message}"):
-        listed(table(text), {})
+        listed(table(text), {"a", "b"}, {})
 
 
 @pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le"])
 def test_other_encodings_are_named(table, encoding):
     with pytest.raises(ValueError, match="UTF-8"):
-        listed(table("a\n1\n", encoding), {})
+        listed(table("a\n1\n", encoding), {"a"}, {})
     with pytest.raises(ValueError, match="UTF-8"):
         ctlyap.best_rate(table("x' = -grad(x)", encoding))
 

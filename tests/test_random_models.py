@@ -182,7 +182,7 @@ def method_ratio(rng, model, asked, result, parts):
     still = run(model, names, lambda v: part.solution + rests.get(v, 0))
     moving = run(model, names, lambda _: part.solution + rng.normal())
     point, constant, first, law = re.fullmatch(
-        r".*?([a-z]\w*\[k[-+\d]*\]).* <= (?:(\S+)\*)?V\[(\d+)\](.*?)(?: for k.*|, a.*)?",
+        r".*?([a-z]\w*\[k[-+\d]*\]).* <= (?:(\S+)\*)?V\[(\d+)\](.*?)(?: for k.*|, [aw].*)?",
         result.bound,
     ).groups()
 
@@ -196,7 +196,7 @@ def method_ratio(rng, model, asked, result, parts):
         return moving(text, k), still(text, k)
 
     start, size = level(V, shifted, parts)
-    period = int([1, *re.findall(r"cycle of (\d+)", result.bound)][-1])
+    period = int([int(first) + 1, *re.findall(r"k = \d+, (\d+)", result.bound)][-1]) - int(first)
     noise, ratios, best = (
         1e-20 * abs(part.slope + part(1e3) if result.measure == "value" else 1),
         [],

@@ -12,7 +12,7 @@ from ctlyap.model.numbers import ZERO
 from ctlyap.model.setting import prepare
 from ctlyap.proof.noise import injection
 from ctlyap.proof.signs import Range
-from ctlyap.proof.text import bound_of
+from ctlyap.proof.theorem import to_json
 
 
 @pytest.mark.parametrize("seed", range(25))
@@ -101,9 +101,9 @@ def test_noise_can_raise_a_negative_multiple_of_a_nonconvex_function():
 
 def test_only_a_convex_function_is_bounded_at_the_average():
     found = best_rate("x[k+1] = x[k] + 0.3*(x[k] - x[k-1]) - 0.5*grad(x[k])", L=1).certificate
-    assert "average" in bound_of(found)
+    assert "average" in to_json(found)["bound"]
     wider = prepare(found.setting.equations, classes={"f": "smooth(1)"})
-    assert "average" not in bound_of(replace(found, setting=wider))
+    assert "average" not in to_json(replace(found, setting=wider))["bound"]
 
 
 @pytest.mark.parametrize(

@@ -118,7 +118,7 @@ def test_lists_of_points_as_people_save_them(tmp_path, text):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("0.1,0.2\n", "first line"),
+        ("0.1,0.2\n", "must name the parameters"),
         ("alpha,beta\n0,1,0,2\n", "line 2"),
         ("alpha\nx\n", "line 2"),
         ("alpha\n", "no points"),

@@ -39,7 +39,7 @@ def test_heavy_ball_from_the_command_line(cli):
 
 def test_a_range_without_a_rate():
     result = tune("gradient-descent", {"alpha": (1, 2)}, mu=1, L=10)
-    assert (result.status, result.rate, result.parameters) == ("none", None, {})
+    assert (result.status, result.rate, result.parameters) == ("undecided", None, {})
 
 
 @pytest.mark.parametrize("over", [{}, {"alpha": (1, 0)}, {"step": (0, 1)}, {"alpha": "1"}])

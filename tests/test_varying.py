@@ -9,7 +9,7 @@ from scipy.integrate import solve_ivp
 
 from ctlyap import ModelError, best_rate, check
 from ctlyap.model.formulas import T, formula
-from ctlyap.proof.text import scaled
+from ctlyap.proof.in_time import tidied
 
 STEP = "x' = -h*grad(x)"
 AVERAGE = STEP + "; z' = (x - z)/t"
@@ -25,7 +25,7 @@ def proved(model, **question):
 def weight(result):
     certificate = result.certificate
     floor = next(value for unknown, value in certificate.values.items() if unknown.group == "floor")
-    return formula(scaled(certificate, floor))
+    return formula(tidied(formula(floor) * certificate.timing.scale))
 
 
 def test_gradient_flow_on_convex_functions(engine):

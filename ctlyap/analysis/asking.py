@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, cast
 
+from ctlyap.analysis.limits import require_time_limit
 from ctlyap.engines.choice import engine_for_search
 from ctlyap.engines.protocol import Engine
 from ctlyap.model.errors import ModelError
@@ -18,6 +19,7 @@ class Asked(Question, total=False):
     accuracy: float | None
     max_iterations: int | None
     time_limit: float | None
+    """Seconds for the whole question, after which the answer is what has been proved so far."""
     threads: int | None
     options: Mapping[str, Any]
 
@@ -28,7 +30,9 @@ def split(asked: Asked, few: bool = False) -> tuple[Question, Engine]:
         raise TypeError(f"unexpected keyword argument {min(strangers)!r}")
     rest: dict[str, Any] = dict(asked)
     question = {key: rest.pop(key) for key in Question.__optional_keys__ if key in rest}
-    return cast(Question, question), engine_for_search(rest.pop("engine", "auto"), few, **rest)
+    require_time_limit(seconds := rest.pop("time_limit", None))
+    engine = engine_for_search(rest.pop("engine", "auto"), few, seconds is not None, **rest)
+    return cast(Question, question), engine
 
 
 def require_tolerance(tol: float) -> None:

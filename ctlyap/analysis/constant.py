@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from flint import fmpq
 
+from ctlyap.analysis.limits import require_memory
 from ctlyap.builders.build import build
-from ctlyap.builders.conditions import FLOOR, Inequalities
+from ctlyap.builders.conditions import FLOOR, Inequalities, Unknown
 from ctlyap.builders.family import to_family
 from ctlyap.builders.shape import Goal
 from ctlyap.lmi.family import Family
@@ -45,40 +46,40 @@ class Candidates:
     like: Family | None = None
     """The family of a neighbouring point."""
 
+    @cached_property
     def inequalities(self) -> Inequalities:
         """Their conditions. A history or a size that cannot be had is refused here."""
-        return build(self.setting, self.history, self.psd, self.goal)
+        found = build(self.setting, self.history, self.psd, self.goal)
+        require_memory(found.template)
+        return found
 
     @cached_property
     def family(self) -> Family:
         """Their LMI."""
-        return to_family(self.setting, self.inequalities(), self.like)
+        return to_family(self.setting, self.inequalities, self.like)
 
-    def proof(self, rate: fmpq, point: Sequence[fmpq], tidy: bool = True) -> Certificate | None:
-        """The certificate from a point of the family, if it verifies.
-
-        If `tidy`, it is scaled so that V's largest weight, or else entry of P, is 1.
-        """
-        unknowns = self.inequalities().template.unknowns
-        pairs = list(zip(unknowns, point, strict=True))
-        largest = (
-            max((abs(value) for unknown, value in pairs if unknown.group == group), default=0)
-            for group in ("weights", "P", FLOOR.group)
-        )
-        scale = tidy and next(filter(None, largest), None)
-        values = {unknown: value / scale for unknown, value in pairs} if scale else dict(pairs)
+    def proof(self, rate: fmpq, point: Sequence[fmpq]) -> Certificate | None:
+        """The certificate from a point of the family, if it verifies."""
+        values = dict(zip(self.inequalities.template.unknowns, point, strict=True))
         found = Certificate(self.setting, rate, self.history, self.psd, values, self.goal)
         return found if values[FLOOR] > 0 and verify(found).status == "proved" else None
 
-    def on_face(self, rate: fmpq, solve: Solve) -> Probe:
-        """Decide a rate at which the LMI may have no interior. This is slower than a `Prober`."""
+    def on_face(self, rate: fmpq, solve: Solve, V: Mapping[Unknown, fmpq] | None = None) -> Probe:
+        """Decide a rate at which the LMI may have no interior. This is slower than a `Prober`.
+
+        Given all the coefficients of some `V`, only its multiples are candidates.
+        """
         from ctlyap.lmi.faces import decide
-        from ctlyap.lmi.graded import ONE, graded_member
+        from ctlyap.lmi.graded import ONE, add_to, graded_member
 
         family = self.family
         if self.goal != "contraction":
             family = _without_units(family, len(self.setting.system.states))
         lmi = graded_member(family, rate**family.power, _COSTS)
+        if V is not None:
+            column = {unknown: k for k, unknown in enumerate(self.inequalities.template.unknowns)}
+            first, *others = sorted(V, key=lambda unknown: not V[unknown])
+            lmi.impose(add_to({column[u]: V[first]}, {column[first]: -V[u]}) for u in others)
         face = decide(lmi, solve)
 
         def point() -> list[fmpq]:

@@ -10,7 +10,7 @@ from ctlyap.lmi.member import member
 from ctlyap.lmi.problem import Problem
 from ctlyap.model.errors import ModelError
 from ctlyap.model.numbers import Number
-from ctlyap.model.scalars import constant
+from ctlyap.model.scalars import constant, mentioned
 from ctlyap.model.setting import ModelLike, Question, prepare
 
 
@@ -26,7 +26,7 @@ def rate_problem(
 
     The other arguments are those of `best_rate`.
     """
-    setting = prepare(model, **question)
+    setting = prepare(model, used=mentioned(rate), **question)
     value = constant(rate, "the rate", setting.constants)
     if value < 0:
         raise ModelError(f"the rate must not be negative, but is {rate}")

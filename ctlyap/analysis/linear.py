@@ -10,8 +10,10 @@ from functools import partial
 from flint import fmpq
 
 from ctlyap.analysis.constant import Candidates
+from ctlyap.analysis.exhibits import failure_text, member_text
+from ctlyap.analysis.limits import Offer
 from ctlyap.analysis.quadratics import Quadratic
-from ctlyap.analysis.result import RateResult
+from ctlyap.analysis.result import RateResult, outwards
 from ctlyap.analysis.trail import Trail
 from ctlyap.engines.protocol import Engine
 from ctlyap.engines.session import Session
@@ -19,7 +21,6 @@ from ctlyap.lmi.bisection import search
 from ctlyap.lmi.exact import from_float
 from ctlyap.lmi.probe import Probe, Prober, exact_value
 from ctlyap.lmi.rational import simplest
-from ctlyap.model.numbers import short
 from ctlyap.model.setting import Setting
 from ctlyap.proof.certificate import Certificate, kind_of
 
@@ -42,9 +43,18 @@ def no_rate(setting: Setting, engine: Engine, reason: str) -> RateResult:
     return RateResult("none", *about, nothing, converged=True, reason=reason)
 
 
+def interim(proof: Certificate, engine: Engine, solves: int) -> RateResult:
+    """The result of a proof that the rest of the search may improve on."""
+    setting, kind, rate = proof.setting, proof.claim[0], proof.safe_rate
+    assert rate is not None
+    bracket = (0.0, rate) if kind == "geometric" else (rate, math.inf)
+    about = (kind, setting.measure, setting.at, engine.name)
+    return RateResult("proved", *about, bracket, rate=rate, solves=solves, proof=proof)
+
+
 def diverging(setting: Setting, engine: Engine, quadratic: Quadratic) -> RateResult:
     """The result `none`, from a member on which the model does not converge."""
-    return no_rate(setting, engine, f"the model does not converge on {quadratic.describe(setting)}")
+    return no_rate(setting, engine, failure_text(setting, quadratic))
 
 
 def _while_hopeful(prober: Prober, useless: float | None) -> Callable[[float], Probe]:
@@ -69,6 +79,7 @@ def linear_rate(
     tol: float,
     growth: bool = False,
     trail: Trail | None = None,
+    offer: Offer[RateResult] = None,
 ) -> RateResult:
     """Search up to the quadratic's rate; with `growth`, among the factors above 1 instead."""
     setting, solve = candidates.setting, Session(engine)
@@ -79,11 +90,16 @@ def linear_rate(
     proofs: dict[float, Certificate | None] = {}
 
     def accept(probe: Probe) -> bool:
-        if probe.value != useless and probe.point is not None:
-            proofs[probe.value] = candidates.proof(
-                exact_value(probe.value), probe.point(), not trail
-            )
+        if probe.value != useless and probe.point is not None and probe.value not in proofs:
+            proofs[probe.value] = candidates.proof(exact_value(probe.value), probe.point())
         return probe.value == useless or proofs.get(probe.value) is not None
+
+    def offering(probe: Callable[[float], Probe], value: float) -> Probe:
+        """Each feasible probe is better than the last. Under a time limit it is proved at once."""
+        found = probe(value)
+        if offer and found.verdict == "feasible" and accept(found) and (proof := proofs.get(value)):
+            offer(interim(proof, engine, solve.calls))
+        return found
 
     run = partial(search, width=width, maximise=not discrete, least=useless, accept=accept)
     prober = Prober(candidates.family, solve, engine.tolerance, trail.memory if trail else None)
@@ -91,7 +107,8 @@ def linear_rate(
         trail.family = candidates.family
     small = len(candidates.family.layout.variables) <= _MOST_ON_FACES
     guess = trail.guess() if trail else None
-    found = run(_while_hopeful(prober, useless) if small else prober, bound=bound, guess=guess)
+    probe = partial(offering, _while_hopeful(prober, useless) if small else prober)
+    found = run(probe, bound=bound, guess=guess)
     trace, beyond = (
         tuple(p for p in found.trace if p.solves or p.verdict != "unknown"),
         found.beyond,
@@ -102,30 +119,30 @@ def linear_rate(
         trace, beyond = trace + found.trace, found.beyond
     result = replace(
         no_rate(setting, engine, _RAY),
-        solves=sum(p.solves for p in trace),
+        solves=min(sum(p.solves for p in trace), solve.calls),
         trace=trace,
         engine_seconds=solve.seconds,
     )
     if certificate := found.best and proofs.get(found.best.value):
         rate = certificate.safe_rate
         assert rate is not None
-        tight = bool(quadratic.member) and not growth and abs(rate - quadratic.rate) <= width(rate)
-        reason = "a factor above 1 bounds the growth, and shows no convergence" * growth
+        attained = not growth and abs(rate - quadratic.rate) <= width(rate)
+        member = member_text(setting, quadratic) if attained else None
         return replace(
             result,
             status="proved",
             rate=rate,
             bracket=(beyond, rate) if discrete else (rate, beyond),
             converged=found.converged,
-            tight=tight,
-            reason=f"{quadratic.describe(setting)} attains it" if tight else reason,
-            certificate=certificate,
+            tight=member is not None,
+            reason=f"{member} attains it, within the tolerance" if member else "",
+            proof=certificate,
         )
     if beyond == useless and any(probe.verdict == "infeasible" for probe in trace):
         return result
     reason = f"{engine.name} could neither find a Lyapunov function nor rule one out"
     if math.isfinite(beyond):
-        reason += f"; no rate better than {short(beyond)} can be proved"
+        reason += f"; no rate better than {outwards(beyond, not discrete)} can be proved"
     bracket = (beyond, math.inf) if discrete else (-math.inf, beyond)
     return replace(result, status="undecided", bracket=bracket, converged=False, reason=reason)
 
@@ -160,4 +177,4 @@ def on_boundary(result: RateResult, candidates: Candidates, engine: Engine) -> R
         return result
     discrete = candidates.setting.system.discrete
     bracket = (min(low, rate), rate) if discrete else (rate, max(rate, high))
-    return replace(result, rate=rate, bracket=bracket, certificate=certificate)
+    return replace(result, rate=rate, bracket=bracket, proof=certificate)

@@ -21,7 +21,7 @@ from ctlyap.model import matrices, reduce
 from ctlyap.model.classes import Component
 from ctlyap.model.errors import ModelError
 from ctlyap.model.matrices import Matrix
-from ctlyap.model.numbers import ONE, ZERO, short, to_exact
+from ctlyap.model.numbers import ONE, ZERO, to_exact
 from ctlyap.model.setting import Setting
 from ctlyap.model.system import System
 
@@ -46,21 +46,6 @@ class Quadratic(NamedTuple):
     def flat(self) -> bool:
         """Whether the components add up to 0."""
         return not any(map(sum, zip(*self.member.values(), strict=True)))
-
-    def describe(self, setting: Setting) -> str:
-        """The member in words."""
-        parts = []
-        for name, (a, b) in self.member.items():
-            component = setting.components[name]
-            gain = f"({short(a)}{float(b):+.7g}i)" if b else short(a)
-            gain = "c" if name in self.unbounded else gain
-            if "indicator" in component.constants and a and not self.unbounded:
-                parts.append(f"{name} = the indicator of a point")
-            elif component.operator:
-                parts.append(f"{name}(x) = {gain}*x")
-            else:
-                parts.append(f"{name} = {gain}*|x|^2/2")
-        return ", ".join(parts) + " at any one rate for all c" * bool(self.unbounded)
 
 
 def worst_quadratic(
@@ -92,7 +77,7 @@ def worst_quadratic(
         except ModelError:  # An implicit step that this member makes singular shows nothing.
             continue
         if not decays(polynomial, float(discrete), discrete):
-            return Quadratic(member, float(discrete), False)
+            return Quadratic(_moderated(setting, member), float(discrete), False)
         polynomial = polynomial(fmpq_poly([0] * period + [1])) if system.later else polynomial
         abscissa = settled(polynomial, abscissa, discrete, width)
         if abscissa >= worst:
@@ -112,6 +97,33 @@ def _diverges(system: System, f: Component, member: Member) -> bool:
         return False
 
 
+def is_as_slow(system: System, quadratic: Quadratic, infinite: tuple[str, ...]) -> bool:
+    """Whether the member is still that slow, to nine digits, when some of its gains are infinite."""
+    edge = quadratic.rate ** (1 + len(system.later)) if system.discrete else -quadratic.rate / 2
+    edge -= 1e-9 * abs(edge) if quadratic.converges else 0
+    try:
+        return not decays(_visible_modes(system, quadratic.member, infinite), edge, system.discrete)
+    except ModelError:
+        return False
+
+
+def _huge(setting: Setting, member: Member) -> tuple[str, ...]:
+    """The components whose gain is far beyond any constant of the classes."""
+    far = _scale(setting) * 10**6
+    return tuple(name for name, gain in member.items() if max(map(abs, gain)) > far)
+
+
+def _moderated(setting: Setting, member: Member) -> Member:
+    """A member that fails like this one, with no huge gain if a smaller one will do."""
+    names, edge = _huge(setting, member), float(setting.system.discrete)
+    for size in (_scale(setting) * 10**n for n in range(1, 7)) if names else ():
+        pairs = ((name, member[name]) for name in names)
+        smaller = {**member, **{n: (min(a, size), max(-size, min(b, size))) for n, (a, b) in pairs}}
+        if is_as_slow(setting.system, Quadratic(smaller, edge, False), ()):
+            return smaller
+    return member
+
+
 def _scale(setting: Setting) -> fmpq:
     """The largest constant of the classes."""
     sizes = (abs(size) for c in setting.components.values() for size in (c.L, c.mu) if size)
@@ -123,8 +135,7 @@ def _in_the_limit(setting: Setting, worst: Quadratic) -> Quadratic | None:
 
     Eigenvalues move continuously, so finite gains are then slower than any given rate.
     """
-    system, member, huge = setting.system, worst.member, _scale(setting) * 10**6
-    names = tuple(name for name, gain in member.items() if max(map(abs, gain)) > huge)
+    system, member, names = setting.system, worst.member, _huge(setting, worst.member)
     if not names:
         return None
     try:
@@ -179,6 +190,8 @@ def _members(setting: Setting) -> list[tuple[Member, float]]:
     system, components = setting.system, setting.components
     choices = [_gains(c, _scale(setting), bool(setting.sole)) for c in components.values()]
     members = list(islice(product(*choices), _MOST_MEMBERS))
+    if not members:
+        return []
     floats = product(*([complex(float(a), float(b)) for a, b in gains] for gains in choices))
     columns = [list(components).index(label.function) for label in system.outputs]
     table = np.array(list(islice(floats, _MOST_MEMBERS)))[:, columns]
@@ -191,7 +204,8 @@ def _gains(component: Component, scale: fmpq, alone: bool) -> list[Gain]:
     """Linear members at the corners and along the edge of a class."""
     known, L, far = component.constants, component.L, scale * 10**12
     if "indicator" in known:
-        return [(ZERO, ZERO), (far, ZERO)][: 1 if alone or L else 2]
+        whole_space = [] if component.mu > 0 else [(ZERO, ZERO)]
+        return whole_space + ([] if alone or L else [(far, ZERO)])
     low = -(L or scale) if component.low is None and component.operator else component.mu
     low = max(low, ZERO) if alone and not component.operator else low
     reals = [low, low + scale, far] if L is None else [low, L, (3 * low + L) / 4, (low + L) / 2]
@@ -226,9 +240,9 @@ def _abscissas(system: System, gains: NDArray[Any]) -> Floats:
     return result
 
 
-def _visible_modes(system: System, member: Member) -> fmpq_poly:
+def _visible_modes(system: System, member: Member, infinite: tuple[str, ...] = ()) -> fmpq_poly:
     """The polynomial whose roots are the eigenvalues, over a cycle, that the measure shows."""
-    total, measured = _over_a_cycle(system, member)
+    total, measured = _over_a_cycle(system, member, infinite)
     span, pivots = matrices.invariant_span(measured, total)
     if len(pivots) == len(total):
         return matrices.to_flint(total).charpoly()

@@ -3,14 +3,20 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Unpack
 
+from ctlyap.analysis.alternatives import alternative
 from ctlyap.analysis.asking import Asked, require_tolerance, split
 from ctlyap.analysis.constant import Candidates
+from ctlyap.analysis.digits import shortened
+from ctlyap.analysis.limits import Offer, answered
 from ctlyap.analysis.linear import (
     bracket_width,
     diverging,
+    interim,
     linear_rate,
     no_rate,
     on_boundary,
@@ -49,20 +55,41 @@ def best_rate(
     about `measure` at the variable `at`. `psd` asks for P ⪰ 0 and nonnegative weights, `history`
     is the number of earlier steps in V, and `above_one` admits a method's factor above 1.
     `closed_form` asks for the exact rate: a flow's for every mu. `tol` is the bracket's relative
-    width. `engine` and its options are those of `solve`.
+    width. `time_limit` is for the whole call. `engine` and its options are those of `solve`.
     """
     found = find_model(model)
     discrete = read_equations(found.equations).discrete
-    inquiry = Inquiry(found, *split(asked, few=discrete), bool(psd), history, above_one, tol)
-    symbolic = inquiry.question.get("mu") == "mu"
-    if symbolic or (closed_form and not discrete):
+    question, engine = split(asked, few=discrete)
+    inquiry = Inquiry(found, question, engine, bool(psd), history, above_one, tol)
+    work = partial(_best_rate, inquiry, closed_form)
+    return answered(work, inquiry.undecided, engine, asked.get("time_limit"))
+
+
+def _best_rate(inquiry: Inquiry, closed_form: bool, offer: Offer[RateResult]) -> RateResult:
+    discrete = read_equations(inquiry.model.equations).discrete
+    if inquiry.question.get("mu") == "mu" or (closed_form and not discrete):
         from ctlyap.analysis.timed.closed_form import closed_form_rate
 
-        return closed_form_rate(inquiry.model, inquiry.question, bool(psd), inquiry.engine, tol)
-    result = inquiry.answer()
-    if closed_form and result.kind == "geometric":
+        question, engine = inquiry.question, inquiry.engine
+        return closed_form_rate(inquiry.model, question, inquiry.psd, engine, inquiry.tol)
+    result = inquiry.answer(offer=offer)
+    if result.status != "none" and not (closed_form and result.kind == "geometric"):
+        return result
+    if offer:
+        offer(result)
+    if result.status != "none":
         return on_boundary(result, inquiry.candidates(), inquiry.engine)
-    return result
+
+    def rate_of(question: Question) -> str:
+        other = replace(inquiry, question=question, above_one=False, tol=1e-3).answer()
+        return (
+            f"a{'n' if other.kind == 'exponential' else ''} {other.kind} rate"
+            if other.proof
+            else ""
+        )
+
+    hint = alternative(inquiry.candidates().setting, inquiry.question, rate_of)
+    return result.noting(hint) if hint else result
 
 
 def _growing(none: RateResult, found: RateResult) -> RateResult:
@@ -84,6 +111,9 @@ class Inquiry:
     history: int | None
     above_one: bool
     tol: float
+    seconds: float | None = None
+    used: frozenset[str] = frozenset()
+    """Those of `mu` and `L` that a range of a sweep or a tuning is written in."""
 
     def __post_init__(self) -> None:
         require_tolerance(self.tol)
@@ -105,7 +135,7 @@ class Inquiry:
 
     def candidates(self, like: Family | None = None) -> Candidates:
         """The functions to search among."""
-        setting = prepare(self.model, **self.question)
+        setting = prepare(self.model, used=self.used, **self.question)
         if setting.system.noise is not None:
             raise ModelError("a model with noise has a bias and a variance: use `ctlyap bound`")
         if self.above_one and not setting.system.discrete:
@@ -113,7 +143,19 @@ class Inquiry:
         history = default_history(setting) if self.history is None else self.history
         return Candidates(setting, history, self.psd, like=like)
 
-    def answer(self, trail: Trail | None = None) -> RateResult:
+    def undecided(self) -> RateResult:
+        """The result before any search."""
+        discrete = read_equations(self.model.equations).discrete
+        return RateResult(
+            "undecided",
+            "geometric" if discrete else "exponential",
+            self.question.get("measure") or "value",
+            self.question.get("at") or "",
+            self.engine.name,
+            (-math.inf, math.inf),
+        )
+
+    def answer(self, trail: Trail | None = None, offer: Offer[RateResult] = None) -> RateResult:
         """The best rate. In a loop, which has a `trail`, a proof need not be made to read well."""
         candidates, engine, tol = (
             self.candidates(trail.family if trail else None),
@@ -121,6 +163,8 @@ class Inquiry:
             self.tol,
         )
         setting, discrete = candidates.setting, candidates.setting.system.discrete
+        if offer:
+            self._offer_what_is_quick(candidates, offer)
         if setting.symbolic:
             return self._varying(candidates)
         if setting.sole and setting.sole.may_stall and not self.above_one:
@@ -135,13 +179,14 @@ class Inquiry:
         if not (trail and trail.loose and curved):
             quadratic = worst_quadratic(setting, bracket_width(discrete, tol), last)
         if quadratic.converges:
-            result = linear_rate(candidates, quadratic, engine, tol, trail=trail)
+            result = linear_rate(candidates, quadratic, engine, tol, trail=trail, offer=offer)
         else:
             result = diverging(setting, engine, quadratic)
         if trail:
             trail.record(result, quadratic)
         if self.above_one and result.status == "none":
-            return _growing(result, linear_rate(candidates, quadratic, engine, tol, growth=True))
+            found = linear_rate(candidates, quadratic, engine, tol, growth=True, offer=offer)
+            return _growing(result, found)
         if quadratic.converges:
             return result if discrete or trail else on_boundary(result, candidates, engine)
         operators = any(component.operator for component in setting.components.values())
@@ -152,6 +197,17 @@ class Inquiry:
                 self, question=self.question | Question(measure="value")
             ).candidates()
         return sublinear_rate(candidates, engine) if discrete else self._varying(candidates)
+
+    def _offer_what_is_quick(
+        self, candidates: Candidates, offer: Callable[[RateResult], None]
+    ) -> None:
+        """A V with the usual history is found far sooner, and is one with a longer history too."""
+        setting = candidates.setting
+        offer(replace(self.undecided(), measure=setting.measure, at=setting.at))
+        if candidates.inequalities and candidates.history > default_history(setting):
+            quick = replace(self, history=None).answer()
+            if quick.proof is not None:
+                offer(interim(quick.proof, self.engine, quick.solves))
 
     def _varying(self, candidates: Candidates) -> RateResult:
         from ctlyap.analysis.timed.varying import varying_rate
@@ -164,5 +220,5 @@ class Inquiry:
         if kind == kind_of(candidates.setting) and not candidates.setting.symbolic:
             probe = Prober(candidates.family, Session(self.engine), self.engine.tolerance)(rate)
             if found := probe.point and candidates.proof(exact_value(rate), probe.point()):
-                return found
+                return shortened(found)
         return self.answer().certificate

@@ -2,61 +2,32 @@
 
 from __future__ import annotations
 
-import html
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from functools import cached_property
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, Self, TypeAlias
 
+from ctlyap.analysis.digits import shortened
+from ctlyap.analysis.report import Certified
 from ctlyap.lmi.probe import Probe
 from ctlyap.model.setting import Measure
 from ctlyap.proof.certificate import Certificate, Kind
-from ctlyap.proof.text import (
-    Lyapunov,
-    bound_of,
-    decimal_text,
-    field_line,
-    lyapunov_of,
-    signed_sum,
-    statement,
-)
+from ctlyap.proof.spelled import number_text
+from ctlyap.proof.text import field_line, report
 
 Status: TypeAlias = Literal["proved", "none", "undecided"]
 
 
-class Report:
-    """A result that a notebook shows as the command prints it, below its formulas in LaTeX."""
+def outwards(end: float, upper: bool) -> str:
+    """An end of a range in twelve digits, so that the range only grows.
 
-    def _repr_latex_(self) -> str | None:
-        """The proved bound and V, if the result has them."""
-        from ctlyap.proof.latex import bound_latex, to_latex
-
-        certificate = getattr(self, "certificate", None)
-        if certificate is None or getattr(self, "status", "") != "proved":
-            return None
-        V = to_latex(f"V = {signed_sum(lyapunov_of(certificate).terms())}")
-        return f"{bound_latex(bound_of(certificate))}\n\n${V}$"
-
-    def _repr_html_(self) -> str:
-        formulas = (self._repr_latex_() or "").split("\n\n")
-        paragraphs = "".join(f"<p>{html.escape(formula)}</p>" for formula in formulas if formula)
-        return f"{paragraphs}<pre>{html.escape(str(self))}</pre>"
-
-
-class Certified(Report):
-    """A result that has a certificate if it is proved."""
-
-    certificate: Certificate | None
-
-    @cached_property
-    def lyapunov(self) -> Lyapunov | None:
-        """The function that proves the rate."""
-        return lyapunov_of(self.certificate) if self.certificate else None
-
-    @cached_property
-    def bound(self) -> str | None:
-        """The inequality that is proved."""
-        return bound_of(self.certificate) if self.certificate else None
+    The last digits of a float that stands for a short decimal do not count.
+    """
+    if not math.isfinite(end):
+        return f"{end}"
+    context = Context(prec=12, rounding=ROUND_CEILING if upper else ROUND_FLOOR)
+    return f"{float(context.create_decimal(f'{end:.15g}')):.12g}"
 
 
 @dataclass(frozen=True)
@@ -77,42 +48,51 @@ class RateResult(Certified):
     """Whether a member of the class is known to attain the rate, within the tolerance."""
     solves: int = 0
     reason: str = ""
-    certificate: Certificate | None = None
+    proof: Certificate | None = field(default=None, repr=False)
+    """The verified certificate, in the long numbers that the search left it in."""
     trace: tuple[Probe, ...] = field(default=(), repr=False)
     engine_seconds: float | None = field(default=None, repr=False, compare=False)
     """The time inside the engine during a search for a linear rate."""
 
+    @cached_property
+    def certificate(self) -> Certificate | None:
+        """The proof, with as few digits in V as still verify."""
+        return self.proof and shortened(self.proof)
+
     @property
     def exact_rate(self) -> str | None:
         """The rate in the certificate: a decimal, a fraction or a formula."""
-        rate = self.certificate and self.certificate.rate
-        return None if rate is None else decimal_text(rate)
+        rate = self.proof and self.proof.rate
+        return None if rate is None else number_text(rate)
+
+    @property
+    def is_complete(self) -> bool:
+        return self.status != "undecided" and self.converged
+
+    def finished(self) -> Self:
+        trace = tuple(replace(probe, point=None) for probe in self.trace)
+        return Certified.finished(replace(self, trace=trace))
 
     def __str__(self) -> str:
         """The report that `ctlyap rate` prints."""
-        if self.certificate is None:
+        if self.theorem is None:
             return f"{self.status}: {self.reason}"
-        low, high = self.bracket
-        width = "" if self.converged else f", wider than asked: {self.engine} could decide no more"
-        search = f"the best rate of any such V is in [{low:.12g}, {high:.12g}]{width} "
-        ranged = self.rate is not None and self.certificate.goal == "contraction"
+        search = f"({self.engine}, solves: {self.solves})"
+        if self.rate is not None and self.theorem["lyapunov"]["goal"] == "contraction":
+            ends = f"{outwards(self.bracket[0], False)}, {outwards(self.bracket[1], True)}"
+            width = "" if self.converged else ", which is wider than asked"
+            search = f"the best rate of any such V is in [{ends}]{width} {search}"
         head = f"{self.kind} rate {self.exact_rate}" if self.exact_rate else "the bound below"
-        noted = self.reason and self.certificate.converges  # The statement has its own caution.
-        note = [field_line("tight" if self.tight else "note", self.reason)] if noted else []
-        return "\n".join(
-            [
-                f"proved: {head}",
-                statement(self.certificate),
-                field_line("search", f"{search * ranged}({self.engine}, solves: {self.solves})"),
-                *note,
-            ]
-        )
+        lines = [f"proved: {head}", report(self.theorem), field_line("search", search)]
+        if self.reason:
+            lines.append(field_line("tight" if self.tight else "note", self.reason))
+        return "\n".join(lines)
 
     def to_json(self) -> dict[str, Any]:
         """The result as plain data, with None for an infinite end of the bracket."""
         names = ["status", "kind", "measure", "at", "rate", "converged", "tight", "engine"]
         names += ["solves", "reason", "bound", "exact_rate"]
-        goal = self.certificate.goal if self.certificate else "contraction"
+        goal = self.proof.goal if self.proof else "contraction"
         return {name: getattr(self, name) for name in names} | {
             "bracket": [end if math.isfinite(end) else None for end in self.bracket],
             "lyapunov": self.lyapunov and str(self.lyapunov),

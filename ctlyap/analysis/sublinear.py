@@ -31,7 +31,7 @@ def sublinear_rate(candidates: Candidates, engine: Engine) -> RateResult:
             rate=1.0,
             bracket=(1.0, 1.0),
             reason="",
-            certificate=certificate,
+            proof=certificate,
         )
     if probe.verdict == "infeasible":
         return replace(result, bracket=(-math.inf, 0.0))

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import combinations, permutations
 from typing import Any, Literal, NamedTuple
 
@@ -55,6 +55,17 @@ class Site(NamedTuple):
     point: Point
 
 
+class Place(NamedTuple):
+    """A multiplier by its indices. Sites are numbered step by step, and None is the solution.
+
+    For orthogonality, `second` numbers the searches' directions in the same way.
+    """
+
+    rule: str
+    first: int | None
+    second: int | None
+
+
 @dataclass(frozen=True, eq=False)
 class Condition:
     """The claim that a sum of terms is nonnegative, whatever the basis vectors and values are.
@@ -71,6 +82,7 @@ class Condition:
     sites: tuple[Site, ...] = ()
     remote: frozenset[Unknown] = frozenset()
     """The multipliers between steps that are not neighbours, few of which a proof needs."""
+    places: Mapping[Unknown, Place] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
@@ -185,7 +197,9 @@ def over_class(
     sites = [site for snapshot in window for site in snapshot.sites.values() if site.function]
     solution = Site("", "*", "", Point(Vector(), Vector(), Form()))
     steps = {site.name: k for k, snapshot in enumerate(window) for site in snapshot.sites.values()}
-    multipliers, remote = [], set()
+    every = (site for snapshot in window for site in snapshot.sites.values())
+    numbers = {id(site): number for number, site in enumerate(every)}
+    multipliers, remote, places = [], set(), {}
     for rule in shape.rules:
         own = [site for site in sites if site.function == rule.function]
         pairs = (combinations if rule.reach == "unordered" else permutations)([*own, solution], 2)
@@ -193,6 +207,8 @@ def over_class(
             p, q = first.point, second.point
             vectors = (p.x, p.g, q.x, q.g)
             unknown = Unknown(name, f"{rule.name}({first.name}, {second.name})", "nonnegative")
+            own_name = rule.name.rpartition(": ")[2]
+            places[unknown] = Place(own_name, numbers.get(id(first)), numbers.get(id(second)))
             if (
                 first.function
                 and second.function
@@ -207,10 +223,12 @@ def over_class(
             if 0 <= step + delay < len(window):
                 site = window[step + delay].sites[oracle]
                 unknown = Unknown(name, f"orthogonality({site.name}, direction {number})", "free")
+                direction = step * len(shape.searches) + number
+                places[unknown] = Place("orthogonality", numbers[id(site)], direction)
                 multipliers.append(Term(unknown, 0, site.point.g @ snapshot.directions[number]))
     basis = [label.text(shape.discrete, -shape.history) for label in shape.states]
     basis += [text for snapshot in window for text in snapshot.output_names]
     values = tuple(value for snapshot in window for value in snapshot.values.values())
     return Condition(
-        name, (*terms, *multipliers), values, tuple(basis), tuple(sites), frozenset(remote)
+        name, (*terms, *multipliers), values, tuple(basis), tuple(sites), frozenset(remote), places
     )

@@ -60,21 +60,22 @@ def to_family(setting: Setting, inequalities: Inequalities, like: Family | None 
     system, template = setting.system, inequalities.template
     if like and like.layout is _layout(template) and like.constants == inequalities.constants:
         return replace(like, bases=aligned(setting, inequalities))
+    power = 2 * (1 + len(system.later)) if system.discrete else 1
+    bases, units = aligned(setting, inequalities), basis_units(setting, inequalities)
+    return Family(_layout(template), bases, inequalities.constants, units, power)
+
+
+def basis_units(setting: Setting, inequalities: Inequalities) -> tuple[NDArray[np.float64], ...]:
+    """The typical size of each function value, and then of each condition's basis vectors."""
     curvatures, speed, states = _units(setting)
     bases, values, size = [], [], len(states)
-    for condition, signals in zip(template.conditions, inequalities.signals, strict=True):
+    conditions = inequalities.template.conditions
+    for condition, signals in zip(conditions, inequalities.signals, strict=True):
         weight = 1 / speed if condition.name == "decrease" else 1.0
         steps = (signals.shape[1] - size) // max(1, len(curvatures))
         bases.append(np.concatenate([states, *[curvatures] * steps]) * weight**0.5)
         values += [max(curvatures, default=0) * weight] * len(condition.values)
-    power = 2 * (1 + len(system.later)) if system.discrete else 1
-    return Family(
-        _layout(template),
-        aligned(setting, inequalities),
-        inequalities.constants,
-        (np.array(values), *bases),
-        power,
-    )
+    return np.array(values), *bases
 
 
 def aligned(setting: Setting, inequalities: Inequalities) -> tuple[Matrix, ...]:

@@ -61,7 +61,7 @@ def shape_of(
     constants, rules = [sole.mu * HALF if sole else ZERO], []
     size = len(system.states)
     # Only an implicit step's point surely lies in an indicator's set, where the value is 0.
-    implicit = all(system.points[:, size:].diagonal())
+    implicit = all(all(phase.points[:, size:].diagonal()) for phase in (system, *system.later))
     for component in setting.components.values():
         own, numbers = _rules(component, bool(sole), implicit, 2 + len(constants))
         rules += own

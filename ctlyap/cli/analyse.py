@@ -10,6 +10,7 @@ import click
 import ctlyap
 from ctlyap.cli import options
 from ctlyap.cli.options import finish, table
+from ctlyap.files import require_writable
 
 
 @options.model_command
@@ -41,35 +42,32 @@ def rate(
         ctlyap.best_rate(**question, tol=0.1)  # Bad input is reported once, and at once.
         case = bench.Case("rate", question=question)
         bench.compare(case, settings | {"certificate": certificate, "proof": proof}, 1e-7, as_json)
-    options.finish_proof(ctlyap.best_rate(**question), certificate, proof, as_json)
+    options.finish_proof(lambda: ctlyap.best_rate(**question), certificate, proof, as_json)
 
 
 @click.command()
 @click.argument("file")
+@options.time_limit
+@click.option(
+    "--certificate",
+    type=options.OUTPUT,
+    metavar="FILE",
+    help="Write it again, in the latest version.",
+)
 @options.proof
 @options.as_json
-def check(file: str, proof: str | None, as_json: bool) -> None:
-    """Verify a certificate again, in exact arithmetic and without any engine.
+def check(
+    file: str, time_limit: float | None, certificate: str | None, proof: str | None, as_json: bool
+) -> None:
+    """Verify a certificate and its claim again, in exact arithmetic and without any engine.
 
     \b
     Example:
       ctlyap check proof.json
     """
-    from ctlyap.proof.storage import check_json, read_json
-    from ctlyap.proof.text import statement
-
-    data = read_json(file)
-    verification, certificate = check_json(data)
-    answer = {"status": verification.status, "reason": verification.reason}
-    if certificate is None or verification.status != "proved":
-        finish(answer, f"refuted: {verification.reason}", as_json, False)
-    answer |= {key: data[key] for key in ("kind", "measure", "at", "bound")}
-    answer, text = options.with_proof(
-        answer, f"proved\n{statement(certificate)}", certificate, proof
-    )
-    finish(
-        answer | {"rate": certificate.safe_rate, "converges": certificate.converges}, text, as_json
-    )
+    if certificate is not None:
+        require_writable(certificate, file)
+    options.finish_proof(lambda: ctlyap.check(file, time_limit), certificate, proof, as_json)
 
 
 @options.model_command

@@ -70,4 +70,4 @@ def tune(certificate: str | None, proof: str | None, as_json: bool, **question: 
     Example:
       ctlyap tune heavy-ball --mu 1 --L 10 --over alpha=0:4/L --over beta=0:1
     """
-    options.finish_proof(ctlyap.tune(**question), certificate, proof, as_json)
+    options.finish_proof(lambda: ctlyap.tune(**question), certificate, proof, as_json)

@@ -27,4 +27,4 @@ def bound(certificate: str | None, proof: str | None, as_json: bool, **question:
     Example:
       ctlyap bound "x' = -h*grad(x) + h*noise" --set "h=(t+1)^(-alpha)" --L 1
     """
-    options.finish_proof(ctlyap.bound(**question), certificate, proof, as_json)
+    options.finish_proof(lambda: ctlyap.bound(**question), certificate, proof, as_json)

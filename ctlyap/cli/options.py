@@ -13,6 +13,7 @@ from typing import Any, NoReturn, TypeAlias
 import click
 
 import ctlyap
+from ctlyap.cli.progress import showing_progress
 from ctlyap.files import require_writable
 
 Command: TypeAlias = Callable[..., None]
@@ -112,12 +113,15 @@ def _own_options(
     return {name: value(text) for name, text in assignments(context, option, items).items()}
 
 
+time_limit = click.option(
+    "--time-limit", type=float, metavar="SECONDS", help="For the whole answer; in a sweep, a cell."
+)
 ENGINE_SETTINGS = ("engine", "accuracy", "max_iterations", "time_limit", "threads", "options")
 _ENGINE = (
     click.option("--engine", default="auto", metavar="NAME", help="See `ctlyap engines`."),
     click.option("--accuracy", type=float, help="The gap and residuals that the engine aims for."),
     click.option("--max-iterations", type=int, help="The engine's iteration limit."),
-    click.option("--time-limit", type=float, metavar="SECONDS", help="The limit for one problem."),
+    time_limit,
     click.option("--threads", type=int, help="The engine's threads."),
     click.option(
         "--option",
@@ -219,13 +223,18 @@ def with_proof(
     return data | {"proof": written}, written if style == "latex" else f"{text}\n\n{written}"
 
 
-def finish_proof(result: Any, path: str | None, proof: str | None, as_json: bool) -> NoReturn:
-    """Finish with a result that may have a certificate, to be saved or printed as a proof."""
-    data, text, found = result.to_json(), str(result), result.certificate
-    if found is not None:
-        data, text = with_proof(data, text, found, proof)
+def finish_proof(
+    ask: Callable[[], Any], path: str | None, proof: str | None, as_json: bool
+) -> NoReturn:
+    """Ask for a result that may have a certificate, to be saved or printed as a proof."""
+    with showing_progress():
+        result = ask()
+        data, text, found = result.to_json(), str(result), result.certificate
+        if found is not None:
+            data, text = with_proof(data, text, found, proof)
+        if path is not None and found is not None:
+            ctlyap.save_certificate(found, path)
     if path is not None and found is not None:
-        ctlyap.save_certificate(found, path)
         text += f"\nThe certificate is in {path}." * (proof != "latex")
     elif path is not None:
         text += f"\nThere is no certificate, so {path} was not written."

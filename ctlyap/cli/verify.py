@@ -28,4 +28,4 @@ def verify(certificate: str | None, proof: str | None, as_json: bool, **question
     Example:
       ctlyap verify nesterov-flow --lyapunov "t^2*f(x) + 2*|x + t/2*x'|^2"
     """
-    options.finish_proof(ctlyap.verify(**question), certificate, proof, as_json)
+    options.finish_proof(lambda: ctlyap.verify(**question), certificate, proof, as_json)

@@ -62,17 +62,24 @@ def named_engine(engine: str | Engine, options: Mapping[str, Any]) -> Engine | N
     return None if engine == "auto" else get_engine(engine, **options)
 
 
-def engine_for_search(engine: str | Engine, few: bool = False, **options: Any) -> Engine:
+def engine_for_search(
+    engine: str | Engine, few: bool = False, apart: bool = False, **options: Any
+) -> Engine:
     """The engine asked for. `auto` gives native's kernel from a process's third question on.
 
     The kernel takes a second to load and several to compile once, which only a loop repays. Before
     that, a question of `few` solves goes to native's general method, which on a small problem needs
-    only numpy. Any other is worth loading Clarabel for.
+    only numpy. Any other is worth loading Clarabel for. A question that runs `apart`, in a
+    process of its own, counts as a first one.
     """
     named = named_engine(engine, options)
     if named is not None:
         return named
     native = get_engine("native", **options)
+    if apart:
+        return (
+            replace(native, options={"kernel": False}) if few else get_engine("clarabel", **options)
+        )
     if native.loaded() or next(_questions) >= 2:
         return native
     return native.without_waiting() if few else get_engine("clarabel", **options)

@@ -32,7 +32,7 @@ class Engine(ABC):
     """The gap and residuals to aim for. By default, what the question needs."""
     max_iterations: int | None = None
     time_limit: float | None = None
-    """Seconds for one problem, or for one probe of a search."""
+    """Seconds for one problem. In a search, that is one probe."""
     threads: int | None = None
     options: Mapping[str, Any] = field(default_factory=dict)
     """The engine's own settings, under their own names."""

@@ -11,6 +11,7 @@ from functools import lru_cache
 from typing import Any
 
 from ctlyap.engines.protocol import Engine, EngineError
+from ctlyap.engines.watch import current
 from ctlyap.lmi.problem import Claim, Problem
 
 # An engine that watches the clock itself gets this long to hand over its last point.
@@ -22,14 +23,19 @@ class Session:
     """One engine on a run of problems. Those that share their matrix share the engine's set-up."""
 
     def __init__(self, engine: Engine) -> None:
-        self.engine, self.seconds = engine, 0.0
+        self.engine, self.seconds, self.calls = engine, 0.0, 0
         self._last: Problem | None = None
         self._solve: Callable[[Problem], Claim] = engine.solve
 
     def __call__(self, problem: Problem) -> Claim:
         """The engine's claim about `problem`."""
+        watch = current.get()
+        if watch and watch.has_given_up:
+            return Claim("unknown", detail=watch.error)
         claim = self.here(problem) if self.engine.in_process(problem) else self._apart(problem)
-        self.seconds += claim.seconds
+        self.seconds, self.calls = self.seconds + claim.seconds, self.calls + 1
+        if watch:
+            watch.record(claim)
         return claim
 
     def here(self, problem: Problem) -> Claim:

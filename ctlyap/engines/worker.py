@@ -16,7 +16,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from typing import Any, BinaryIO, TypeVar
 
 _Result = TypeVar("_Result")
 _START = "import sys; sys.path[:] = sys.argv[1:]; from ctlyap.engines.worker import serve; serve()"
@@ -24,6 +24,10 @@ _START = "import sys; sys.path[:] = sys.argv[1:]; from ctlyap.engines.worker imp
 
 class WorkerDied(Exception):
     """The process ended without an answer: the message says how."""
+
+    def __init__(self, message: str, late: bool = False) -> None:
+        super().__init__(message)
+        self.late = late
 
 
 class Worker:
@@ -41,37 +45,55 @@ class Worker:
         """Whatever the last caller noted about the state that it left in the process."""
 
     def call(
-        self, function: Callable[..., _Result], *arguments: Any, limit: float | None = None
+        self,
+        function: Callable[..., _Result],
+        *arguments: Any,
+        limit: float | None = None,
+        hear: Callable[[Any], object] = lambda message: None,
     ) -> _Result:
-        """function(*arguments), or what it raised. After `limit` seconds the process is killed."""
+        """function(*arguments), or what it raised. After `limit` seconds the process is killed.
+
+        `hear` is given whatever the function passes to `tell_caller` on its way.
+        """
         import cloudpickle
 
         assert self.process.stdin and self.process.stdout
         request = cloudpickle.dumps((function, arguments))
-        timer = threading.Timer(min(limit or 0, threading.TIMEOUT_MAX), self.process.kill)
+        timer = threading.Timer(min(limit or 0, threading.TIMEOUT_MAX), self._kill)
         start = time.monotonic()
         try:
             if limit is not None:
                 timer.start()
             pickle.dump(request, self.process.stdin)
             self.process.stdin.flush()
-            result, error = pickle.load(self.process.stdout)
+            while len(reply := pickle.load(self.process.stdout)) == 1:
+                hear(reply[0])
+            result, error = reply
         except (EOFError, OSError, pickle.UnpicklingError):
             late = limit is not None and time.monotonic() - start >= limit
             code = self.close()
             reason = "overran its time limit" if late else f"ended with exit code {code}"
-            raise WorkerDied(f"its process {reason}") from None
+            raise WorkerDied(f"its process {reason}", late) from None
         except BaseException:
             self.close()
             raise
         finally:
             timer.cancel()
         if isinstance(error, ModuleNotFoundError) and _send_whole(error.name):
-            return self.call(function, *arguments, limit=limit)
+            return self.call(function, *arguments, limit=limit, hear=hear)
         if error is not None:
             raise error
         answer: _Result = result
         return answer
+
+    def _kill(self) -> None:
+        """End the process, and any engine's that it has started in turn."""
+        import psutil
+
+        with contextlib.suppress(psutil.Error):
+            for child in psutil.Process(self.process.pid).children(recursive=True):
+                child.kill()
+        self.process.kill()
 
     def close(self) -> int:
         """End the process, and return its exit code."""
@@ -119,9 +141,20 @@ def _close_idle() -> None:
         _idle.pop().close()
 
 
+_to_caller: list[BinaryIO] = []
+"""In a worker, the pipe to its caller."""
+
+
+def tell_caller(message: object) -> None:
+    """From a worker, send something to the `hear` of the call that is running."""
+    _to_caller[0].write(pickle.dumps((message,)))
+    _to_caller[0].flush()
+
+
 def serve() -> None:
     """The worker's side. Whatever the called code prints goes nowhere."""
     requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    _to_caller.append(answers)
     nowhere = os.open(os.devnull, os.O_RDWR)
     os.dup2(nowhere, 0)
     os.dup2(nowhere, 1)

@@ -7,7 +7,7 @@ the leading terms, which then outweigh the rest once the large number is large e
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -154,16 +154,33 @@ def _size(x: Floats | None) -> float:
     return 0.0 if x is None else float(np.abs(x).max())
 
 
+def _settled(lmi: Graded, is_positive: Callable[[Any], bool]) -> _Leading | None:
+    """The leading terms, once all that exact reasoning forces to 0 is 0. None if the anchor is."""
+    while True:
+        lmi.settle()
+        if 0 in lmi.solved:
+            return None
+        leading = _Leading(lmi)
+        if not lmi.impose(_forced(leading.diagonal, is_positive)):
+            return leading
+
+
+def is_plainly_infeasible(lmi: Graded, is_positive: Callable[[Any], bool]) -> bool:
+    """Whether exact reasoning alone rules the LMI out. Its numbers may be of any ordered field."""
+    return _settled(lmi, is_positive) is None
+
+
+def _above_zero(number: fmpq) -> bool:
+    return bool(number > 0)
+
+
 def decide(lmi: Graded, solve: Solve) -> Face:
     """Reduce `lmi`, whose first matrix is its anchor, until it has an interior or no point."""
     solves, guessed = 0, False
     while solves < 20:
-        lmi.settle()
-        if 0 in lmi.solved:
+        leading = _settled(lmi, _above_zero)
+        if leading is None:
             return Face("unknown" if guessed else "infeasible", solves)
-        leading = _Leading(lmi)
-        if lmi.impose(_forced(leading.diagonal)):
-            continue
         with np.errstate(all="ignore"):
             leading.floats()
             margin, solves = maximise_margin(leading.A, leading.cone, solve), solves + 1
@@ -180,13 +197,13 @@ def decide(lmi: Graded, solve: Solve) -> Face:
             for part, span in leading.spans()
         ]
         forms = [lmi.reduced(form) for found in exposed for form in found]
-        guessed |= len(_forced(forms)) < len(forms)
+        guessed |= len(_forced(forms, _above_zero)) < len(forms)
         if not lmi.impose(forms) and all(forms):
             break
     return Face("unknown", solves)
 
 
-def _forced(forms: list[Linear]) -> list[Linear]:
+def _forced(forms: list[Linear], is_positive: Callable[[Any], bool]) -> list[Linear]:
     """Nonnegative forms that vanish because a positive combination of them is identically 0.
 
     Only the combinations that an echelon form exposes are found.
@@ -202,7 +219,7 @@ def _forced(forms: list[Linear]) -> list[Linear]:
                 add_to(recipe, made_of, weight)
         if rest:
             basis.append((max(rest), rest, recipe))
-        elif all(c > 0 for c in recipe.values()):
+        elif all(map(is_positive, recipe.values())):
             forced |= recipe.keys()
     return [forms[number] for number in forced]
 

@@ -6,9 +6,12 @@ import math
 import time
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
+from ctlyap.analysis.limits import answered
 from ctlyap.analysis.rate import Inquiry
+from ctlyap.analysis.result import RateResult
 from ctlyap.analysis.trail import Trail
 from ctlyap.engines.session import limited_threads
 from ctlyap.model.errors import ModelError
@@ -52,15 +55,21 @@ def failed(error: Exception) -> Cell:
     return Cell("undecided", reason=f"error: {cause.splitlines()[0]}")
 
 
+def _answer(inquiry: Inquiry, trail: Trail) -> RateResult:
+    """Under a time limit a cell runs in another process, without its neighbours' hints."""
+    work = partial(inquiry.answer, trail if inquiry.seconds is None else Trail())
+    return answered(work, inquiry.undecided, inquiry.engine, inquiry.seconds)
+
+
 def solve_run(inquiry: Inquiry, names: Sequence[str], run: Run) -> list[Cell]:
     """The first cells of the run: at least one, and all if that is quick."""
     found, trail, end = [], Trail(), time.monotonic() + _PATIENCE
     with limited_threads(1):
         for values in run.values:
             try:
-                result = at_point(inquiry, names, values).answer(trail.at(values))
+                result = _answer(at_point(inquiry, names, values), trail.at(values))
                 rate = math.nan if result.rate is None else result.rate
-                reason = result.reason * (result.status == "undecided")
+                reason = "" if result.is_complete else result.reason
                 found.append(
                     Cell(result.status, rate, *result.bracket, result.kind, result.tight, reason)
                 )

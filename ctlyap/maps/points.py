@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import math
 import os
-import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from ctlyap.files import read_rows
 from ctlyap.lmi.cone import Floats
+from ctlyap.maps.table import read_points
 from ctlyap.model.errors import ModelError
 from ctlyap.model.numbers import Number
 from ctlyap.model.scalars import constant
@@ -88,43 +87,16 @@ def grid(vary: Mapping[str, Values], known: Mapping[str, Any]) -> Points:
 
 
 def listed(
-    points: str | os.PathLike[str] | Mapping[str, Values], known: Mapping[str, Any]
+    points: str | os.PathLike[str] | Mapping[str, Values],
+    names: Collection[str],
+    known: Mapping[str, Any],
 ) -> Points:
-    """The rows of a CSV file, or of columns by name."""
+    """The rows of a CSV file, in which `names` are looked for; or of columns by name."""
     if isinstance(points, str | os.PathLike):
-        return _from_file(points, known)
-    columns = [_axis(name, points[name], known) for name in points]
+        table = {n: np.array(c) for n, c in read_points(points, names, known, MAX_CELLS).items()}
+    else:
+        table = {name: _axis(name, points[name], known) for name in points}
+    columns = list(table.values())
     if len(set(map(len, columns))) != 1:
         raise ModelError("the points need one or more columns, all of one length")
-    return _points(points, np.column_stack(columns), (len(columns[0]),))
-
-
-def _from_file(path: str | os.PathLike[str], known: Mapping[str, Any]) -> Points:
-    rows = read_rows(path)
-    header = rows[0][1] if rows else []
-    names = {place: plain_name(name) for place, name in enumerate(header) if name}
-    if not names or not all(name.isidentifier() for name in names.values()):
-        raise ModelError(f"the first line of {path} must name the parameters, such as alpha,beta")
-    _require_count(len(rows) - 1, MAX_CELLS)
-    values = np.empty((len(rows) - 1, len(names)))
-    for target, (line, row) in zip(values, rows[1:], strict=True):
-        # A column without a name is a table's index if it comes first.
-        extra = any(cell for place, cell in enumerate(row) if place and place not in names)
-        if extra or len(row) <= max(names) or not all(row[place] for place in names):
-            raise ModelError(
-                f"{path}, line {line}: expected one value for each of {', '.join(names.values())}"
-            )
-        try:
-            target[:] = [_cell(row[place], name, known) for place, name in names.items()]
-        except ModelError as error:
-            raise ModelError(f"{path}, line {line}: {error}") from None
-    return _points(names.values(), values, (len(values),))
-
-
-def _cell(text: str, name: str, known: Mapping[str, Any]) -> float:
-    """A cell's value. What a spreadsheet made of a number is not read as arithmetic."""
-    if "," in text and "(" not in text:
-        raise ModelError(f"the comma in {text!r} is ambiguous: write numbers with a decimal point")
-    if re.fullmatch(r"\([0-9.]+\)|[0-9]+([-/])[0-9]+\1[0-9]+|#.*|.*%", text):
-        raise ModelError(f"{name} must be a plain number, not {text!r}")
-    return _number(text, name, known)
+    return _points(table, np.column_stack(columns), (len(columns[0]),))

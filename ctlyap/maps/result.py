@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ctlyap.analysis.rate import Inquiry
-from ctlyap.analysis.result import Report
+from ctlyap.analysis.report import Report
+from ctlyap.analysis.result import outwards
 from ctlyap.lmi.cone import Floats
 from ctlyap.maps.cells import Cell, at_point
 from ctlyap.maps.journal import Journal
@@ -125,10 +126,15 @@ class Sweep(Report):
             where = ", ".join(
                 f"{name} = {value:.12g}" for name, value in best["parameters"].items()
             )
-            lines.append(f"best: {best['kind']} rate {best['rate']:.10g} at {where}")
-        errors = [cell.reason for cell in self.cells if cell.reason.startswith("error")]
-        return "\n".join(
-            lines + [f"{len(errors)} cells failed, the first with {e}" for e in errors[:1]]
-        )
+            rate = outwards(best["rate"], upper=best["kind"] == "geometric")
+            ties = sum((c.kind, c.rate) == (best["kind"], best["rate"]) for c in self.cells) - 1
+            others = f", and in {ties} more cells" if ties else ""
+            lines.append(f"best: {best['kind']} rate {rate} at {where}{others}")
+        reasons = [cell.reason for cell in self.cells if cell.status == "undecided"]
+        if errors := [reason for reason in reasons if reason.startswith("error")]:
+            lines.append(f"{len(errors)} cells failed, the first with {errors[0]}")
+        elif reasons:
+            lines.append(f"the first undecided cell: {reasons[0]}")
+        return "\n".join(lines)
 
     __repr__ = __str__

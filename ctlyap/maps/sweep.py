@@ -6,6 +6,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Executor
+from dataclasses import replace
 from functools import partial
 from typing import Unpack
 
@@ -17,7 +18,7 @@ from ctlyap.maps.cells import Cell, Run, failed, solve_run
 from ctlyap.maps.journal import COLUMNS, Journal
 from ctlyap.maps.points import Points, Values, grid, listed
 from ctlyap.maps.result import Sweep
-from ctlyap.maps.varied import fixed_constants, many_times, require_sense
+from ctlyap.maps.varied import fixed_constants, many_times, require_sense, variable_names
 from ctlyap.model.errors import ModelError
 from ctlyap.model.setting import ModelLike
 
@@ -45,8 +46,9 @@ def sweep(
 
     `vary` gives each parameter, or `mu` or `L`, its values or "LO:HI:COUNT[:log]". `points` is a
     CSV file or a table instead. Results go to the CSV file `out` as they come, and the same call
-    resumes from it; another sweep's file needs `overwrite`. The work runs on `jobs` cores (by
-    default all) or on `executor`. The other arguments are those of `best_rate`.
+    resumes from it, trying its `undecided` cells again; another sweep's file needs `overwrite`. The
+    work runs on `jobs` cores (by default all) or on `executor`. `time_limit` is for one cell. The
+    other arguments are those of `best_rate`.
     """
     if bool(vary) == (points is not None):
         raise ModelError("give either --vary or --points")
@@ -56,7 +58,12 @@ def sweep(
         require_writable(out, model, points)
     inquiry = many_times(model, asked, psd, history, above_one, tol)
     known = fixed_constants(inquiry)
-    where = grid(vary or {}, known) if points is None else listed(points, known)
+    where = (
+        grid(vary or {}, known)
+        if points is None
+        else listed(points, variable_names(inquiry), known)
+    )
+    inquiry = replace(inquiry, used=known.used)
     if taken := {name for name in where.names if name.lower() in COLUMNS}:
         raise ModelError(f"{min(taken)} names a column of the results: rename that parameter")
     count = len(where.values)
@@ -66,7 +73,8 @@ def sweep(
         (where.values[(count // 2 + k * 7919) % count] for k in range(min(count, 200))),
     )
     journal = None if out is None else Journal(out, inquiry, where)
-    cells = journal.read() if journal and not overwrite else {}
+    found_before = journal.read() if journal and not overwrite else {}
+    cells = {number: cell for number, cell in found_before.items() if cell.status != "undecided"}
     if journal:
         journal.write(cells)
     progress(len(cells), count)

@@ -2,6 +2,9 @@
 
 The rate has kinks, and the best point usually lies on one. So a spread of samples is followed by
 Nelder-Mead, which starts afresh whenever its simplex has collapsed onto a ridge.
+
+Many points may share the best power of a polynomial rate. A second descent then looks among those
+for the least constant.
 """
 
 from __future__ import annotations
@@ -9,12 +12,14 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, Unpack
 
 import numpy as np
 from scipy import optimize
 
 from ctlyap.analysis.asking import Asked
+from ctlyap.analysis.limits import Offer, answered
 from ctlyap.analysis.rate import Inquiry
 from ctlyap.analysis.result import RateResult
 from ctlyap.analysis.trail import Trail
@@ -30,6 +35,7 @@ from ctlyap.proof.text import field_line
 
 _NO_RATE = 1000.0
 _MOST_NAMES = 8
+_CONSTANT_TOL = 1e-3
 
 
 @dataclass(frozen=True)
@@ -41,7 +47,8 @@ class TuneResult(RateResult):
 
     def __str__(self) -> str:
         values = ", ".join(f"{name} = {value:.12g}" for name, value in self.parameters.items())
-        line = field_line("tuned", f"{values}, the best of {self.evaluations} points")
+        by = " by their power, and then their constant from rest" * (self.kind == "polynomial")
+        line = field_line("tuned", f"{values}, the best of {self.evaluations} points{by}")
         return super().__str__() + f"\n{line}" * (self.status == "proved")
 
     def to_json(self) -> dict[str, Any]:
@@ -51,16 +58,24 @@ class TuneResult(RateResult):
         }
 
 
+def _tuned(result: RateResult, parameters: Mapping[str, float], evaluations: int) -> TuneResult:
+    fields = {name: getattr(result, name) for name in RateResult.__dataclass_fields__}
+    return TuneResult(**fields, parameters=parameters, evaluations=evaluations)
+
+
 class _Landscape:
     """A loss on the unit cube, which remembers every rate that it proved."""
 
-    def __init__(self, inquiry: Inquiry, names: list[str], ends: Floats) -> None:
-        self.inquiry, self.names, self.ends = inquiry, names, ends
+    def __init__(
+        self, inquiry: Inquiry, names: list[str], ends: Floats, offer: Offer[TuneResult]
+    ) -> None:
+        self.inquiry, self.names, self.ends, self._offer = inquiry, names, ends, offer
         self.log = (ends[0] > 0) & (ends[1] > 100 * ends[0])
-        self.seen: dict[tuple[float, ...], float] = {}
+        self.results: dict[tuple[float, ...], RateResult | None] = {}
         self.best: tuple[float, Floats] = math.inf, np.full(len(names), 0.5)
-        self.result: RateResult | None = None
-        self.undecided, self._trail = 0, Trail()
+        self._losses: dict[tuple[float, ...], float] = {}
+        self._power: float | None = None
+        self._trail = Trail()
 
     def values(self, u: Floats) -> tuple[float, ...]:
         (low, high), log = self.ends, self.log
@@ -72,23 +87,47 @@ class _Landscape:
         """Outside the cube, the loss at its nearest point plus the distance."""
         inside = np.clip(u, 0, 1)
         values = self.values(inside)
-        if values not in self.seen:
-            self.seen[values] = self._loss(values, inside)
-        return self.seen[values] + float(np.abs(u - inside).sum())
+        if values not in self._losses:
+            self._losses[values] = loss = self._loss(self._result(values))
+            if loss < min(self.best[0], _NO_RATE):
+                self.best = loss, inside
+                if self._offer:
+                    self._offer(self.answer())
+        return self._losses[values] + float(np.abs(u - inside).sum())
 
-    def _loss(self, values: tuple[float, ...], u: Floats) -> float:
-        try:
-            result = at_point(self.inquiry, self.names, values).answer(self._trail.at(values))
-        except ModelError:
+    def _result(self, values: tuple[float, ...]) -> RateResult | None:
+        if values not in self.results:
+            try:
+                result = at_point(self.inquiry, self.names, values).answer(self._trail.at(values))
+                self.results[values] = replace(result, trace=())
+            except ModelError:
+                self.results[values] = None
+        return self.results[values]
+
+    def _loss(self, result: RateResult | None) -> float:
+        if result is None or result.rate is None or result.proof is None:
             return _NO_RATE
-        self.undecided += result.status == "undecided"
-        loss = _NO_RATE
-        if result.rate is not None:
+        if self._power is None:
             speed = 1 - result.rate if result.kind == "geometric" else result.rate
-            loss = -math.log(max(speed, 1e-200)) + 500 * (result.kind == "polynomial")
-        if loss < self.best[0]:
-            self.best, self.result = (loss, u), result
-        return loss
+            return -math.log(max(speed, 1e-200)) + 500 * (result.kind == "polynomial")
+        if result.kind != "polynomial" or result.rate < self._power:
+            return _NO_RATE
+        from ctlyap.analysis.concrete.from_rest import constant_from_rest
+
+        return min(math.log(constant_from_rest(result.proof, self.inquiry.engine)), _NO_RATE - 1)
+
+    def rank_by_constant(self, power: float) -> None:
+        """From now on the loss is the constant's logarithm, wherever the rate is that power."""
+        self._power, self._losses, self.best = power, {}, (math.inf, self.best[1])
+        self(self.best[1])
+
+    def answer(self) -> TuneResult:
+        """The result at the best point so far."""
+        values, count = self.values(self.best[1]), len(self.results)
+        if self.best[0] < _NO_RATE and (result := self.results[values]):
+            return _tuned(result, dict(zip(self.names, values, strict=True)), count)
+        reason = f"none of {count} points in the ranges has a proved rate, which rules out no other"
+        return _tuned(self.inquiry.undecided().noting(reason), {}, count)
 
 
 def tune(
@@ -102,7 +141,8 @@ def tune(
 ) -> TuneResult:
     """Find the parameters with the best proved rate, each within its range (LO, HI) in `over`.
 
-    The other arguments are those of `best_rate`.
+    Among equal powers of a polynomial rate, the best has the least constant from rest. The other
+    arguments are those of `best_rate`.
     """
     inquiry = many_times(model, asked, psd, history, False, tol)
     names, known = [plain_name(name) for name in over], fixed_constants(inquiry)
@@ -114,28 +154,32 @@ def tune(
     ).T
     if (ends[0] >= ends[1]).any():
         raise ModelError("a range must run from a lower to a higher value")
-    landscape, rng = _Landscape(inquiry, names, ends), np.random.default_rng(0)
+    work = partial(_tune, replace(inquiry, used=known.used), names, ends)
+    nothing = partial(_tuned, inquiry.undecided(), {}, 0)
+    return answered(work, nothing, inquiry.engine, inquiry.seconds)
+
+
+def _tune(inquiry: Inquiry, names: list[str], ends: Floats, offer: Offer[TuneResult]) -> TuneResult:
+    landscape, rng = _Landscape(inquiry, names, ends, offer), np.random.default_rng(0)
     samples = _samples(rng, len(names))
     require_sense(inquiry, names, map(landscape.values, samples))
     losses: list[float] = []
     for u in samples:
         losses.append(landscape(u))
-        if len(losses) >= 20 * len(names) and sum(loss < _NO_RATE for loss in losses) > 3 * len(
-            names
-        ):
+        proved = sum(loss < _NO_RATE for loss in losses)
+        if len(losses) >= 20 * len(names) and proved > 3 * len(names):
             break
-    if landscape.best[0] < _NO_RATE:
-        _descend(landscape, samples[np.argsort(losses)[:3]], rng, tol)
-    result = landscape.result or at_point(inquiry, names, landscape.values(samples[0])).answer()
-    parameters = dict(zip(names, landscape.values(landscape.best[1]), strict=True))
-    if result.status != "proved":
-        reason = f"none of {len(landscape.seen)} points in the ranges has a proved rate"
-        result, parameters = (
-            replace(result, status="undecided" if landscape.undecided else "none", reason=reason),
-            {},
+    if landscape.best[0] >= _NO_RATE:
+        return landscape.answer()
+    _descend(landscape, samples[np.argsort(losses)[:3]], rng, inquiry.tol)
+    best = landscape.answer()
+    if best.kind == "polynomial" and best.rate is not None:
+        starts = np.vstack([landscape.best[1], samples[: len(losses)]])
+        landscape.rank_by_constant(best.rate * (1 - inquiry.tol))
+        _descend(
+            landscape, starts[np.argsort(list(map(landscape, starts)))[:2]], rng, _CONSTANT_TOL
         )
-    fields = {name: getattr(result, name) for name in RateResult.__dataclass_fields__}
-    return TuneResult(**fields, parameters=parameters, evaluations=len(landscape.seen))
+    return landscape.answer()
 
 
 def _samples(rng: np.random.Generator, size: int) -> Floats:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -9,9 +10,12 @@ from ctlyap.analysis.asking import Asked, split
 from ctlyap.analysis.rate import Inquiry
 from ctlyap.maps.cells import at_point
 from ctlyap.model.catalogue import find_model
+from ctlyap.model.equations import read_equations
 from ctlyap.model.errors import ModelError
-from ctlyap.model.scalars import CONSTANTS, constant
-from ctlyap.model.setting import ModelLike, is_infinite
+from ctlyap.model.meaning import ORACLES, Written
+from ctlyap.model.numbers import FUNCTIONS
+from ctlyap.model.scalars import CONSTANTS, constant, mentioned
+from ctlyap.model.setting import ModelLike, definitions_of, is_infinite
 from ctlyap.model.syntax import plain_name
 
 
@@ -21,10 +25,34 @@ def many_times(
     """An inquiry that is to be answered in a loop, where `auto` means the native engine."""
     if asked.get("engine", "auto") == "auto" and not asked.get("options"):
         asked = asked | Asked(engine="native")
-    return Inquiry(find_model(model), *split(asked), bool(psd), history, above_one, tol)
+    (question, engine), seconds = split(asked), asked.get("time_limit")
+    return Inquiry(find_model(model), question, engine, bool(psd), history, above_one, tol, seconds)
 
 
-def fixed_constants(inquiry: Inquiry) -> dict[str, Any]:
+class Constants(dict[str, Any]):
+    """Values of `mu` and `L`, which remember those that a range was written in."""
+
+    used: frozenset[str] = frozenset()
+
+    def __getitem__(self, name: str) -> Any:
+        self.used |= {name}
+        return super().__getitem__(name)
+
+
+def variable_names(inquiry: Inquiry) -> frozenset[str]:
+    """The names that a sweep may vary: those of the parameters, and `mu` and `L`."""
+    model, question = inquiry.model, inquiry.question
+    equations = read_equations(model.equations)
+    sources = [Written(tree, model.equations) for tree in equations.dynamics]
+    names = mentioned(*sources, *definitions_of(model, question).values())
+    classes = {**model.classes, **(question.get("classes") or {})}
+    for argument in re.findall(r"\(([^&]*)\)", "&".join(map(str, classes.values()))):
+        names |= frozenset(map(plain_name, re.findall(r"[^\W\d]\w*", argument)))
+    others = {*equations.variables, *classes, *ORACLES, *FUNCTIONS, "f", "t", "k", "noise", "pi"}
+    return (names - (others - {"theta"})).union(CONSTANTS)
+
+
+def fixed_constants(inquiry: Inquiry) -> Constants:
     """Those of `mu` and `L` that are given and finite, for use in a range."""
     known: dict[str, Any] = {}
     for name in reversed(CONSTANTS):
@@ -32,7 +60,7 @@ def fixed_constants(inquiry: Inquiry) -> dict[str, Any]:
         varies = name == "mu" and not known and "L" in str(value)  # Such as L/10, while L varies.
         if not is_infinite(value) and not varies:
             known[name] = constant(value, name, known)
-    return known
+    return Constants(known)
 
 
 def require_sense(
@@ -46,7 +74,7 @@ def require_sense(
     errors = []
     for values in samples:
         try:
-            at_point(inquiry, names, list(map(float, values))).candidates().inequalities()
+            _ = at_point(inquiry, names, list(map(float, values))).candidates().inequalities
             return
         except ModelError as error:
             errors.append(error)

@@ -43,12 +43,11 @@ class _Symbols(Scope):
     def value(self, name: str) -> Any:
         return self.evaluate(Node("name", name, (), 0, 1), name)
 
-    def product(self, node: Node, factors: Mapping[int, Any], text: str) -> Any:
-        super().product(node, dict.fromkeys(factors, ONE), text)  # For its errors.
+    def product(self, node: Node, factors: Mapping[int, Any]) -> Any:
         result = ONE
         for place, value in factors.items():
             divisor = node.text[place] == "/"
-            result *= self.evaluate(node.children[place], text, True) if divisor else value
+            result *= self.evaluate(node.children[place], "", True) if divisor else value
         return result
 
 

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from ctlyap.model.errors import ModelError, pointing_at
+from ctlyap.model.meaning import ORACLES, Names, Written, explicit
 from ctlyap.model.scalars import CONSTANTS
 from ctlyap.model.syntax import Node, parse_model
 
 MAX_EQUATIONS = 500
-ORACLES = ("grad", "prox", "resolvent", "search")
 RESERVED = (*CONSTANTS, "t", "k", "noise")
+_ARROW = re.compile(r"←|\\gets|\\leftarrow")
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,9 +29,11 @@ class Equations:
     discrete: bool
     dynamics: tuple[Node, ...]
     variables: frozenset[str]
-    defaults: Mapping[str, str]
+    defaults: Mapping[str, Written]
     vectors: frozenset[int]
     """The identities of the nodes that hold a variable or an oracle."""
+    taken: frozenset[str] = frozenset()
+    """The user's names, which a name that is made up for a report must avoid."""
 
 
 @lru_cache(maxsize=256)
@@ -51,7 +54,7 @@ def read_equations(text: str) -> Equations:
     if taken := variables.intersection(RESERVED):
         raise ModelError(f"{min(taken)} is reserved, and cannot name a variable")
     vectors = vector_nodes(equations, variables)
-    defaults: dict[str, str] = {}
+    defaults: dict[str, Written] = {}
     for equation in (e for e in equations if id(e) not in vectors):
         name, value = equation.children
         if name.kind != "name":
@@ -61,9 +64,60 @@ def read_equations(text: str) -> Equations:
         if name.text in RESERVED or name.text in defaults:
             reason = "is defined twice" if name.text in defaults else "cannot be set in a model"
             raise pointing_at(text, equation.position, f"{name.text} {reason}")
-        defaults[name.text] = str(value)
+        defaults[name.text] = Written(value, text)
     dynamics = tuple(e for e in equations if id(e) in vectors)
     return Equations(text, bool(indexed), dynamics, frozenset(variables), defaults, vectors)
+
+
+@lru_cache(maxsize=256)
+def explicit_equations(equations: Equations, names: Names) -> Equations:
+    """The equations with every product explicit, once their parameters' names are known."""
+    names = names._replace(variables=equations.variables)
+    dynamics = tuple(explicit(equation, equations.text, names) for equation in equations.dynamics)
+    result = replace(equations, dynamics=dynamics, vectors=vector_nodes(dynamics, names.variables))
+    if not names.strict:
+        return result
+    if equations.discrete:
+        _refuse_updates_in_place(result)
+    calls = {node.text for each in dynamics for node in each.walk() if node.kind != "number"}
+    return replace(result, taken=names.parameters | names.variables | calls)
+
+
+def _refuse_updates_in_place(equations: Equations) -> None:
+    """Refuse a variable that stands for both its old and its new value, as in v ← βv + g.
+
+    Arrows are carried out in order, so nothing may be read before its own arrow. Equations have no
+    order, so only a circle among variables without an index is suspect.
+    """
+    arrows = bool(_ARROW.search(equations.text))
+    reads: dict[str, set[str]] = {}
+    for target, value in (equation.children for equation in equations.dynamics):
+        if target.kind == "name" or (arrows and target.kind == "index"):
+            implicit = target.kind == "index" or not arrows
+            reads[str(target)] = _reads(value, within_oracles=not implicit)
+    order = list(reads)
+    for place, name in enumerate(order):
+        early = {n for n in order[place:] if arrows and n in reads[name] and "[" not in n}
+        if stale := early or _reachable(name, reads) & {name}:
+            name = min(stale).partition("[")[0]
+            raise ModelError(
+                f"{name} stands for both its old and its new value: give it a step index, "
+                f"{name}[k] for the old one and {name}[k+1] for the new"
+            )
+
+
+def _reads(node: Node, within_oracles: bool) -> set[str]:
+    if node.kind in ("name", "index"):
+        return {str(node)}
+    parts = node.children if within_oracles or not _is_oracle(node) else ()
+    return {name for part in parts for name in _reads(part, within_oracles)}
+
+
+def _reachable(name: str, reads: Mapping[str, set[str]]) -> set[str]:
+    found = set(reads[name])
+    while more := {read for each in found for read in reads.get(each, ())} - found:
+        found |= more
+    return found
 
 
 def vector_nodes(roots: Iterable[Node], variables: Collection[str]) -> frozenset[int]:
@@ -103,6 +157,8 @@ def _motionless(text: str) -> ModelError:
     hint = ""
     if re.search(r"\bd[tWB]", text):
         hint = ". Write dx = a dt + b dW as x' = a + b*noise"
+    elif _ARROW.search(text):
+        hint = ". Write x ← x - ... as x[k+1] = x[k] - ..."
     elif re.search(r"k ?[-+−] ?1", text):
         hint = ". Put each step in brackets or braces, as in x[k+1] or x_{k+1}"
     return ModelError(f"the model has no derivative (x') and no step index (x[k+1]){hint}")

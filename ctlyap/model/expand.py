@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from typing import Any, NamedTuple, TypeAlias
 
@@ -13,10 +13,11 @@ from ctlyap.model import periodic
 from ctlyap.model.combination import Combination
 from ctlyap.model.equations import Equations, vector_nodes
 from ctlyap.model.errors import ModelError, pointing_at
+from ctlyap.model.meaning import explicit
 from ctlyap.model.numbers import FUNCTIONS, ONE
-from ctlyap.model.scalars import Scope
+from ctlyap.model.scalars import Scope, unknown_function
 from ctlyap.model.spelling import without_solution
-from ctlyap.model.syntax import Node, parse_expression
+from ctlyap.model.syntax import Node, parse_function
 
 MAX_OFFSET = 40
 _MOST_POINTS = 100
@@ -27,6 +28,8 @@ Atom: TypeAlias = tuple[str | int, int]
 Linear: TypeAlias = Combination[Atom]
 Quadratic: TypeAlias = Combination[tuple[Atom, ...]]
 """Two atoms are their inner product; one is the function value that goes with that output."""
+Lookup: TypeAlias = Callable[[str, Linear, bool], Atom | None]
+"""The model's own output of a component at a point, if any. The flag asks for the value there."""
 
 
 class Call(NamedTuple):
@@ -51,6 +54,11 @@ def advanced(linear: Linear, steps: int) -> Linear:
     )
 
 
+def _latest(linear: Linear, without: int | None = None) -> int:
+    """The largest offset in it, apart from the output of one oracle."""
+    return max((offset for name, offset in linear if name != without), default=0)
+
+
 def _differentiated(linear: Linear) -> Linear:
     result = advanced(linear, 1)
     if not all(isinstance(c, fmpq) for c in linear.values()):
@@ -66,6 +74,8 @@ class Expansion:
     def __init__(self, equations: Equations, scope: Scope, named: Collection[str] = ()) -> None:
         self._equations, self._scope, self._named = equations, scope, named
         self._model = equations
+        self._lookup: Lookup | None = None
+        self._defined: dict[str, Linear] = {}
         self.calls: list[Call] = []
         self.steps: list[Any] = []
         """Of each prox and resolvent. Whoever evaluates a polynomial one must check its sign."""
@@ -95,6 +105,8 @@ class Expansion:
                     "equilibrium wherever x* lies"
                 )
             return Combination()
+        if node.kind in ("name", "index") and node.text in self._defined:
+            return advanced(self._defined[node.text], self._step(node))
         if node.kind == "name":
             return Combination({NOISE if node.text == "noise" else (node.text, 0): ONE})
         if node.kind == "index":
@@ -130,7 +142,10 @@ class Expansion:
         scalars = {
             i: self._scope.evaluate(c, text) for i, c in enumerate(node.children) if i not in places
         }
-        return [node.children[place] for place in places], self._scope.product(node, scalars, text)
+        return [node.children[place] for place in places], self._scope.product(node, scalars)
+
+    def _step(self, variable: Node) -> int:
+        return self._offset(variable.children[0]) if variable.kind == "index" else 0
 
     def _offset(self, index: Node) -> int:
         terms = index.children if index.kind == "sum" else (index,)
@@ -159,10 +174,7 @@ class Expansion:
         if name == "search":
             if len(arguments) < 2 or not self._equations.discrete:
                 raise self._error(node, "write search(POINT, DIRECTION, ...) in a method")
-            start, *directions = map(self._point, arguments)
-            step: Linear = Combination({(len(self.calls), 0): ONE})
-            self.calls.append(Call("", name, start + step, str(node), (step, *directions)))
-            return start + step
+            return self._searched(node)
         if name in ("grad", "prox", "resolvent"):
             usage = "FUNCTION, POINT" if name == "grad" else "NAME, STEP, POINT"
             named = arguments[: -usage.count(",")]
@@ -182,8 +194,21 @@ class Expansion:
         operator = name in self._named or name in ("A", "B", "C")
         if operator and len(arguments) == 1 and name not in self._scope.given:
             return self._output(name, "apply", self._point(arguments[0]), arguments[0])
-        self._scope.require_parameter(node, self._equations.text)
-        return Combination[Atom]().add(self._linear(arguments[0]), self._scope.value(name))
+        raise unknown_function(node, self._equations.text)
+
+    def _searched(self, node: Node) -> Linear:
+        """The point after a search: its start, plus a free step."""
+        start, *directions = map(self._point, node.children)
+        for number, call in enumerate(self.calls if self._lookup else ()):
+            steps = _latest(start) - _latest(call.point, number)
+            step: Linear = Combination({(number, steps): ONE})
+            lines = [advanced(line, steps) for line in (call.point, *call.directions)]
+            if lines == [start + step, step, *directions]:
+                return start + step
+        step = Combination({(len(self.calls), 0): ONE})
+        source = replace(node, kind="sum", text="+-", children=(node, node.children[0]))
+        self.calls.append(Call("", "search", start + step, str(source), (step, *directions)))
+        return start + step
 
     def _point(self, node: Node) -> Linear:
         if not self._is_vector(node):
@@ -191,37 +216,56 @@ class Expansion:
         return self._linear(node)
 
     def _output(
-        self, function: str, how: str, point: Linear, source: Node, size: Any = 0
+        self,
+        function: str,
+        how: str,
+        point: Linear,
+        source: Node,
+        size: Any = 0,
+        value: bool = False,
     ) -> Linear:
-        """The output u at point − size·u."""
+        """The output u at point − size·u. With `value`, only the value there is wanted."""
         if len(self.calls) > _MOST_POINTS:
             raise self._error(source, f"oracles are called at over {_MOST_POINTS} points")
-        latest = max((offset for _, offset in point), default=0)
         for number, call in enumerate(self.calls):
             # grad(x[k-1]) is the output of grad(x[k]) one step earlier, not a second oracle.
-            earlier = max((k for name, k in call.point if name != number), default=0)
-            steps = (latest - earlier) * self._equations.discrete
+            steps = (_latest(point) - _latest(call.point, number)) * self._equations.discrete
             output: Linear = Combination({(number, steps): ONE})
             if call.function == function and advanced(call.point, steps) == point - output * size:
                 return output
+        if self._lookup and not size and (atom := self._lookup(function, point, value)):
+            return Combination({atom: ONE})
         output = Combination({(len(self.calls), 0): ONE})
         self.calls.append(Call(function, how, point - output * size, str(source)))
         return output
 
-    def quadratic(self, text: str) -> Quadratic:
+    def quadratic(self, text: str, lookup: Lookup | None = None) -> Quadratic:
         """A Lyapunov function. A value or gradient at a new point adds an oracle."""
         model = self._model
-        node = parse_expression(
+        parts = parse_function(
             text, without_solution(["f", "x", *model.variables, *self._functions])
         )
-        for part in node.walk():
+        for part in (part for tree in parts for part in tree.walk()):
             if part.kind == ("primed" if model.discrete else "index"):
                 raise pointing_at(text, part.position, f"{part} does not fit this kind of model")
-        self._equations = replace(model, text=text, vectors=vector_nodes([node], model.variables))
+        variables = model.variables | {equation.children[0].text for equation in parts[1:]}
+        names = self._scope.names._replace(variables=variables)
+        trees = [explicit(tree, text, names) for tree in parts]
+        self._equations = replace(model, text=text, vectors=vector_nodes(trees, variables))
+        self._lookup, self._defined = lookup, {}
         try:
-            return self._quadratic(node)
+            for equation in trees[1:]:
+                self._define(*equation.children)
+            return self._quadratic(trees[0])
         finally:
-            self._equations = model
+            self._equations, self._lookup, self._defined = model, None, {}
+
+    def _define(self, name: Node, meaning: Node) -> None:
+        """Take in one equation that follows V's `where`."""
+        taken = {*self._model.variables, *self._scope.names.parameters, *self._defined}
+        if name.kind not in ("name", "index") or name.text in taken:
+            raise self._error(name, f"`where` defines a new vector, which {name} is not,")
+        self._defined[name.text] = advanced(self._point(meaning), -self._step(name))
 
     def _quadratic(self, node: Node) -> Quadratic:
         parts, total = node.children, Combination[tuple[Atom, ...]]()
@@ -234,23 +278,22 @@ class Expansion:
             return total
         elif node.kind == "product":
             vectors, factor = self._factors(node, 2)
+            if isinstance(factor, periodic.Periodic):
+                raise ModelError("V's coefficients cannot cycle: V is taken once in each cycle")
             form = self._inner(*vectors) if len(vectors) == 2 else self._quadratic(vectors[0])
             return total.add(form, factor)
         elif node.kind == "inner" or (node.text == "dot" and len(parts) == 2):
             return self._inner(*parts)
         elif node.kind == "power" and str(parts[1]) == "2":
-            if self._scope.multiplies(parts[0]):
-                inside = parts[0].children[0]
-                return total.add(self._inner(inside, inside), self._scope.value(parts[0].text))
             base = parts[0].children[0] if "norm" in (parts[0].kind, parts[0].text) else parts[0]
             return self._inner(base, base)
         elif node.kind == "call" and len(parts) == 1:
             if node.text in self._functions:
-                (atom,) = self._output(node.text, "grad", self._point(parts[0]), parts[0])
+                point = self._point(parts[0])
+                (atom,) = self._output(node.text, "grad", point, parts[0], value=True)
                 return Combination({(atom,): ONE})
             if node.text != "grad":
-                self._scope.require_parameter(node, self._equations.text)
-                return total.add(self._quadratic(parts[0]), self._scope.value(node.text))
+                raise unknown_function(node, self._equations.text)
         raise self._error(
             node, f"expected f(x), |x|^2 or <x, y> in the model's variables, not {node},"
         )

@@ -107,8 +107,14 @@ class FormulaScope(Scope):
     If `exact`, nothing is rounded, and a parameter without a value is a positive symbol.
     """
 
-    def __init__(self, given: Mapping[str, Any], constants: Mapping[str, Any], exact: bool) -> None:
-        super().__init__(given, constants)
+    def __init__(
+        self,
+        given: Mapping[str, Any],
+        constants: Mapping[str, Any],
+        exact: bool,
+        strict: bool = True,
+    ) -> None:
+        super().__init__(given, constants, strict)
         self.exact = exact
 
     def evaluate(self, node: Node, text: str) -> Any:

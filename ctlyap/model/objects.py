@@ -5,6 +5,7 @@ Both write equations, so that a certificate reads the same however its model was
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -33,7 +34,9 @@ class Expression:
         return Expression(template.format(self._operand(), Expression(text)._operand()))
 
     def _operand(self) -> str:
-        return f"({self.text})" if any(sign in self.text for sign in "+-*/^") else self.text
+        """In brackets, unless it is a name, a number, a variable at a step or a gradient."""
+        single = re.fullmatch(r"\w+(\[[^][]*\])?'*|grad\([^()]*\)", self.text)
+        return self.text if single else f"({self.text})"
 
     def __add__(self, other: Operand) -> Expression:
         return Expression(self.text + self._with(" + {1}", other).text)
@@ -63,11 +66,11 @@ class Expression:
         return Expression(f"-{self._operand()}")
 
     def __getitem__(self, step: Expression) -> Expression:
-        return Expression(f"{self.text}[{getattr(step, 'text', step)}]")
+        return Expression(f"{self._operand()}[{getattr(step, 'text', step)}]")
 
     def __call__(self, *arguments: Operand) -> Expression:
         texts = (a.text if isinstance(a, Expression) else _numeral(a) for a in arguments)
-        return Expression(f"{self.text}({', '.join(texts)})")
+        return Expression(f"{self._operand()}({', '.join(texts)})")
 
     def diff(self, order: int = 1) -> Expression:
         """The time derivative of that order."""

@@ -15,7 +15,7 @@ from ctlyap.model.errors import ModelError
 from ctlyap.model.expand import NOISE, Atom, Call, Expansion, Linear, advanced
 from ctlyap.model.matrices import Matrix
 from ctlyap.model.numbers import ONE
-from ctlyap.model.system import Label, System, fresh_names
+from ctlyap.model.system import Label, Shifted, System, combination_text, fresh_names
 
 MAX_STATES = 40
 MAX_ORACLES = 20
@@ -78,13 +78,14 @@ class _Table:
             _solved(relations, unknown, known, self.discrete, k) for k in range(self.period)
         ]
         self.definitions: dict[str, str] = {}
+        self.shifted: dict[Label, Shifted] = {}
         self.points = self._point_labels()
         self.labels = [self._label(*atom) for atom in self.states]
         self._drift = self._without_slopes(slopes) if slopes else None
 
     def _without_slopes(self, slopes: list[Atom]) -> Matrix:
         """Change to w = z − E·g, where z' holds E·g'. Returns what that adds to w'."""
-        from ctlyap.model.formulas import derivative, show
+        from ctlyap.model.formulas import derivative
 
         rows, size = self.rows[0], len(self.states)
         E = matrices.zeros(size, len(rows[self.states[0]]))
@@ -94,15 +95,13 @@ class _Table:
             ]
         for atom, row in rows.items():
             rows[atom] = row + row[:size] @ E
-        spare = fresh_names("w", self.equations.variables)
+        spare = fresh_names("w", self.equations.variables | self.equations.taken)
         for i in (i for i in range(size) if any(E[i])):
-            parts = [
-                f"({show(-c)})*{self._label(j, 0).text(False)}"
-                for j, c in enumerate(E[i, size : self.width])
-                if c
-            ]
+            outputs = {self._label(j, 0): -c for j, c in enumerate(E[i, size : self.width]) if c}
             old, self.labels[i] = self.labels[i], Label(next(spare), 0)
-            self.definitions[self.labels[i].name] = " + ".join([old.text(False), *parts])
+            self.shifted[self.labels[i]] = Shifted(old, outputs)
+            terms = [(ONE, old), *((c, output) for output, c in outputs.items())]
+            self.definitions[self.labels[i].name] = combination_text(terms, False)
         drift: Matrix = -np.frompyfunc(derivative, 1, 1)(E)
         return drift
 
@@ -126,7 +125,7 @@ class _Table:
 
     def _point_labels(self) -> list[Label]:
         """A name for each oracle's point: a variable's, or else one made up here."""
-        spare = fresh_names("y", self.equations.variables)
+        spare = fresh_names("y", self.equations.variables | self.equations.taken)
         labels: list[Label] = []
         for call, (_, last) in zip(self.calls, self.outputs, strict=True):
             label = _plain_variable(call)
@@ -146,8 +145,7 @@ class _Table:
             )
             if label is None or (self.discrete and label.name in rivals):
                 label = Label(next(spare), 0)
-                meaning = f"the step of {call.source}" if call.how == "search" else str(call.source)
-                self.definitions[label.text(self.discrete)] = meaning
+                self.definitions[label.text(self.discrete)] = call.source
             labels.append(label)
         return labels
 
@@ -201,6 +199,8 @@ class _Table:
             atoms=rows
             if len(dynamics.T) == self.width
             else {a: row[: self.width] for a, row in rows.items() if not any(row[self.width :])},
+            shifted=self.shifted,
+            taken=self.equations.taken,
         )
 
 

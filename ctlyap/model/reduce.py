@@ -15,7 +15,7 @@ from ctlyap.model import matrices
 from ctlyap.model.errors import ModelError
 from ctlyap.model.matrices import Matrix
 from ctlyap.model.numbers import ONE, ZERO
-from ctlyap.model.system import Label, System, fresh_names
+from ctlyap.model.system import Label, System, combination_text, fresh_names
 
 
 def minimal(system: System) -> System:
@@ -77,8 +77,9 @@ def with_oracle(
             o.name == label.name and o.function == function for o in phase.outputs
         ):
             taken = frozenset(old.name for old in (*phase.states, *phase.outputs, label))
-            meaning = label.text(phase.discrete) if step is None else "the point after the search"
-            label = Label(next(fresh_names("u", taken)), 0)
+            terms = zip(point[0], (*phase.states, *phase.outputs), strict=False)
+            meaning = combination_text([(ONE, label)] if step is None else terms, phase.discrete)
+            label = Label(next(fresh_names("u", taken | phase.taken)), 0)
             definitions = {**definitions, label.text(phase.discrete): meaning}
         return replace(
             wide,
@@ -185,14 +186,13 @@ def _observable(system: System) -> System:
 def _combined_labels(system: System, span: Matrix) -> tuple[tuple[Label, ...], dict[str, str]]:
     definitions = dict(system.definitions)
     taken = [label.name for label in (*system.states, *system.outputs, system.measured_label)]
-    spare = fresh_names("w", frozenset(taken + [name.partition("[")[0] for name in definitions]))
+    spare = fresh_names("w", system.taken.union(taken, (n.partition("[")[0] for n in definitions)))
     labels = []
     for row in span:
         terms = [(c, label) for c, label in zip(row, system.states, strict=True) if c]
         labels.append(terms[0][1] if len(terms) == 1 else Label(next(spare), 0))
         if len(terms) > 1:
-            parts = (f"{'' if c == ONE else f'{c}*'}{s.text(system.discrete)}" for c, s in terms)
-            definitions[labels[-1].text(system.discrete)] = " + ".join(parts).replace("+ -", "- ")
+            definitions[labels[-1].text(system.discrete)] = combination_text(terms, system.discrete)
     return tuple(labels), definitions
 
 

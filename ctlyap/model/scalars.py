@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 from flint import fmpq
 
 from ctlyap.model import numbers, periodic
 from ctlyap.model.errors import ModelError, pointing_at
+from ctlyap.model.meaning import Names, Written, explicit
 from ctlyap.model.spelling import MOTION
 from ctlyap.model.syntax import Node, parse_expression
 
@@ -22,6 +23,33 @@ class NeedsFormulas(Exception):
     """A coefficient depends on time, so numbers alone cannot hold it."""
 
 
+def _parsed(source: str | Written) -> Written:
+    return Written(parse_expression(source, MOTION), source) if isinstance(source, str) else source
+
+
+def mentioned(*sources: object) -> frozenset[str]:
+    """The names in those of the sources that are expressions."""
+    trees = (_parsed(source).node for source in sources if isinstance(source, str | Written))
+    named = (node for tree in trees for node in tree.walk() if node.kind in ("name", "call"))
+    return frozenset(node.text for node in named)
+
+
+@lru_cache(maxsize=1024)
+def _meaning(source: str | Written, names: Names) -> Written:
+    written = _parsed(source)
+    return Written(explicit(written.node, written.text, names), written.text)
+
+
+@lru_cache(maxsize=256)
+def _timed(expressions: tuple[tuple[str, str | Written], ...]) -> frozenset[str]:
+    """The parameters that depend on t, through any chain of others."""
+    uses = {name: mentioned(source) for name, source in expressions}
+    timed = {"t", "integral"}
+    while more := {name for name, used in uses.items() if used & timed} - timed:
+        timed |= more
+    return frozenset(timed & uses.keys())
+
+
 class Scope:
     """Evaluates scalar expressions exactly, and records what it used and what it rounded.
 
@@ -29,9 +57,15 @@ class Scope:
     class's `mu` and `L`, with None for an infinite L. A value is a rational or a `Periodic`.
     """
 
-    def __init__(self, given: Mapping[str, Any], constants: Mapping[str, Any]) -> None:
+    def __init__(
+        self, given: Mapping[str, Any], constants: Mapping[str, Any], strict: bool = True
+    ) -> None:
         self.given = given
         self.constants = constants
+        expressions = tuple(item for item in given.items() if isinstance(item[1], str | Written))
+        self.names = Names(frozenset([*given, *CONSTANTS, "t"]), _timed(expressions), strict=strict)
+        self.used: set[str] = set()
+        """The constants that something has asked for."""
         self.values: dict[str, Any] = {}
         self.rounded: dict[str, fmpq] = {}
         self.needed: dict[str, None] = {}
@@ -64,14 +98,15 @@ class Scope:
 
     def _constant(self, name: str) -> Any:
         value = self.constants[name]
+        self.used.add(name)
         if value is None:
-            user = f"{self._open[-1]} = {self.given[self._open[-1]]}" if self._open else "the model"
+            user = f"{self._open[-1]} = {self.tree(self._open[-1])}" if self._open else "the model"
             raise ModelError(f"{user} needs a finite L: give one with --L")
         return value
 
     def _parameter(self, name: str) -> Any:
         definition = self.given[name]
-        if not isinstance(definition, str):
+        if not isinstance(definition, str | Written):
             return definition
         if name in self._open or len(self._open) > 50:
             raise ModelError(f"the parameter {name} is defined by itself, or by too long a chain")
@@ -80,7 +115,11 @@ class Scope:
         self._open.pop()
         return value
 
-    def stated(self, text: str) -> Any:
+    def tree(self, name: str) -> Node:
+        """The expression that defines a parameter, with its products explicit."""
+        return _meaning(self.given[name], self.names).node
+
+    def stated(self, text: str | Written) -> Any:
         """The value of an expression. If it is a rational, that alone goes in a certificate."""
         before = dict(self.rounded), dict(self.needed)
         try:
@@ -91,12 +130,13 @@ class Scope:
             self.rounded, self.needed = before
         return value
 
-    def of_text(self, text: str) -> Any:
+    def of_text(self, text: str | Written) -> Any:
         """The value of an expression."""
-        return self.evaluate(parse_expression(text, MOTION), text)
+        written = _meaning(text, self.names)
+        return self.evaluate(written.node, written.text)
 
     def evaluate(self, node: Node, text: str) -> Any:
-        """The value of a scalar expression; `text` is its source, for error messages."""
+        """The value of an explicit scalar tree; `text` is its source, for error messages."""
         if node.kind == "number":
             return numbers.within_limits(numbers.from_decimal(node.text), node.text)
         if node.kind == "name":
@@ -106,16 +146,14 @@ class Scope:
         if node.kind == "call" and node.text == "mod":
             return self._phase(node, text)
         if node.kind == "call" and node.text not in numbers.FUNCTIONS:
-            self.require_parameter(node, text)
-        if meant := self._meant(node, text):
-            return self.evaluate(meant, text)
+            raise unknown_function(node, text)
         values = [self.evaluate(child, text) for child in node.children]
         if node.kind == "sum":
             value = numbers.ZERO
             for sign, term in zip(node.text, values, strict=True):
                 value = _limited(value + term if sign == "+" else value - term, node)
         elif node.kind == "product":
-            value = self.product(node, dict(enumerate(values)), text)
+            value = self.product(node, dict(enumerate(values)))
         elif node.text == "cycle":
             value = periodic.cycle(values)
         elif node.kind == "power":
@@ -124,53 +162,15 @@ class Scope:
             value = periodic.each(lambda *each: self._call(node, each, text), *values)
         return _limited(value, node)
 
-    def multiplies(self, node: Node) -> bool:
-        """Whether `node` is a parameter before brackets, such as beta(1 - a), and so a product."""
-        known = node.text in self.given or node.text in (*CONSTANTS, "t")
-        return node.kind == "call" and len(node.children) == 1 and known
-
-    def _meant(self, node: Node, text: str) -> Node | None:
-        """What is meant, where the grammar alone cannot tell: by e^a, and by L(1 + a)^2."""
-        first = node.children[0]
-        if node.kind == "power" and first.kind == "name" and first.text == "e":
-            exponential = replace(node, kind="call", text="exp", children=node.children[1:])
-            return None if "e" in self.given else exponential
-        if node.kind == "power" and self.multiplies(first):
-            power = replace(node, children=(first.children[0], node.children[1]))
-            return replace(first, children=(power,))
-        if not self.multiplies(node):
-            return None
-        factor = replace(node, kind="name", children=())
-        timed = node.text != "t" and any(n.text == "t" for n in first.walk())
-        if timed and (first.kind == "name" or "t" in map(str, self._symbols(node.text))):
-            message = f"{node} is ambiguous: write {factor} alone, or {factor}*({first}),"
-            raise pointing_at(text, node.position, message)
-        return replace(node, kind="product", text="**", children=(factor, first))
-
-    def _symbols(self, name: str) -> Any:
-        return getattr(self.value(name), "free_symbols", ())
-
-    def product(self, node: Node, factors: Mapping[int, Any], text: str) -> Any:
+    def product(self, node: Node, factors: Mapping[int, Any]) -> Any:
         """The product of some factors of a product, given by their place in it."""
         result = numbers.ONE
         for place, value in factors.items():
-            child = node.children[place]
-            divisor = child.children[0] if child.kind == "power" else child
-            # The brackets of a/(b(c)) are not in the tree, so the text is asked.
-            bare = self.multiplies(divisor) and text[: child.position].rstrip().endswith("/")
-            if node.text[place - 1 : place + 1] == "/ " or (node.text[place] == "/" and bare):
-                raise pointing_at(text, child.position, "a/b c is ambiguous: add brackets or a '*'")
             if node.text[place] == "/" and not all(periodic.phases(value)):
                 raise ModelError(f"division by zero in {node}")
             result = result / value if node.text[place] == "/" else result * value
             _limited(result, node)
         return result
-
-    def require_parameter(self, call: Node, text: str) -> None:
-        """Accept `beta(...)` as a product if beta is a parameter; else it is a typo."""
-        if not self.multiplies(call):
-            hint = f"a parameter needs --set {call.text}=VALUE"
-            raise pointing_at(text, call.position, f"unknown function {call.text!r} ({hint})")
 
     def _phase(self, node: Node, text: str) -> Any:
         if len(node.children) != 2 or str(node.children[0]) != "k":
@@ -204,6 +204,12 @@ class Scope:
         return value
 
 
+def unknown_function(call: Node, text: str) -> ModelError:
+    """The error for a name before brackets that is no function and no parameter."""
+    hint = f"a parameter needs --set {call.text}=VALUE"
+    return pointing_at(text, call.position, f"unknown function {call.text!r} ({hint})")
+
+
 def _limited(value: Any, node: Node) -> Any:
     for phase in periodic.phases(value):
         numbers.within_limits(phase, node)
@@ -220,9 +226,9 @@ def constant(value: object, name: str, known: Mapping[str, Any] | None = None) -
         raise ModelError(f"{name} must be a finite number, not {value}")
     nodes = list(parse_expression(value).walk())
     names = {n.text for n in nodes if n.kind == "name" or n.text in ("cycle", "integral")}
-    if names - {"pi", *(known or ())}:
+    if names - {"pi", "e", *(known or ())}:
         raise ModelError(f"{name} must be a number, not {value!r:.60}")
-    result = Scope({}, known or {}).stated(value)
+    result = Scope({}, {} if known is None else known).stated(value)
     if not isinstance(result, fmpq):
         raise ModelError(f"{name} must be a number, not {value!r:.60}")
     return numbers.within_limits(result, name)

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias, TypedDict, Unpack
+from typing import Any, Literal, NamedTuple, TypeAlias, TypedDict, Unpack
 
 from flint import fmpq
 
@@ -14,20 +14,24 @@ from ctlyap.model import matrices, numbers, reduce
 from ctlyap.model.catalogue import Model, find_model
 from ctlyap.model.classes import Class, Component, read_class
 from ctlyap.model.compiled import compiled
-from ctlyap.model.equations import RESERVED, Equations, read_equations
+from ctlyap.model.equations import RESERVED, Equations, explicit_equations, read_equations
 from ctlyap.model.equilibrium import require_equilibrium
 from ctlyap.model.errors import ModelError
 from ctlyap.model.expand import Call, Expansion
-from ctlyap.model.given import Given, given_function
+from ctlyap.model.given import Given, given_function, read_function
+from ctlyap.model.meaning import Written, explicit
 from ctlyap.model.numbers import ZERO, Number
 from ctlyap.model.realise import realise
-from ctlyap.model.scalars import CONSTANTS, NeedsFormulas, Scope, constant
+from ctlyap.model.scalars import CONSTANTS, NeedsFormulas, Scope, constant, mentioned
 from ctlyap.model.spelling import CHARACTERS, Respelled
-from ctlyap.model.syntax import parse_expression, plain_name
+from ctlyap.model.syntax import Node, parse_expression, plain_name
 from ctlyap.model.system import System
 
 Measure: TypeAlias = Literal["value", "distance"]
 ModelLike: TypeAlias = Model | str | os.PathLike[str]
+
+READER = 2
+"""The rules by which text is read. Those of 1 refuse less, and give V oracles of its own."""
 
 
 class Question(TypedDict, total=False):
@@ -48,13 +52,32 @@ class Question(TypedDict, total=False):
     """The only points at which V may hold function values."""
 
 
+class Echo(NamedTuple):
+    """The model as it was understood."""
+
+    equations: tuple[Node, ...]
+    parameters: Mapping[str, fmpq | Node]
+    names: frozenset[str]
+    """Every name that the user has given a meaning."""
+
+
+class _Reading(NamedTuple):
+    """The arguments of `prepare`, apart from the question."""
+
+    lyapunov: str | None
+    history: int
+    reader: int
+    used: Collection[str]
+
+
 @dataclass(frozen=True, eq=False)
 class Setting:
     """A question with every number exact, and the system that follows from it."""
 
     equations: str
     parameters: Mapping[str, Any]
-    """Rationals, and the text of those that vary."""
+    """Rationals, and the user's text of those that vary, unless a line of the model gives it."""
+    echo: Echo
     constants: Mapping[str, Any]
     """`mu` and `L`, with None for an infinite L."""
     rounded: Mapping[str, fmpq]
@@ -73,6 +96,7 @@ class Setting:
     held: tuple[int, ...] | None
     """The oracles that `values` names."""
     given: Given | None
+    reader: int = READER
 
     @property
     def sole(self) -> Component | None:
@@ -84,10 +108,17 @@ def prepare(
     model: ModelLike,
     *,
     lyapunov: str | None = None,
+    history: int = 0,
     exact: bool = False,
+    reader: int = READER,
+    used: Collection[str] = (),
     **question: Unpack[Question],
 ) -> Setting:
-    """Evaluate a model exactly and bring it to state-space form, with `lyapunov` if given."""
+    """Evaluate a model exactly and bring it to state-space form, with `lyapunov` if given.
+
+    That function holds at least `history` earlier steps. `used` names those of `mu` and `L` that
+    the caller has a use for, even if the model has none.
+    """
     if strangers := question.keys() - Question.__annotations__.keys():
         raise TypeError(f"unexpected keyword argument {min(strangers)!r}")
     if question.get("measure") not in (None, "value", "distance"):
@@ -95,9 +126,10 @@ def prepare(
     found = find_model(model)
     equations = read_equations(found.equations)
     definitions = definitions_of(found, question)
+    reading, strict = _Reading(lyapunov, history, reader, used), reader == READER
     if not exact:
         try:
-            return _prepare(found, equations, Scope(definitions, {}), question, lyapunov)
+            return _prepare(found, equations, Scope(definitions, {}, strict), question, reading)
         except NeedsFormulas:
             if equations.discrete:
                 raise ModelError(
@@ -105,7 +137,9 @@ def prepare(
                 ) from None
     from ctlyap.model.formulas import FormulaScope
 
-    return _prepare(found, equations, FormulaScope(definitions, {}, exact), question, lyapunov)
+    return _prepare(
+        found, equations, FormulaScope(definitions, {}, exact, strict), question, reading
+    )
 
 
 def definitions_of(model: Model, question: Question) -> dict[str, Any]:
@@ -116,13 +150,14 @@ def definitions_of(model: Model, question: Question) -> dict[str, Any]:
 
 
 def _prepare(
-    model: Model, equations: Equations, scope: Scope, question: Question, lyapunov: str | None
+    model: Model, equations: Equations, scope: Scope, question: Question, reading: _Reading
 ) -> Setting:
+    equations, lyapunov = explicit_equations(equations, scope.names), reading.lyapunov
     texts = {plain_name(n): _class_text(c) for n, c in (question.get("classes") or {}).items()}
     scope.constants = _constants(question, texts, scope)
     given = {plain_name(name) for name in question.get("params") or {}}
     for name, default in model.defaults.items() if not scope.constants["mu"] else ():
-        if name not in given and any(n.text == "mu" for n in parse_expression(default).walk()):
+        if name not in given and "mu" in mentioned(default):
             raise ModelError(f"the default {name} = {default} needs mu > 0: give --mu")
     named, values, symbolic = (
         (*texts, *model.classes),
@@ -145,17 +180,22 @@ def _prepare(
     components = _components(calls, texts, model, scope)
     sole = next(iter(components.values())) if len(components) == 1 else None
     values = (values,) if isinstance(values, str) else values and tuple(values)
+    operators = [name for name, component in components.items() if component.operator]
     marks = [
         expand().quadratic(f"{name}({point})") for point in values or () for name in components
     ]
-    form = None if lyapunov is None else expand().quadratic(lyapunov)
+    form = None
+    if lyapunov is not None and reading.reader == READER:
+        form = read_function(lyapunov, expand(), realise(equations, expand(), operators, None)[0])
+    elif lyapunov is not None:
+        form = expand().quadratic(lyapunov)
     if unused := given - scope.values.keys():
         known = f" (it has {', '.join(scope.values)})" if scope.values else ""
         raise ModelError(f"the parameter {min(unused)} is unused by the model{known}")
-    operators = [name for name, component in components.items() if component.operator]
+    _require_use(question, scope.used.union(reading.used), components)
     if wrong := [c.function for c in calls if c.how == "grad" and c.function in operators]:
         raise ModelError(f"{wrong[0]} is an operator, so it has no value or gradient")
-    at = (at := question.get("at")) and plain_name(at)
+    at = (at := question.get("at")) and _point_name(at, equations, scope)
     found = ready.system(parts, operators, at) if ready and parts else None
     system, at = found or realise(equations, expand(), operators, at)
     require_equilibrium(system)
@@ -179,16 +219,23 @@ def _prepare(
         sites.append(site)
     for step in dict.fromkeys(system.searches):
         system = reduce.with_oracle(system, next(iter(components)), step)[0]
-    parameters = {
-        name: value if isinstance(value, fmpq) else scope.given[name]
+    shown = {
+        name: value if isinstance(value, fmpq) else scope.tree(name)
         for name, value in scope.values.items()
         if name in scope.needed
     }
+    stated = {n: v if isinstance(v, fmpq) else scope.given[n] for n, v in shown.items()}
+    names = equations.variables.union(
+        components, shown, mentioned(*stated.values()), equations.taken
+    )
+    function = None
+    if lyapunov is not None and form is not None:
+        function = given_function(lyapunov, form, system, reduce.span(sites), reading.history)
     held = tuple(int(atoms[0][0]) for mark in marks for atoms in mark) if values else None
-    least = reduce.span(sites)
     return Setting(
         model.equations,
-        parameters,
+        {name: value for name, value in stated.items() if not isinstance(value, Written)},
+        Echo(equations.dynamics, shown, names),
         scope.constants,
         scope.rounded,
         components,
@@ -200,8 +247,38 @@ def _prepare(
         getattr(scope, "exact", False),
         tuple(values) if values else None,
         held,
-        None if form is None or lyapunov is None else given_function(lyapunov, form, system, least),
+        function,
+        reading.reader,
     )
+
+
+def _point_name(at: str, equations: Equations, scope: Scope) -> str:
+    """A variable's name; or an oracle's point, in the spelling by which the model knows it."""
+    if not re.search(r"[\[(+]", at):
+        return plain_name(at)
+    names = scope.names._replace(variables=equations.variables)
+    return str(explicit(parse_expression(at), at, names))
+
+
+def _require_use(question: Question, used: set[str], components: Mapping[str, Component]) -> None:
+    """Refuse a `mu` or an `L` that says something, but that no class or coefficient takes up."""
+    mu, L = question.get("mu"), question.get("L")
+    if used.issuperset(CONSTANTS):
+        return
+    idle = []
+    if "mu" not in used and mu is not None and not re.fullmatch(r"[0.]+", str(mu)):
+        idle.append("--mu")
+    if "L" not in used | mentioned(mu) and not is_infinite(L):
+        idle.append("--L")
+    if idle:
+        classes = " and ".join(f"{name} is {component}" for name, component in components.items())
+        name, component = next(iter(components.items()))
+        words = "strongly-monotone(mu)&lipschitz(L)"
+        words = words if component.operator else "strongly-convex(mu)&smooth(L)"
+        raise ModelError(
+            f"nothing uses {' or '.join(idle)}, since {classes}: give a class with --class, "
+            f"such as '{name}={words}'"
+        )
 
 
 def _class_text(given: Class | str) -> str:
@@ -229,6 +306,7 @@ def _constants(question: Question, texts: Mapping[str, str], scope: Scope) -> di
     constants = {"mu": least, **known}
     scope.constants = constants
     own = read_class("f", texts["f"], None, scope) if "f" in texts else None
+    scope.used.update(CONSTANTS if own else ())
     if own is not None and (own.mu, own.L) != tuple(constants.values()):
         raise ModelError("f's class differs between --class and --mu, --L: give only one of them")
     return constants
@@ -259,6 +337,7 @@ def _components(
             )
             constants = {w: c for w, c in zip(words, (mu, L), strict=True) if c is not None}
             components[name] = Component(name, operator, constants, {})
+            scope.used.update(CONSTANTS)
         else:
             components[name] = read_class(
                 name, "monotone" if operator else "convex", operator, scope

@@ -180,7 +180,6 @@ MODEL: tuple[Rule, ...] = (
 
 _BUILT_IN = "sqrt|exp|log|sin|cos|tan|abs|theta|cycle|integral"
 _AMBIGUOUS = {
-    r"√ ?(?:μ|mu) ?/? ?L": "it is unclear where the root ends: write sqrt(mu/L) or sqrt(mu)/L",
     r"\([0-9]+,[0-9]+, [0-9]+,[0-9]": "write numbers with a decimal point, not a comma",
     r"'\( ?(?:t ?[-+]|0 ?\)|t_?0 ?\))": "a model has no delay or initial value: write x' alone",
 }
@@ -248,11 +247,16 @@ def respell(text: str, more: Iterable[Rule] = ()) -> Respelled:
 
 
 def without_solution(names: Iterable[str]) -> tuple[Rule, ...]:
-    """Rules for a Lyapunov function: 0 for x*, f* and f(x*), and no leading `V =`."""
+    """Rules for a Lyapunov function: 0 for x*, f* and f(x*), and no leading `V =`.
+
+    The remark on the solution with which a report ends its V is dropped too.
+    """
     spellings = {each for name in names for each in (name, _GREEK.get(name, name))}
     name = rf"(?<![A-Za-z_])(?:{'|'.join(map(re.escape, sorted(spellings)))})"
     star = r"(?:[\^_][*⋆]|[\^_]\{[*⋆]\}|[\^_]?star\b|_opt\b|⋆|\*(?= ?([+|‖),>⟩]|$)| - ))"
     return (
+        (r",\s(?:taking\sx\*\s=\s0\sand\sf\*\s=\s0|each\sterm\sless\s[a-z,\s]+)\s?\Z", ""),
+        (r",?\swhere\s", ";"),
         (r"\A\s?[VEW](\([\w ,']*\)|\[k\]|_k|_\{k\})? ?=", ""),
         (rf"{name} ?\( ?{name}{star} ?\)", "0"),
         (name + star, "0"),

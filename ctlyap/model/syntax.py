@@ -13,16 +13,19 @@ from lark import Lark, Token, Transformer, UnexpectedInput, v_args
 
 from ctlyap.model import spelling
 from ctlyap.model.errors import ModelError
+from ctlyap.model.numbers import FUNCTIONS
 from ctlyap.model.spelling import Respelled, Rule
 from ctlyap.model.spelling import plain_name as plain_name
 
 MAX_LENGTH = 100_000
 MAX_DEPTH = 100
+BRACKETED, BARE_ROOT = "()", "√"
 
 _GRAMMAR = r"""
 model: _END* equation ((_END+ | ",") equation)* _END*
 equation: sum "=" sum
 ?expression: sum
+function: sum (_END equation ("," equation)*)?
 ?sum: product (SIGN product)*
 ?product: signed (TIMES signed | adjacent)*
 ?signed: power | number_power | SIGN signed
@@ -38,8 +41,8 @@ number: NUMBER
     | FUNCTION "(" sum ("," sum)* ")" -> call
     | NABLA "(" sum ")" -> nabla
     | ROOT (atom | number) -> root
-    | "(" sum ")"
-    | "{" sum "}"
+    | "(" sum ")" -> brackets
+    | "{" sum "}" -> brackets
     | FRACTION "{" sum "}" "{" sum "}" -> fraction
     | OPEN sum _CLOSE -> norm
     | ANGLE sum "," sum _END_ANGLE -> inner
@@ -78,6 +81,8 @@ class Node:
     children: tuple[Node, ...]
     position: int
     depth: int
+    mark: str = ""
+    """BRACKETED if it stood in brackets of its own; BARE_ROOT for a √ without any."""
 
     def walk(self) -> Iterator[Node]:
         """This node and all below it."""
@@ -89,6 +94,11 @@ class Node:
         """The expression in the language's plain spelling, by which certificates name it."""
         parts = [child._within(self.kind) for child in self.children]
         if self.kind == "sum":
+            if self.text[0] == "+" and (self.children[0].kind, self.children[0].text) == (
+                "sum",
+                "-",
+            ):
+                parts[0] = parts[0][1:-1]
             for i, part in enumerate(parts):
                 parts[i] = f"({part})" if part[0] == "-" and (i or self.text[0] == "-") else part
             joined = "".join(f" {op} {part}" for op, part in zip(self.text, parts, strict=True))
@@ -111,7 +121,10 @@ class Node:
     def _within(self, parent: str) -> str:
         ranks = {"sum": 1, "product": 2, "power": 3, "primed": 4}
         text = str(self)
-        return f"({text})" if ranks.get(self.kind, 5) <= ranks.get(parent, 0) else text
+        # A call may be a product, as in (a(b))^2, so it keeps the brackets that it was given.
+        kept = self.kind == "call" and self.mark == BRACKETED and parent in ("product", "power")
+        product = kept and self.text not in FUNCTIONS
+        return f"({text})" if product or ranks.get(self.kind, 5) <= ranks.get(parent, 0) else text
 
 
 class _TooDeep(Exception):
@@ -142,6 +155,11 @@ class _Nodes(Transformer[Token, Any]):
     def model(self, *equations: Node) -> tuple[Node, ...]:
         return equations
 
+    function = model
+
+    def brackets(self, inside: Node) -> Node:
+        return replace(inside, mark=BRACKETED)
+
     def equation(self, left: Node, right: Node) -> Node:
         return _node("equation", "", left, left, right)
 
@@ -157,7 +175,7 @@ class _Nodes(Transformer[Token, Any]):
         return base if exponent is None else _node("power", "", base, base, exponent)
 
     def fraction(self, token: Token, top: Node, bottom: Node) -> Node:
-        return _node("product", "*/", token, top, bottom)
+        return self.brackets(_node("product", "*/", token, *map(self.brackets, (top, bottom))))
 
     def primed(self, base: Node, primes: Token) -> Node:
         return _node("primed", str(primes), base, base)
@@ -186,14 +204,15 @@ class _Nodes(Transformer[Token, Any]):
         return _node("inner", "", token, left, right)
 
     def root(self, token: Token, argument: Node) -> Node:
-        return _node("call", "sqrt", token, argument)
+        root = _node("call", "sqrt", token, argument)
+        return root if argument.mark == BRACKETED else replace(root, mark=BARE_ROOT)
 
 
 @cache
 def _parser() -> Lark:
     """Its tables are kept beside this module's bytecode, where that folder can be written."""
     tables = f"{importlib.util.cache_from_source(__file__)}.lark"
-    starts = ["model", "expression"]
+    starts = ["model", "expression", "function"]
     return Lark(_GRAMMAR, start=starts, parser="lalr", transformer=_Nodes(), cache=tables)
 
 
@@ -212,7 +231,9 @@ def _parse(text: str, start: str, rules: Sequence[Rule]) -> Any:
         raise _unexpected(source, error) from None
     if source.plain == text:
         return found
-    return _placed(found, source) if start != "model" else tuple(_placed(e, source) for e in found)
+    if start == "expression":
+        return _placed(found, source)
+    return tuple(_placed(part, source) for part in found)
 
 
 def _placed(node: Node, source: Respelled) -> Node:
@@ -249,3 +270,9 @@ def parse_expression(text: str, rules: tuple[Rule, ...] = ()) -> Node:
     """One expression, such as a parameter's value, with any further rules of spelling."""
     expression: Node = _parse(text, "expression", rules)
     return expression
+
+
+def parse_function(text: str, rules: tuple[Rule, ...]) -> tuple[Node, ...]:
+    """A Lyapunov function, and then the equations that follow its `where`."""
+    parts: tuple[Node, ...] = _parse(text, "function", rules)
+    return parts

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
+from flint import fmpq
 from numpy.typing import NDArray
 
 from ctlyap.model import matrices
@@ -42,6 +43,22 @@ class Label(NamedTuple):
     def point(self) -> Label:
         """The label without its component."""
         return Label(self.name, self.offset)
+
+
+class Shifted(NamedTuple):
+    """A state that stands for `variable` + Σ coefficient·output, which removes grad(x)'."""
+
+    variable: Label
+    outputs: Mapping[Label, Any]
+
+
+def combination_text(terms: Iterable[tuple[Any, Label]], discrete: bool) -> str:
+    """A linear combination of vectors, in the equation language."""
+    parts = []
+    for c, label in ((c, label) for c, label in terms if c):
+        factor = str(c) if isinstance(c, fmpq) else f"({matrices.exact_text(c)})"
+        parts.append(label.text(discrete) if c == 1 else f"{factor}*{label.text(discrete)}")
+    return " + ".join(parts).replace(" + -", " - ")
 
 
 def fresh_names(stem: str, taken: frozenset[str]) -> Iterator[str]:
@@ -80,6 +97,9 @@ class System:
     """The row of each variable, until the system is reduced."""
     transient: int = 0
     """The steps after which the states describe the method."""
+    shifted: Mapping[Label, Shifted] = field(default_factory=dict)
+    taken: frozenset[str] = frozenset()
+    """The user's names, which a name that is made up must avoid."""
 
     @cached_property
     def floats(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:

@@ -24,7 +24,7 @@ def answer(question: Question) -> list[dict[str, Any]]:
     if result.status == "refuted":
         parts = ["a counterexample is in results.json"]
     if question.command == "bound" and result.status == "proved":
-        parts.append(f"the bias behaves {result.bias}, the variance {result.variance}")
+        parts.append(f"the bias {result.bias}, the variance {result.variance}")
         parts += [f"best at {name} = {value}" for name, value in result.parameters.items()]
     summary = "; ".join(filter(None, parts))
     return [{"status": result.status, "answer": summary, "result": data}]

@@ -19,6 +19,10 @@ from ctlyap.model.setting import Setting
 Kind: TypeAlias = Literal["exponential", "geometric", "polynomial", "formula", "lyapunov"]
 
 
+class CertificateError(ValueError):
+    """A file that is no certificate, or a proof that does not hold: the message names the cause."""
+
+
 def kind_of(setting: Setting) -> Kind:
     """Whether a linear rate means measure ≤ C·exp(−rate·t) or measure ≤ C·rate^(2k)."""
     return "geometric" if setting.system.discrete else "exponential"

@@ -4,23 +4,62 @@ from __future__ import annotations
 
 import re
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+from flint import fmpq
+
 from ctlyap.builders.conditions import FLOOR, Condition
+from ctlyap.checker import statement
 from ctlyap.model.classes import Point
 from ctlyap.model.combination import Combination
-from ctlyap.model.equations import read_equations
 from ctlyap.model.errors import ModelError
-from ctlyap.model.matrices import Matrix, exact_text
-from ctlyap.model.numbers import ONE
-from ctlyap.proof import text as words
+from ctlyap.model.matrices import Matrix
+from ctlyap.model.numbers import ONE, short
+from ctlyap.model.system import fresh_names
 from ctlyap.proof.certificate import Certificate
 from ctlyap.proof.latex import bound_latex, escaped, to_latex
+from ctlyap.proof.spelled import number_text
 from ctlyap.proof.squares import squares
+from ctlyap.proof.theorem import Theorem, estimate_of, theorem_of
 from ctlyap.proof.verifier import evaluate, factors_of, verify
 
 _WIDTH = 100
+_LONGEST_NUMBER = 24
+
+
+def _is_long(value: Any) -> bool:
+    return isinstance(value, fmpq) and len(number_text(value)) > _LONGEST_NUMBER
+
+
+def _sum(terms: Iterable[tuple[Any, str]]) -> str:
+    """Coefficients and texts as a sum, with long rationals rounded."""
+    return statement.signed_sum((short(c) if _is_long(c) else number_text(c), x) for c, x in terms)
+
+
+class _Proof:
+    """A verified certificate, and the theorem that it proves."""
+
+    def __init__(self, certificate: Certificate) -> None:
+        self.certificate, self.estimate = certificate, estimate_of(certificate)
+        self.theorem: Theorem = theorem_of(certificate)
+        self.name: str = self.theorem["claim"]["function"]
+        self.rounded = False
+        """Whether a number of the proof is too long to be shown exactly."""
+
+    def scaled(self, value: Any) -> Any:
+        """A value of the certificate, in the scale in which V is shown."""
+        self.rounded |= _is_long(value)
+        if self.estimate.scale == 1:
+            return value
+        from ctlyap.model.formulas import formula
+        from ctlyap.proof.in_time import tidied
+
+        return tidied(formula(value) * self.estimate.scale)
+
+    def fresh(self, stem: str) -> str:
+        """A name that the model does not use."""
+        return next(fresh_names(stem, self.certificate.setting.echo.names))
 
 
 class _Identity(NamedTuple):
@@ -51,7 +90,7 @@ class _Words(Combination[str]):
         return _Words({f"|{self}|^2" if self == other else f"<{self}, {other}>": ONE})
 
     def __str__(self) -> str:
-        return words.signed_sum((c, name) for name, c in self.items())
+        return _sum((c, name) for name, c in self.items())
 
 
 def _rule_name(name: str) -> str:
@@ -60,34 +99,33 @@ def _rule_name(name: str) -> str:
     return re.sub(r"(?<=[( ])\*", "x*", name)
 
 
-def _claim(certificate: Certificate) -> Iterator[_Block]:
-    setting = certificate.setting
-    equations = "; ".join(_math(str(e)) for e in read_equations(setting.equations).dynamics)
-    values = ", ".join(
-        _math(f"{name} = {value if isinstance(value, str) else words.factor_text(value)}")
-        for name, value in setting.parameters.items()
-    )
-    classes = " and ".join(f"{_math(name)} in {c}" for name, c in setting.components.items())
-    yield f"Claim. Let {equations}, with {values}{' and ' * bool(values)}{classes}. Then"
-    yield _Bound(words.bound_of(certificate))
+def _claim(proof: _Proof) -> Iterator[_Block]:
+    theorem, setting = proof.theorem, proof.certificate.setting
+    echo, claim, lines = theorem["model"]["echo"], theorem["claim"], statement.theorem(theorem)
+    facts = [", ".join(map(_math, echo["parameters"]))] if echo["parameters"] else []
+    facts += [f"{_math(name)} in {text}" for name, text in theorem["classes"].items()]
+    facts += [f"any {_math(f'{symbol} > 0')}" for symbol in claim["symbols"]]
+    opening = f"Claim. Let {'; '.join(map(_math, echo['equations']))}, with {' and '.join(facts)}."
+    if "noise" in lines:
+        square = _math(f"{claim['noise']['symbol']}^2")
+        opening += f" Let {square} bound the trace of the covariance of the noise."
+    yield f"{opening} Then" + (f", for {lines['start']}," if "start" in lines else "")
+    yield _Bound(theorem["bound"])
     shift = f"Move the solution {_math('x*')} to 0"
     if not setting.sole:
         shift += ", and subtract from each function its tangent there, and from each operator its"
         shift += " output. Their sum changes only by a constant"
     elif not setting.sole.operator:
         shift += ", and the least value too"
-    V = words.lyapunov_of(certificate)
-    names = ", ".join(f"{_math(n)} is {_meaning(m)}" for n, m in V.definitions.items())
-    yield f"Proof. {shift}. {f'Here {names}. ' * bool(names)}Let"
-    yield _Identity("V[k]" if setting.system.discrete else "V", V.terms())
+    names = ", ".join(f"{_math(name)} is {_math(meaning)}" for name, meaning in claim["where"])
+    yield f"Proof. {shift}. {f'Here {names}. ' if names else ''}Let"
+    left = f"{proof.name}[k]" if setting.system.discrete else proof.name
+    yield _Identity(f"{left} = {statement.signed_sum(claim['V'])}", [])
 
 
-def _meaning(text: str) -> str:
-    return text if text.startswith("the ") else _math(text)
-
-
-def _rules(certificate: Certificate) -> Iterator[_Block]:
+def _rules(proof: _Proof) -> Iterator[_Block]:
     """Each inequality that the proof uses, between points p and q."""
+    certificate = proof.certificate
     setting, sole = certificate.setting, bool(certificate.setting.sole)
     used = {u.name.partition("(")[0] for u, value in certificate.values.items() if value}
     for name, component in setting.components.items():
@@ -103,6 +141,7 @@ def _rules(certificate: Certificate) -> Iterator[_Block]:
             yield f"As {_math(name)} is in {component}, for all {_math('p')} and {_math('q')},"
         for rule, other, form in rules:
             terms = [(c, text) for text, c in form.items()]
+            proof.rounded |= any(map(_is_long, form.values()))
             yield _Identity(_rule_name(f"{prefix}{rule}(p, {other})"), terms, " >= 0")
     if "orthogonality" in used:
         yield (
@@ -112,9 +151,8 @@ def _rules(certificate: Certificate) -> Iterator[_Block]:
         yield _Identity("orthogonality(p, d)", [(ONE, "<grad(p), d>")], " = 0")
 
 
-def _remainder(
-    certificate: Certificate, condition: Condition, signals: Matrix
-) -> Iterator[tuple[Any, str]]:
+def _remainder(proof: _Proof, condition: Condition, signals: Matrix) -> Iterator[tuple[Any, str]]:
+    certificate = proof.certificate
     if certificate.timing is None:
         gram = evaluate(condition, signals, certificate.values, factors_of(certificate))[1].tolist()
     else:
@@ -123,8 +161,8 @@ def _remainder(
         gram = terms_of(certificate).evaluate(condition, signals)[1]
     for found in squares(gram) or ():
         weight, *row = (getattr(entry, "formula", entry) for entry in (found[0], *found[1]))
-        vector = words.signed_sum(zip(row, condition.basis, strict=True))
-        yield words.scaled(certificate, weight), f"|{vector}|^2"
+        proof.rounded |= any(map(_is_long, row))
+        yield proof.scaled(weight), f"|{_sum(zip(row, condition.basis, strict=True))}|^2"
 
 
 def _measure(certificate: Certificate, later: int = 0) -> str:
@@ -138,38 +176,35 @@ def _measure(certificate: Certificate, later: int = 0) -> str:
     return total if setting.sole else f"({total})"
 
 
-def _sides(certificate: Certificate) -> dict[str, tuple[str, str]]:
+def _sides(proof: _Proof) -> dict[str, tuple[str, str]]:
     """For each condition, what it shows and the quantity that is nonnegative."""
+    certificate, name, decay = proof.certificate, proof.name, proof.estimate.decay
     system, contracts = certificate.setting.system, certificate.goal == "contraction"
-    floor, period = words.scaled(certificate, certificate.values[FLOOR]), 1 + len(system.later)
-    measure, V = (-floor, _measure(certificate)), "V[k]" if system.discrete else "V"
-    decay = certificate.decay
-    if certificate.timing and not system.discrete:
-        from ctlyap.proof.growth import log_slope
-
-        # A closed form is shown without its scale, which then appears as the rate.
-        decay = log_slope(certificate.timing.scale) if words.scaled(certificate, ONE) == 1 else 0
-    fall = [(-ONE, "V'"), (-decay, "V")]
+    floor, period = proof.scaled(certificate.values[FLOOR]), 1 + len(system.later)
+    measure, V = (-floor, _measure(certificate)), f"{name}[k]" if system.discrete else name
+    fall = [(-ONE, f"{name}'"), (-decay, name)]
     if system.discrete:
-        factor = "" if decay == 1 else f"({words.decimal_text(decay)})^{2 * period}*"
-        fall = [(ONE, factor + V), (-ONE, f"V[k+{period}]"), *[measure] * (not contracts)]
-    lower = "V bounds the measure" if floor and contracts else "V is nonnegative"
+        factor = "" if decay == 1 else f"({number_text(decay)})^{2 * period}*"
+        fall = [(ONE, factor + V), (-ONE, f"{name}[k+{period}]"), *[measure] * (not contracts)]
+    lower = "bounds the measure" if floor and contracts else "is nonnegative"
+    part = proof.fresh("Q")
     sums = {
-        "positivity": (lower, [(ONE, V), *[measure] * contracts]),
-        "decrease": ("V decreases" + " by the measure" * (not contracts), fall),
+        "positivity": (f"{name} {lower}", [(ONE, V), *[measure] * contracts]),
+        "decrease": (f"{name} decreases" + " by the measure" * (not contracts), fall),
         "monotonicity": (
             "The measure does not rise",
             [(floor, measure[1]), (-floor, _measure(certificate, period))],
         ),
-        "psd": ("The quadratic part Q of V is nonnegative", [(ONE, "Q")]),
+        "psd": (f"The quadratic part {part} of {name} is nonnegative", [(ONE, part)]),
     }
-    return {name: (prose, words.signed_sum(terms)) for name, (prose, terms) in sums.items()}
+    return {key: (prose, _sum(terms)) for key, (prose, terms) in sums.items()}
 
 
-def _steps(certificate: Certificate) -> Iterator[_Block]:
-    (template, signals, _), sides = certificate.inequalities, _sides(certificate)
+def _steps(proof: _Proof) -> Iterator[_Block]:
+    certificate = proof.certificate
+    (template, signals, _), sides = certificate.inequalities, _sides(proof)
     system, timing = certificate.setting.system, certificate.timing
-    when = ""
+    when = statement.span(proof.theorem) if system.discrete else ""
     if timing and not system.discrete:
         when = f" for {_math(f't > {timing.start}')}" + f" until {timing.end}" * bool(timing.end)
     for number, (condition, basis) in enumerate(zip(template.conditions, signals, strict=True), 1):
@@ -181,30 +216,26 @@ def _steps(certificate: Certificate) -> Iterator[_Block]:
         yield f"Step {number}. {prose}, as each term on the right is nonnegative{when}.{how}"
         # The condition subtracts its inequalities, but adds its equalities.
         terms = [
-            (
-                words.scaled(certificate, -value if unknown.sign == "free" else value),
-                _rule_name(unknown.name),
-            )
+            (proof.scaled(-value if unknown.sign == "free" else value), _rule_name(unknown.name))
             for unknown, value in certificate.values.items()
             if unknown.group == condition.name and value
         ]
-        yield _Identity(left, [*terms, *_remainder(certificate, condition, basis)], listed=True)
+        yield _Identity(left, [*terms, *_remainder(proof, condition, basis)], listed=True)
 
 
-def _conclusion(certificate: Certificate) -> Iterator[_Block]:
-    system = certificate.setting.system
+def _conclusion(proof: _Proof) -> Iterator[_Block]:
+    certificate, system = proof.certificate, proof.certificate.setting.system
     if not certificate.values[FLOOR]:
         yield "These steps are the claim."
     elif system.noise is not None:
         from ctlyap.proof.noise import injection
 
-        bound = words.scaled(certificate, injection(certificate))
+        sigma, added = proof.theorem["claim"]["noise"]["symbol"], proof.fresh("I")
         yield (
             f"Step {len(certificate.inequalities.template.conditions) + 1}. By Ito's formula, the "
-            f"noise adds to the drift of V at most {_math('sigma^2*I')}, where {_math('sigma^2')} "
-            "bounds the trace of its covariance and"
+            f"noise adds to the drift of {proof.name} at most {_math(f'{sigma}^2*{added}')}, where"
         )
-        yield _Identity(f"I = {exact_text(bound)}", [])
+        yield _Identity(f"{added} = {number_text(proof.scaled(injection(certificate)))}", [])
         yield "Integrate the drift, take expectations and apply step 1: the claim follows."
     elif certificate.goal == "contraction":
         verb = "Repeat" if system.discrete else "Integrate"
@@ -212,15 +243,15 @@ def _conclusion(certificate: Certificate) -> Iterator[_Block]:
     else:
         least = "by step 3 the last" if certificate.goal == "last" else "the best"
         yield (
-            "Add up step 2. By step 1 the sum of the weighted measures is at most the first V, and "
-            f"{least} of them is at most their mean: the claim follows."
+            "Add up step 2. By step 1 the sum of the weighted measures is at most the first "
+            f"{proof.name}, and {least} of them is at most their mean: the claim follows."
         )
 
 
 def _pieces(identity: _Identity) -> list[str]:
     """The right side: whole, or a term at a time, each after its sign."""
     groups = [[term] for term in identity.terms] if identity.listed else [list(identity.terms)]
-    first, *rest = [words.signed_sum(group) for group in groups] or ["0"]
+    first, *rest = [_sum(group) for group in groups] or ["0"]
     return [f"= {first}", *(f"- {t[1:]}" if t.startswith("-") else f"+ {t}" for t in rest)]
 
 
@@ -274,11 +305,12 @@ def proof_text(certificate: Certificate, latex: bool = False) -> str:
     """
     if (verdict := verify(certificate)).status != "proved":
         raise ModelError(f"this certificate proves nothing: {verdict.reason}")
-    blocks = [
-        block for part in (_claim, _rules, _steps, _conclusion) for block in part(certificate)
-    ]
-    terms = [term for block in blocks if isinstance(block, _Identity) for term in block.terms]
-    if re.search(r"\d{5}", words.signed_sum(terms).replace(".", "")):
-        blocks.append("Long numbers are rounded here; the certificate holds them exactly.")
+    proof = _Proof(certificate)
+    blocks = [block for part in (_claim, _rules, _steps, _conclusion) for block in part(proof)]
+    if proof.rounded:
+        blocks.append(
+            f"The claim and {proof.name} are exact. The long numbers after them are rounded to "
+            "seven digits; the certificate holds them exactly."
+        )
     text = "\n".join(map(_as_latex if latex else _as_text, blocks)).strip()
     return f"\\begin{{sloppypar}}\n{text}\n\\end{{sloppypar}}" if latex else text

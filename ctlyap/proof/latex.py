@@ -33,6 +33,8 @@ def to_latex(formula: str) -> str:
 
 
 def _side(text: str) -> str:
+    if re.fullmatch(r"[-0-9., ]+\.\.\.(e[-+][0-9]+)?", text):  # Steps, or an abridged number.
+        return re.sub(r"e\+?(-?[0-9]+)", r"\\cdot 10^{\1}", text.replace("...", r"\ldots "))
     starred = re.sub(r"\*(?=$|[ )\],]|\|\^)", "^star", text)
     starred = re.sub(r", from ([^)]*)\)", r", \1)", starred)
     try:
@@ -119,8 +121,14 @@ def _latex(node: Node, rank: int = 0) -> str:
 
 def bound_latex(bound: str) -> str:
     """A proved bound: its relations in mathematics mode, and the words between them as prose."""
-    pieces = re.split(r"(,? (?:for|until|after|at|and|where) )", bound)
-    return "".join(
-        f"${to_latex(piece)}$" if re.search(" [<>]?= ", piece) else escaped(piece)
-        for piece in pieces
-    )
+    words = r",? (?:for|until|at|and|where|with|replaced by .* among|or by) "
+    before_a_definition = r", (?=\w+(?:\[k[^]]*\])? = )"
+    return "".join(map(_piece, re.split(f"({words}|{before_a_definition})", bound)))
+
+
+def _piece(text: str) -> str:
+    if re.search(" [<>]?= ", text):
+        return f"${to_latex(text)}$"
+    if "[" in text:  # A list of iterates.
+        return ", ".join(f"${_side(item)}$" if "[" in item else item for item in text.split(", "))
+    return escaped(text)

@@ -2,37 +2,39 @@
 
 from __future__ import annotations
 
-import contextlib
+import math
 from typing import Any, NamedTuple
 
 import sympy as sp
-from flint import fmpq
 
 from ctlyap.builders.conditions import FLOOR
 from ctlyap.builders.ito import ito_terms
 from ctlyap.model.errors import ModelError
 from ctlyap.model.field import TooHard, simplified
-from ctlyap.model.formulas import T, formula, integral
+from ctlyap.model.formulas import T, formula
 from ctlyap.model.numbers import ONE, ZERO
 from ctlyap.proof.certificate import Certificate
-from ctlyap.proof.growth import growth, leading
-from ctlyap.proof.signs import Range, limit_at
+from ctlyap.proof.growth import Leading, eventually, leading, log_slope
+from ctlyap.proof.signs import Range
+
+_UNKNOWN = "the bound holds, but its behaviour for large t cannot be found"
 
 
 class NeedsSmoothness(ModelError):
     """The noise reaches a function value in V, and L is infinite."""
 
-    def __init__(self) -> None:
-        super().__init__(
-            "the noise moves a point whose value V holds, which needs a finite L: give --L"
-        )
+    def __str__(self) -> str:
+        return "the noise moves a point whose value V holds, which needs a finite L: give --L"
 
 
 class Decay(NamedTuple):
-    """t^(−exponent)·log(t)^logs. The exponent is None for a decay faster than every power."""
+    """t^(−exponent)·log(t)^logs.
+
+    The exponent is None for a decay faster than every power, and −inf for such a growth.
+    """
 
     exponent: float | None
-    logs: int = 0
+    logs: float = 0
 
     @property
     def vanishes(self) -> bool:
@@ -40,14 +42,16 @@ class Decay(NamedTuple):
 
     def __str__(self) -> str:
         if self.exponent is None:
-            return "faster than every power"
-        logs = {0: "", 1: "*log(t)", -1: "/log(t)"}.get(self.logs, f"*log(t)^{self.logs}")
-        power = f"t^({-self.exponent:.7g})" if self.exponent else "1"
-        return (
-            f"like {power}{logs}".replace("like 1*", "like ")
-            if logs or self.exponent
-            else "like a constant"
+            return "falls faster than every power"
+        if self.exponent == -math.inf:
+            return "grows faster than every power"
+        logs = {0.0: "", 1.0: "*log(t)", -1.0: "/log(t)"}.get(
+            self.logs, f"*log(t)^({self.logs:.7g})"
         )
+        power = f"t^({-self.exponent:.7g})" if self.exponent else "1"
+        if not (logs or self.exponent):
+            return "behaves like a constant"
+        return f"behaves like {power}{logs}".replace("like 1*", "like ")
 
 
 def injection(certificate: Certificate) -> Any:
@@ -68,53 +72,62 @@ def injection(certificate: Certificate) -> Any:
     return total
 
 
-def first_time(certificate: Certificate) -> fmpq:
-    """When the bound starts: at the certificate's own start, unless V or I is infinite there."""
-    assert certificate.timing is not None
-    scale, start, end = certificate.timing
-    system = certificate.setting.system
-    parts = [value for unknown, value in certificate.values.items() if unknown.in_function]
-    if system.noise is not None:
-        parts.append(injection(certificate))
-    # Where a point runs off to infinity, so may its value, however small the weight.
-    parts = [*(formula(part) * scale for part in parts), *system.points.flat]
-    if all(limit_at(part, start) is not None for part in parts if formula(part).has(T)):
-        return start
-    return start + 1 if end is None else (start + end) / 2
-
-
-def accumulated(certificate: Certificate) -> Any:
-    """∫ I from the first time to t."""
-    assert certificate.timing is not None
-    whole = injection(certificate) * certificate.timing.scale
-    with contextlib.suppress(TooHard):
-        whole = simplified(whole)
-    return integral(whole, first_time(certificate))
-
-
 def decays(certificate: Certificate) -> tuple[Decay, Decay]:
     """How the bias V(t0)/ω and the variance σ²·∫I/ω behave for large t."""
     assert certificate.timing is not None
     scale, floor = certificate.timing.scale, certificate.values[FLOOR]
-    slope, noise = (
-        growth(scale, floor).slope,
-        formula(simplified(injection(certificate) / formula(floor))),
-    )
-    relative = leading(noise)
-    constant = not formula(scale * floor).has(T)
-    if (slope is None and not constant) or (relative is None and noise != 0):
-        raise TooHard("the bound holds, but its behaviour for large t cannot be found")
-    if slope is not None and slope.power > -1:
-        return Decay(None), Decay(
-            float(slope.power - relative.power), relative.logs
-        ) if relative else Decay(None)
-    order = slope and (slope.power, slope.logs)
-    power = slope.size if slope and order == (-ONE, 0) else ZERO
-    own = leading(scale * floor) if formula(power).is_Rational and formula(power).q < 1000 else None
-    bias = Decay(float(power), -own.logs if own else 0)
-    if relative is None:
+    slope = formula(simplified(log_slope(scale) + log_slope(floor)))
+    noise = formula(simplified(injection(certificate) / formula(floor)))
+    bias = _reciprocal(slope)
+    if noise == 0:
         return bias, Decay(None)
-    excess = formula(power + relative.power + 1)
-    if excess.is_negative:
+    relative = _leading(noise)  # That of I/ω.
+    if bias.exponent is None:  # The latest noise outweighs the rest: ∫I/ω behaves like I/ω'.
+        speed = _leading(slope)
+        return bias, Decay(float(speed.power - relative.power), relative.logs - speed.logs)
+    if bias.exponent == -math.inf:
         return bias, bias
-    return bias, Decay(float(-relative.power - 1), relative.logs + (excess == 0))
+    # I behaves like t^(excess − 1)·log(t)^(logs − 1).
+    excess = formula(_power(slope) + relative.power + 1)
+    logs = relative.logs - bias.logs + 1
+    if excess.is_negative or (excess == 0 and logs < 0):
+        return bias, bias  # ∫I converges.
+    if excess == 0 and logs == 0:
+        raise TooHard(_UNKNOWN)
+    return bias, Decay(float(-relative.power - 1), relative.logs + int(excess == 0))
+
+
+def _leading(value: Any) -> Leading:
+    """The leading term, whose sign must not depend on a symbol."""
+    found = leading(value)
+    if found is None or not (formula(found.size).is_positive or formula(found.size).is_negative):
+        raise TooHard(_UNKNOWN)
+    return found
+
+
+def _power(slope: Any) -> Any:
+    """The number p for which a slope that is O(1/t) is p/t + o(1/t)."""
+    first = None if slope == 0 else _leading(slope)
+    if first is None or (first.power, first.logs) != (-ONE, 0):
+        return ZERO
+    if not formula(first.size).is_number:
+        raise TooHard(_UNKNOWN)
+    return first.size
+
+
+def _reciprocal(slope: Any) -> Decay:
+    """How 1/ω behaves, where ω'/ω = slope. That is p/t + q/(t·log t) for ω = t^p·log(t)^q."""
+    first = None if slope == 0 else _leading(slope)
+    if first is not None and (first.power, first.logs) > (-1, 0):
+        return Decay(None if formula(first.size).is_positive else -math.inf)
+    power = _power(slope)
+    rest = formula(simplified(slope - formula(power) / T))
+    if rest == 0 or (leading(rest) is None and eventually(rest * T**2) == 0):
+        return Decay(float(power))
+    second = _leading(rest)
+    if (second.power, second.logs) < (-1, -1):
+        return Decay(float(power))
+    if not formula(second.size).is_number:
+        raise TooHard(_UNKNOWN)
+    logs = -float(second.size)
+    return Decay(float(power), int(logs) if logs.is_integer() else logs)

@@ -254,7 +254,10 @@ def limit_at(value: Any, time: fmpq) -> Any:
     """The finite limit of a formula from the right, or None."""
     found = _at(formula(value), time)
     if found.has(sp.nan, sp.zoo):
-        found = sp.limit(_begun(formula(value), time), T, formula(time), "+")
+        try:
+            found = sp.limit(_begun(formula(value), time), T, formula(time), "+")
+        except NotImplementedError:  # It depends on a symbol.
+            return None
     return (
         None if found.has(sp.nan, sp.zoo, sp.oo, -sp.oo, sp.AccumBounds, sp.Limit) else plain(found)
     )

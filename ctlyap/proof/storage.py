@@ -1,4 +1,4 @@
-"""Certificates as versioned JSON, with every number or formula exact, in a string."""
+"""Certificate files: writing the latest version, and reading and checking any."""
 
 from __future__ import annotations
 
@@ -11,114 +11,47 @@ from typing import Any, TypeVar, cast, get_args
 from flint import fmpq
 
 from ctlyap.builders.build import build, coefficients
-from ctlyap.builders.conditions import FLOOR, Unknown, matrix_entry
+from ctlyap.builders.conditions import FLOOR, Place, Template, Unknown, matrix_entry
 from ctlyap.builders.shape import Goal
+from ctlyap.checker import FORMAT, VERSION, Verification
 from ctlyap.files import write_atomically
 from ctlyap.model import numbers
 from ctlyap.model.catalogue import Model
 from ctlyap.model.errors import ModelError
-from ctlyap.model.matrices import exact_text
 from ctlyap.model.periodic import Periodic
-from ctlyap.model.setting import Measure, prepare
-from ctlyap.proof.certificate import Certificate, Timing
-from ctlyap.proof.text import bound_of, measure_text
-from ctlyap.proof.verifier import Verification, verify
+from ctlyap.model.scalars import CONSTANTS
+from ctlyap.model.setting import READER, Measure, Setting, prepare
+from ctlyap.proof import version1
+from ctlyap.proof.certificate import Certificate, CertificateError, Timing
+from ctlyap.proof.theorem import checkers_objection, theorem_of, to_json
+from ctlyap.proof.verifier import verify
 
-FORMAT = "ctlyap-certificate"
-VERSION = 1
 MAX_BYTES = 50_000_000
 
-_FORMULAS = (".lyapunov", ".multipliers", ".rate", ".model.constants")
+_FORMULAS = (
+    ".lyapunov",
+    ".multipliers",
+    ".rate",
+    ".model.constants",
+    ".claim",
+    ".system.phases",
+    ".system.noise",
+    ".system.rest",
+)
 _VECTOR = rf"\b(?!(?:{'|'.join(numbers.FUNCTIONS)})\()\w+\([\w', ]*\)|\w+'+"
 
 _Value = TypeVar("_Value")
-
-
-class CertificateError(ValueError):
-    """A file that is not a certificate at all: the message names the cause."""
 
 
 class _Mismatch(Exception):
     """A well-formed certificate whose parts contradict each other."""
 
 
-def to_json(certificate: Certificate) -> dict[str, Any]:
-    """The certificate as plain data."""
-    setting, timing = certificate.setting, certificate.timing
-    names, (kind, rate) = certificate.inequalities.template.vectors, certificate.claim
-    groups: dict[str, dict[str, str]] = {"weights": {}, "P": {}}
-    for unknown, value in certificate.values.items():
-        groups.setdefault(unknown.group, {})[unknown.name] = exact_text(value)
-    P = groups.pop("P")
-    data: dict[str, Any] = {
-        "format": FORMAT,
-        "version": VERSION,
-        "model": {
-            "equations": setting.equations,
-            "parameters": {name: str(value) for name, value in setting.parameters.items()},
-            "constants": {
-                n: "inf" if v is None else exact_text(v) for n, v in setting.constants.items()
-            },
-            "rounded": {name: str(value) for name, value in setting.rounded.items()},
-            "exact": setting.exact,
-        },
-        "classes": {name: str(component) for name, component in setting.components.items()},
-        "kind": kind,
-        "measure": setting.measure,
-        "at": setting.at,
-        "rate": None if rate is None else exact_text(rate),
-        "bound": None,
-        "lyapunov": {
-            "given": setting.given and setting.given.text,
-            "values": setting.values and list(setting.values),
-            "goal": certificate.goal,
-            "decay": exact_text(certificate.decay),
-            "time": timing
-            and {k: None if v is None else exact_text(v) for k, v in timing._asdict().items()},
-            "history": certificate.history,
-            "psd": certificate.psd,
-            "definitions": dict(setting.system.definitions),
-            "weights": groups.pop("weights"),
-            "vectors": list(names),
-            "P": [
-                [
-                    P[matrix_entry(names[min(i, j)], names[max(i, j)]).name]
-                    for j in range(len(names))
-                ]
-                for i in range(len(names))
-            ],
-            "floor": groups.pop("floor")[FLOOR.name],
-        },
-        "multipliers": groups,
-    }
-    return data | {"bound": _bound(certificate, data["lyapunov"])}
-
-
-def _bound(certificate: Certificate, stated: dict[str, Any]) -> str:
-    """The bound. Formulas stay as `stated`, since sympy's way of tidying them may change."""
-    if certificate.timing is None:
-        return bound_of(certificate)
-    if not certificate.values[FLOOR]:
-        return "V >= 0"
-    system, measure = certificate.setting.system, measure_text(certificate)
-    if system.discrete:
-        first, period = certificate.history + system.transient, 1 + len(system.later)
-        factor = f"({stated['decay']})^(2*(k - {first}))/({stated['floor']})"
-        return f"{measure} <= V[{first}]*{factor} for k = {first}, {first + period}, ..."
-    from ctlyap.proof.noise import first_time, injection
-
-    start, end = first_time(certificate), certificate.timing.end
-    level = f"V({start})"
-    if system.noise is not None:
-        injection(certificate)  # It refuses a bound that would need a finite L.
-        measure, level = f"E[{measure}]", f"({level} + sigma^2*integral(Ito term))"
-    when = f"for t >= {start}" + f" until t = {end}" * bool(end)
-    return f"{measure} <= {level}/(({stated['time']['scale']})*({stated['floor']})) {when}"
-
-
 def save_certificate(certificate: Certificate, path: str | os.PathLike[str]) -> None:
-    """Write the certificate to a JSON file."""
-    write_atomically(path, (json.dumps(to_json(certificate), indent=1) + "\n").encode())
+    """Write the certificate to a JSON file, if both the verifier and the checker accept it."""
+    if (verdict := verify(certificate)).status != "proved":
+        raise CertificateError(f"this certificate proves nothing: {verdict.reason}")
+    write_atomically(path, (json.dumps(theorem_of(certificate), indent=1) + "\n").encode())
 
 
 def read_json(path: str | os.PathLike[str]) -> Any:
@@ -141,23 +74,35 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def check_json(data: Any) -> tuple[Verification, Certificate | None]:
-    """Rebuild a certificate from its data and verify it, and everything else that it states."""
+    """Rebuild a certificate from its model and verify it, and everything else that it states."""
     if not isinstance(data, dict) or data.get("format") != FORMAT:
         raise CertificateError("this is not a ctlyap certificate")
-    if data.get("version") != VERSION:
+    if type(data.get("version")) is not int or not 1 <= data["version"] <= VERSION:
         raise CertificateError(f"certificate version {data.get('version')!r} needs a newer ctlyap")
     try:
         certificate = _from_json(data)
         verification = verify(certificate)
         if verification.status == "proved":
-            derived = to_json(certificate) | {"bound": _bound(certificate, data["lyapunov"])}
-            # The setting was read from these, so they hold however its formulas print.
-            derived["classes"] |= data["classes"]
-            if field := _difference(data, derived, "", certificate):
-                raise _Mismatch(f"{field} does not follow from the rest")
+            _require_consistency(data, certificate)
     except (ModelError, _Mismatch) as error:
         return Verification("refuted", str(error).partition("\n")[0]), None
     return verification, certificate
+
+
+def _require_consistency(data: dict[str, Any], certificate: Certificate) -> None:
+    """Each field must follow from the model and the numbers, and the checker must agree."""
+    latest = to_json(certificate)
+    if data["version"] == VERSION:
+        # The checker ties these two to the stated data, however the formulas in it are spelled.
+        derived, latest = latest | {key: data.get(key) for key in ("bound", "checksum")}, data
+    else:
+        derived = version1.expected(certificate, data)
+    # The setting was read from these, so they hold however its formulas print.
+    derived["classes"] |= data["classes"]
+    if field := _difference(data, derived, "", certificate):
+        raise _Mismatch(f"{field} does not follow from the rest")
+    if objection := checkers_objection(latest):
+        raise _Mismatch(objection)
 
 
 def _difference(stated: Any, derived: Any, path: str, certificate: Certificate) -> str:
@@ -174,11 +119,12 @@ def _difference(stated: Any, derived: Any, path: str, certificate: Certificate) 
     if stated == derived and type(stated) is type(derived):
         return ""
     try:
-        if certificate.timing is None or not path.startswith(_FORMULAS):
+        defined = path.startswith((".lyapunov.definitions", ".claim.where"))
+        if not (defined or (certificate.timing and path.startswith(_FORMULAS))):
             return path[1:] * bool(_rational(stated) - _rational(derived))
         from ctlyap.model.field import simplified
 
-        if "definitions" in path and isinstance(stated, str) and isinstance(derived, str):
+        if defined and isinstance(stated, str) and isinstance(derived, str):
             stated, derived = (re.sub(_VECTOR, _as_symbol, text) for text in (stated, derived))
         return path[1:] * bool(simplified(_exact(stated, True) - _exact(derived, True)))
     except (CertificateError, ModelError):
@@ -231,12 +177,15 @@ def _texts(data: dict[str, Any], key: str) -> dict[str, Any]:
     return {n: _rational(t) if re.fullmatch(r"-?[0-9/]+", t) else t for n, t in texts.items()}
 
 
-def _from_json(data: dict[str, Any]) -> Certificate:
+def _setting(data: dict[str, Any]) -> Setting:
     model, lyapunov = _field(data, "model", dict), _field(data, "lyapunov", dict)
     constants, measure = _texts(model, "constants"), _field(data, "measure", str)
     if any(isinstance(c, str) and c not in ("mu", "inf") for c in constants.values()):
         constants = {}  # Formulas can only have come from a class, which gives them again.
-    setting = prepare(
+    reader = 1 if data["version"] == 1 else _field(model, "reader", int)
+    if not 1 <= reader <= READER:
+        raise CertificateError(f"the model was read by rules {reader}, which need a newer ctlyap")
+    return prepare(
         Model(_field(model, "equations", str)),
         mu=constants.get("mu"),
         L=constants.get("L"),
@@ -246,8 +195,31 @@ def _from_json(data: dict[str, Any]) -> Certificate:
         at=_field(data, "at", str),
         values=list(map(str, _optional(lyapunov, "values", list) or ())),
         lyapunov=_optional(lyapunov, "given", str),
+        history=_field(lyapunov, "history", int),
         exact=_field(model, "exact", bool),
+        reader=reader,
+        used=CONSTANTS,
     )
+
+
+def _multipliers(data: dict[str, Any], template: Template) -> dict[str, Any]:
+    """Each condition's multipliers by name. Version 2 lists by index those that are not 0."""
+    stated = _field(data, "multipliers", dict)
+    if data["version"] == 1:
+        return stated
+    named = {}
+    for condition in (c for c in template.conditions if c.name != "psd"):
+        rows = _field(stated, condition.name, list)
+        if not all(isinstance(row, list) and len(row) == len(Place._fields) + 1 for row in rows):
+            raise CertificateError("a multiplier is a rule, two indices and a weight")
+        weights = {str(row[:-1]): row[-1] for row in rows}
+        places = condition.places.items()
+        named[condition.name] = {u.name: weights.get(str(list(place)), "0") for u, place in places}
+    return named
+
+
+def _from_json(data: dict[str, Any]) -> Certificate:
+    setting, lyapunov = _setting(data), data["lyapunov"]
     history, psd = _field(lyapunov, "history", int), _field(lyapunov, "psd", bool)
     goal, time = cast(Goal, _field(lyapunov, "goal", str)), _optional(lyapunov, "time", dict)
     if goal not in get_args(Goal) or (goal != "contraction" and not setting.system.discrete):
@@ -261,7 +233,7 @@ def _from_json(data: dict[str, Any]) -> Certificate:
     if [len(row) if isinstance(row, list) else None for row in rows] != [len(names)] * len(names):
         raise _Mismatch("the size of P does not fit the model")
     groups = {
-        **_field(data, "multipliers", dict),
+        **_multipliers(data, template),
         "weights": _field(lyapunov, "weights", dict),
         "floor": {FLOOR.name: _field(lyapunov, "floor", str)},
         "P": {
@@ -292,10 +264,3 @@ def load_certificate(path: str | os.PathLike[str]) -> Certificate:
     if certificate is None or verification.status != "proved":
         raise CertificateError(f"{path} is refuted: {verification.reason}")
     return certificate
-
-
-def check(source: Certificate | dict[str, Any] | str | os.PathLike[str]) -> Verification:
-    """Verify a certificate, its JSON data or its file, without any engine."""
-    if isinstance(source, Certificate):
-        source = to_json(source)
-    return check_json(source if isinstance(source, dict) else read_json(source))[0]

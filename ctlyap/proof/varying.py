@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import sympy as sp
 from flint import fmpq
 
-from ctlyap.builders.conditions import RATE, Condition, Unknown
+from ctlyap.builders.conditions import FLOOR, RATE, Condition, Unknown
 from ctlyap.model.field import Field, TooHard
 from ctlyap.model.formulas import derivative, formula
 from ctlyap.model.matrices import Matrix
@@ -116,8 +116,11 @@ def _fault(certificate: Certificate) -> str:
         return "the scale or the rate cannot be shown to be positive"
     terms = terms_of(certificate)
     for unknown in template.unknowns:
-        strict = unknown.sign == "positive"
-        if unknown.sign != "free" and times.sign(terms.values[unknown], strict) not in (0, 1):
+        if unknown == FLOOR and certificate.values[FLOOR]:
+            # Only the plain 0 claims nothing. A formula that is 0 in disguise would claim a bound.
+            if times.sign(terms.values[FLOOR], strict=True) != 1:
+                return "the floor cannot be shown to be positive"
+        elif unknown.sign != "free" and times.sign(terms.values[unknown]) not in (0, 1):
             return f"{unknown.group}: {unknown.name} cannot be shown to be nonnegative"
     for condition, basis in zip(template.conditions, signals, strict=True):
         weights, gram = terms.evaluate(condition, basis)

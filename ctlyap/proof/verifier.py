@@ -4,25 +4,17 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from flint import fmpq, fmpq_mat, fmpz_mat
 
 from ctlyap.builders.conditions import Condition, Unknown
+from ctlyap.checker import Verification
 from ctlyap.model import matrices
 from ctlyap.model.matrices import Matrix
 from ctlyap.proof.certificate import Certificate
-
-
-@dataclass(frozen=True)
-class Verification:
-    """The verifier's verdict, and unless that is "proved", the first thing that fails."""
-
-    status: Literal["proved", "refuted", "undecided"]
-    reason: str = ""
 
 
 def verify(certificate: Certificate) -> Verification:

@@ -15,6 +15,7 @@ from scipy.optimize import root
 from ctlyap.analysis.concrete.interpolant import Interpolant
 from ctlyap.lmi.cone import Floats
 from ctlyap.model.errors import ModelError, pointing_at
+from ctlyap.model.meaning import Names, explicit
 from ctlyap.model.syntax import Node, parse_expression
 
 Map: TypeAlias = Callable[[Floats], Floats]
@@ -96,7 +97,7 @@ def _each(function: Callable[[Floats], Any], shape: tuple[int, ...], name: str) 
 
 
 def _from_formula(text: str, dimension: int, width: float) -> Oracle:
-    tree = parse_expression(text)
+    tree = explicit(parse_expression(text), text, Names())
     both = _Formula(text, dimension, width).compiled(tree)
     return Oracle(
         lambda x: (both(x)[0] + 0 * x[..., :1])[..., 0],
@@ -148,7 +149,7 @@ class _Formula:
         call, single = node.text if node.kind == "call" else "", len(node.children) == 1
         if node.kind == "sum":
             return lambda parts: _combined([1 if op == "+" else -1 for op in node.text], parts)
-        if node.kind == "product" and "/ " not in node.text:
+        if node.kind == "product":
             return lambda parts: reduce(
                 _times,
                 (

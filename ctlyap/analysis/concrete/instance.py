@@ -15,7 +15,6 @@ from ctlyap.lmi.cone import Floats
 from ctlyap.model.equilibrium import rest_point
 from ctlyap.model.errors import ModelError
 from ctlyap.model.setting import Setting
-from ctlyap.model.syntax import parse_expression
 
 KINK = 1e-4
 """A flow cannot be followed along a kink, so one is rounded off over this share of |x0|."""
@@ -78,26 +77,16 @@ class Instance:
         system = self.setting.system
         names = [label.text(system.discrete) for label in system.states]
         state = np.multiply.outer(self._rest[:, 0], self.x0)
-        for i, name in enumerate(names):
-            if not system.discrete and name in system.definitions:
-                state[i] += self._gradient_terms(system.definitions[name], time)
+        for i, label in enumerate(system.states):
+            for output, c in (
+                system.shifted[label].outputs.items() if label in system.shifted else ()
+            ):
+                state[i] += in_time(c)(time) * self.oracles[output.function].output(self.x0)
         for name, value in given.items():
             if name not in names or len(entry := vector(value, name)) != len(self.x0):
                 raise ModelError(f"a start is a vector like x0, for one of {', '.join(names)}")
             state[names.index(name)] = entry
         return state
-
-    def _gradient_terms(self, definition: str, time: float) -> Floats:
-        """What the gradients add at x0 to a state such as w = x' + b·grad(x)."""
-        from ctlyap.model.formulas import FormulaScope
-
-        outputs = {o.text(False): self.oracles[o.function] for o in self.setting.system.outputs}
-        total = np.zeros_like(self.x0)
-        for term in parse_expression(definition).children:
-            if term.kind == "product" and (own := outputs.get(str(term.children[-1]))):
-                factor = FormulaScope({}, {}, False).evaluate(term.children[0], definition)
-                total += in_time(factor)(time) * own.output(self.x0)
-        return total
 
     def centred(self, both: Floats) -> Floats:
         """States and outputs, less those at the solution."""

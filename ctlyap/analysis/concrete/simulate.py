@@ -22,6 +22,7 @@ from ctlyap.model.errors import ModelError
 from ctlyap.model.setting import ModelLike, Setting, prepare
 from ctlyap.model.system import System
 from ctlyap.proof.certificate import Certificate
+from ctlyap.proof.theorem import estimate_of
 
 _SAMPLES, _MOST_STEPS, _MOST_ENTRIES = 401, 100_000, 100_000
 _JUST_AFTER = 1e-9
@@ -142,11 +143,7 @@ def _times(system: System, proof: Certificate | None, since: float | None, until
 
 
 def _first_time(proof: Certificate) -> float:
-    if proof.timing is None:
-        return 0.0
-    from ctlyap.proof.noise import first_time
-
-    return float(first_time(proof))
+    return float(estimate_of(proof).first) if proof.timing else 0.0
 
 
 def _curvature(instance: Instance, sigma: float) -> float:
@@ -198,10 +195,16 @@ def _bound_in_time(
     """(scale·V at the first time + σ²·∫I)/(scale·floor)."""
     import mpmath
 
-    from ctlyap.proof.noise import accumulated
+    from ctlyap.model.formulas import integral
+    from ctlyap.proof.in_time import lowest_terms
+    from ctlyap.proof.noise import injection
 
     assert proof.timing is not None
-    added = 0 if proof.setting.system.noise is None else accumulated(proof)
+    added = 0
+    if proof.setting.system.noise is not None:
+        added = integral(
+            lowest_terms(injection(proof) * proof.timing.scale), estimate_of(proof).first
+        )
     scale, floor, total = (
         in_time(v, mpmath) for v in (proof.timing.scale, proof.values[FLOOR], added)
     )

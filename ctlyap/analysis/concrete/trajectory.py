@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from ctlyap.analysis.figures import new_figure, save_figure
-from ctlyap.analysis.result import Report
+from ctlyap.analysis.report import Report
 from ctlyap.lmi.cone import Floats
 from ctlyap.proof.certificate import Certificate
-from ctlyap.proof.text import bound_of, field_line
+from ctlyap.proof.text import field_line
+from ctlyap.proof.theorem import theorem_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,11 +40,17 @@ class Trajectory(Report):
     """The measure that rounding and the integrator's error may account for."""
     notes: tuple[str, ...]
 
+    @cached_property
+    def statement(self) -> str | None:
+        """The inequality that is proved."""
+        return str(theorem_of(self.certificate)["bound"]) if self.certificate else None
+
     @property
     def _bounded(self) -> Floats:
         """What the bound is about."""
-        best = self.certificate is not None and self.certificate.goal == "best"
-        return np.minimum.accumulate(self.measure) if best else self.measure
+        if self.certificate is None or self.certificate.goal != "best":
+            return self.measure
+        return np.fmin.accumulate(np.where(np.isnan(self.bound), np.nan, self.measure))
 
     @property
     def holds(self) -> bool | None:
@@ -68,7 +76,7 @@ class Trajectory(Report):
             "unbounded": "no bound is proved for this path",
         }
         lines = [f"{self.status}: {heads[self.status]}"]
-        lines += [field_line("bound", bound_of(self.certificate))] if self.certificate else []
+        lines += [field_line("bound", self.statement)] if self.statement else []
         lines.append(field_line("x*", ", ".join(f"{entry:.7g}" for entry in self.minimiser)))
         lines += [field_line("note", note) for note in self.notes]
         width = max(12, len(self.label))
@@ -86,7 +94,7 @@ class Trajectory(Report):
             "holds": self.holds,
             "in_class": self.in_class,
             "notes": list(self.notes),
-            "statement": self.certificate and bound_of(self.certificate),
+            "statement": self.statement,
             **{n: np.where(np.isfinite(a), a, np.array(None)).tolist() for n, a in arrays.items()},
         }
 

@@ -15,16 +15,18 @@ from ctlyap.analysis.concrete.frozen import Frozen, Quantity, in_time, verified
 from ctlyap.analysis.concrete.gram import GramProblem
 from ctlyap.analysis.concrete.interpolant import Interpolant
 from ctlyap.analysis.figures import new_figure, save_figure
-from ctlyap.analysis.result import Report
+from ctlyap.analysis.report import Report
 from ctlyap.builders.conditions import RATE, Term, Unknown
 from ctlyap.builders.family import to_family
 from ctlyap.builders.forms import Vector
+from ctlyap.checker import statement
 from ctlyap.engines.protocol import Engine
 from ctlyap.lmi.cone import Floats
 from ctlyap.model.classes import Component
 from ctlyap.model.errors import ModelError
 from ctlyap.proof.certificate import Certificate
-from ctlyap.proof.text import decrease_text, field_line
+from ctlyap.proof.text import field_line
+from ctlyap.proof.theorem import theorem_of
 
 _CURVATURES = {"convex", "strongly-convex", "weakly-convex", "smooth"}
 
@@ -64,7 +66,8 @@ class WorstCase(Report):
     def __str__(self) -> str:
         """The report that `ctlyap worst-case` prints."""
         when = "" if self.time is None else f" at t = {self.time:g}"
-        slack = f"{decrease_text(self.certificate)} has slack {max(self.slack, 0):.2g} here"
+        decrease = statement.decrease(theorem_of(self.certificate))
+        slack = f"{decrease} has slack {max(self.slack, 0):.2g} here"
         lines = [
             f"worst case in dimension {self.dimension}{when}, with V = 1 and the solution at 0",
             field_line("decrease", slack),

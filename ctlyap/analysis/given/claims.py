@@ -14,9 +14,13 @@ import numpy as np
 import sympy as sp
 from flint import fmpq
 
+from ctlyap.analysis.limits import require_memory
 from ctlyap.builders.build import build, coefficients
 from ctlyap.builders.conditions import FLOOR, RATE, Condition, Unknown
+from ctlyap.builders.family import basis_units
 from ctlyap.lmi import graded
+from ctlyap.lmi.cone import Floats, triangle
+from ctlyap.lmi.family import Block, Family, Layout
 from ctlyap.lmi.graded import ONE, ZERO, Graded, add_to, scalar
 from ctlyap.model import numbers
 from ctlyap.model.field import Field, Ratio
@@ -52,6 +56,8 @@ class Table:
     forms: Mapping[tuple[int, ...], Form]
     unused: frozenset[int] = frozenset()
     """Variables that are held at 0."""
+    units: Floats | None = None
+    """The typical size of each basis vector, where no coefficient is a formula."""
 
     @property
     def size(self) -> int:
@@ -102,6 +108,27 @@ class Table:
         lmi.impose({k: one} for k in self.unused)
         lmi.impose(form for key, form in self.forms.items() if len(key) == 1)
         return lmi
+
+    def family(self, gain: fmpq) -> Family:
+        """The same LMI for a `Prober`. Its variables are 1 and the multipliers."""
+        signed = [k for k, u in enumerate(self.multipliers, 2) if u.sign != "free"]
+        left, right, _ = triangle(self.size)
+        rows = [self.forms.get((i,), {}) for i in range(len(self.condition.values))]
+        rows += [{k: ONE} for k in (FIXED, *signed)]
+        rows += [self.forms.get(key, {}) for key in zip(left.tolist(), right.tolist(), strict=True)]
+        entries = [
+            (0, row, max(k - 1, 0), c * gain if k == GAIN else c)
+            for row, form in enumerate(rows)
+            for k, c in form.items()
+        ]
+        *places, weights = zip(*entries, strict=True)
+        names = ("1", *(unknown.name for unknown in self.multipliers))
+        inequalities = ("1", *(names[k - 1] for k in signed))
+        block = Block(self.condition.name, left, right)
+        data = (np.array(places), np.array(weights, dtype=object))
+        layout = Layout(names, self.condition.values, inequalities, (block,), *data)
+        weights = np.zeros(len(self.condition.values))
+        return Family(layout, units=None if self.units is None else (weights, self.units))
 
     def solution(self, lmi: Graded, point: Form) -> dict[Unknown, Any]:
         """The multipliers at a point that gives the LMI's free variables."""
@@ -183,7 +210,12 @@ class Claim:
     def tables(self) -> list[Table]:
         """The positivity condition and the decrease condition."""
         template, signals, _ = self.certificate({}).inequalities
-        return list(map(self._table, template.conditions, signals))
+        require_memory(template)
+        tables = list(map(self._table, template.conditions, signals))
+        if self.timing is not None:
+            return tables
+        units = basis_units(self.setting, self.certificate({}).inequalities)[1:]
+        return [replace(table, units=own) for table, own in zip(tables, units, strict=True)]
 
     def _table(self, condition: Condition, signals: Matrix) -> Table:
         own = [term.unknown for term in condition.terms if term.unknown.group == condition.name]

@@ -83,10 +83,24 @@ def counterexample(claim: Claim, table: Table, solve: Solve) -> Counterexample |
         explicit = (_Data(rows, [ONE] * rows.shape[1], f, name) for rows, f, name in members)
         candidates = chain(explicit, () if relaxed else _interpolated(here, solve))
         if data := next((data for data in candidates if _breaks(data, here, finer)), None):
-            relaxed = _described(data, finer, sample, exact or bool(data.member))
+            realised = bool(data.member) or (exact and _is_single_valued(data, finer))
+            relaxed = _described(data, finer, sample, realised)
             if relaxed.realised:
                 break
     return relaxed
+
+
+def _is_single_valued(data: _Data, table: Table) -> bool:
+    """Whether calls that the model always makes at one point have one output, as they must."""
+    outputs: dict[tuple[str, str], list[fmpq]] = {}
+    for site in table.condition.sites:
+        output = (table.row(site.point.g) @ data.rows).tolist()
+        if (
+            outputs.setdefault((site.function, str(table.row(site.point.x).tolist())), output)
+            != output
+        ):
+            return False
+    return True
 
 
 def _interpolated(table: Table, solve: Solve) -> Iterator[_Data]:

@@ -15,9 +15,10 @@ from ctlyap.lmi.rational import near
 from ctlyap.model import matrices, numbers
 from ctlyap.model.classes import Component
 from ctlyap.model.matrices import Matrix
-from ctlyap.model.numbers import HALF, ONE, ZERO, short
+from ctlyap.model.numbers import HALF, ONE, ZERO
 from ctlyap.model.setting import Setting
 from ctlyap.model.system import System
+from ctlyap.proof.spelled import number_text
 
 _MOST_TRIED = 64
 
@@ -66,7 +67,7 @@ def _searched(setting: Setting, table: Table) -> Iterator[tuple[Matrix, list[fmp
     low, high = slopes[0] or slopes[-1] / 1000, slopes[-1]
     curvatures, size = np.array([low, high]), len(system.states)
     starts = [(high, low), (high, -low), (ONE, ONE), (ONE, ZERO), (ZERO, ONE)]
-    name = f"{component.name}(u, v) = {short(low / 2)}*u^2 + {short(high / 2)}*v^2"
+    name = f"{component.name}(u, v) = {number_text(low / 2)}*u^2 + {number_text(high / 2)}*v^2"
     for start in islice(product(starts, repeat=size), _MOST_TRIED):
         basis = state = np.array(start, dtype=object)
         while len(basis) < table.size and (now := _step(system, state, curvatures)) is not None:
@@ -169,6 +170,7 @@ def _name(component: Component, M: Matrix) -> str:
     if not any(M.flat):
         return f"{component.name} = 0"
     if not component.operator:
-        return f"{component.name}(x) = {short(M[0, 0] / 2)}*|x|^2"
-    rows = ", ".join(f"[{', '.join(map(short, row))}]" for row in M)
-    return f"{component.name}(x) = {f'[{rows}]' if M[-1, 0] * (len(M) - 1) else short(M[0, 0])}*x"
+        return f"{component.name}(x) = {number_text(M[0, 0] / 2)}*|x|^2"
+    rows = ", ".join(f"[{', '.join(map(number_text, row))}]" for row in M)
+    gain = f"[{rows}]" if len(M) > 1 and M[1, 0] else number_text(M[0, 0])
+    return f"{component.name}(x) = {gain}*x"

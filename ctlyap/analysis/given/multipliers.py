@@ -12,22 +12,34 @@ from flint import fmpq
 
 from ctlyap.analysis.given.claims import FIXED, GAIN, Claim, Table
 from ctlyap.builders.conditions import FLOOR, Unknown
+from ctlyap.engines.session import Session
 from ctlyap.lmi.faces import decide
 from ctlyap.lmi.graded import ONE, ZERO, scalar
-from ctlyap.lmi.margin import Solve, orthonormalise
+from ctlyap.lmi.margin import Memory, Solve, orthonormalise
+from ctlyap.lmi.probe import Prober
 from ctlyap.lmi.problem import Problem, usable
 from ctlyap.lmi.rational import near
 
 Found = dict[Unknown, Any]
 
 
-def multipliers(table: Table, gain: fmpq, solve: Solve) -> Found | None:
-    """Exact multipliers that meet the condition with this gain."""
+def multipliers(table: Table, gain: fmpq, solve: Session) -> Found | None:
+    """Exact multipliers that meet the condition with this gain.
+
+    The search on a face gives short ones. A V that is nearly the best has too thin a margin for it,
+    and needs the recentring of a `Prober`.
+    """
     for lmi in (attempt.lmi(gain) for attempt in table.attempts()):
         face = decide(lmi, solve)
         if point := face.verdict == "feasible" and face.point(solve):
             return table.solution(lmi, point)
-    return None
+    if not table.size:
+        return None
+    probe = Prober(table.family(gain), solve, solve.engine.tolerance, Memory())(1.0)
+    if probe.point is None:
+        return None
+    one, *values = probe.point()
+    return {unknown: v / one for unknown, v in zip(table.multipliers, values, strict=True)}
 
 
 def _largest_gain(table: Table, solve: Solve, limit: fmpq | None = None) -> float:
@@ -59,7 +71,7 @@ def _approaching(best: float, step: float) -> Iterator[fmpq]:
         yield unit * round((best + step * share) / float(unit))
 
 
-def positivity(claim: Claim, solve: Solve, bounding: bool) -> Found | None:
+def positivity(claim: Claim, solve: Session, bounding: bool) -> Found | None:
     """Multipliers that show V ≥ floor·measure, with nearly the largest floor if `bounding`."""
     table = claim.tables[0]
     best = _largest_gain(table, solve) if bounding else 0
@@ -69,7 +81,7 @@ def positivity(claim: Claim, solve: Solve, bounding: bool) -> Found | None:
     return None
 
 
-def fastest(claim: Claim, solve: Solve) -> tuple[Claim, Found] | None:
+def fastest(claim: Claim, solve: Session) -> tuple[Claim, Found] | None:
     """The claim with nearly the best rate that V gives, if that is better, and its multipliers."""
     table, discrete, decay = claim.tables[1], claim.setting.system.discrete, claim.decay
     power = 2 * (1 + len(claim.setting.system.later))

@@ -4,23 +4,26 @@ from __future__ import annotations
 
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, Self, TypeAlias
 
 from flint import fmpq
 
 from ctlyap.analysis.given.counterexample import Counterexample
-from ctlyap.analysis.result import Report
+from ctlyap.analysis.report import Certified
 from ctlyap.builders.conditions import FLOOR
+from ctlyap.checker.statement import factor
 from ctlyap.model.numbers import ONE, short
 from ctlyap.model.setting import Setting
+from ctlyap.model.system import fresh_names
 from ctlyap.proof.certificate import Certificate, Kind
-from ctlyap.proof.text import bound_of, decimal_text, factor_text, field_line, statement
+from ctlyap.proof.spelled import number_text
+from ctlyap.proof.text import field_line, report
 
 Times: TypeAlias = tuple[fmpq, fmpq | None]
 
 
 @dataclass(frozen=True)
-class VerifyResult(Report):
+class VerifyResult(Certified):
     """What is known about a given Lyapunov function."""
 
     status: Literal["proved", "refuted", "undecided"]
@@ -54,25 +57,27 @@ class VerifyResult(Report):
     def exact_rate(self) -> str | None:
         """The same rate as a decimal, a fraction or a formula."""
         rate = self._pace.rate if self._pace else None
-        return None if rate is None else decimal_text(rate)
+        return None if rate is None else number_text(rate)
 
-    @property
-    def bound(self) -> str | None:
-        """The inequality that is proved."""
-        return bound_of(self.certificate) if self.certificate else None
+    def noting(self, text: str) -> Self:
+        if self.status == "undecided":
+            return super().noting(text)
+        return replace(self, hint=f"{self.hint}; {text}" if self.hint else text)
 
     def __str__(self) -> str:
         """The report that `ctlyap verify` prints."""
-        rate = f"V gives the {self.kind} rate {self.exact_rate}" if self.exact_rate else ""
+        given = self.certificate and self.certificate.setting.given
+        shift = given.start + given.history if given else 0
+        notes = {
+            "index": f"this V at step k is the given one at step k{-shift:+}" if shift else "",
+            "rate": f"V gives the {self.kind} rate {self.exact_rate}" if self.exact_rate else "",
+            "hint": self.hint,
+        }
         lines = [
             f"{self.status}: {self.reason or self.claim}",
-            statement(self.certificate) if self.certificate else field_line("claim", self.claim),
+            report(self.theorem) if self.theorem else field_line("claim", self.claim),
             str(self.counterexample or ""),
-            *(
-                field_line(name, text)
-                for name, text in (("rate", rate), ("hint", self.hint))
-                if text
-            ),
+            *(field_line(name, text) for name, text in notes.items() if text),
         ]
         return "\n".join(filter(None, lines))
 
@@ -82,23 +87,34 @@ class VerifyResult(Report):
         return {name: getattr(self, name) for name in names} | {
             "measure": self.certificate and self.certificate.setting.measure,
             "at": self.certificate and self.certificate.setting.at,
+            "lyapunov": self.lyapunov and str(self.lyapunov),
             "counterexample": self.counterexample and asdict(self.counterexample),
         }
 
 
+def _name(setting: Setting) -> str:
+    return next(fresh_names("V", setting.echo.names))
+
+
 def _sides(setting: Setting, rate: Any) -> tuple[str, str]:
     """The two sides of the decrease condition."""
-    factor = decimal_text(rate) if isinstance(rate, fmpq) and rate.q < 10**9 else factor_text(rate)
+    V, text = _name(setting), number_text(rate)
     if not setting.system.discrete:
-        return "V'", f"-{factor}*V" if rate else "0"
+        return f"{V}'", f"-{factor(text)}*{V}" if rate else "0"
     period = 1 + len(setting.system.later)
-    return f"V[k+{period}]", "V[k]" if rate == ONE else f"({factor})^{2 * period}*V[k]"
+    return f"{V}[k+{period}]", f"{V}[k]" if rate == ONE else f"({text})^{2 * period}*{V}[k]"
 
 
 def claim_text(setting: Setting, rate: Any, times: Times) -> str:
-    """What is to be shown."""
+    """What is to be shown, for V with the k that the user wrote."""
+    assert setting.given is not None
+    first, period = max(0, -setting.given.start), 1 + len(setting.system.later)
     when = f" for t > {times[0]}" * bool(times[0]) + f" until t = {times[1]}" * bool(times[1])
-    return f"V >= 0 and {' <= '.join(_sides(setting, rate))}{when}"
+    if period > 1:
+        when = f" for k = {first}, {first + period}, {first + 2 * period}, ..."
+    elif first:
+        when = f" for k >= {first}"
+    return f"{_name(setting)} >= 0 and {' <= '.join(_sides(setting, rate))}{when}"
 
 
 def unproved(
@@ -109,7 +125,7 @@ def unproved(
         reason = f"no multipliers were found for the {condition} condition, and no counterexample"
         return VerifyResult("undecided", claim, reason)
     gap = f"{' exceeds '.join(_sides(setting, rate))} by "
-    gap = "V = -" if found.condition == "positivity" else gap
+    gap = f"{_name(setting)} = -" if found.condition == "positivity" else gap
     reason = f"{gap}{short(found.violation)} at the points below"
     if not found.realised:
         reason += ". They obey the class's inequalities, but no member is known to have them"

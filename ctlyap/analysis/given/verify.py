@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from typing import Any, Unpack
 
 import sympy as sp
@@ -16,6 +16,7 @@ from ctlyap.analysis.given.counterexample import Counterexample, counterexample
 from ctlyap.analysis.given.guesses import in_formulas
 from ctlyap.analysis.given.verdict import Times, claim_text, unproved
 from ctlyap.analysis.given.verdict import VerifyResult as VerifyResult
+from ctlyap.analysis.limits import Offer, answered
 from ctlyap.builders.conditions import FLOOR
 from ctlyap.engines.protocol import Engine
 from ctlyap.engines.session import Session
@@ -24,10 +25,11 @@ from ctlyap.model.errors import ModelError
 from ctlyap.model.field import TooHard, simplified
 from ctlyap.model.formulas import FormulaScope, T, formula, integral, plain
 from ctlyap.model.numbers import ONE, ZERO, Number
-from ctlyap.model.scalars import NeedsFormulas, Scope, constant
+from ctlyap.model.scalars import CONSTANTS, NeedsFormulas, Scope, constant, mentioned
 from ctlyap.model.setting import ModelLike, Question, Setting, definitions_of, prepare
 from ctlyap.proof import verifier
 from ctlyap.proof.certificate import Certificate, Timing
+from ctlyap.proof.noise import NeedsSmoothness
 from ctlyap.proof.signs import Range
 
 _ROUNDED = 10**30
@@ -51,13 +53,16 @@ def verify(
     positive number. A model with noise is verified on its drift. The rest is as for `best_rate`.
     """
     task = _Task(find_model(model), lyapunov, *split(asked), rate, start, until)
-    result = task.answer()
+    nothing = partial(VerifyResult, "undecided", "V >= 0, and V decreases")
+    return answered(partial(_verify, task), nothing, task.engine, asked.get("time_limit"))
+
+
+def _verify(task: _Task, offer: Offer[VerifyResult]) -> VerifyResult:
     try:
-        _ = result.bound
-    except ModelError as error:
+        return replace(task, offer=offer).answer().finished()
+    except (NeedsSmoothness, TooHard) as error:
         # The claim itself stands where the noise's term, or a limit of sympy's, is out of reach.
         return replace(replace(task, bounding=False).run(), hint=f"there is no bound: {error}")
-    return result
 
 
 def verify_given(
@@ -84,26 +89,64 @@ class _Task:
     until: Number | str | None
     bounding: bool = True
     """Whether to seek V ≥ floor·measure with a positive floor."""
+    offer: Offer[VerifyResult] = None
+    history: int = 0
+    """The least number of earlier steps that V is to hold."""
+    used: frozenset[str] = frozenset()
+    """Names that count as used, because an earlier form of the question used them."""
 
     def answer(self) -> VerifyResult:
         """The verdict; with the distance as measure if V bounds only that, or with a hint."""
         if not isinstance(self.lyapunov, str) or not self.lyapunov.strip():
             raise ModelError("the Lyapunov function must be a text such as 'f(x) + |x|^2/2'")
         result = self.run()
+        if result.status != "proved" and (settled := self._after_transient()):
+            later = settled.answer()
+            if later.status == "proved":
+                return later
+        self._offer(result)
         found, chosen = result.certificate, self.question.get("measure")
         if found and not found.values[FLOOR] and found.setting.measure == "value" and not chosen:
             second = replace(self, question=self.question | Question(measure="distance")).run()
             return second if second.certificate and second.certificate.values[FLOOR] else result
         if not found and self.rate is not None and not result.hint:
-            slower = replace(self, rate=None, bounding=False).run()
+            slower = replace(
+                self, rate=None, bounding=False, offer=None, used=mentioned(self.rate)
+            ).run()
             if slower.exact_rate:
                 return replace(result, hint=f"V gives the rate {slower.exact_rate}")
         return result
 
+    def _after_transient(self) -> _Task | None:
+        """The claim from a later step on, if the first steps confine the state to a subspace."""
+        try:
+            plain = prepare(self.model, used=CONSTANTS, **self.question)
+            given = self._prepare(exact=False).given
+        except ModelError:  # With symbols there is no one subspace.
+            return None
+        if self.history or given is None or not plain.system.transient:
+            return None
+        return replace(self, history=given.history + plain.system.transient)
+
+    def _offer(self, result: VerifyResult) -> None:
+        if self.offer:
+            self.offer(result)
+
+    def _prepare(self, exact: bool) -> Setting:
+        used = self.used | mentioned(self.rate, self.start, self.until)
+        return prepare(
+            self.model,
+            lyapunov=self.lyapunov,
+            history=self.history,
+            exact=exact,
+            used=used,
+            **self.question,
+        )
+
     def run(self) -> VerifyResult:
         """In rationals if no coefficient varies; failing that, in formulas with nothing rounded."""
         try:
-            setting = prepare(self.model, lyapunov=self.lyapunov, **self.question)
+            setting = self._prepare(exact=False)
             rate = None if setting.symbolic else self._rate(setting)
         except (ModelError, NeedsFormulas):
             rate = None  # There may be symbols. A real fault comes up again below.
@@ -112,7 +155,7 @@ class _Task:
             first = self._in_rationals(Claim(setting, rate), self._times(setting))
         if first and first.certificate and first.certificate.decay.q < _ROUNDED:
             return first
-        setting = prepare(self.model, lyapunov=self.lyapunov, exact=True, **self.question)
+        setting = self._prepare(exact=True)
         rate, times = self._rate(setting), self._times(setting)
         try:
             result = self._exactly(setting, rate, times)
@@ -132,8 +175,11 @@ class _Task:
                 own = _timed(setting, own.decay, times)
             return _checked(own.certificate(lower | found))
 
-        asked, faster = proof(claim, decrease), multipliers.fastest(claim, solve)
-        best, text = proof(*faster) if faster else None, claim_text(setting, claim.decay, times)
+        asked, text = proof(claim, decrease), claim_text(setting, claim.decay, times)
+        if asked:
+            self._offer(VerifyResult("proved", text, certificate=asked, best=asked))
+        faster = multipliers.fastest(claim, solve)
+        best = proof(*faster) if faster else None
         # A rounded irrational is better replaced by the short decimal beyond it.
         shown = best if best and (self.rate is None or claim.decay.q > _ROUNDED) else asked
         return VerifyResult("proved", text, "", "", shown, best or asked) if asked else None
@@ -160,6 +206,7 @@ class _Task:
         asked, best = claim.certificate(lower | decrease[1]), None
         if fault := verifier.verify(asked).reason:
             return VerifyResult("undecided", text, fault)
+        self._offer(VerifyResult("proved", text, certificate=asked, best=asked))
         varies = any(formula(v).has(T) for u, v in asked.values.items() if u.in_function)
         if not varies and (faster := in_formulas(claim, decreasing, None, self.engine)):
             power, gain = 2 * (1 + len(setting.system.later)), formula(faster[0])

@@ -3,15 +3,20 @@
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, Unpack
 
 from flint import fmpq
 
+from ctlyap.analysis.alternatives import alternative
 from ctlyap.analysis.asking import Asked, split
 from ctlyap.analysis.constant import Candidates
-from ctlyap.analysis.result import Certified, Status
+from ctlyap.analysis.limits import Offer, answered
+from ctlyap.analysis.report import Certified
+from ctlyap.analysis.result import Status
 from ctlyap.analysis.timed.schedule import best_point, free_exponents
 from ctlyap.analysis.timed.time_change import time_change
 from ctlyap.analysis.timed.varying import varying_rate
@@ -20,7 +25,7 @@ from ctlyap.builders.conditions import FLOOR
 from ctlyap.builders.ito import affordable
 from ctlyap.engines.protocol import Engine
 from ctlyap.engines.session import Session
-from ctlyap.model.catalogue import find_model
+from ctlyap.model.catalogue import Model, find_model
 from ctlyap.model.errors import ModelError
 from ctlyap.model.field import TooHard
 from ctlyap.model.numbers import Number
@@ -29,7 +34,7 @@ from ctlyap.model.setting import Measure, ModelLike, Question, Setting, prepare
 from ctlyap.model.syntax import plain_name
 from ctlyap.proof.certificate import Certificate
 from ctlyap.proof.noise import Decay, NeedsSmoothness, decays
-from ctlyap.proof.text import field_line, statement
+from ctlyap.proof.text import field_line, report
 from ctlyap.proof.verifier import verify
 
 _TOL = 2e-6
@@ -52,7 +57,10 @@ class BoundResult(Certified):
 
     @property
     def bias_exponent(self) -> float | None:
-        """p in t^−p, log factors aside; None where it falls faster than every power."""
+        """p in t^−p, log factors aside; None where it falls faster than every power.
+
+        It is −inf where it grows faster than every power.
+        """
         return None if self.bias is None else self.bias.exponent
 
     @property
@@ -67,22 +75,28 @@ class BoundResult(Certified):
 
     def __str__(self) -> str:
         """The report that `ctlyap bound` prints."""
-        if self.certificate is None:
+        if self.theorem is None:
             return f"{self.status}: {self.reason}"
         best = ", ".join(f"{name} = {value}" for name, value in self.parameters.items())
         fields = {
-            "bias": f"behaves {self.bias}",
-            "variance": f"behaves {self.variance}",
-            "schedule": best and f"the best has {best}",
+            "bias": str(self.bias),
+            "variance": str(self.variance),
+            "schedule": best and f"the best that was found has {best}",
+            "note": self.reason,
         }
         head = f"proved: a bound that {'tends' if self.vanishes else 'does not tend'} to zero"
         lines = (field_line(name, text) for name, text in fields.items() if text)
-        return "\n".join([head, statement(self.certificate), *lines])
+        return "\n".join([head, report(self.theorem), *lines])
 
     def to_json(self) -> dict[str, Any]:
-        """The result as plain data."""
+        """The result as plain data. JSON has no infinity, so −inf is the least float."""
         names = ("status", "measure", "at", "reason", "bound", "vanishes")
-        return {n: getattr(self, n) for n in (*names, "bias_exponent", "variance_exponent")} | {
+        bias, variance = self.bias_exponent, self.variance_exponent
+        return {name: getattr(self, name) for name in names} | {
+            "bias": self.bias and str(self.bias),
+            "variance": self.variance and str(self.variance),
+            "bias_exponent": bias and max(bias, -sys.float_info.max),
+            "variance_exponent": variance and max(variance, -sys.float_info.max),
             "bias_log_power": self.bias and self.bias.logs,
             "variance_log_power": self.variance and self.variance.logs,
             "lyapunov": self.lyapunov and str(self.lyapunov),
@@ -105,8 +119,24 @@ def bound(
     are those of `best_rate`.
     """
     question, engine = split(asked)
+    work = partial(_bound, find_model(model), lyapunov, over, bool(psd), question, engine)
+    about = (question.get("measure") or "value", question.get("at") or "")
+    return answered(
+        work, partial(BoundResult, "undecided", *about), engine, asked.get("time_limit")
+    )
+
+
+def _bound(
+    model: Model,
+    lyapunov: str | None,
+    over: Mapping[str, tuple[Number | str, Number | str]] | None,
+    psd: bool,
+    question: Question,
+    engine: Engine,
+    offer: Offer[BoundResult],
+) -> BoundResult:
     params = question.get("params") or {}
-    ranges = dict.fromkeys(free_exponents(find_model(model), params), _USUAL_EXPONENTS) | {
+    ranges = dict.fromkeys(free_exponents(model, params), _USUAL_EXPONENTS) | {
         plain_name(name): span for name, span in (over or {}).items()
     }
     if len(ranges) > 2 or ranges.keys() & set(map(plain_name, params)):
@@ -120,23 +150,47 @@ def bound(
 
     def answer(values: list[fmpq]) -> BoundResult:
         if lyapunov is None:
-            return _searched(_noisy(model, at(values)), bool(psd), engine)
-        return _given(model, lyapunov, at(values), engine)
+            found = _searched(_noisy(model, at(values)), psd, engine)
+        else:
+            found = _given(model, lyapunov, at(values), engine)
+        return replace(found, parameters=dict(zip(ranges, values, strict=True)))
+
+    def exponent(values: list[fmpq]) -> float:
+        setting = _noisy(model, at(values))
+        if lyapunov is None and time_change(setting) is None:
+            weight = WeightSearch(affordable(setting), psd, Session(engine), _TOL).quietest()
+            return weight.exponents[1] if weight else -math.inf
+        return _exponent(answer(values))
+
+    scores = [-math.inf]
 
     def score(values: list[fmpq]) -> float:
         try:
-            setting = _noisy(model, at(values))
-            if lyapunov is None and time_change(setting) is None:
-                weight = WeightSearch(affordable(setting), psd, Session(engine), _TOL).quietest()
-                return weight.exponents[1] if weight else -math.inf
-            return _exponent(answer(values))
+            found = exponent(values)
+            if offer and found > max(scores) and (interim := answer(values)).certificate:
+                scores.append(found)
+                offer(interim)
         except ModelError:  # The schedule is undefined here. If it is everywhere, that shows below.
             return -math.inf
+        return found
 
     value, best = best_point(score, spans) if spans else (0.0, [])
     if value == -math.inf:
         best = [(low + 3 * high) / 4 for low, high in spans]
-    return replace(answer(best), parameters=dict(zip(ranges, best, strict=True)))
+    result = answer(best)
+    if result.status != "none" or (lyapunov is not None and not spans):
+        return result
+    if spans:
+        reason = "no exponent that was tried has a bound, which rules out no other"
+        return replace(result, status="undecided", reason=reason, parameters={})
+    if offer:
+        offer(result)
+
+    def bound_of(other: Question) -> str:
+        return "a bound" if _searched(_noisy(model, other), psd, engine).certificate else ""
+
+    hint = alternative(_noisy(model, question), question, bound_of)
+    return result.noting(hint) if hint else result
 
 
 def _exponent(result: BoundResult) -> float:

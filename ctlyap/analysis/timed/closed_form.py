@@ -53,6 +53,16 @@ def for_every_mu(unit: Certificate, setting: Setting) -> Certificate:
     return replace(unit, setting=setting, decay=ZERO, values=values, timing=timing)
 
 
+def _without_closed_form(
+    unit: RateResult, model: ModelLike, question: Question, psd: bool, engine: Engine, tol: float
+) -> RateResult:
+    """There is no rate at μ = 1, which rules out one for every μ, but says nothing of another μ."""
+    if question.get("mu") in (None, "mu"):
+        return replace(unit, reason=f"at mu = 1, {unit.reason}")
+    own = steady_rate(Candidates(prepare(model, **question), 0, psd), engine, tol)
+    return own.noting("there is no closed form for every mu") if own.proof else own
+
+
 def closed_form_rate(
     model: ModelLike, question: Question, psd: bool, engine: Engine, tol: float
 ) -> RateResult:
@@ -71,7 +81,7 @@ def closed_form_rate(
         raise ModelError("a closed form needs constant coefficients, no noise and no idle state")
     result = steady_rate(Candidates(unit, 0, psd), engine, tol)
     if result.certificate is None:
-        return result
+        return _without_closed_form(result, model, question, psd, engine, tol)
     try:
         certificate = for_every_mu(result.certificate, setting)
         reason = verify(certificate).reason
@@ -80,10 +90,8 @@ def closed_form_rate(
     unknown = replace(result, rate=None, bracket=(-math.inf, math.inf))
     if reason:
         reason = f"no closed form was found: {reason}"
-        return replace(unknown, status="undecided", tight=False, reason=reason, certificate=None)
-    result = replace(
-        result, certificate=certificate, reason="a quadratic attains it" * result.tight
-    )
+        return replace(unknown, status="undecided", tight=False, reason=reason, proof=None)
+    result = replace(result, proof=certificate, reason="a quadratic attains it" * result.tight)
     if given in (None, "mu"):
         return replace(result, rate=None, bracket=unknown.bracket)
     if (mu := constant(given, "mu")) <= 0:

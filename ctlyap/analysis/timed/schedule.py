@@ -11,6 +11,7 @@ from flint import fmpq
 from ctlyap.lmi.rational import near, simplest
 from ctlyap.model.catalogue import Model
 from ctlyap.model.equations import RESERVED, read_equations
+from ctlyap.model.meaning import Written
 from ctlyap.model.syntax import parse_expression, plain_name
 
 Span: TypeAlias = tuple[fmpq, fmpq]
@@ -20,9 +21,12 @@ _STEPS, _REFINEMENTS = 8, 12
 def free_exponents(model: Model, params: Mapping[str, object]) -> list[str]:
     """The names without a value that stand in an exponent."""
     equations = read_equations(model.equations)
-    given = {**model.defaults, **equations.defaults} | {plain_name(n): v for n, v in params.items()}
+    given: dict[str, object] = {**model.defaults, **equations.defaults} | {
+        plain_name(n): v for n, v in params.items()
+    }
     roots = [
         *equations.dynamics,
+        *(v.node for v in given.values() if isinstance(v, Written)),
         *(parse_expression(v) for v in given.values() if isinstance(v, str)),
     ]
     powers = (node for root in roots for node in root.walk() if node.kind == "power")

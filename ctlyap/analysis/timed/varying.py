@@ -70,7 +70,7 @@ def _proved(result: RateResult, certificate: Certificate, slack: float) -> RateR
         kind=certificate.claim[0],
         rate=rate,
         bracket=_ANY if rate is None else (rate, rate * slack),
-        certificate=certificate,
+        proof=certificate,
     )
 
 
@@ -83,7 +83,14 @@ def _by_weights(candidates: Candidates, engine: Engine, tol: float, choose: Choo
     if not weight:
         if search.unsure:
             return _undecided(result, f"{engine.name} could neither find a V nor rule one out")
-        return replace(result, kind="polynomial", bracket=(-math.inf, float(LEAST_RATE)))
+        if not search.rules_out_every_rate():
+            least = f"{float(LEAST_RATE):g}"
+            return _undecided(
+                result,
+                f"no power of t from {least} on was found, and the search "
+                "stops there: a smaller power, or a logarithm, may still hold",
+            )
+        return replace(result, kind="polynomial", bracket=(-math.inf, 0.0))
     if not certificate:
         return _undecided(result, "a V exists for large t, but no exact one was found")
     best, beyond, converged = weight.edge

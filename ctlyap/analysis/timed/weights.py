@@ -9,8 +9,9 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
+import sympy as sp
 from flint import fmpq
 
 from ctlyap.builders.build import build
@@ -18,12 +19,13 @@ from ctlyap.builders.family import aligned
 from ctlyap.builders.ito import affordable, ito_terms
 from ctlyap.builders.laurent import Ansatz
 from ctlyap.builders.powers import Powers
-from ctlyap.lmi.faces import decide
+from ctlyap.lmi.faces import decide, is_plainly_infeasible
 from ctlyap.lmi.graded import Entry, Graded
 from ctlyap.lmi.halfline import by_partial_sums, by_squares
 from ctlyap.lmi.margin import Solve, Verdict
 from ctlyap.lmi.rational import Edge, largest_feasible, near, simplest
 from ctlyap.model.classes import Component
+from ctlyap.model.field import Field
 from ctlyap.model.numbers import ONE, ZERO
 from ctlyap.model.setting import Setting
 from ctlyap.proof.certificate import Certificate, Timing
@@ -126,6 +128,25 @@ class WeightSearch:
                 powers = [power for entry in best[0].noise() for power in lmi.cleaned(entry)]
                 return Weight(forms[forms.index(best[0]) :], best[1], max(powers, default=None))
         return None
+
+    def rules_out_every_rate(self) -> bool:
+        """Whether each form that was tried is infeasible at an infinitesimal rate, or even at 0.
+
+        A V for one rate is also one for any slower rate, so that settles those below `LEAST_RATE`.
+        """
+        epsilon = sp.Dummy("epsilon", positive=True)
+        numbers = Field([epsilon])
+
+        def is_positive(number: Any) -> bool:
+            """The lowest power of epsilon outweighs the others."""
+            ratio = numbers(number)
+            return bool(ratio and ratio.top.coeffs()[-1] * ratio.bottom.coeffs()[-1] > 0)
+
+        return all(
+            is_plainly_infeasible(form.lmi(cast(fmpq, numbers(epsilon))), is_positive)
+            or self._probe(form, ZERO) == "infeasible"
+            for form in dict.fromkeys(form for form, _ in list(self._faces))
+        )
 
     @property
     def _slack(self) -> fmpq:

@@ -1,0 +1,66 @@
+"""The check of a certificate, within a time limit."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Literal, Self
+
+from ctlyap.analysis.limits import Offer, answered, require_time_limit
+from ctlyap.analysis.report import Certified
+from ctlyap.proof.certificate import Certificate
+from ctlyap.proof.storage import check_json, read_json
+from ctlyap.proof.text import report
+from ctlyap.proof.theorem import to_json
+from ctlyap.proof.verifier import verify
+
+
+@dataclass(frozen=True)
+class CheckResult(Certified):
+    """The verdict on a certificate, and unless that is "proved", the first thing that fails."""
+
+    status: Literal["proved", "refuted", "undecided"]
+    reason: str = ""
+    certificate: Certificate | None = None
+
+    def noting(self, text: str) -> Self:
+        return replace(self, reason=text)
+
+    def __str__(self) -> str:
+        """The report that `ctlyap check` prints."""
+        return (
+            f"proved\n{report(self.theorem)}" if self.theorem else f"{self.status}: {self.reason}"
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        """The result as plain data."""
+        data: dict[str, Any] = {"status": self.status, "reason": self.reason}
+        if self.certificate is None or self.theorem is None:
+            return data
+        data |= {key: self.theorem[key] for key in ("kind", "measure", "at", "bound")}
+        data |= {"rate": self.certificate.safe_rate, "converges": self.certificate.converges}
+        return data | {"lyapunov": str(self.lyapunov)}
+
+
+def check(
+    source: Certificate | dict[str, Any] | str | os.PathLike[str], time_limit: float | None = None
+) -> CheckResult:
+    """Verify a certificate, its JSON data or its file, without any engine.
+
+    The fast verifier and the independent checker must both accept it, and its claim. After
+    `time_limit` seconds the status is `undecided`.
+    """
+    require_time_limit(time_limit)
+    data = source if isinstance(source, Certificate | dict) else read_json(source)
+    return answered(partial(_checked, data), partial(CheckResult, "undecided"), None, time_limit)
+
+
+def _checked(data: Any, _: Offer[CheckResult]) -> CheckResult:
+    if isinstance(data, Certificate):
+        if (verdict := verify(data)).status != "proved":
+            return CheckResult(verdict.status, verdict.reason)
+        data = to_json(data)
+    verdict, certificate = check_json(data)
+    proved = verdict.status == "proved"
+    return CheckResult(verdict.status, verdict.reason, certificate if proved else None)

@@ -1,0 +1,71 @@
+"""What all results share: their theorem, and how a notebook shows them."""
+
+from __future__ import annotations
+
+import html
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self, cast
+
+from ctlyap.checker import statement
+from ctlyap.proof.certificate import Certificate
+from ctlyap.proof.estimate import Lyapunov
+from ctlyap.proof.theorem import Theorem, estimate_of, theorem_of
+
+
+class Report:
+    """A result that a notebook shows as the command prints it, below its formulas in LaTeX."""
+
+    def _repr_latex_(self) -> str | None:
+        """The proved bound and V, if the result has them."""
+        from ctlyap.proof.latex import bound_latex
+
+        theorem = getattr(self, "theorem", None)
+        if theorem is None or getattr(self, "status", "") != "proved":
+            return None
+        V = f"{theorem['claim']['function']} = {statement.lyapunov(theorem)}"
+        return f"{bound_latex(theorem['bound'])}\n\n{bound_latex(V)}"
+
+    def _repr_html_(self) -> str:
+        formulas = (self._repr_latex_() or "").split("\n\n")
+        paragraphs = "".join(f"<p>{html.escape(formula)}</p>" for formula in formulas if formula)
+        return f"{paragraphs}<pre>{html.escape(str(self))}</pre>"
+
+
+class Certified(Report):
+    """A result that has a certificate if it is proved. Its report is worked out when first read."""
+
+    if TYPE_CHECKING:
+
+        @property
+        def certificate(self) -> Certificate | None: ...
+
+    @cached_property
+    def theorem(self) -> Theorem | None:
+        """The certificate as plain data, which the independent checker has seen."""
+        return theorem_of(self.certificate) if self.certificate else None
+
+    @cached_property
+    def lyapunov(self) -> Lyapunov | None:
+        """The function that proves the rate."""
+        return estimate_of(self.certificate).V if self.certificate and self.theorem else None
+
+    @property
+    def bound(self) -> str | None:
+        """The inequality that is proved."""
+        return self.theorem["bound"] if self.theorem else None
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether a better engine, or more time, would have nothing to add."""
+        return bool(cast(Any, self).status != "undecided")
+
+    def noting(self, text: str) -> Self:
+        """The result, with this remark after its reason."""
+        own: Any = self
+        return cast(Self, replace(own, reason=f"{own.reason}; {text}" if own.reason else text))
+
+    def finished(self) -> Self:
+        """The result with its report worked out, and ready to be sent to another process."""
+        _ = self.lyapunov
+        return self

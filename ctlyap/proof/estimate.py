@@ -1,0 +1,81 @@
+"""What a certificate shows about the measure, as exact numbers and formulas."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from flint import fmpq
+
+from ctlyap.builders.conditions import Template, Unknown, matrix_entry
+from ctlyap.checker import statement
+from ctlyap.model.numbers import ONE
+from ctlyap.proof.spelled import number_text
+
+
+@dataclass(frozen=True)
+class Lyapunov:
+    """V = Σ weights[f]·f + Σ P[i][j]·<vectors[i], vectors[j]>, with x* = 0 and f* = 0."""
+
+    weights: dict[str, Any]
+    vectors: tuple[str, ...]
+    P: tuple[tuple[Any, ...], ...]
+    definitions: dict[str, str]
+    """What the names that are not in the model stand for."""
+
+    def terms(self) -> list[tuple[Any, str]]:
+        """Each nonzero term's coefficient and text."""
+        terms = [(weight, name) for name, weight in self.weights.items()]
+        for i, first in enumerate(self.vectors):
+            terms.append((self.P[i][i], f"|{first}|^2"))
+            later = enumerate(self.vectors[i + 1 :], i + 1)
+            terms += [(2 * self.P[i][j], f"<{first}, {second}>") for j, second in later]
+        return [term for term in terms if term[0]]
+
+    def __str__(self) -> str:
+        """V exactly, as `verify` reads it."""
+        text = statement.signed_sum(spelled(self.terms()))
+        return statement.with_definitions(text, self.definitions)
+
+
+def spelled(terms: Iterable[tuple[Any, str]]) -> list[list[str]]:
+    """The terms with their coefficients as exact text."""
+    return [[number_text(c), text] for c, text in terms]
+
+
+def function_of(
+    template: Template, values: Mapping[Unknown, Any], definitions: Mapping[str, str]
+) -> Lyapunov:
+    """The function that has these values for the template's weights and entries of P."""
+    names, places = template.vectors, range(len(template.vectors))
+    P = tuple(
+        tuple(values[matrix_entry(names[min(i, j)], names[max(i, j)])] for j in places)
+        for i in places
+    )
+    weights = {u.name: values[u] for u in template.unknowns if u.group == "weights"}
+    return Lyapunov(weights, names, P, dict(definitions))
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """V falls at the rate `decay`, and from `first` on the measure is at most V(first) times:
+
+    - constant·exp(−decay·(t − first)), or its like for a method; or else
+    - 1/weight(t), where the coefficients vary.
+
+    With neither, V is only nonnegative. Noise adds σ²·variance/weight, or with a constant,
+    σ²·variance·(1 − exp(−decay·(t − first))), in which a decay of 0 leaves t − first.
+    """
+
+    V: Lyapunov
+    decay: Any
+    first: fmpq
+    constant: Any = None
+    weight: Any = None
+    variance: Any = None
+    start: Lyapunov | None = None
+    """V at the first time, in the user's own variables."""
+    pole: bool = False
+    scale: Any = ONE
+    """What the certificate's values were multiplied by, to give V."""

@@ -1,0 +1,192 @@
+"""A certificate as plain data that holds the whole theorem. It is also the file, in version 2."""
+
+from __future__ import annotations
+
+from typing import Any, TypeAlias
+
+from flint import fmpq
+
+from ctlyap import checker
+from ctlyap.builders.conditions import FLOOR
+from ctlyap.checker import statement
+from ctlyap.model.equilibrium import rest_point
+from ctlyap.model.matrices import Matrix, exact_text
+from ctlyap.model.setting import Setting
+from ctlyap.model.system import Label, fresh_names
+from ctlyap.proof.certificate import Certificate, CertificateError
+from ctlyap.proof.estimate import Estimate, function_of, spelled
+from ctlyap.proof.spelled import abridged, number_text, rounded_up
+
+Theorem: TypeAlias = dict[str, Any]
+"""JSON data, with every number or formula exact, in a string. docs/formats.md lists the keys."""
+
+
+def estimate_of(certificate: Certificate) -> Estimate:
+    """What follows for the measure if the certificate verifies."""
+    system, floor = certificate.setting.system, certificate.values[FLOOR]
+    if certificate.timing and not system.discrete:
+        from ctlyap.proof.in_time import estimate_in_time
+
+        return estimate_in_time(certificate)
+    V = function_of(certificate.inequalities.template, certificate.values, system.definitions)
+    first = fmpq(certificate.history + system.transient)
+    return Estimate(V, certificate.decay, first, rounded_up(1 / floor) if floor else None)
+
+
+def theorem_of(certificate: Certificate) -> Theorem:
+    """The data of a verified certificate, once the independent checker has had its say."""
+    theorem = to_json(certificate)
+    if objection := checkers_objection(theorem):
+        raise CertificateError(f"the independent checker does not accept this proof: {objection}")
+    return theorem
+
+
+def checkers_objection(theorem: Theorem) -> str:
+    """What the checker has against it, if anything. Only a proof in formulas may be beyond it."""
+    verdict = checker.check(theorem)
+    excused = verdict.status == "undecided" and theorem["lyapunov"]["time"] is not None
+    return "" if excused else verdict.reason
+
+
+def to_json(certificate: Certificate) -> Theorem:
+    """The data of a certificate, which nothing here checks."""
+    setting = certificate.setting
+    theorem: Theorem = shared_fields(certificate) | {
+        "version": checker.VERSION,
+        "claim": _claim(certificate),
+        "system": _system(setting),
+        "multipliers": {
+            condition.name: [
+                [*place, exact_text(certificate.values[unknown])]
+                for unknown, place in condition.places.items()
+                if certificate.values.get(unknown)
+            ]
+            for condition in certificate.inequalities.template.conditions
+            if condition.name != "psd"
+        },
+    }
+    theorem["model"] |= {"reader": setting.reader, "echo": _echo(setting)}
+    return theorem | {"bound": statement.bound(theorem), "checksum": checker.checksum(theorem)}
+
+
+def shared_fields(certificate: Certificate) -> dict[str, Any]:
+    """The fields that versions 1 and 2 have in common, with `version` and `bound` left open."""
+    setting, timing, (kind, rate) = certificate.setting, certificate.timing, certificate.claim
+    V = function_of(certificate.inequalities.template, certificate.values, {})
+    return {
+        "format": checker.FORMAT,
+        "version": None,
+        "model": {
+            "equations": setting.equations,
+            "parameters": {name: str(value) for name, value in setting.parameters.items()},
+            "constants": {name: _text(v) or "inf" for name, v in setting.constants.items()},
+            "rounded": {name: str(value) for name, value in setting.rounded.items()},
+            "exact": setting.exact,
+        },
+        "classes": {name: str(component) for name, component in setting.components.items()},
+        "kind": kind,
+        "measure": setting.measure,
+        "at": setting.at,
+        "rate": _text(rate),
+        "bound": None,
+        "lyapunov": {
+            "given": setting.given and setting.given.text,
+            "values": setting.values and list(setting.values),
+            "goal": certificate.goal,
+            "decay": exact_text(certificate.decay),
+            "time": timing and {key: _text(value) for key, value in timing._asdict().items()},
+            "history": certificate.history,
+            "psd": certificate.psd,
+            "weights": {name: exact_text(weight) for name, weight in V.weights.items()},
+            "vectors": list(V.vectors),
+            "P": [list(map(exact_text, row)) for row in V.P],
+            "floor": exact_text(certificate.values[FLOOR]),
+        },
+    }
+
+
+def _text(value: Any) -> str | None:
+    return None if value is None else exact_text(value)
+
+
+def _echo(setting: Setting) -> dict[str, list[str]]:
+    """The model as it was understood, with explicit products and brackets."""
+    values = sorted(setting.echo.parameters.items())
+    return {
+        "equations": list(map(str, setting.echo.equations)),
+        "parameters": [f"{n} = {abridged(v) if isinstance(v, fmpq) else v}" for n, v in values],
+    }
+
+
+def _system(setting: Setting) -> dict[str, Any]:
+    system, components = setting.system, setting.components.values()
+
+    def rows(matrix: Matrix | None) -> list[list[str]]:
+        return [] if matrix is None else [list(map(exact_text, row)) for row in matrix]
+
+    def label(named: Label) -> list[Any]:
+        return [named.name, named.offset, named.function]
+
+    return {
+        "discrete": system.discrete,
+        "states": list(map(label, system.states)),
+        "outputs": list(map(label, system.outputs)),
+        "measured": label(system.measured_label),
+        "operators": [c.name for c in components if c.operator],
+        "inequalities": {
+            c.name: [[[list(key), str(n)] for key, n in own.items()] for own in c.custom.values()]
+            for c in components
+            if c.custom
+        },
+        "phases": [
+            {
+                "dynamics": rows(phase.dynamics),
+                "points": rows(phase.points),
+                "measured": rows(phase.measured)[0],
+                "directions": rows(phase.directions),
+            }
+            for phase in (system, *system.later)
+        ],
+        "searches": list(system.searches),
+        "noise": None if system.noise is None else list(map(exact_text, system.noise)),
+        "rest": rows(rest_point(system) if system.outputs else None),
+        "transient": system.transient,
+    }
+
+
+def _claim(certificate: Certificate) -> dict[str, Any]:
+    setting, estimate = certificate.setting, estimate_of(certificate)
+    system, taken = setting.system, setting.echo.names
+    convex = all(component.convex for component in setting.components.values())
+    noise = None
+    if estimate.variance is not None:
+        symbol = next(fresh_names("sigma_noise", taken)) if "sigma" in taken else "sigma"
+        noise = {"symbol": symbol, "variance": number_text(estimate.variance)}
+    return {
+        "function": next(fresh_names("V", taken)),
+        "V": spelled(estimate.V.terms()),
+        "where": [list(definition) for definition in system.definitions.items()],
+        "values": [list(site) for site in setting.sites],
+        "decay": number_text(estimate.decay),
+        "constant": estimate.constant and number_text(estimate.constant),
+        "weight": estimate.weight and number_text(estimate.weight),
+        "noise": noise,
+        "first": str(estimate.first),
+        "period": 1 + len(system.later),
+        "until": _text(certificate.timing and certificate.timing.end),
+        "average": certificate.goal == "best" and (convex or setting.measure == "distance"),
+        "start": estimate.start and spelled(estimate.start.terms()),
+        "pole": estimate.pole,
+        "symbols": _symbols(certificate),
+        "converges": certificate.converges,
+    }
+
+
+def _symbols(certificate: Certificate) -> list[str]:
+    """The names that stand for every positive number."""
+    if certificate.timing is None:
+        return []
+    _, signals, constants = certificate.inequalities
+    parts = [certificate.decay, certificate.timing.scale, *certificate.values.values(), *constants]
+    parts += [entry for rows in signals for entry in rows.flat]
+    return sorted({str(s) for part in parts for s in getattr(part, "free_symbols", ())} - {"t"})
