@@ -99,9 +99,10 @@ def _watched(work: Callable[..., _Answer], offer: Offer[Answer], engine: Engine 
     """An answer that the engine's failures have cut short says what they were."""
     with watching() as watch:
         answer = work(offer)
-    if engine is None or not watch.error or answer.is_complete:
+    mostly_fails = watch.has_given_up or 2 * watch.shortfalls > watch.solves
+    if engine is None or not mostly_fails or answer.is_complete:
         return answer
-    failed = f"failed {watch.failures} times in a row" if watch.has_given_up else "last reported"
+    failed = f"failed in {watch.shortfalls} of {watch.solves} solves"
     return answer.noting(f"{engine.name} {failed}: {watch.error}")
 
 

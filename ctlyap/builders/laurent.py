@@ -7,8 +7,8 @@ Where the model departs from a pure power law, the sums get further powers to ma
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterator
-from itertools import combinations_with_replacement, product
+from collections.abc import Iterator, Mapping
+from itertools import combinations_with_replacement, count, product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -66,8 +66,19 @@ def terms_of(system: System) -> Iterator[tuple[int, int, Any]]:
     return ((i, j, entry) for i in order for j, entry in enumerate(rows[i]) if entry)
 
 
+def _moves(defects: set[fmpq], depth: int) -> list[fmpq]:
+    """The sums of up to `depth` defects, of either sign, from the largest down."""
+    steps = [ZERO, *defects, *(-defect for defect in defects)]
+    sums = {sum(some, ZERO) for some in combinations_with_replacement(steps, depth)}
+    return sorted(sums, reverse=True)
+
+
 class Ansatz:
     """The conditions of one flow. Each variable is one power's coefficient in an unknown."""
+
+    clock: fmpq
+    variables: dict[Unknown, dict[fmpq, int]]
+    count: int
 
     def __init__(self, system: System, inequalities: Inequalities, value: bool) -> None:
         self.template, signals, self._constants = inequalities
@@ -143,27 +154,40 @@ class Ansatz:
 
     def chosen(self, clock: fmpq, defects: set[fmpq], depth: int) -> Ansatz:
         """A copy in which each unknown has its main power, moved by up to `depth` defects."""
-        steps = [ZERO, *defects, *(-defect for defect in defects)]
-        moves = {sum(some, ZERO) for some in combinations_with_replacement(steps, depth)}
-        result = copy.copy(self)
-        result._number(clock, sorted(moves, reverse=True))
-        return result
+        moves, main = _moves(defects, depth), self._main_powers(clock)
+        powers = {unknown: [top + move for move in moves] for unknown, top in main.items()}
+        return self._numbered(clock, powers | {FLOOR: [move for move in moves if move <= 0]}, 0)
 
-    def _number(self, clock: fmpq, moves: list[fmpq]) -> None:
+    def around(self, V: Mapping[Unknown, Powers], depth: int) -> Ansatz:
+        """A copy with the powers of a given V and no floor. Variable 0 is left for V's size.
+
+        Each multiplier is as far from its main power as any term of V, give or take some defects.
+        """
+        clock = self.clocks()[-1]
+        main, moves = self._main_powers(clock), _moves(self.defects(clock, True), depth)
+        levels = {p - main[u] + move for u, own in V.items() for p in own for move in moves}
+        powers = {u: [*V[u]] if u in V else [main[u] + n for n in sorted(levels)] for u in main}
+        return self._numbered(clock, powers | {FLOOR: []}, 1)
+
+    def _main_powers(self, clock: fmpq) -> dict[Unknown, fmpq]:
         states, gradient, _ = scaling_of(self._exponents, self._size, clock)
         names, level = self.template.vectors, ZERO if self._value else -gradient
-        main = {
+        of_P = {
             matrix_entry(a, b): gradient - states[i] - states[j]
             for i, a in enumerate(names)
             for j, b in enumerate(names)
         }
-        self.clock, self.variables = clock, dict[Unknown, dict[fmpq, int]]()
-        self.count = 0
-        for unknown in self.template.unknowns:
-            top = level + main.get(unknown, clock if unknown.group == "decrease" else ZERO)
-            powers = [m for m in moves if m <= 0] if unknown == FLOOR else [top + m for m in moves]
-            self.variables[unknown] = {power: self.count + k for k, power in enumerate(powers)}
-            self.count += len(powers)
+        return {
+            unknown: level + of_P.get(unknown, clock if unknown.group == "decrease" else ZERO)
+            for unknown in self.template.unknowns
+        }
+
+    def _numbered(self, clock: fmpq, powers: Mapping[Unknown, list[fmpq]], first: int) -> Ansatz:
+        result, numbers = copy.copy(self), count(first)
+        result.clock = clock
+        result.variables = {u: {p: next(numbers) for p in own} for u, own in powers.items()}
+        result.count = next(numbers)
+        return result
 
     def entry(self, unknown: Unknown, factor: Powers, into: Entry | None = None) -> Entry:
         """factor · unknown, added to `into`."""

@@ -10,7 +10,7 @@ from flint import fmpq, fmpq_poly
 
 from ctlyap.model.combination import Combination
 from ctlyap.model.field import Field, TooHard
-from ctlyap.model.formulas import T, formula, show
+from ctlyap.model.formulas import T, formula, plain, show
 from ctlyap.model.numbers import ONE, ZERO
 
 
@@ -54,6 +54,16 @@ class Base(NamedTuple):
         )
         lead = Powers({-max(bottom): 1 / bottom[max(bottom)]})
         return top @ lead, bottom @ lead
+
+    def powers(self, value: Any) -> Powers:
+        """A formula as a sum of any rational powers of t + offset, with rational coefficients."""
+        total, offset = Powers(), formula(self.field.offset)
+        for term in sp.Add.make_args(sp.expand(formula(value).subs(T, T - offset))):
+            c, power = term.as_coeff_exponent(T)
+            if self.slope or not (c.is_Rational and power.is_Rational):
+                raise TooHard(f"{show(value)} is not a sum of powers of {show(self.s)}")
+            total.add(Powers({plain(power): plain(c)}))
+        return total
 
     def formula(self, powers: Powers) -> Any:
         return sp.Add(*(formula(c) * self.s ** formula(power) for power, c in powers.items()))

@@ -22,6 +22,8 @@ class Watch:
     solves: int = 0
     failures: int = 0
     """In a row."""
+    shortfalls: int = 0
+    """The solves in which the engine says that it did not succeed, with a point or without."""
     error: str = ""
     """What the engine last said, when it did not succeed."""
 
@@ -37,6 +39,7 @@ class Watch:
         self.solves += 1
         self.failures = self.failures + 1 if failed else 0
         if failed or claim.status == "unknown":
+            self.shortfalls += 1
             self.error = str(claim.detail).partition("\n")[0] or "it gave no answer"
         if self.show is not None:
             self.show(f"solves so far: {self.solves}")

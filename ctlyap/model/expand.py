@@ -76,10 +76,13 @@ class Expansion:
         self._model = equations
         self._lookup: Lookup | None = None
         self._defined: dict[str, Linear] = {}
+        self.definitions: dict[str, str] = {}
+        """What V's `where` says."""
         self.calls: list[Call] = []
         self.steps: list[Any] = []
         """Of each prox and resolvent. Whoever evaluates a polynomial one must check its sign."""
         self.relations = [self._sum(e.children, "+-") for e in equations.dynamics]
+        self._model_calls = len(self.calls)
 
     def _error(self, node: Node, message: str) -> ModelError:
         return pointing_at(self._equations.text, node.position, message)
@@ -227,17 +230,23 @@ class Expansion:
         """The output u at point − size·u. With `value`, only the value there is wanted."""
         if len(self.calls) > _MOST_POINTS:
             raise self._error(source, f"oracles are called at over {_MOST_POINTS} points")
+        same = self._same_call(function, point, size)
+        if self._lookup and not size and (same is None or int(same[0]) >= self._model_calls):
+            same = self._lookup(function, point, value) or same
+        if same is not None:
+            return Combination({same: ONE})
+        output: Linear = Combination({(len(self.calls), 0): ONE})
+        self.calls.append(Call(function, how, point - output * size, str(source)))
+        return output
+
+    def _same_call(self, function: str, point: Linear, size: Any) -> Atom | None:
+        """grad(x[k-1]) is the output of grad(x[k]) one step earlier, not a second oracle."""
         for number, call in enumerate(self.calls):
-            # grad(x[k-1]) is the output of grad(x[k]) one step earlier, not a second oracle.
             steps = (_latest(point) - _latest(call.point, number)) * self._equations.discrete
             output: Linear = Combination({(number, steps): ONE})
             if call.function == function and advanced(call.point, steps) == point - output * size:
-                return output
-        if self._lookup and not size and (atom := self._lookup(function, point, value)):
-            return Combination({atom: ONE})
-        output = Combination({(len(self.calls), 0): ONE})
-        self.calls.append(Call(function, how, point - output * size, str(source)))
-        return output
+                return number, steps
+        return None
 
     def quadratic(self, text: str, lookup: Lookup | None = None) -> Quadratic:
         """A Lyapunov function. A value or gradient at a new point adds an oracle."""
@@ -266,6 +275,7 @@ class Expansion:
         if name.kind not in ("name", "index") or name.text in taken:
             raise self._error(name, f"`where` defines a new vector, which {name} is not,")
         self._defined[name.text] = advanced(self._point(meaning), -self._step(name))
+        self.definitions = {**self.definitions, str(name): str(meaning)}
 
     def _quadratic(self, node: Node) -> Quadratic:
         parts, total = node.children, Combination[tuple[Atom, ...]]()

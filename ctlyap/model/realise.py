@@ -77,7 +77,9 @@ class _Table:
         self.rows = [
             _solved(relations, unknown, known, self.discrete, k) for k in range(self.period)
         ]
-        self.definitions: dict[str, str] = {}
+        self.definitions = dict(expansion.definitions)
+        defined = (name.partition("[")[0] for name in self.definitions)
+        self.taken = equations.taken.union(defined)
         self.shifted: dict[Label, Shifted] = {}
         self.points = self._point_labels()
         self.labels = [self._label(*atom) for atom in self.states]
@@ -95,7 +97,7 @@ class _Table:
             ]
         for atom, row in rows.items():
             rows[atom] = row + row[:size] @ E
-        spare = fresh_names("w", self.equations.variables | self.equations.taken)
+        spare = fresh_names("w", self.equations.variables | self.taken)
         for i in (i for i in range(size) if any(E[i])):
             outputs = {self._label(j, 0): -c for j, c in enumerate(E[i, size : self.width]) if c}
             old, self.labels[i] = self.labels[i], Label(next(spare), 0)
@@ -125,7 +127,7 @@ class _Table:
 
     def _point_labels(self) -> list[Label]:
         """A name for each oracle's point: a variable's, or else one made up here."""
-        spare = fresh_names("y", self.equations.variables | self.equations.taken)
+        spare = fresh_names("y", self.equations.variables | self.taken)
         labels: list[Label] = []
         for call, (_, last) in zip(self.calls, self.outputs, strict=True):
             label = _plain_variable(call)
@@ -200,7 +202,7 @@ class _Table:
             if len(dynamics.T) == self.width
             else {a: row[: self.width] for a, row in rows.items() if not any(row[self.width :])},
             shifted=self.shifted,
-            taken=self.equations.taken,
+            taken=self.taken,
         )
 
 

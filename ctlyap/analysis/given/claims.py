@@ -22,7 +22,7 @@ from ctlyap.lmi import graded
 from ctlyap.lmi.cone import Floats, triangle
 from ctlyap.lmi.family import Block, Family, Layout
 from ctlyap.lmi.graded import ONE, ZERO, Graded, add_to, scalar
-from ctlyap.model import numbers
+from ctlyap.model import matrices, numbers
 from ctlyap.model.field import Field, Ratio
 from ctlyap.model.formulas import T, formula
 from ctlyap.model.matrices import Matrix
@@ -109,26 +109,41 @@ class Table:
         lmi.impose(form for key, form in self.forms.items() if len(key) == 1)
         return lmi
 
-    def family(self, gain: fmpq) -> Family:
-        """The same LMI for a `Prober`. Its variables are 1 and the multipliers."""
+    def without_idle_directions(self) -> Table:
+        """The table without basis vectors that every term sees only in combination with others.
+
+        They would keep the matrix singular. It is semidefinite if what is left of it is.
+        """
+        rows: dict[tuple[int, int], Matrix] = {}
+        for key, form in (item for item in self.forms.items() if len(item[0]) == 2):
+            for (i, j), (k, c) in product((key, key[::-1]), form.items()):
+                rows.setdefault((k, i), matrices.zeros(1, self.size))[0, j] = c
+        kept = set(matrices.echelon(np.concatenate([*rows.values()]))[1]) if rows else set()
+        forms = {key: f for key, f in self.forms.items() if len(key) == 1 or kept.issuperset(key)}
+        return replace(self, forms=forms)
+
+    def family(self, gaining: bool) -> Family:
+        """The LMI for a `Prober`. Its gain is 0, unless it is `gaining`."""
         signed = [k for k, u in enumerate(self.multipliers, 2) if u.sign != "free"]
         left, right, _ = triangle(self.size)
         rows = [self.forms.get((i,), {}) for i in range(len(self.condition.values))]
-        rows += [{k: ONE} for k in (FIXED, *signed)]
+        rows += [{k: ONE} for k in (FIXED, GAIN, *signed)]
+        first_entry = len(rows)
         rows += [self.forms.get(key, {}) for key in zip(left.tolist(), right.tolist(), strict=True)]
         entries = [
-            (0, row, max(k - 1, 0), c * gain if k == GAIN else c)
+            (0, row, k, c)
             for row, form in enumerate(rows)
             for k, c in form.items()
+            if gaining or k != GAIN or len(self.condition.values) <= row < first_entry
         ]
         *places, weights = zip(*entries, strict=True)
-        names = ("1", *(unknown.name for unknown in self.multipliers))
-        inequalities = ("1", *(names[k - 1] for k in signed))
+        names = ("1", "gain", *(unknown.name for unknown in self.multipliers))
+        inequalities = tuple(names[k] for k in (FIXED, GAIN, *signed))
         block = Block(self.condition.name, left, right)
         data = (np.array(places), np.array(weights, dtype=object))
         layout = Layout(names, self.condition.values, inequalities, (block,), *data)
-        weights = np.zeros(len(self.condition.values))
-        return Family(layout, units=None if self.units is None else (weights, self.units))
+        sizes = np.zeros(len(self.condition.values))
+        return Family(layout, units=None if self.units is None else (sizes, self.units))
 
     def solution(self, lmi: Graded, point: Form) -> dict[Unknown, Any]:
         """The multipliers at a point that gives the LMI's free variables."""
@@ -215,7 +230,8 @@ class Claim:
         if self.timing is not None:
             return tables
         units = basis_units(self.setting, self.certificate({}).inequalities)[1:]
-        return [replace(table, units=own) for table, own in zip(tables, units, strict=True)]
+        pairs = zip(tables, units, strict=True)
+        return [replace(table, units=own).without_idle_directions() for table, own in pairs]
 
     def _table(self, condition: Condition, signals: Matrix) -> Table:
         own = [term.unknown for term in condition.terms if term.unknown.group == condition.name]

@@ -23,23 +23,32 @@ from ctlyap.lmi.rational import near
 Found = dict[Unknown, Any]
 
 
-def multipliers(table: Table, gain: fmpq, solve: Session) -> Found | None:
-    """Exact multipliers that meet the condition with this gain.
-
-    The search on a face gives short ones. A V that is nearly the best has too thin a margin for it,
-    and needs the recentring of a `Prober`.
-    """
+def multipliers(table: Table, gain: fmpq, solve: Solve) -> Found | None:
+    """Short exact multipliers that meet the condition with this gain."""
     for lmi in (attempt.lmi(gain) for attempt in table.attempts()):
         face = decide(lmi, solve)
         if point := face.verdict == "feasible" and face.point(solve):
             return table.solution(lmi, point)
+    return None
+
+
+def _recentred(table: Table, solve: Session, gaining: bool) -> tuple[fmpq, Found] | None:
+    """Some gain and its multipliers, where V is so near the best that floats lose the margin."""
     if not table.size:
         return None
-    probe = Prober(table.family(gain), solve, solve.engine.tolerance, Memory())(1.0)
+    probe = Prober(table.family(gaining), solve, solve.engine.tolerance, Memory())(1.0)
     if probe.point is None:
         return None
-    one, *values = probe.point()
-    return {unknown: v / one for unknown, v in zip(table.multipliers, values, strict=True)}
+    one, gain, *values = probe.point()
+    return gain / one, {u: value / one for u, value in zip(table.multipliers, values, strict=True)}
+
+
+def decrease(claim: Claim, solve: Session) -> Found | None:
+    """Multipliers that show that V falls at the claim's rate."""
+    found = multipliers(claim.tables[1], ZERO, solve)
+    if found is None and (thin := _recentred(claim.tables[1], solve, gaining=False)):
+        return thin[1]
+    return found
 
 
 def _largest_gain(table: Table, solve: Solve, limit: fmpq | None = None) -> float:
@@ -75,15 +84,21 @@ def positivity(claim: Claim, solve: Session, bounding: bool) -> Found | None:
     """Multipliers that show V ≥ floor·measure, with nearly the largest floor if `bounding`."""
     table = claim.tables[0]
     best = _largest_gain(table, solve) if bounding else 0
-    for floor in (*(_approaching(best, -best) if best > 0 else ()), ZERO):
-        if floor >= 0 and (found := multipliers(table, floor, solve)) is not None:
+    for floor in _approaching(best, -best) if best > 0 else ():
+        if floor > 0 and (found := multipliers(table, floor, solve)) is not None:
             return found | {FLOOR: floor}
-    return None
+    found = multipliers(table, ZERO, solve)
+    if (bounding or found is None) and (thin := _recentred(table, solve, bounding)):
+        floor = thin[0] if bounding else ZERO
+        return thin[1] | {FLOOR: floor} if floor or found is None else found | {FLOOR: ZERO}
+    return None if found is None else found | {FLOOR: ZERO}
 
 
-def fastest(claim: Claim, solve: Session) -> tuple[Claim, Found] | None:
+def fastest(claim: Claim, solve: Solve) -> tuple[Claim, Found] | None:
     """The claim with nearly the best rate that V gives, if that is better, and its multipliers."""
     table, discrete, decay = claim.tables[1], claim.setting.system.discrete, claim.decay
+    if discrete and not decay:
+        return None
     power = 2 * (1 + len(claim.setting.system.later))
     gain = _largest_gain(table, solve, decay**power if discrete else None)
     best = max(0, float(decay**power) - gain) ** (1 / power) if discrete else float(decay) + gain

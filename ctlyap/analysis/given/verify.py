@@ -14,6 +14,7 @@ from ctlyap.analysis.given import multipliers
 from ctlyap.analysis.given.claims import Claim, Table
 from ctlyap.analysis.given.counterexample import Counterexample, counterexample
 from ctlyap.analysis.given.guesses import in_formulas
+from ctlyap.analysis.given.power_sums import in_powers
 from ctlyap.analysis.given.verdict import Times, claim_text, unproved
 from ctlyap.analysis.given.verdict import VerifyResult as VerifyResult
 from ctlyap.analysis.limits import Offer, answered
@@ -165,7 +166,7 @@ class _Task:
 
     def _in_rationals(self, claim: Claim, times: Times) -> VerifyResult | None:
         setting, solve = claim.setting, Session(self.engine)
-        decrease = multipliers.multipliers(claim.tables[1], ZERO, solve)
+        decrease = multipliers.decrease(claim, solve)
         lower = None if decrease is None else multipliers.positivity(claim, solve, self.bounding)
         if decrease is None or lower is None:
             return None
@@ -194,16 +195,20 @@ class _Task:
 
         # Where nothing varies, a counterexample is much quicker to find than a proof is to miss.
         doomed = len(claim.samples) == 1 and (found := against(decreasing)) and found.realised
-        decrease = None if doomed else in_formulas(claim, decreasing, ZERO, self.engine)
-        lower = decrease and self._positivity(claim, Range(*times))
+        guessed = None if doomed else in_formulas(claim, decreasing, ZERO, self.engine)
+        decrease = guessed[1] if guessed else None
+        lower = None if decrease is None else self._positivity(claim, Range(*times))
+        if lower is None and not doomed and (both := in_powers(claim, Session(self.engine))):
+            decrease = {u: value for u, value in both.items() if u.group == "decrease"}
+            lower = self._positivity(claim, Range(*times)) or both
         if decrease is None or lower is None:
-            failed = positivity if decrease else decreasing
+            failed = decreasing if decrease is None else positivity
             found = against(failed)
             if not (found and found.realised):
                 found = against(positivity) or found
             result = unproved(text, setting, rate, failed.condition.name, found)
             return replace(result, hint=_hint(claim, found, self.engine)) if found else result
-        asked, best = claim.certificate(lower | decrease[1]), None
+        asked, best = claim.certificate(lower | decrease), None
         if fault := verifier.verify(asked).reason:
             return VerifyResult("undecided", text, fault)
         self._offer(VerifyResult("proved", text, certificate=asked, best=asked))

@@ -15,6 +15,7 @@ import sympy as sp
 from flint import fmpq
 
 from ctlyap.builders.build import build
+from ctlyap.builders.conditions import Unknown
 from ctlyap.builders.family import aligned
 from ctlyap.builders.ito import affordable, ito_terms
 from ctlyap.builders.laurent import Ansatz
@@ -200,24 +201,29 @@ class WeightSearch:
                     yield from self._from(form, theta, start)
 
     def _from(self, form: Form, theta: fmpq, start: int) -> Iterator[Certificate]:
-        ansatz, lmi = form.ansatz, self._faces[form, theta][1]
-        offset = ansatz.base.field.offset
-        first = 2.718 ** min(start, 100) if ansatz.base.slope else float(start + offset)
-        finite = None if start or first < 0 else by_squares(lmi, int(first >= 1), ansatz.count)
-        if finite is None and first > 0:
-            finite = by_partial_sums(lmi, first)
-        if finite is None:
-            return
-        face = decide(finite, self.solve)
-        self.solves += face.solves
-        if face.verdict == "feasible" and (point := face.point(self.solve)):
-            values, timing = (
-                ansatz.formulas(finite, point),
-                Timing(ansatz.scale(theta), fmpq(start)),
-            )
+        lmi, timing = self._faces[form, theta][1], Timing(form.ansatz.scale(theta), fmpq(start))
+        values, solves = formulas_from(form.ansatz, lmi, timing.start, self.solve)
+        self.solves += solves
+        if values is not None:
             certificate = Certificate(form.setting, ZERO, 0, self.psd, values, timing=timing)
             if verify(certificate := moved(certificate, self.setting)).status == "proved":
                 yield certificate
+
+
+def formulas_from(
+    ansatz: Ansatz, lmi: Graded, start: fmpq, solve: Solve
+) -> tuple[dict[Unknown, Any] | None, int]:
+    """Unknowns that meet the LMI at all times after `start`, if found; and the solves taken."""
+    offset = ansatz.base.field.offset
+    first = 2.718 ** min(float(start), 100) if ansatz.base.slope else float(start + offset)
+    finite = None if start or first < 0 else by_squares(lmi, int(first >= 1), ansatz.count)
+    if finite is None and first > 0:
+        finite = by_partial_sums(lmi, first)
+    if finite is None:
+        return None, 0
+    face = decide(finite, solve)
+    point = face.point(solve) if face.verdict == "feasible" else None
+    return ansatz.formulas(finite, point) if point else None, face.solves
 
 
 def moved(certificate: Certificate, setting: Setting) -> Certificate:

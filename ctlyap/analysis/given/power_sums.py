@@ -1,0 +1,44 @@
+"""Multipliers for a given V that is a sum of powers of t, found as `rate` finds its own."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ctlyap.analysis.given.claims import Claim
+from ctlyap.analysis.timed.weights import formulas_from
+from ctlyap.builders.conditions import FLOOR, Unknown
+from ctlyap.builders.family import aligned
+from ctlyap.builders.laurent import Ansatz
+from ctlyap.lmi.faces import decide
+from ctlyap.lmi.graded import ONE, ZERO
+from ctlyap.lmi.margin import Solve
+from ctlyap.model.field import TooHard
+
+_DEEPEST, _MOST_VARIABLES = 2, 450
+
+
+def in_powers(claim: Claim, solve: Solve) -> dict[Unknown, Any] | None:
+    """Multipliers that show V ≥ 0 and V' ≤ 0, each a sum of powers near those of V."""
+    blank, setting, timing = claim.certificate({}), claim.setting, claim.timing
+    inequalities = blank.inequalities
+    is_numeric = not any(getattr(c, "free_symbols", None) for c in inequalities.constants)
+    if setting.system.discrete or timing is None or timing.scale != 1 or not is_numeric:
+        return None
+    try:
+        inequalities = inequalities._replace(signals=aligned(setting, inequalities))
+        ansatz = Ansatz(setting.system, inequalities, value=True)
+        V = {u: ansatz.base.powers(value) for u, value in blank.values.items() if u.in_function}
+    except TooHard:
+        return None
+    for chosen in (ansatz.around(V, depth) for depth in range(_DEEPEST + 1)):
+        if chosen.count > _MOST_VARIABLES:
+            break
+        lmi = chosen.lmi(ZERO)
+        lmi.impose({k: ONE, 0: -V[u][power]} for u in V for power, k in chosen.variables[u].items())
+        if decide(lmi, solve).verdict == "feasible":
+            values = formulas_from(chosen, lmi, timing.start, solve)[0]
+            if values is not None:
+                return {u: value for u, value in values.items() if not u.in_function} | {
+                    FLOOR: ZERO
+                }
+    return None
