@@ -16,6 +16,7 @@ nav:
       - flows.md
       - verify.md
       - proofs.md
+      - checking.md
       - sweeps.md
       - mathematics.md
       - paper.md
@@ -26,5 +27,6 @@ nav:
   - Reference:
       - api.md
       - formats.md
+      - limits.md
       - speed.md
       - architecture.md

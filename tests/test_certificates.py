@@ -79,9 +79,13 @@ def test_a_changed_statement_is_refuted(path, value):
 @pytest.mark.parametrize("path", SAMPLES, ids=lambda path: path.stem)
 def test_no_field_survives_damage(path):
     data = json.loads(path.read_text())
-    for place, value in leaves(data):
+    places = list(leaves(data))
+    # A proof in formulas takes far longer to check, and its other fields are like any proof's.
+    slow = data["version"] > 1 and data["lyapunov"]["time"]
+    for place, value in [leaf for leaf in places if leaf[0][0] == "claim"] if slow else places:
         # Without its given V, or with another unused mu or L, it says nothing false.
         idle = "given" in place or ("constants" in place and "splitting" in path.name)
+        idle &= data["version"] == 1
         for damage in (None, "-1000000", "x", [], 0.5, "cycle(1, 2)"):
             if damage != value and not idle:
                 assert not accepted(changed(data, place, damage)), (place, damage)

@@ -38,6 +38,10 @@ def table(tmp_path):
         "sep=;\r\nalpha;beta;\r\n0,5;−2;\r\n;;\r\n",
         "# exported today, at noon; by me\nalpha\tbeta\n0,5\t-2\n",
         'alpha,beta\n"0,5",-2\n',
+        "Heavy ball, second run\n\nalpha,beta\n0.5,-2\n",
+        "Steps, for alpha, and so on;;\nRun 3;2026;\nalpha;;beta\n0,5;;-2\n",
+        'alpha\nALPHA,Beta,remarks\n0.5,-2,"see 2, or 3"\n',
+        "notes,alpha,spare,beta,\nbest so far,0.5,,-2,ok\n",
         "```csv\n,alpha,beta\n0, 1/2 ,-2E+00\n```",
     ],
 )
@@ -55,6 +59,9 @@ def test_points_as_they_are_saved(table, text):
         ("a,b\n1,1/2/2024", "plain number"),
         ("a,b\n#DIV/0!,1", "plain number"),
         ("a\n0,5", "one value"),
+        ("a,bb\n1,2", "'bb' holds numbers"),
+        ("a,bb\n1,2\n2,n/a", "'bb' holds numbers"),
+        ("a,b\n1,", "none for b"),
     ],
 )
 def test_points_with_two_meanings(table, text, message):

@@ -45,6 +45,8 @@ class Candidates:
     goal: Goal = "contraction"
     like: Family | None = None
     """The family of a neighbouring point."""
+    V: Mapping[Unknown, fmpq] | None = None
+    """With all the coefficients of one function, only its multiples are candidates."""
 
     @cached_property
     def inequalities(self) -> Inequalities:
@@ -56,30 +58,34 @@ class Candidates:
     @cached_property
     def family(self) -> Family:
         """Their LMI."""
-        return to_family(self.setting, self.inequalities, self.like)
+        family = to_family(self.setting, self.inequalities, self.like)
+        if self.V is None:
+            return family
+        unknowns = enumerate(self.inequalities.template.unknowns)
+        weights = {k: self.V[unknown] for k, unknown in unknowns if unknown in self.V}
+        return replace(family, layout=family.layout.tied(weights))
 
     def proof(self, rate: fmpq, point: Sequence[fmpq]) -> Certificate | None:
         """The certificate from a point of the family, if it verifies."""
-        values = dict(zip(self.inequalities.template.unknowns, point, strict=True))
+        unknowns = self.inequalities.template.unknowns
+        if self.V is None:
+            values = dict(zip(unknowns, point, strict=True))
+        else:
+            *others, size = point
+            values = dict(zip((u for u in unknowns if u not in self.V), others, strict=True))
+            values |= {unknown: value * size for unknown, value in self.V.items()}
         found = Certificate(self.setting, rate, self.history, self.psd, values, self.goal)
         return found if values[FLOOR] > 0 and verify(found).status == "proved" else None
 
-    def on_face(self, rate: fmpq, solve: Solve, V: Mapping[Unknown, fmpq] | None = None) -> Probe:
-        """Decide a rate at which the LMI may have no interior. This is slower than a `Prober`.
-
-        Given all the coefficients of some `V`, only its multiples are candidates.
-        """
+    def on_face(self, rate: fmpq, solve: Solve) -> Probe:
+        """Decide a rate at which the LMI may have no interior. This is slower than a `Prober`."""
         from ctlyap.lmi.faces import decide
-        from ctlyap.lmi.graded import ONE, add_to, graded_member
+        from ctlyap.lmi.graded import ONE, graded_member
 
         family = self.family
         if self.goal != "contraction":
             family = _without_units(family, len(self.setting.system.states))
         lmi = graded_member(family, rate**family.power, _COSTS)
-        if V is not None:
-            column = {unknown: k for k, unknown in enumerate(self.inequalities.template.unknowns)}
-            first, *others = sorted(V, key=lambda unknown: not V[unknown])
-            lmi.impose(add_to({column[u]: V[first]}, {column[first]: -V[u]}) for u in others)
         face = decide(lmi, solve)
 
         def point() -> list[fmpq]:

@@ -4,7 +4,8 @@ The proof lies inside a face of its LMI: the values cancel, and each matrix has 
 equations give a few unknowns exactly from the others, which are free to be rounded. In coordinates
 where the proof's own matrices are identities, V's coefficients are then rounded one at a time, each
 to the fewest digits that leave the matrices definite, while least squares moves all that are not
-yet rounded to make up for it. Only the verifier accepts the outcome.
+yet rounded to make up for it. New multipliers from a solve may then spare another digit or two.
+Only the verifier accepts an outcome.
 """
 
 from __future__ import annotations
@@ -19,15 +20,15 @@ import numpy as np
 from flint import fmpq, fmpq_mat
 
 from ctlyap.analysis.constant import Candidates
-from ctlyap.builders.conditions import FLOOR, Condition, Unknown
+from ctlyap.builders.conditions import FLOOR, Condition, Unknown, matrix_entry
 from ctlyap.engines.registry import get_engine
 from ctlyap.engines.session import Session
 from ctlyap.lmi.cone import Cone, Floats, shared_cone, triangle
 from ctlyap.lmi.exact import as_array, as_matrix, exactly, from_float
 from ctlyap.lmi.family import congruence
+from ctlyap.lmi.probe import Prober, exact_value
 from ctlyap.model import matrices
 from ctlyap.model.matrices import Matrix
-from ctlyap.model.numbers import ONE
 from ctlyap.proof.certificate import Certificate
 from ctlyap.proof.spelled import number_text
 from ctlyap.proof.verifier import evaluate, factors_of, verify
@@ -38,15 +39,16 @@ _SHORT = 4
 _KEPT_MARGIN = 0.1
 """The share of the proof's margin that is left, so that `verify` can find its multipliers again."""
 _FLOOR_LOSS = 0.02
-"""The share by which the bound's constant may grow."""
+"""The share of the floor that a shorter V may cost. Beside a linear rate, a digit is worth half."""
+_MOST_UNKNOWNS = 600
+"""Beyond this many, a digit is not worth another solve."""
 
 
 def shortened(certificate: Certificate) -> Certificate:
     """A verified certificate, scaled so that V's largest weight, or else entry of P, is 1."""
     if certificate.timing is not None:
         return certificate
-    found = _on_its_face(_scaled(certificate))
-    return found if certificate.goal == "contraction" else _on_another_face(found)
+    return _with_new_multipliers(_on_its_face(_scaled(certificate)))
 
 
 def _scaled(certificate: Certificate) -> Certificate:
@@ -66,24 +68,49 @@ def _on_its_face(certificate: Certificate) -> Certificate:
     return certificate
 
 
-def _on_another_face(certificate: Certificate) -> Certificate:
-    """A proof of 1/k has few multipliers, which may pin V to long fractions. Others need not."""
-    values, solve = certificate.values, Session(get_engine("native").without_waiting())
-    functions = Candidates(
-        certificate.setting, certificate.history, certificate.psd, certificate.goal
-    )
-    for digits in range(1, min(max(_lengths(certificate), default=0) - _SHORT, 7)):
-        V = {u: _to_digits(value, digits) for u, value in values.items() if u.in_function}
-        point = functions.on_face(ONE, solve, V).point
-        found = point and functions.proof(ONE, point())
-        if found and float(_scaled(found).values[FLOOR] / values[FLOOR]) > 1 - _FLOOR_LOSS / 10:
-            return min(certificate, _scaled(found), key=lambda each: sum(_lengths(each)))
+def _with_new_multipliers(certificate: Certificate) -> Certificate:
+    """Take a digit off all of V at a time, for as long as a solve finds multipliers for it."""
+    multiples = _multiples(certificate)
+    V = {unknown: n * certificate.values[unknown] for unknown, n in multiples.items()}
+    is_linear, rate = certificate.goal == "contraction", certificate.decay
+    # A rate that is an exact fraction leaves V no room.
+    if not V or len(certificate.values) > _MOST_UNKNOWNS or exact_value(float(rate)) != rate:
+        return certificate
+    least = certificate.values[FLOOR] * from_float(0.5 if is_linear else 1 - _FLOOR_LOSS)
+    # The few multipliers of a proof of 1/k pin V to long fractions, which others need not.
+    most = min(max(map(_digits, V.values())), _MOST_DIGITS if is_linear else 6)
+    for digits in range(most - 1, 0, -1):
+        found = _solved(
+            certificate, {u: _to_digits(V[u], digits) / n for u, n in multiples.items()}
+        )
+        if found is None or found.values[FLOOR] < least:
+            break
+        certificate = min(found, certificate, key=lambda each: sum(_lengths(each)))
     return certificate
 
 
+def _solved(certificate: Certificate, V: Mapping[Unknown, fmpq]) -> Certificate | None:
+    setting, rate, goal = certificate.setting, certificate.decay, certificate.goal
+    multiples = Candidates(setting, certificate.history, certificate.psd, goal, V=V)
+    solve = Session(get_engine("native").without_waiting())
+    if goal == "contraction":
+        probe = Prober(multiples.family, solve, solve.engine.tolerance)(float(rate))
+    else:
+        probe = multiples.on_face(rate, solve)
+    found = probe.point and multiples.proof(rate, probe.point())
+    return _scaled(found) if found else None
+
+
+def _multiples(certificate: Certificate) -> dict[Unknown, int]:
+    """V's unknowns, each with its multiple in the printed coefficient: 2 off the diagonal."""
+    squares = {matrix_entry(name, name) for name in certificate.inequalities.template.vectors}
+    own = (unknown for unknown in certificate.values if unknown.in_function)
+    return {u: 2 if u.group == "P" and u not in squares else 1 for u in own}
+
+
 def _lengths(certificate: Certificate) -> list[int]:
-    values = certificate.values.items()
-    return [len(number_text(abs(value))) for unknown, value in values if unknown.in_function]
+    multiples = _multiples(certificate).items()
+    return [len(number_text(abs(n * certificate.values[unknown]))) for unknown, n in multiples]
 
 
 def _in_order(values: Mapping[Unknown, fmpq]) -> list[Unknown]:
@@ -103,6 +130,11 @@ def _to_digits(value: fmpq, digits: int) -> fmpq:
     return fmpq(*Context(prec=digits).divide(int(value.p), int(value.q)).as_integer_ratio())
 
 
+def _digits(value: fmpq) -> int:
+    """Its significant digits, or _MOST_DIGITS if it has more."""
+    return next((n for n in range(1, _MOST_DIGITS) if _to_digits(value, n) == value), _MOST_DIGITS)
+
+
 class _Face:
     """The unknowns that are free on a proof's face, and how they move its matrices."""
 
@@ -116,6 +148,8 @@ class _Face:
         self._free = sorted(set(range(len(unknowns))) - set(self._given))
         self._dependence = -rows[:, self._free]
         self._start = [certificate.values[unknowns[k]] for k in self._free]
+        multiples = _multiples(certificate)
+        self._multiples = [multiples.get(unknowns[k], 1) for k in self._free]
 
     def _add(self, condition: Condition, signals: Matrix) -> Matrix:
         """Keep a condition's matrix on its range, and return the equations that hold it there."""
@@ -160,7 +194,10 @@ class _Face:
         except (ArithmeticError, ValueError, np.linalg.LinAlgError):
             yield self._start
         for digits in range(1, _MOST_DIGITS):
-            yield [_to_digits(value, digits) for value in self._start]
+            yield [
+                _to_digits(n * v, digits) / n
+                for n, v in zip(self._multiples, self._start, strict=True)
+            ]
 
     def _effects(self) -> tuple[Floats, Cone]:
         """How each free unknown moves the slack, in a cone where the proof's is the identity."""
@@ -193,7 +230,7 @@ class _Face:
             centre = self._start[j] + from_float(float(shift))
             step = Q[:, j] * speed if speed else 0 * slack
             for digits in range(1, _MOST_DIGITS):
-                found[j] = _to_digits(centre, digits)
+                found[j] = _to_digits(self._multiples[j] * centre, digits) / self._multiples[j]
                 error = float(found[j] - centre)
                 if done > count:  # A multiplier takes next to none of the margin.
                     if abs(error * speed) < _KEPT_MARGIN / 20 / math.sqrt(len(changes)):

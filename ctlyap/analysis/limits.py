@@ -52,7 +52,7 @@ def answered(
     engine: Engine | None,
     seconds: float | None,
 ) -> _Answer:
-    """What `work(offer)` returns; or after `seconds` the last answer that it offered, or else `nothing`.
+    """What `work(offer)` returns; or after `seconds` its last offer, or else `nothing`.
 
     The clock starts once the process has loaded the program and the engine.
     """

@@ -98,7 +98,7 @@ def _diverges(system: System, f: Component, member: Member) -> bool:
 
 
 def is_as_slow(system: System, quadratic: Quadratic, infinite: tuple[str, ...]) -> bool:
-    """Whether the member is still that slow, to nine digits, when some of its gains are infinite."""
+    """Whether the member is still that slow, to nine digits, with those gains infinite."""
     edge = quadratic.rate ** (1 + len(system.later)) if system.discrete else -quadratic.rate / 2
     edge -= 1e-9 * abs(edge) if quadratic.converges else 0
     try:

@@ -22,7 +22,7 @@ def sublinear_rate(candidates: Candidates, engine: Engine) -> RateResult:
         solves += probe.solves
         if certificate := probe.point and these.proof(ONE, probe.point()):
             break
-    reason = "there is no linear rate, and no V of this form falls by the measure at each step"
+    reason = "no V of this form gives a linear rate, or falls by the measure at each step"
     result = replace(no_rate(setting, engine, reason), kind="polynomial", solves=solves)
     if certificate:
         return replace(
@@ -35,7 +35,7 @@ def sublinear_rate(candidates: Candidates, engine: Engine) -> RateResult:
         )
     if probe.verdict == "infeasible":
         return replace(result, bracket=(-math.inf, 0.0))
-    reason = f"there is no linear rate, and {engine.name} could not decide the rate 1/k"
+    reason = f"no V of this form gives a linear rate, and {engine.name} could not decide 1/k"
     return replace(
         result, status="undecided", bracket=(-math.inf, 1.0), converged=False, reason=reason
     )

@@ -23,6 +23,7 @@ from ctlyap.analysis.limits import Offer, answered
 from ctlyap.analysis.rate import Inquiry
 from ctlyap.analysis.result import RateResult
 from ctlyap.analysis.trail import Trail
+from ctlyap.engines.watch import current
 from ctlyap.lmi.cone import Floats
 from ctlyap.maps.cells import at_point
 from ctlyap.maps.varied import fixed_constants, many_times, require_sense
@@ -169,6 +170,8 @@ def _tune(inquiry: Inquiry, names: list[str], ends: Floats, offer: Offer[TuneRes
         proved = sum(loss < _NO_RATE for loss in losses)
         if len(losses) >= 20 * len(names) and proved > 3 * len(names):
             break
+        if (watch := current.get()) and watch.has_given_up:
+            return landscape.answer()
     if landscape.best[0] >= _NO_RATE:
         return landscape.answer()
     _descend(landscape, samples[np.argsort(losses)[:3]], rng, inquiry.tol)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from ctlyap.model.errors import pointing_at
 from ctlyap.model.numbers import FUNCTIONS
-from ctlyap.model.syntax import BARE_ROOT, BRACKETED, Node
+from ctlyap.model.syntax import Node
 
 ORACLES = ("grad", "prox", "resolvent", "search")
 
@@ -66,7 +66,7 @@ def _is_product(node: Node, names: Names) -> bool:
 
 
 def _is_bare_product(node: Node, names: Names) -> bool:
-    return _is_product(node, names) and node.mark != BRACKETED
+    return _is_product(node, names) and not node.bracketed
 
 
 def _is_exponential(node: Node, names: Names) -> bool:
@@ -77,7 +77,7 @@ def _is_exponential(node: Node, names: Names) -> bool:
 
 def _unsigned(node: Node) -> Node:
     """What follows any signs that stand outside brackets."""
-    while node.kind == "sum" and len(node.children) == 1 and node.mark != BRACKETED:
+    while node.kind == "sum" and len(node.children) == 1 and not node.bracketed:
         node = node.children[0]
     return node
 
@@ -85,7 +85,7 @@ def _unsigned(node: Node) -> Node:
 def _head(node: Node) -> Node:
     """What follows any signs, without the powers and primes that stand outside brackets."""
     node = _unsigned(node)
-    while node.kind in ("power", "primed") and node.mark != BRACKETED:
+    while node.kind in ("power", "primed") and not node.bracketed:
         node = node.children[0]
     return node
 
@@ -105,7 +105,7 @@ def _ambiguity(node: Node, names: Names) -> tuple[Node, str] | None:
         return next(filter(None, found), None)
     if node.kind == "power" and _is_bare_product(_head(node.children[1]), names):
         return node, "it is unclear where the exponent ends: write a^(b*c) or a^b*c,"
-    if node.mark == BARE_ROOT and _is_bare_product(node.children[0], names):
+    if node.bare_root and _is_bare_product(node.children[0], names):
         return node, _ROOT
     if node.kind == "primed" and _is_bare_product(call := node.children[0], names):
         if call.text in names.timed | {"t"}:
@@ -133,7 +133,8 @@ def _ambiguous_factor(product: Node, place: int, names: Names) -> tuple[Node, st
     if operator == " " and product.text[place - 1] == "/":
         return factor, _QUOTIENT
     named = any(part.kind == "name" for part in factor.walk())
-    if _head(before).mark == BARE_ROOT and (operator == " " or named):
+    root = _head(before)
+    if root.bare_root and not root.bracketed and (operator == " " or named):
         return before, _ROOT
     if operator == " " and _has_open_exponent(_unsigned(before), names):
         return before, "it is unclear where the exponent ends: put it in brackets,"
@@ -142,7 +143,7 @@ def _ambiguous_factor(product: Node, place: int, names: Names) -> tuple[Node, st
 
 def _has_open_exponent(node: Node, names: Names) -> bool:
     """Whether it is like the start of e^2t or t^-2a, which a PDF gives for e^(2t) and t^(-2a)."""
-    if node.kind != "power" or BRACKETED in (node.mark, node.children[1].mark):
+    if node.kind != "power" or node.bracketed or node.children[1].bracketed:
         return False
     exponent = node.children[1]
     if _is_exponential(node, names):

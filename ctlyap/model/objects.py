@@ -59,6 +59,9 @@ class Expression:
     def __rtruediv__(self, other: Number) -> Expression:
         return self._with("{1}/{0}", other)
 
+    def __rpow__(self, other: Number) -> Expression:
+        return self._with("{1}^{0}", other)
+
     __radd__ = __add__
     __rmul__ = __mul__
 

@@ -116,7 +116,7 @@ def prepare(
 ) -> Setting:
     """Evaluate a model exactly and bring it to state-space form, with `lyapunov` if given.
 
-    That function holds at least `history` earlier steps. `used` names those of `mu` and `L` that
+    That function holds at least `history` earlier steps. `used` has the constants and parameters that
     the caller has a use for, even if the model has none.
     """
     if strangers := question.keys() - Question.__annotations__.keys():
@@ -189,7 +189,7 @@ def _prepare(
         form = read_function(lyapunov, expand(), realise(equations, expand(), operators, None)[0])
     elif lyapunov is not None:
         form = expand().quadratic(lyapunov)
-    if unused := given - scope.values.keys():
+    if unused := given.difference(scope.values, reading.used):
         known = f" (it has {', '.join(scope.values)})" if scope.values else ""
         raise ModelError(f"the parameter {min(unused)} is unused by the model{known}")
     _require_use(question, scope.used.union(reading.used), components)

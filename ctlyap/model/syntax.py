@@ -19,7 +19,6 @@ from ctlyap.model.spelling import plain_name as plain_name
 
 MAX_LENGTH = 100_000
 MAX_DEPTH = 100
-BRACKETED, BARE_ROOT = "()", "√"
 
 _GRAMMAR = r"""
 model: _END* equation ((_END+ | ",") equation)* _END*
@@ -81,8 +80,10 @@ class Node:
     children: tuple[Node, ...]
     position: int
     depth: int
-    mark: str = ""
-    """BRACKETED if it stood in brackets of its own; BARE_ROOT for a √ without any."""
+    bracketed: bool = False
+    """Whether it stood in brackets of its own."""
+    bare_root: bool = False
+    """Whether it is a √ with no brackets about its argument."""
 
     def walk(self) -> Iterator[Node]:
         """This node and all below it."""
@@ -122,7 +123,7 @@ class Node:
         ranks = {"sum": 1, "product": 2, "power": 3, "primed": 4}
         text = str(self)
         # A call may be a product, as in (a(b))^2, so it keeps the brackets that it was given.
-        kept = self.kind == "call" and self.mark == BRACKETED and parent in ("product", "power")
+        kept = self.kind == "call" and self.bracketed and parent in ("product", "power")
         product = kept and self.text not in FUNCTIONS
         return f"({text})" if product or ranks.get(self.kind, 5) <= ranks.get(parent, 0) else text
 
@@ -158,7 +159,7 @@ class _Nodes(Transformer[Token, Any]):
     function = model
 
     def brackets(self, inside: Node) -> Node:
-        return replace(inside, mark=BRACKETED)
+        return replace(inside, bracketed=True)
 
     def equation(self, left: Node, right: Node) -> Node:
         return _node("equation", "", left, left, right)
@@ -205,7 +206,7 @@ class _Nodes(Transformer[Token, Any]):
 
     def root(self, token: Token, argument: Node) -> Node:
         root = _node("call", "sqrt", token, argument)
-        return root if argument.mark == BRACKETED else replace(root, mark=BARE_ROOT)
+        return replace(root, bare_root=not argument.bracketed)
 
 
 @cache

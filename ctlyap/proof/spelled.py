@@ -8,7 +8,6 @@ from typing import Any
 from flint import fmpq
 
 from ctlyap.model.matrices import exact_text
-from ctlyap.model.numbers import from_decimal
 
 _MOST_DIGITS = 200
 
@@ -41,7 +40,7 @@ def abridged(value: fmpq) -> str:
 
 
 def rounded_up(value: Any) -> Any:
-    """A rational at six digits, and no smaller. A formula as it is."""
-    return (
-        from_decimal(str(_decimal(value, 6, ROUND_CEILING))) if isinstance(value, fmpq) else value
-    )
+    """A long rational at six digits, and no smaller. Anything else as it is."""
+    if not isinstance(value, fmpq) or len(str(value)) <= 6:
+        return value
+    return fmpq(*_decimal(value, 6, ROUND_CEILING).as_integer_ratio())

@@ -209,6 +209,8 @@ def _multipliers(data: dict[str, Any], template: Template) -> dict[str, Any]:
         return stated
     named = {}
     for condition in (c for c in template.conditions if c.name != "psd"):
+        if condition.name not in stated:
+            raise _Mismatch(f"the {condition.name} condition has no multipliers")
         rows = _field(stated, condition.name, list)
         if not all(isinstance(row, list) and len(row) == len(Place._fields) + 1 for row in rows):
             raise CertificateError("a multiplier is a rule, two indices and a weight")

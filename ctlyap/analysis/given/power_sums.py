@@ -35,8 +35,12 @@ def in_powers(claim: Claim, solve: Solve) -> dict[Unknown, Any] | None:
             break
         lmi = chosen.lmi(ZERO)
         lmi.impose({k: ONE, 0: -V[u][power]} for u in V for power, k in chosen.variables[u].items())
-        if decide(lmi, solve).verdict == "feasible":
-            values = formulas_from(chosen, lmi, timing.start, solve)[0]
+        # Sums of squares from time 0 may succeed where partial sums from a later time fail.
+        starts = (
+            dict.fromkeys([timing.start, ZERO]) if decide(lmi, solve).verdict == "feasible" else ()
+        )
+        for start in starts:
+            values = formulas_from(chosen, lmi, start, solve)[0]
             if values is not None:
                 return {u: value for u, value in values.items() if not u.in_function} | {
                     FLOOR: ZERO
