@@ -116,8 +116,8 @@ def prepare(
 ) -> Setting:
     """Evaluate a model exactly and bring it to state-space form, with `lyapunov` if given.
 
-    That function holds at least `history` earlier steps. `used` has the constants and parameters that
-    the caller has a use for, even if the model has none.
+    That function holds at least `history` earlier steps. `used` has the constants and
+    parameters that the caller has a use for, even if the model has none.
     """
     if strangers := question.keys() - Question.__annotations__.keys():
         raise TypeError(f"unexpected keyword argument {min(strangers)!r}")

@@ -17,7 +17,7 @@ from ctlyap.proof.estimate import Estimate, Lyapunov, function_of
 from ctlyap.proof.growth import log_slope
 from ctlyap.proof.noise import injection
 from ctlyap.proof.signs import limit_at
-from ctlyap.proof.spelled import rounded_up
+from ctlyap.proof.spelled import number_text, rounded_up
 from ctlyap.proof.start import in_own_variables, is_usable_factor, start_of
 
 _LONGEST_DENOMINATOR = 1000
@@ -79,7 +79,9 @@ def estimate_in_time(certificate: Certificate) -> Estimate:
     floor, added = tidied(formula(floor) * scale), lowest_terms(noise / factor)
     if not any(formula(part).has(T) for part in (*values.values(), floor, decay, added)):
         variance = lowest_terms(formula(added) / formula(floor * (decay or 1)))
-        variance = None if system.noise is None else rounded_up(variance)
+        variance = (
+            None if system.noise is None else min(variance, rounded_up(variance), key=_length)
+        )
         return replace(found, constant=rounded_up(plain(1 / floor)), variance=variance)
     return replace(
         found,
@@ -87,6 +89,10 @@ def estimate_in_time(certificate: Certificate) -> Estimate:
         variance=None if system.noise is None else integral(lowest_terms(noise / unit), first),
         start=_at(Lyapunov(V.weights, tuple(v.text(False) for v in labels), P.tolist(), {}), first),
     )
+
+
+def _length(value: Any) -> int:
+    return len(number_text(value))
 
 
 def _at(V: Lyapunov, time: Any) -> Lyapunov | None:

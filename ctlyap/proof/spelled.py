@@ -22,12 +22,13 @@ def _plain(decimal: Decimal) -> str:
 
 
 def number_text(value: Any) -> str:
-    """A rational exactly: as a decimal, unless a fraction is much shorter. A formula as it is."""
+    """A rational exactly: as a decimal, unless that is long and a fraction shorter."""
     if not isinstance(value, fmpq):
         return exact_text(value)
     decimal = _decimal(value, _MOST_DIGITS)
     ends = fmpq(*decimal.as_integer_ratio()) == value
-    return _plain(decimal) if ends and len(_plain(decimal)) <= len(str(value)) + 2 else str(value)
+    is_short = len(_plain(decimal)) <= max(12, len(str(value)))
+    return _plain(decimal) if ends and is_short else str(value)
 
 
 def abridged(value: fmpq) -> str:
@@ -40,7 +41,7 @@ def abridged(value: fmpq) -> str:
 
 
 def rounded_up(value: Any) -> Any:
-    """A long rational at six digits, and no smaller. Anything else as it is."""
-    if not isinstance(value, fmpq) or len(str(value)) <= 6:
+    """A rational at six digits, and no smaller. A formula as it is."""
+    if not isinstance(value, fmpq):
         return value
     return fmpq(*_decimal(value, 6, ROUND_CEILING).as_integer_ratio())
