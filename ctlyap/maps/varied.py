@@ -10,12 +10,13 @@ from ctlyap.analysis.asking import Asked, split
 from ctlyap.analysis.rate import Inquiry
 from ctlyap.maps.cells import at_point
 from ctlyap.model.catalogue import find_model
+from ctlyap.model.components import is_infinite
 from ctlyap.model.equations import read_equations
 from ctlyap.model.errors import ModelError
 from ctlyap.model.meaning import ORACLES, Written
 from ctlyap.model.numbers import FUNCTIONS
 from ctlyap.model.scalars import CONSTANTS, constant, mentioned
-from ctlyap.model.setting import ModelLike, definitions_of, is_infinite
+from ctlyap.model.setting import ModelLike, definitions_of
 from ctlyap.model.syntax import plain_name
 
 

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from flint import fmpq
 
 from ctlyap.model.errors import ModelError
-from ctlyap.model.expand import read_inequality
+from ctlyap.model.function import read_inequality
 from ctlyap.model.matrices import exact_text
 from ctlyap.model.numbers import HALF, ZERO, Number, to_exact
 from ctlyap.model.periodic import Periodic

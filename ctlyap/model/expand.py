@@ -1,9 +1,9 @@
-"""Expands equations into linear relations, and Lyapunov functions into quadratic forms."""
+"""Expands equations into linear relations."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Any, NamedTuple, TypeAlias
 
@@ -11,13 +11,11 @@ from flint import fmpq, fmpq_mpoly
 
 from ctlyap.model import periodic
 from ctlyap.model.combination import Combination
-from ctlyap.model.equations import Equations, vector_nodes
+from ctlyap.model.equations import Equations
 from ctlyap.model.errors import ModelError, pointing_at
-from ctlyap.model.meaning import explicit
 from ctlyap.model.numbers import FUNCTIONS, ONE
 from ctlyap.model.scalars import Scope, unknown_function
-from ctlyap.model.spelling import without_solution
-from ctlyap.model.syntax import Node, parse_function
+from ctlyap.model.syntax import Node
 
 MAX_OFFSET = 40
 _MOST_POINTS = 100
@@ -26,10 +24,6 @@ NOISE = (-1, 0)
 Atom: TypeAlias = tuple[str | int, int]
 """A variable's name or an oracle's number, and its step offset or order of derivative."""
 Linear: TypeAlias = Combination[Atom]
-Quadratic: TypeAlias = Combination[tuple[Atom, ...]]
-"""Two atoms are their inner product; one is the function value that goes with that output."""
-Lookup: TypeAlias = Callable[[str, Linear, bool], Atom | None]
-"""The model's own output of a component at a point, if any. The flag asks for the value there."""
 
 
 class Call(NamedTuple):
@@ -54,7 +48,7 @@ def advanced(linear: Linear, steps: int) -> Linear:
     )
 
 
-def _latest(linear: Linear, without: int | None = None) -> int:
+def latest(linear: Linear, without: int | None = None) -> int:
     """The largest offset in it, apart from the output of one oracle."""
     return max((offset for name, offset in linear if name != without), default=0)
 
@@ -73,23 +67,15 @@ class Expansion:
 
     def __init__(self, equations: Equations, scope: Scope, named: Collection[str] = ()) -> None:
         self._equations, self._scope, self._named = equations, scope, named
-        self._model = equations
-        self._lookup: Lookup | None = None
-        self._defined: dict[str, Linear] = {}
         self.definitions: dict[str, str] = {}
-        """What V's `where` says."""
+        """The names that a Lyapunov function has defined for its own use."""
         self.calls: list[Call] = []
         self.steps: list[Any] = []
         """Of each prox and resolvent. Whoever evaluates a polynomial one must check its sign."""
         self.relations = [self._sum(e.children, "+-") for e in equations.dynamics]
-        self._model_calls = len(self.calls)
 
     def _error(self, node: Node, message: str) -> ModelError:
         return pointing_at(self._equations.text, node.position, message)
-
-    @property
-    def _functions(self) -> list[str]:
-        return [*self._named, *(call.function for call in self.calls if call.function)]
 
     def _is_vector(self, node: Node) -> bool:
         return id(node) in self._equations.vectors
@@ -97,8 +83,6 @@ class Expansion:
     def _linear(self, node: Node) -> Linear:
         if not self._is_vector(node):
             if self._scope.evaluate(node, self._equations.text):
-                if self._equations is not self._model:
-                    raise self._error(node, f"{node} holds no variable of the model")
                 if node.kind == "number" and (
                     slip := re.search(r"(\w)_k([-+−]\d+)", self._equations.text)
                 ):
@@ -108,8 +92,6 @@ class Expansion:
                     "equilibrium wherever x* lies"
                 )
             return Combination()
-        if node.kind in ("name", "index") and node.text in self._defined:
-            return advanced(self._defined[node.text], self._step(node))
         if node.kind == "name":
             return Combination({NOISE if node.text == "noise" else (node.text, 0): ONE})
         if node.kind == "index":
@@ -146,9 +128,6 @@ class Expansion:
             i: self._scope.evaluate(c, text) for i, c in enumerate(node.children) if i not in places
         }
         return [node.children[place] for place in places], self._scope.product(node, scalars)
-
-    def _step(self, variable: Node) -> int:
-        return self._offset(variable.children[0]) if variable.kind == "index" else 0
 
     def _offset(self, index: Node) -> int:
         terms = index.children if index.kind == "sum" else (index,)
@@ -202,13 +181,7 @@ class Expansion:
     def _searched(self, node: Node) -> Linear:
         """The point after a search: its start, plus a free step."""
         start, *directions = map(self._point, node.children)
-        for number, call in enumerate(self.calls if self._lookup else ()):
-            steps = _latest(start) - _latest(call.point, number)
-            step: Linear = Combination({(number, steps): ONE})
-            lines = [advanced(line, steps) for line in (call.point, *call.directions)]
-            if lines == [start + step, step, *directions]:
-                return start + step
-        step = Combination({(len(self.calls), 0): ONE})
+        step: Linear = Combination({(len(self.calls), 0): ONE})
         source = replace(node, kind="sum", text="+-", children=(node, node.children[0]))
         self.calls.append(Call("", "search", start + step, str(source), (step, *directions)))
         return start + step
@@ -219,21 +192,12 @@ class Expansion:
         return self._linear(node)
 
     def _output(
-        self,
-        function: str,
-        how: str,
-        point: Linear,
-        source: Node,
-        size: Any = 0,
-        value: bool = False,
+        self, function: str, how: str, point: Linear, source: Node, size: Any = 0
     ) -> Linear:
-        """The output u at point − size·u. With `value`, only the value there is wanted."""
+        """The output u at point − size·u."""
         if len(self.calls) > _MOST_POINTS:
             raise self._error(source, f"oracles are called at over {_MOST_POINTS} points")
-        same = self._same_call(function, point, size)
-        if self._lookup and not size and (same is None or int(same[0]) >= self._model_calls):
-            same = self._lookup(function, point, value) or same
-        if same is not None:
+        if (same := self._same_call(function, point, size)) is not None:
             return Combination({same: ONE})
         output: Linear = Combination({(len(self.calls), 0): ONE})
         self.calls.append(Call(function, how, point - output * size, str(source)))
@@ -242,75 +206,11 @@ class Expansion:
     def _same_call(self, function: str, point: Linear, size: Any) -> Atom | None:
         """grad(x[k-1]) is the output of grad(x[k]) one step earlier, not a second oracle."""
         for number, call in enumerate(self.calls):
-            steps = (_latest(point) - _latest(call.point, number)) * self._equations.discrete
+            steps = (latest(point) - latest(call.point, number)) * self._equations.discrete
             output: Linear = Combination({(number, steps): ONE})
             if call.function == function and advanced(call.point, steps) == point - output * size:
                 return number, steps
         return None
-
-    def quadratic(self, text: str, lookup: Lookup | None = None) -> Quadratic:
-        """A Lyapunov function. A value or gradient at a new point adds an oracle."""
-        model = self._model
-        parts = parse_function(
-            text, without_solution(["f", "x", *model.variables, *self._functions])
-        )
-        for part in (part for tree in parts for part in tree.walk()):
-            if part.kind == ("primed" if model.discrete else "index"):
-                raise pointing_at(text, part.position, f"{part} does not fit this kind of model")
-        variables = model.variables | {equation.children[0].text for equation in parts[1:]}
-        names = self._scope.names._replace(variables=variables)
-        trees = [explicit(tree, text, names) for tree in parts]
-        self._equations = replace(model, text=text, vectors=vector_nodes(trees, variables))
-        self._lookup, self._defined = lookup, {}
-        try:
-            for equation in trees[1:]:
-                self._define(*equation.children)
-            return self._quadratic(trees[0])
-        finally:
-            self._equations, self._lookup, self._defined = model, None, {}
-
-    def _define(self, name: Node, meaning: Node) -> None:
-        """Take in one equation that follows V's `where`."""
-        taken = {*self._model.variables, *self._scope.names.parameters, *self._defined}
-        if name.kind not in ("name", "index") or name.text in taken:
-            raise self._error(name, f"`where` defines a new vector, which {name} is not,")
-        self._defined[name.text] = advanced(self._point(meaning), -self._step(name))
-        self.definitions = {**self.definitions, str(name): str(meaning)}
-
-    def _quadratic(self, node: Node) -> Quadratic:
-        parts, total = node.children, Combination[tuple[Atom, ...]]()
-        if not self._is_vector(node) and node.kind in ("number", "sum", "product"):
-            if not self._scope.evaluate(node, self._equations.text):
-                return total
-        elif node.kind == "sum":
-            for sign, term in zip(node.text, parts, strict=True):
-                total.add(self._quadratic(term), 1 if sign == "+" else -1)
-            return total
-        elif node.kind == "product":
-            vectors, factor = self._factors(node, 2)
-            if isinstance(factor, periodic.Periodic):
-                raise ModelError("V's coefficients cannot cycle: V is taken once in each cycle")
-            form = self._inner(*vectors) if len(vectors) == 2 else self._quadratic(vectors[0])
-            return total.add(form, factor)
-        elif node.kind == "inner" or (node.text == "dot" and len(parts) == 2):
-            return self._inner(*parts)
-        elif node.kind == "power" and str(parts[1]) == "2":
-            base = parts[0].children[0] if "norm" in (parts[0].kind, parts[0].text) else parts[0]
-            return self._inner(base, base)
-        elif node.kind == "call" and len(parts) == 1:
-            if node.text in self._functions:
-                point = self._point(parts[0])
-                (atom,) = self._output(node.text, "grad", point, parts[0], value=True)
-                return Combination({(atom,): ONE})
-            if node.text != "grad":
-                raise unknown_function(node, self._equations.text)
-        raise self._error(
-            node, f"expected f(x), |x|^2 or <x, y> in the model's variables, not {node},"
-        )
-
-    def _inner(self, left: Node, right: Node) -> Quadratic:
-        first, second = self._point(left), self._point(right)
-        return Combination({(a, b): c * d for a, c in first.items() for b, d in second.items()})
 
 
 def _positive_constant(value: Any) -> bool:
@@ -327,21 +227,3 @@ def _nonlinear(node: Node) -> ModelError:
         else ""
     )
     return ModelError(f"the term {node} is nonlinear: only an oracle may act on a variable{hint}")
-
-
-def read_inequality(name: str, text: str, scope: Scope) -> dict[tuple[int, ...], fmpq]:
-    """An expression in x, y and one component, by the numbers of (x, its output, y, its output)."""
-    expansion = Expansion(Equations("", False, (), frozenset("xy"), {}, frozenset()), scope, [name])
-    form, terms = expansion.quadratic(text), Combination[tuple[int, ...]]()
-    places: dict[Atom, int] = {("x", 0): 0, ("y", 0): 2}
-    for number, call in enumerate(expansion.calls):
-        if call.function == name and call.source in ("x", "y"):
-            places[number, 0] = places[call.source, 0] + 1
-    for atoms, c in form.items():
-        if not places.keys() >= set(atoms) or not isinstance(c, fmpq):
-            raise ModelError(
-                f"{name}'s inequality may hold only numbers, x, y, and {name} at those"
-            )
-        key = tuple(places[atom] for atom in atoms)
-        terms.add(Combination({key if len(key) == 2 else (key[0] // 2,): c}))
-    return terms

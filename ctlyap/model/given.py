@@ -11,7 +11,8 @@ import numpy as np
 
 from ctlyap.model import matrices, periodic
 from ctlyap.model.errors import ModelError
-from ctlyap.model.expand import MAX_OFFSET, Atom, Expansion, Linear, Quadratic
+from ctlyap.model.expand import MAX_OFFSET, Atom, Expansion, Linear
+from ctlyap.model.function import FunctionReader, Quadratic
 from ctlyap.model.matrices import Matrix
 from ctlyap.model.numbers import HALF, ZERO
 from ctlyap.model.system import System
@@ -114,12 +115,12 @@ def read_function(text: str, expansion: Expansion, system: System) -> Quadratic:
     reading finds how far back V reaches without its values.
     """
     trial = copy.copy(expansion)
-    trial.calls = list(expansion.calls)
-    form = trial.quadratic(text, partial(_own_output, system, math.inf))
+    trial.calls, trial.definitions = list(expansion.calls), {}
+    form = FunctionReader(trial, text, partial(_own_output, system, math.inf)).form
     atoms = [(atom, len(key) == 1) for key in form for atom in key]
     atoms += [(atom, False) for call in trial.calls[len(expansion.calls) :] for atom in call.point]
     ends = (_steps(system, atom, value)[1] for atom, value in atoms if _is_known(system, atom))
-    return expansion.quadratic(text, partial(_own_output, system, min(ends, default=0)))
+    return FunctionReader(expansion, text, partial(_own_output, system, min(ends, default=0))).form
 
 
 def given_function(

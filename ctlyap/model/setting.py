@@ -12,18 +12,19 @@ from flint import fmpq
 
 from ctlyap.model import matrices, numbers, reduce
 from ctlyap.model.catalogue import Model, find_model
-from ctlyap.model.classes import Class, Component, read_class
+from ctlyap.model.classes import Class, Component
 from ctlyap.model.compiled import compiled
+from ctlyap.model.components import class_text, components_of, constants_of, require_use
 from ctlyap.model.equations import RESERVED, Equations, explicit_equations, read_equations
 from ctlyap.model.equilibrium import require_equilibrium
 from ctlyap.model.errors import ModelError
-from ctlyap.model.expand import Call, Expansion
+from ctlyap.model.expand import Expansion
+from ctlyap.model.function import FunctionReader
 from ctlyap.model.given import Given, given_function, read_function
 from ctlyap.model.meaning import Written, explicit
-from ctlyap.model.numbers import ZERO, Number
+from ctlyap.model.numbers import Number
 from ctlyap.model.realise import realise
-from ctlyap.model.scalars import CONSTANTS, NeedsFormulas, Scope, constant, mentioned
-from ctlyap.model.spelling import CHARACTERS, Respelled
+from ctlyap.model.scalars import CONSTANTS, NeedsFormulas, Scope, mentioned
 from ctlyap.model.syntax import Node, parse_expression, plain_name
 from ctlyap.model.system import System
 
@@ -153,8 +154,8 @@ def _prepare(
     model: Model, equations: Equations, scope: Scope, question: Question, reading: _Reading
 ) -> Setting:
     equations, lyapunov = explicit_equations(equations, scope.names), reading.lyapunov
-    texts = {plain_name(n): _class_text(c) for n, c in (question.get("classes") or {}).items()}
-    scope.constants = _constants(question, texts, scope)
+    texts = {plain_name(n): class_text(c) for n, c in (question.get("classes") or {}).items()}
+    scope.constants = constants_of(question.get("mu"), question.get("L"), texts, scope)
     given = {plain_name(name) for name in question.get("params") or {}}
     for name, default in model.defaults.items() if not scope.constants["mu"] else ():
         if name not in given and "mu" in mentioned(default):
@@ -177,22 +178,24 @@ def _prepare(
         return expansions[0]
 
     calls = ready.calls if ready and parts else expand().calls
-    components = _components(calls, texts, model, scope)
+    components = components_of(calls, texts, model, scope)
     sole = next(iter(components.values())) if len(components) == 1 else None
     values = (values,) if isinstance(values, str) else values and tuple(values)
     operators = [name for name, component in components.items() if component.operator]
     marks = [
-        expand().quadratic(f"{name}({point})") for point in values or () for name in components
+        FunctionReader(expand(), f"{name}({point})").form
+        for point in values or ()
+        for name in components
     ]
     form = None
     if lyapunov is not None and reading.reader == READER:
         form = read_function(lyapunov, expand(), realise(equations, expand(), operators, None)[0])
     elif lyapunov is not None:
-        form = expand().quadratic(lyapunov)
+        form = FunctionReader(expand(), lyapunov).form
     if unused := given.difference(scope.values, reading.used):
         known = f" (it has {', '.join(scope.values)})" if scope.values else ""
         raise ModelError(f"the parameter {min(unused)} is unused by the model{known}")
-    _require_use(question, scope.used.union(reading.used), components)
+    require_use(question.get("mu"), question.get("L"), scope.used.union(reading.used), components)
     if wrong := [c.function for c in calls if c.how == "grad" and c.function in operators]:
         raise ModelError(f"{wrong[0]} is an operator, so it has no value or gradient")
     at = (at := question.get("at")) and _point_name(at, equations, scope)
@@ -258,93 +261,6 @@ def _point_name(at: str, equations: Equations, scope: Scope) -> str:
         return plain_name(at)
     names = scope.names._replace(variables=equations.variables)
     return str(explicit(parse_expression(at), at, names))
-
-
-def _require_use(question: Question, used: set[str], components: Mapping[str, Component]) -> None:
-    """Refuse a `mu` or an `L` that says something, but that no class or coefficient takes up."""
-    mu, L = question.get("mu"), question.get("L")
-    if used.issuperset(CONSTANTS):
-        return
-    idle = []
-    if "mu" not in used and mu is not None and not re.fullmatch(r"[0.]+", str(mu)):
-        idle.append("--mu")
-    if "L" not in used | mentioned(mu) and not is_infinite(L):
-        idle.append("--L")
-    if idle:
-        classes = " and ".join(f"{name} is {component}" for name, component in components.items())
-        name, component = next(iter(components.items()))
-        words = "strongly-monotone(mu)&lipschitz(L)"
-        words = words if component.operator else "strongly-convex(mu)&smooth(L)"
-        raise ModelError(
-            f"nothing uses {' or '.join(idle)}, since {classes}: give a class with --class, "
-            f"such as '{name}={words}'"
-        )
-
-
-def _class_text(given: Class | str) -> str:
-    """A class with its words in plain characters. Its constants are read like any expression."""
-    return re.sub("(^|&)[^(&]+", lambda words: Respelled(words[0], CHARACTERS).plain, str(given))
-
-
-def is_infinite(L: object) -> bool:
-    """Whether a constant is left out, or is some spelling of infinity."""
-    return L is None or str(L).strip(" +").lower() in ("inf", "infinity", "∞", r"\infty")
-
-
-def _constants(question: Question, texts: Mapping[str, str], scope: Scope) -> dict[str, Any]:
-    """`mu` and `L`: as given, or else those of the class of f or of the first that has any."""
-    mu, L = question.get("mu"), question.get("L")
-    if mu is None and L is None:
-        scope.constants = {"mu": ZERO, "L": None}
-        found = [read_class(name, text, None, scope) for name, text in texts.items()]
-        main = sorted(found, key=lambda c: (c.name != "f", c.L is None, not c.mu))[:1]
-        return {"mu": main[0].mu, "L": main[0].L} if main else dict(scope.constants)
-    infinite = is_infinite(L)
-    symbol = mu == "mu" and infinite and getattr(scope, "exact", False)
-    known = {"L": None if infinite else constant(L, "L")}
-    least = scope.value("mu") if symbol else constant(0 if mu is None else mu, "mu", known)
-    constants = {"mu": least, **known}
-    scope.constants = constants
-    own = read_class("f", texts["f"], None, scope) if "f" in texts else None
-    scope.used.update(CONSTANTS if own else ())
-    if own is not None and (own.mu, own.L) != tuple(constants.values()):
-        raise ModelError("f's class differs between --class and --mu, --L: give only one of them")
-    return constants
-
-
-def _components(
-    calls: list[Call], texts: Mapping[str, str], model: Model, scope: Scope
-) -> dict[str, Component]:
-    uses: dict[str, set[str]] = {}
-    for call in calls:
-        if call.function:
-            uses.setdefault(call.function, set()).add(call.how)
-    if not uses:
-        raise ModelError("the model never calls grad or another oracle, so it solves nothing")
-    if strangers := texts.keys() - uses.keys():
-        raise ModelError(f"a class is given for {min(strangers)}, which the model does not use")
-    mu, L = (scope.constants[name] for name in CONSTANTS)
-    components = {}
-    for name, hows in uses.items():
-        operator = not hows & {"grad", "prox"}
-        text = texts.get(name, model.classes.get(name))
-        if text is not None:
-            text = text.replace("&lipschitz(L)", "") if L is None else text
-            components[name] = read_class(name, text, None if operator else False, scope)
-        elif name == "f" or len(uses) == 1:
-            words = (
-                ("strongly-monotone", "lipschitz") if operator else ("strongly-convex", "smooth")
-            )
-            constants = {w: c for w, c in zip(words, (mu, L), strict=True) if c is not None}
-            components[name] = Component(name, operator, constants, {})
-            scope.used.update(CONSTANTS)
-        else:
-            components[name] = read_class(
-                name, "monotone" if operator else "convex", operator, scope
-            )
-        if len(uses) > 1:
-            components[name].require_company()
-    return components
 
 
 def _given(equations: Equations, params: Mapping[str, Number | str]) -> dict[str, fmpq | str]:
