@@ -17,6 +17,8 @@ from typing import TypeAlias
 MAX_TABLE = 1_000_000_000
 _LONGEST_LINE = 1_000_000
 _DECIMAL_COMMA = re.compile(r"[-+−]?[0-9]*,[0-9]+([eE][-+]?[0-9]+)?")
+_LAST_LINE = "end"
+"""Added to a table, so that an open quotation mark shows by swallowing it."""
 _NUMBER = re.compile(r"[-+−]?[0-9.,][-+0-9.,;\teE ]*")
 _THOUSANDS = re.compile(r"[-+−]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 
@@ -130,13 +132,17 @@ def read_rows(path: PathLike) -> Rows:
     try:
         text = "".join(_lines(path))
         separator = _separator(text)
-        reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+        reader = csv.reader(
+            io.StringIO(f"{text}\n{_LAST_LINE}"), delimiter=separator, skipinitialspace=True
+        )
         cells = ([cell.strip() for cell in row] for row in reader)
         rows = [(reader.line_num, row) for row in cells if any(row)]
     except UnicodeError:
         raise FileError(f"{path} is not UTF-8 text: save it as CSV in UTF-8") from None
     except csv.Error as error:
         raise FileError(f"{path} is not a CSV file: {error}") from None
+    if rows.pop()[1] != [_LAST_LINE]:
+        raise FileError(f"{path} has a quotation mark that is never closed")
     commas = [cell for _, row in rows for cell in row if _DECIMAL_COMMA.fullmatch(cell)]
     if commas and (separator == ";" or not all(map(_THOUSANDS.fullmatch, commas))):
         for line, row in rows:

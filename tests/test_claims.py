@@ -234,6 +234,8 @@ def test_a_search_that_stopped_is_undecided(model, status):
     [
         ("proximal-point", {"gamma": (0.1, 10)}, {}, 10),  # R²/(2γk)
         ("gradient-descent", {"alpha": (0, 0.2)}, {"L": 4}, 0.2),  # R²/(2αk)
+        ("gradient-descent", {"alpha": (0, "1/L")}, {"L": 3e7}, 1 / 3e7),
+        ("x' = -t^a*grad(x)", {"a": (-0.5, 0.5)}, {}, 0.5),  # The power 1 + a.
         ("nesterov-flow", {"r": (1, 8)}, {}, 3),  # (r − 1)R²/t²
     ],
 )
@@ -273,6 +275,45 @@ def test_an_update_in_place_is_refused(model):
 )
 def test_an_assignment_or_an_implicit_step_is_read(model):
     assert best_rate(model, mu=1, L=10).rate == pytest.approx(0.9)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        "g ← ∇f(x); x_k ← x_{k-1} − 0.5 g",
+        "v_{k+1} ← 0.5 v_k + ∇f(x_k); x_{k+1} ← x_k − 0.1 v",
+    ],
+)
+def test_a_missing_index_is_refused(model):
+    with pytest.raises(ModelError, match="its old or its new value"):
+        best_rate(model, mu=1, L=10)
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        "h^2(t)",
+        "h²(t + 1)",
+        r"\sqrt{h}(t)",
+        "(1 + h)(t)",
+        "h(1)",
+        "t^1/2",
+        "t^-1/2",
+        r"1\frac{1}{2}",
+    ],
+)
+def test_a_step_with_two_meanings_is_refused(step):
+    with pytest.raises(ModelError, match=r"ambiguous|unclear|may be"):
+        best_rate(f"x' = -{step} grad(x) - h*grad(x); h = 1/t", mu=1)
+
+
+def test_an_answer_without_a_proof_echoes_the_question():
+    assert "x' = mu*(t + 1)*grad(x)" in str(best_rate("x' = mu(t + 1)grad(x)", mu=1))
+    assert "V         -2*|x|^2" in str(verify("gradient-flow", "-2‖x‖²"))
+
+
+def test_a_reason_says_when_it_starts_to_hold():
+    assert best_rate("x' = -grad(x)/(1 - t)^2", mu=1).reason.startswith("from t = 2 on")
 
 
 def test_a_constant_that_nothing_uses_is_refused():

@@ -62,11 +62,17 @@ def test_points_as_they_are_saved(table, text):
         ("a,bb\n1,2", "'bb' holds numbers"),
         ("a,bb\n1,2\n2,n/a", "'bb' holds numbers"),
         ("a,b\n1,", "none for b"),
+        ("a,bb\n1,1/2L", "'bb' holds numbers"),
     ],
 )
 def test_points_with_two_meanings(table, text, message):
     with pytest.raises(ValueError, match=f"line 2.*{message}"):
         listed(table(text), {"a", "b"}, {})
+
+
+def test_an_open_quotation_mark_swallows_no_rows(table):
+    with pytest.raises(ValueError, match="never closed"):
+        listed(table('a,note\n1,"5 inch\n2,ok\n'), {"a"}, {})
 
 
 @pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le"])

@@ -17,6 +17,7 @@ from ctlyap.engines.protocol import Engine
 from ctlyap.engines.watch import current, watching
 from ctlyap.model.errors import ModelError
 
+OUT_OF_TIME = "the time limit"
 _BYTES_AN_ENTRY = 130
 """At its peak a search holds about sixteen copies of the LMI's dense matrix."""
 
@@ -60,7 +61,7 @@ def answered(
         return _watched(work, None, engine)
     from ctlyap.engines.worker import WorkerDied, borrowed
 
-    late, watch = f"the time limit of {seconds:g} s ran out", current.get()
+    late, watch = f"{OUT_OF_TIME} of {seconds:g} s ran out", current.get()
     offers: list[_Answer] = []
 
     def hear(message: _Answer | str) -> None:

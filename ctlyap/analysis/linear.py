@@ -40,7 +40,7 @@ def no_rate(setting: Setting, engine: Engine, reason: str) -> RateResult:
     """The result `none`."""
     nothing = (1.0, math.inf) if setting.system.discrete else (-math.inf, 0.0)
     about = (kind_of(setting), setting.measure, setting.at, engine.name)
-    return RateResult("none", *about, nothing, converged=True, reason=reason)
+    return RateResult("none", *about, nothing, converged=True, reason=reason, setting=setting)
 
 
 def interim(proof: Certificate, engine: Engine, solves: int) -> RateResult:
@@ -142,7 +142,9 @@ def linear_rate(
         return result
     reason = f"{engine.name} could neither find a Lyapunov function nor rule one out"
     if math.isfinite(beyond):
-        reason += f"; no rate better than {outwards(beyond, not discrete)} can be proved"
+        reason += (
+            f"; no {result.kind} rate better than {outwards(beyond, not discrete)} can be proved"
+        )
     bracket = (beyond, math.inf) if discrete else (-math.inf, beyond)
     return replace(result, status="undecided", bracket=bracket, converged=False, reason=reason)
 

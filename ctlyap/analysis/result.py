@@ -11,10 +11,10 @@ from typing import Any, Literal, Self, TypeAlias
 from ctlyap.analysis.digits import shortened
 from ctlyap.analysis.report import Certified
 from ctlyap.lmi.probe import Probe
-from ctlyap.model.setting import Measure
+from ctlyap.model.setting import Measure, Setting
 from ctlyap.proof.certificate import Certificate, Kind
 from ctlyap.proof.spelled import number_text
-from ctlyap.proof.text import field_line, report
+from ctlyap.proof.text import field_line, question_lines, report
 
 Status: TypeAlias = Literal["proved", "none", "undecided"]
 
@@ -50,6 +50,8 @@ class RateResult(Certified):
     reason: str = ""
     proof: Certificate | None = field(default=None, repr=False)
     """The verified certificate, in the long numbers that the search left it in."""
+    setting: Setting | None = field(default=None, repr=False, compare=False)
+    """What was asked, which a report without a proof echoes."""
     trace: tuple[Probe, ...] = field(default=(), repr=False)
     engine_seconds: float | None = field(default=None, repr=False, compare=False)
     """The time inside the engine during a search for a linear rate."""
@@ -76,7 +78,7 @@ class RateResult(Certified):
     def __str__(self) -> str:
         """The report that `ctlyap rate` prints."""
         if self.theorem is None:
-            return f"{self.status}: {self.reason}"
+            return "\n".join([f"{self.status}: {self.reason}", *question_lines(self.setting)])
         search = f"({self.engine}, solves: {self.solves})"
         if self.rate is not None and self.theorem["lyapunov"]["goal"] == "contraction":
             ends = f"{outwards(self.bracket[0], False)}, {outwards(self.bracket[1], True)}"

@@ -13,7 +13,7 @@ from typing import Any, NoReturn, TypeAlias
 import click
 
 import ctlyap
-from ctlyap.cli.progress import showing_progress
+from ctlyap.cli.progress import showing_progress, ticking
 from ctlyap.files import require_writable
 
 Command: TypeAlias = Callable[..., None]
@@ -186,10 +186,12 @@ def require_folder(_: click.Context, __: click.Parameter, out: str) -> str:
 
 @contextlib.contextmanager
 def progress() -> Iterator[Callable[[int, int], None]]:
-    """A function of what is done and the total, which draws a bar if there is a terminal."""
-    with click.progressbar(
-        length=1, file=sys.stderr, hidden=not sys.stderr.isatty(), show_pos=True
-    ) as bar:
+    """A function of what is done and the total, shown as a bar on a terminal, or else as lines."""
+    if not sys.stderr.isatty():
+        with ticking() as tick:
+            yield lambda done, total: tick(f"{done} of {total} done")
+        return
+    with click.progressbar(length=1, file=sys.stderr, show_pos=True) as bar:
 
         def show(done: int, total: int) -> None:
             bar.length = total

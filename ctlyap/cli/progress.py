@@ -6,16 +6,14 @@ import contextlib
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 3.0, 30.0
 
 
 @contextlib.contextmanager
-def showing_progress() -> Iterator[None]:
-    """Writes a line to standard error after a few seconds, and then at growing intervals."""
-    from ctlyap.engines.watch import watching
-
+def ticking() -> Iterator[Callable[[str], None]]:
+    """Takes a status. The latest goes to standard error every few seconds, ever more rarely."""
     start, done, latest = time.monotonic(), threading.Event(), ["preparing"]
 
     def show(status: str) -> None:
@@ -30,7 +28,15 @@ def showing_progress() -> Iterator[None]:
 
     threading.Thread(target=tick, daemon=True).start()
     try:
-        with watching(show):
-            yield
+        yield show
     finally:
         done.set()
+
+
+@contextlib.contextmanager
+def showing_progress() -> Iterator[None]:
+    """Counts the solves of one question."""
+    from ctlyap.engines.watch import watching
+
+    with ticking() as show, watching(show):
+        yield

@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
-from ctlyap.analysis.limits import answered
+from ctlyap.analysis.limits import OUT_OF_TIME, answered
 from ctlyap.analysis.rate import Inquiry
 from ctlyap.analysis.result import RateResult
 from ctlyap.analysis.trail import Trail
@@ -31,6 +31,17 @@ class Cell(NamedTuple):
     kind: str = ""
     tight: bool = False
     reason: str = ""
+
+    @property
+    def was_cut_short(self) -> bool:
+        """Whether its time ran out, even if after a first proof."""
+        return OUT_OF_TIME in self.reason
+
+    def improves_on(self, old: Cell | None) -> bool:
+        """Whether it is to replace what an earlier run left, which ran out of time."""
+        if old is None or (self.status != "undecided" and not self.was_cut_short):
+            return True
+        return self.rate < old.rate if old.kind == "geometric" else self.rate > old.rate
 
 
 class Run(NamedTuple):

@@ -130,6 +130,8 @@ class Sweep(Report):
             ties = sum((c.kind, c.rate) == (best["kind"], best["rate"]) for c in self.cells) - 1
             others = f", and in {ties} more cells" if ties else ""
             lines.append(f"best: {best['kind']} rate {rate} at {where}{others}")
+        if late := sum(cell.was_cut_short for cell in self.cells):
+            lines.append(f"{late} cells ran out of time, and a rerun tries them again")
         reasons = [cell.reason for cell in self.cells if cell.status == "undecided"]
         if errors := [reason for reason in reasons if reason.startswith("error")]:
             lines.append(f"{len(errors)} cells failed, the first with {errors[0]}")

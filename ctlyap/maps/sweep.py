@@ -46,9 +46,9 @@ def sweep(
 
     `vary` gives each parameter, or `mu` or `L`, its values or "LO:HI:COUNT[:log]". `points` is a
     CSV file or a table instead. Results go to the CSV file `out` as they come, and the same call
-    resumes from it, trying its `undecided` cells again; another sweep's file needs `overwrite`. The
-    work runs on `jobs` cores (by default all) or on `executor`. `time_limit` is for one cell. The
-    other arguments are those of `best_rate`.
+    resumes from it, trying again the cells that are `undecided` or ran out of time; another
+    sweep's file needs `overwrite`. The work runs on `jobs` cores (by default all) or on `executor`.
+    `time_limit` is for one cell. The other arguments are those of `best_rate`.
     """
     if bool(vary) == (points is not None):
         raise ModelError("give either --vary or --points")
@@ -78,8 +78,9 @@ def sweep(
     if journal:
         journal.write(cells)
     progress(len(cells), count)
-    missing = [number for number in range(count) if number not in cells]
-    for found in _solved(inquiry, where, missing, jobs or core_count(), executor):
+    missing = [n for n in range(count) if n not in cells or cells[n].was_cut_short]
+    for solved in _solved(inquiry, where, missing, jobs or core_count(), executor):
+        found = [(number, cell) for number, cell in solved if cell.improves_on(cells.get(number))]
         cells.update(found)
         if journal:
             journal.append(found)

@@ -9,10 +9,12 @@ from typing import Any
 
 from ctlyap.files import Rows, read_rows
 from ctlyap.model.errors import ModelError
-from ctlyap.model.scalars import CONSTANTS, constant
+from ctlyap.model.numbers import FUNCTIONS
+from ctlyap.model.scalars import CONSTANTS, constant, mentioned
 from ctlyap.model.syntax import plain_name
 
 _MOST_TITLE_ROWS = 100
+_IN_VALUES = {*CONSTANTS, *FUNCTIONS, "pi"}
 _NUMBER_LIKE = re.compile(r"[-+−(]*[0-9.,][-+−0-9.,eE/%) ]*")
 
 
@@ -31,7 +33,7 @@ def read_points(
         name = _matching(title, names)
         if name is None:
             is_index = not place and not title
-            if not is_index and _holds_numbers(cells, known):
+            if not is_index and _holds_numbers(cells):
                 line = next(line for (line, _), cell in zip(body, cells, strict=True) if cell)
                 raise _stray(f"{path}, line {line}", title, header, names)
         elif name in columns:
@@ -72,12 +74,17 @@ def _header(path: str | os.PathLike[str], rows: Rows, names: Collection[str]) ->
     return max(scores)[-1]
 
 
-def _holds_numbers(cells: list[str], known: Mapping[str, Any]) -> bool:
+def _holds_numbers(cells: list[str]) -> bool:
     """Whether at least half of the cells that are not empty are values."""
 
     def is_value(cell: str) -> bool:
         try:
-            return bool(_NUMBER_LIKE.fullmatch(cell)) or constant(cell, "", dict(known)) is not None
+            is_formula = (
+                re.search(r"[0-9/(]", cell) or cell in CONSTANTS
+            )  # Unlike the remark "max".
+            return bool(
+                _NUMBER_LIKE.fullmatch(cell) or (is_formula and mentioned(cell) <= _IN_VALUES)
+            )
         except ModelError:
             return False
 

@@ -22,11 +22,13 @@ from ctlyap.analysis.asking import Asked
 from ctlyap.analysis.limits import Offer, answered
 from ctlyap.analysis.rate import Inquiry
 from ctlyap.analysis.result import RateResult
+from ctlyap.analysis.timed.schedule import exponents
 from ctlyap.analysis.trail import Trail
 from ctlyap.engines.watch import current
 from ctlyap.lmi.cone import Floats
 from ctlyap.maps.cells import at_point
 from ctlyap.maps.varied import fixed_constants, many_times, require_sense
+from ctlyap.model.equations import read_equations
 from ctlyap.model.errors import ModelError
 from ctlyap.model.numbers import Number
 from ctlyap.model.scalars import constant
@@ -37,6 +39,8 @@ from ctlyap.proof.text import field_line
 _NO_RATE = 1000.0
 _MOST_NAMES = 8
 _CONSTANT_TOL = 1e-3
+_EXPONENT_DIGITS = 3
+"""A power of t is handled through a root of it, whose degree must stay small."""
 
 
 @dataclass(frozen=True)
@@ -77,11 +81,16 @@ class _Landscape:
         self._losses: dict[tuple[float, ...], float] = {}
         self._power: float | None = None
         self._trail = Trail()
+        in_exponents = exponents(inquiry.model, inquiry.question.get("params") or {})
+        self._coarse = np.isin(names, in_exponents) & (
+            not read_equations(inquiry.model.equations).discrete
+        )
 
     def values(self, u: Floats) -> tuple[float, ...]:
         (low, high), log = self.ends, self.log
         ratio = np.where(log, high, 1) / np.where(log, low, 1)
         x = np.where(log, low * ratio**u, low + (high - low) * u)
+        x = np.where(self._coarse, x.round(_EXPONENT_DIGITS), x)
         return tuple(np.clip([float(f"{value:.11g}") for value in x], low, high).tolist())
 
     def __call__(self, u: Floats) -> float:

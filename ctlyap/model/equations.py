@@ -79,6 +79,7 @@ def explicit_equations(equations: Equations, names: Names) -> Equations:
         return result
     if equations.discrete:
         _refuse_updates_in_place(result)
+        _refuse_missing_indices(result)
     calls = {node.text for each in dynamics for node in each.walk() if node.kind != "number"}
     return replace(result, taken=names.parameters | names.variables | calls)
 
@@ -103,6 +104,23 @@ def _refuse_updates_in_place(equations: Equations) -> None:
             raise ModelError(
                 f"{name} stands for both its old and its new value: give it a step index, "
                 f"{name}[k] for the old one and {name}[k+1] for the new"
+            )
+
+
+def _refuse_missing_indices(equations: Equations) -> None:
+    """Refuse x beside x[k-1] where "x is x[k]" may not be what is meant.
+
+    That is so if x[k] is the value being made. With arrows, x may also be the latest value so far,
+    unless the new one is marked as x⁺.
+    """
+    nodes = [node for equation in equations.dynamics for node in equation.walk()]
+    arrows = _ARROW.search(equations.text) and not re.search(r"⁺|[\^_]\{?\+", equations.text)
+    for name in sorted({node.text for node in nodes if node.kind == "name"} & equations.variables):
+        steps = "".join(str(n.children[0]) for n in nodes if n.kind == "index" and n.text == name)
+        earlier, later = "-" in steps, "+" in steps
+        if (earlier and not later) or (arrows and later):
+            raise ModelError(
+                f"{name} may be its old or its new value: give it a step index wherever it stands"
             )
 
 

@@ -26,7 +26,7 @@ Lookup: TypeAlias = Callable[[str, Linear, bool], Atom | None]
 
 
 class FunctionReader(Expansion):
-    """The `form` of a function of a model's vectors.
+    """The `form` of a function of a model's vectors, and the `echo` of how its text was read.
 
     A value or an output at a point that `lookup` does not know adds an oracle to the model's
     `calls`, and each name that follows `where` joins its `definitions`.
@@ -48,7 +48,8 @@ class FunctionReader(Expansion):
         self._equations = replace(self._model, text=text, vectors=vector_nodes(trees, variables))
         for equation in trees[1:]:
             self._define(*equation.children)
-        self.form = self._quadratic(trees[0])
+        self.form, self.text = self._quadratic(trees[0]), text
+        self.echo = ", where ".join(filter(None, [str(trees[0]), ", ".join(map(str, trees[1:]))]))
 
     @property
     def _functions(self) -> list[str]:

@@ -12,7 +12,7 @@ import numpy as np
 from ctlyap.model import matrices, periodic
 from ctlyap.model.errors import ModelError
 from ctlyap.model.expand import MAX_OFFSET, Atom, Expansion, Linear
-from ctlyap.model.function import FunctionReader, Quadratic
+from ctlyap.model.function import FunctionReader
 from ctlyap.model.matrices import Matrix
 from ctlyap.model.numbers import HALF, ZERO
 from ctlyap.model.system import System
@@ -22,6 +22,7 @@ class Given(NamedTuple):
     """P on the first state and the outputs after it, and a weight for each step's oracles."""
 
     text: str
+    echo: str
     start: int
     """The first of those steps, counted from the k of the text."""
     history: int
@@ -108,7 +109,7 @@ def _own_output(
     return None
 
 
-def read_function(text: str, expansion: Expansion, system: System) -> Quadratic:
+def read_function(text: str, expansion: Expansion, system: System) -> FunctionReader:
     """V, with the outputs of the model's own steps wherever it is about their points.
 
     `system` is that of the expansion so far, which gains an oracle for each other point. A first
@@ -120,18 +121,18 @@ def read_function(text: str, expansion: Expansion, system: System) -> Quadratic:
     atoms = [(atom, len(key) == 1) for key in form for atom in key]
     atoms += [(atom, False) for call in trial.calls[len(expansion.calls) :] for atom in call.point]
     ends = (_steps(system, atom, value)[1] for atom, value in atoms if _is_known(system, atom))
-    return FunctionReader(expansion, text, partial(_own_output, system, min(ends, default=0))).form
+    return FunctionReader(expansion, text, partial(_own_output, system, min(ends, default=0)))
 
 
 def given_function(
-    text: str, form: Quadratic, system: System, least_history: int, history: int
+    function: FunctionReader, system: System, least_history: int, history: int
 ) -> Given:
     """Place V in the shortest run of steps that holds all that it mentions.
 
     The run reaches further back if it would hold fewer than `history` earlier steps. In a cycle, it
     begins with the cycle's first step, and no later than step k.
     """
-    size, oracles = len(system.states), len(system.outputs)
+    size, oracles, form = len(system.states), len(system.outputs), function.form
     ranges = [_steps(system, atom, len(key) == 1) for key in form for atom in key] or [(0, 0)]
     # The run starts as late as it can, so V is judged at every state, not only after a step.
     start = min(end for _, end in ranges + [(0, 0)] * bool(system.later))
@@ -150,4 +151,4 @@ def given_function(
         moving = [any(point[size:]) and w for point, w in zip(system.points, weights, strict=True)]
         if any(P[size:].flat) or any(moving):
             raise ModelError("V's derivative would need the Hessian: V may hold only the states")
-    return Given(text, start, len(run.steps) - 1, P, weights)
+    return Given(function.text, function.echo, start, len(run.steps) - 1, P, weights)

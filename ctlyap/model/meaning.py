@@ -98,6 +98,15 @@ def _is_scalar(node: Node, names: Names) -> bool:
     return not _holds(node, names.variables | {"noise", *ORACLES})
 
 
+def _is_time(node: Node) -> bool:
+    return (node.kind, node.text) == ("name", "t")
+
+
+def _is_fraction(node: Node) -> bool:
+    """Whether it is like LaTeX's \\frac{a}{b}, which counts as bracketed but shows no brackets."""
+    return node.kind == "product" and node.text == "*/" and all(c.bracketed for c in node.children)
+
+
 def _ambiguity(node: Node, names: Names) -> tuple[Node, str] | None:
     """A part of this node that has two meanings, with the message for it."""
     if node.kind == "product":
@@ -112,8 +121,7 @@ def _ambiguity(node: Node, names: Names) -> tuple[Node, str] | None:
             return node, f"{node} is ambiguous: write {call.text}*(...)' or ({call.text}*(...))',"
     elif _is_product(node, names) and node.text != "t":
         inside = node.children[0]
-        of_time = _holds(inside, {"t"}) and _is_scalar(inside, names)
-        if of_time and (inside.kind == "name" or node.text in names.timed):
+        if _is_time(inside) or (node.text in names.timed and _is_scalar(inside, names)):
             return node, f"{node} is ambiguous: write {node.text} alone, or {node.text}*({inside}),"
     return None
 
@@ -136,16 +144,32 @@ def _ambiguous_factor(product: Node, place: int, names: Names) -> tuple[Node, st
     root = _head(before)
     if root.bare_root and not root.bracketed and (operator == " " or named):
         return before, _ROOT
-    if operator == " " and _has_open_exponent(_unsigned(before), names):
+    if _has_open_exponent(_unsigned(before), operator, factor, names):
         return before, "it is unclear where the exponent ends: put it in brackets,"
+    if operator == " " and _may_be_called(before, factor, names):
+        return factor, f"({factor}) may be an argument or a factor: drop it, or write a '*',"
+    numbers = (_unsigned(before), *factor.children)
+    if operator == " " and _is_fraction(factor) and all(part.text.isdecimal() for part in numbers):
+        return factor, "a number before a fraction is ambiguous: write a '+' or a '*',"
     return None
 
 
-def _has_open_exponent(node: Node, names: Names) -> bool:
-    """Whether it is like the start of e^2t or t^-2a, which a PDF gives for e^(2t) and t^(-2a)."""
+def _has_open_exponent(node: Node, operator: str, factor: Node, names: Names) -> bool:
+    """Whether it is like e^2t, t^-2a or t^1/2, which a PDF gives for e^(2t), t^(-2a), t^(1/2)."""
     if node.kind != "power" or node.bracketed or node.children[1].bracketed:
         return False
     exponent = node.children[1]
-    if _is_exponential(node, names):
-        return not _holds(exponent, {"t"})
-    return exponent.kind == "sum"
+    if operator == "/":
+        return factor.kind == "number" and (exponent.kind == "sum" or exponent.text == "1")
+    return not _holds(exponent, {"t"}) if _is_exponential(node, names) else exponent.kind == "sum"
+
+
+def _may_be_called(before: Node, factor: Node, names: Names) -> bool:
+    """Whether it is like h^2(t) or (a + b)(t), which name a function of time and its argument."""
+    if not factor.bracketed or _is_fraction(factor):
+        return False
+    if _is_time(factor):
+        return any(part.kind == "name" and not _is_time(part) for part in before.walk())
+    head = _unsigned(before)
+    is_power_or_root = (head.kind == "power" and not head.bracketed) or head.text == "sqrt"
+    return is_power_or_root and head.children[0].text in names.timed

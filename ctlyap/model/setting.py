@@ -191,7 +191,7 @@ def _prepare(
     if lyapunov is not None and reading.reader == READER:
         form = read_function(lyapunov, expand(), realise(equations, expand(), operators, None)[0])
     elif lyapunov is not None:
-        form = FunctionReader(expand(), lyapunov).form
+        form = FunctionReader(expand(), lyapunov)
     if unused := given.difference(scope.values, reading.used):
         known = f" (it has {', '.join(scope.values)})" if scope.values else ""
         raise ModelError(f"the parameter {min(unused)} is unused by the model{known}")
@@ -232,8 +232,8 @@ def _prepare(
         components, shown, mentioned(*stated.values()), equations.taken
     )
     function = None
-    if lyapunov is not None and form is not None:
-        function = given_function(lyapunov, form, system, reduce.span(sites), reading.history)
+    if form is not None:
+        function = given_function(form, system, reduce.span(sites), reading.history)
     held = tuple(int(atoms[0][0]) for mark in marks for atoms in mark) if values else None
     return Setting(
         model.equations,

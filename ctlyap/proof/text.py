@@ -1,12 +1,14 @@
-"""The report on a theorem. Each sentence comes from the theorem's data, and from nothing else."""
+"""The lines of a report. Each sentence on a theorem comes from its data, and nothing else."""
 
 from __future__ import annotations
 
 import re
 import textwrap
+from collections.abc import Mapping
 
 from ctlyap.checker import statement
-from ctlyap.proof.theorem import Theorem
+from ctlyap.model.setting import Setting
+from ctlyap.proof.theorem import Theorem, echo_of
 
 _CHECKED = "in exact rational arithmetic, and again by the independent checker"
 _TRANSCENDENTAL = re.compile(r"\b(exp|log|sin|cos|tan|integral)\(")
@@ -20,11 +22,18 @@ def field_line(name: str, text: str, is_sum: bool = False) -> str:
     return f"  {name:10}" + f"\n{'':12}".join(lines).replace("\0", " ")
 
 
-def _model_text(theorem: Theorem) -> str:
-    """The equations as they were understood, and the values of their parameters."""
-    echo = theorem["model"]["echo"]
+def _model_text(echo: Mapping[str, list[str]]) -> str:
     equations, values = "; ".join(echo["equations"]), ", ".join(echo["parameters"])
     return f"{equations}, with {values}" if values else equations
+
+
+def question_lines(setting: Setting | None) -> list[str]:
+    """What was asked, as it was understood, for a report that has no theorem."""
+    if setting is None:
+        return []
+    classes = "; ".join(f"{name} in {c}" for name, c in setting.components.items())
+    lines = [field_line("model", _model_text(echo_of(setting))), field_line("class", classes)]
+    return [*lines, field_line("V", setting.given.echo, True)] if setting.given else lines
 
 
 def _has_bound(theorem: Theorem) -> bool:
@@ -57,7 +66,7 @@ def report(theorem: Theorem) -> str:
         decrease += " without the noise"
     count = sum(map(len, multipliers.values()))
     fields = {
-        "model": _model_text(theorem),
+        "model": _model_text(theorem["model"]["echo"]),
         **statement.theorem(theorem),
         "verified": f"{_how(theorem)}: {lower}, and {decrease} "
         f"(matrix inequalities: {len(multipliers)}, multipliers: {count})",

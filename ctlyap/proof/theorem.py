@@ -65,7 +65,7 @@ def to_json(certificate: Certificate) -> Theorem:
             if condition.name != "psd"
         },
     }
-    theorem["model"] |= {"reader": setting.reader, "echo": _echo(setting)}
+    theorem["model"] |= {"reader": setting.reader, "echo": echo_of(setting)}
     return theorem | {"bound": statement.bound(theorem), "checksum": checker.checksum(theorem)}
 
 
@@ -109,7 +109,7 @@ def _text(value: Any) -> str | None:
     return None if value is None else exact_text(value)
 
 
-def _echo(setting: Setting) -> dict[str, list[str]]:
+def echo_of(setting: Setting) -> dict[str, list[str]]:
     """The model as it was understood, with explicit products and brackets."""
     values = sorted(setting.echo.parameters.items())
     return {

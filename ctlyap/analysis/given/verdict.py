@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, Self, TypeAlias
 
@@ -17,7 +17,7 @@ from ctlyap.model.setting import Setting
 from ctlyap.model.system import fresh_names
 from ctlyap.proof.certificate import Certificate, Kind
 from ctlyap.proof.spelled import number_text
-from ctlyap.proof.text import field_line, report
+from ctlyap.proof.text import field_line, question_lines, report
 
 Times: TypeAlias = tuple[fmpq, fmpq | None]
 
@@ -36,6 +36,8 @@ class VerifyResult(Certified):
     best: Certificate | None = None
     """The proof at the best rate that V was found to give."""
     counterexample: Counterexample | None = None
+    setting: Setting | None = field(default=None, repr=False, compare=False)
+    """What was asked, which a report without a proof echoes."""
 
     @cached_property
     def _pace(self) -> Certificate | None:
@@ -75,6 +77,7 @@ class VerifyResult(Certified):
         }
         lines = [
             f"{self.status}: {self.reason or self.claim}",
+            *question_lines(self.setting),
             report(self.theorem) if self.theorem else field_line("claim", self.claim),
             str(self.counterexample or ""),
             *(field_line(name, text) for name, text in notes.items() if text),
@@ -123,11 +126,11 @@ def unproved(
     """The result when no multipliers were found for a condition."""
     if found is None:
         reason = f"no multipliers were found for the {condition} condition, and no counterexample"
-        return VerifyResult("undecided", claim, reason)
+        return VerifyResult("undecided", claim, reason, setting=setting)
     gap = f"{' exceeds '.join(_sides(setting, rate))} by "
     gap = f"{_name(setting)} = -" if found.condition == "positivity" else gap
     reason = f"{gap}{short(found.violation)} at the points below"
     if not found.realised:
         reason += ". They obey the class's inequalities, but no member is known to have them"
     status: Any = "refuted" if found.realised else "undecided"
-    return VerifyResult(status, claim, reason, counterexample=found)
+    return VerifyResult(status, claim, reason, counterexample=found, setting=setting)

@@ -34,7 +34,7 @@ from ctlyap.model.setting import Measure, ModelLike, Question, Setting, prepare
 from ctlyap.model.syntax import plain_name
 from ctlyap.proof.certificate import Certificate
 from ctlyap.proof.noise import Decay, NeedsSmoothness, decays
-from ctlyap.proof.text import field_line, report
+from ctlyap.proof.text import field_line, question_lines, report
 from ctlyap.proof.verifier import verify
 
 _TOL = 2e-6
@@ -54,6 +54,8 @@ class BoundResult(Certified):
     variance: Decay | None = None
     parameters: Mapping[str, fmpq] = field(default_factory=dict)
     """The best values of the exponents that were left free."""
+    setting: Setting | None = field(default=None, repr=False, compare=False)
+    """What was asked, which a report without a proof echoes."""
 
     @property
     def bias_exponent(self) -> float | None:
@@ -76,7 +78,7 @@ class BoundResult(Certified):
     def __str__(self) -> str:
         """The report that `ctlyap bound` prints."""
         if self.theorem is None:
-            return f"{self.status}: {self.reason}"
+            return "\n".join([f"{self.status}: {self.reason}", *question_lines(self.setting)])
         best = ", ".join(f"{name} = {value}" for name, value in self.parameters.items())
         fields = {
             "bias": str(self.bias),
@@ -182,7 +184,7 @@ def _bound(
         return result
     if spans:
         reason = "no exponent that was tried has a bound, which rules out no other"
-        return replace(result, status="undecided", reason=reason, parameters={})
+        return replace(result, status="undecided", reason=reason, parameters={}, setting=None)
     if offer:
         offer(result)
 
@@ -214,7 +216,7 @@ def _searched(setting: Setting, psd: bool, engine: Engine) -> BoundResult:
         return _from(moved(found.certificate, setting))
     if safe is not setting and varying_rate(Candidates(setting, 0, psd), engine, _TOL).certificate:
         raise NeedsSmoothness
-    return BoundResult(found.status, setting.measure, setting.at, found.reason)
+    return BoundResult(found.status, setting.measure, setting.at, found.reason, setting=setting)
 
 
 def _given(model: ModelLike, lyapunov: str, question: Question, engine: Engine) -> BoundResult:
@@ -226,7 +228,10 @@ def _given(model: ModelLike, lyapunov: str, question: Question, engine: Engine) 
         return _from(found.certificate)
     status: Status = "none" if found.status == "refuted" else "undecided"
     reason = "V does not bound the measure" if found.certificate else found.reason
-    return BoundResult(status, setting.measure, setting.at, f"the given V fails: {reason}")
+    reason = f"the given V fails: {reason}"
+    return BoundResult(
+        status, setting.measure, setting.at, reason, setting=found.setting or setting
+    )
 
 
 def _from(certificate: Certificate) -> BoundResult:

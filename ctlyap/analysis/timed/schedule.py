@@ -18,20 +18,25 @@ Span: TypeAlias = tuple[fmpq, fmpq]
 _STEPS, _REFINEMENTS = 8, 12
 
 
-def free_exponents(model: Model, params: Mapping[str, object]) -> list[str]:
-    """The names without a value that stand in an exponent."""
+def exponents(model: Model, params: Mapping[str, object]) -> list[str]:
+    """The names that stand in an exponent."""
     equations = read_equations(model.equations)
-    given: dict[str, object] = {**model.defaults, **equations.defaults} | {
-        plain_name(n): v for n, v in params.items()
-    }
+    own = {plain_name(name): value for name, value in params.items()}
+    given = list[object]({**model.defaults, **equations.defaults, **own}.values())
     roots = [
         *equations.dynamics,
-        *(v.node for v in given.values() if isinstance(v, Written)),
-        *(parse_expression(v) for v in given.values() if isinstance(v, str)),
+        *(value.node for value in given if isinstance(value, Written)),
+        *(parse_expression(value) for value in given if isinstance(value, str)),
     ]
     powers = (node for root in roots for node in root.walk() if node.kind == "power")
     names = (n.text for power in powers for n in power.children[1].walk() if n.kind == "name")
-    return list(dict.fromkeys(n for n in names if n not in (*given, *RESERVED, "pi")))
+    return list(dict.fromkeys(names))
+
+
+def free_exponents(model: Model, params: Mapping[str, object]) -> list[str]:
+    """Those of them that have no value."""
+    given = {*model.defaults, *read_equations(model.equations).defaults, *map(plain_name, params)}
+    return [name for name in exponents(model, params) if name not in (*given, *RESERVED, "pi")]
 
 
 def best_point(

@@ -64,7 +64,7 @@ def _clock(step: Any) -> tuple[fmpq, Any]:
         smooth = times.defined(clock) and times.defined(step)
         if smooth and times.sign(step) == 1 and limit_at(clock, start) is not None:
             return start, clock
-    raise TooHard(f"the step {show(step)} cannot be shown to be positive and smooth")
+    raise TooHard(f"the step {show(step)} cannot be shown to be smooth and of one sign")
 
 
 def time_change(setting: Setting) -> TimeChange | None:

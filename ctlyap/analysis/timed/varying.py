@@ -51,7 +51,7 @@ def steady_rate(candidates: Candidates, engine: Engine, tol: float) -> RateResul
 
 def _undecided(result: RateResult, reason: str) -> RateResult:
     unknown = RateResult("undecided", "formula", result.measure, result.at, result.engine, _ANY)
-    return replace(unknown, solves=result.solves, reason=reason)
+    return replace(unknown, solves=result.solves, reason=reason, setting=result.setting)
 
 
 _ANY = (-math.inf, math.inf)
@@ -101,13 +101,16 @@ def _by_weights(candidates: Candidates, engine: Engine, tol: float, choose: Choo
 
 
 def _on_its_clock(result: RateResult, change: TimeChange) -> RateResult:
+    """The steady flow's result, for the given one from the time that its clock starts."""
+    since = f"from t = {change.start} on, " if change.start else ""
+    result = replace(result, setting=change.setting)
     if result.certificate is None or result.rate is None:
-        return result
+        return replace(result, reason=since + result.reason)
     certificate = change.applied(result.certificate)
     if (verdict := verify(certificate)).status != "proved":
         return _undecided(result, verdict.reason)
     found = _proved(result, certificate, result.bracket[1] / result.rate)
     if found.status != "proved" and change.stops():
         reason = "the step size has a finite integral, so the flow stops short of the solution"
-        return replace(found, status="none", converged=True, reason=reason)
+        return replace(found, status="none", converged=True, reason=since + reason)
     return found
