@@ -80,6 +80,9 @@ def test_what_is_beyond_it_is_undecided(data):
         ("flow", "classes", "f", "strongly-convex(1/2)", "semidefinite"),
         ("flow", "system", "measured", ["x", 1, ""], "two different"),
         ("flow", "system", "rest", [["1"], ["1"]], "rest"),
+        ("flow", "system", "rest", [], "rest"),
+        ("flow", "claim", "function", "0*V", "plain word"),
+        ("flow", "claim", "where", [["V", "0"]], "two meanings"),
         ("flow", "system", "noise", ["0", "1"], "malformed"),
         ("method", "claim", "first", "0", "steps"),
         ("method", "claim", "values", [[0, 1]], "another point"),
@@ -114,7 +117,21 @@ def test_an_edit_to_the_text_is_noticed():
 def test_a_users_inequality_must_survive_moving_the_solution():
     data = sample("own-class")
     data["system"]["inequalities"]["f"][0].append([[2, 2], "1"])
-    assert "where x* lies" in checker.check(data).reason
+    assert "where x* lies" in checker.check(forged(data)).reason
+
+
+def test_the_inequality_that_is_printed_is_the_one_that_is_checked():
+    data = sample("own-class")
+    data["classes"]["f"] = "smooth(10)&inequality(f(x))"
+    assert checker.check(data).status == "refuted"
+    shown = dict(statement.checked_lines(forged(data)))["class"]
+    assert shown == "f in smooth(10)&inequality(<grad(f, x), x> - <x, x>)"
+
+
+def test_an_old_file_with_an_ambiguous_model_warns(cli):
+    answer = cli("check", SAMPLES / "certificate-v1-update-in-place.json")
+    assert "v[k] = beta*v[k] + grad(f, x[k])" in answer.out
+    assert "two meanings" in answer.out
 
 
 @pytest.mark.parametrize("version", [1, 2])

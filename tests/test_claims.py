@@ -4,6 +4,7 @@ import math
 import re
 from fractions import Fraction
 
+import numpy as np
 import pytest
 
 import ctlyap
@@ -162,6 +163,36 @@ def test_a_value_alone_does_not_put_off_the_first_step():
     assert verify(PROX, "|grad(x[k])|^2").claim.endswith("for k >= 1")
 
 
+def test_a_function_is_not_judged_before_the_first_step():
+    model = "x[k+1] = x[k] - grad(x[k])/L; z[k] = (x[k] + x[k-1])/2"
+    found = verify(model, best_rate(model, L=4).lyapunov, L=4)
+    assert found.status == "proved"
+    assert ctlyap.check(found.certificate).status == "proved"
+
+
+@pytest.mark.parametrize(
+    ("model", "params", "weight"),
+    [("heavy-ball", {}, 0), ("gradient-descent", {"alpha": "cycle(0.1, 0.5)"}, 1)],
+)
+def test_a_counterexample_has_the_steps_of_the_given_function(model, params, weight):
+    V = "|x[k]|^2" + " + |x[k-1]|^2" * weight
+    found = verify(model, V, mu=1, L=9, params=params).counterexample
+    x = {name: np.array(vector) for name, vector in found.vectors.items()}
+    if weight:  # At k = 1 the step is 0.5, and then 0.1.
+        assert x["x[k+1]"] == pytest.approx(x["x[k]"] - 0.5 * x["grad(x[k])"])
+        x["x[k+1]"], x["x[k]"] = (
+            np.r_[x["x[k+1]"], x["x[k+1]"] - 0.1 * x["grad(x[k+1])"]],
+            np.r_[x["x[k]"], x["x[k-1]"]],
+        )
+    assert x["x[k+1]"] @ x["x[k+1]"] - x["x[k]"] @ x["x[k]"] == pytest.approx(found.violation)
+
+
+def test_a_claim_says_what_it_leaves_out():
+    assert verify("sgd-flow", "f(x)", mu=1).claim.endswith("without the noise")
+    found = verify("douglas-rachford", "|z[k] - x*|^2", mu=1, L=4)
+    assert "its own value at the solution" in found.claim
+
+
 def test_two_subgradients_at_one_point_refute_nothing():
     model = "x[k+1] = prox(f, 1, x[k]); z[k+1] = z[k] + (x[k+1] - z[k])/2 + grad(x[k+1])"
     assert verify(model, "|x[k+1] - x[k] + grad(x[k+1])|^2").status != "refuted"
@@ -308,7 +339,7 @@ def test_a_step_with_two_meanings_is_refused(step):
 
 
 def test_an_answer_without_a_proof_echoes_the_question():
-    assert "x' = mu*(t + 1)*grad(x)" in str(best_rate("x' = mu(t + 1)grad(x)", mu=1))
+    assert "x' = (mu*(t + 1))*grad(x)" in str(best_rate("x' = mu(t + 1)grad(x)", mu=1))
     assert "V         -2*|x|^2" in str(verify("gradient-flow", "-2‖x‖²"))
 
 

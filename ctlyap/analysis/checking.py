@@ -11,7 +11,7 @@ from ctlyap.analysis.limits import Offer, answered, require_time_limit
 from ctlyap.analysis.report import Certified
 from ctlyap.proof.certificate import Certificate
 from ctlyap.proof.storage import check_json, read_json
-from ctlyap.proof.text import report
+from ctlyap.proof.text import AMBIGUOUS, report
 from ctlyap.proof.theorem import to_json
 from ctlyap.proof.verifier import verify
 
@@ -40,6 +40,7 @@ class CheckResult(Certified):
             return data
         data |= {key: self.theorem[key] for key in ("kind", "measure", "at", "bound")}
         data |= {"rate": self.certificate.safe_rate, "converges": self.certificate.converges}
+        data |= {"warning": AMBIGUOUS} if self.theorem["model"]["ambiguous"] else {}
         return data | {"lyapunov": str(self.lyapunov)}
 
 

@@ -45,6 +45,7 @@ def check(data: Any) -> Verification:
         proof = Proof(data)
         proof.check()
         check_claim(data, proof)
+        statement.checked_lines(data)  # What cannot be printed is malformed.
     except Refuted as error:
         return Verification("refuted", str(error))
     except NotConstant:
@@ -57,4 +58,5 @@ def check(data: Any) -> Verification:
 def checksum(data: Any) -> str:
     """A checksum of the user's text, which is not read here. It shows an edit, not a forgery."""
     texts = [data["model"], data["at"], data["lyapunov"]["given"], data["claim"]["where"]]
+    texts += [data["classes"], data["system"]["inequalities"]]
     return f"{zlib.crc32(json.dumps(texts, sort_keys=True).encode()):08x}"

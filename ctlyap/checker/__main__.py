@@ -23,8 +23,7 @@ def main(arguments: list[str]) -> int:
         print(f"{verdict.status}: {verdict.reason}")
         return 1
     print("proved")
-    fields = [("system", equation) for equation in statement.system_equations(data)]
-    for name, text in [*fields, *statement.theorem(data).items()]:
+    for name, text in statement.checked_lines(data):
         print(f"  {name:10}{text}")
     print(f"  {'unchecked':10}that the model's text gives this system: `ctlyap check` does that")
     return 0

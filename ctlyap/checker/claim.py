@@ -13,6 +13,7 @@ from .conditions import Proof
 def check_claim(data: Any, proof: Proof) -> None:
     """Refute it unless its V, range, constant, variance and rate are the proved ones."""
     claim = data["claim"]
+    _check_names(data)
     stated = [(rational(c), term) for c, term in claim["V"]]
     require(stated == _terms(data, proof), "the V of the claim is not the one that is proved")
     _check_range(data, proof)
@@ -23,6 +24,17 @@ def check_claim(data: Any, proof: Proof) -> None:
     require(claim["average"] is averages, "only a convex measure bounds the average iterate")
     _check_noise(data, proof)
     _check_rate(data, proof)
+
+
+def _check_names(data: Any) -> None:
+    """A name is printed as it stands, so it must be a name, and that of one thing."""
+    claim, system = data["claim"], data["system"]
+    labels = [*system["states"], *system["outputs"], system["measured"]]
+    names = [*(name for name, _, _ in labels), *data["classes"]]
+    names += [name.partition("[")[0] for name, _ in claim["where"]]
+    own = [claim["function"], *([claim["noise"]["symbol"]] if claim["noise"] else [])]
+    require(all(name.isidentifier() for name in names + own), "a name is not a plain word")
+    require(len(set(own)) == len(own) and not set(own) & set(names), "a name has two meanings")
 
 
 def _terms(data: Any, proof: Proof) -> list[tuple[Fraction, str]]:

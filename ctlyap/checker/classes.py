@@ -6,7 +6,6 @@ its class, but says nothing about its own minimiser.
 
 from __future__ import annotations
 
-import re
 from fractions import Fraction
 from typing import Any
 
@@ -29,7 +28,7 @@ class Component:
         self.words: dict[str, Fraction] = {}
         for part in data["classes"][name].split("&"):
             word, _, constant = part.removesuffix(")").partition("(")
-            if re.fullmatch(r"(?i)inequality\s*", word):
+            if word.lower().startswith("inequality"):
                 continue
             known = word in (_OF_OPERATORS if self.operator else _OF_FUNCTIONS)
             require(known and (word in _BARE) != bool(constant), f"{part!r:.40} is no class")

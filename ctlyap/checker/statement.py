@@ -99,7 +99,8 @@ def decrease(data: Any) -> str:
     """What the decrease condition says."""
     V, decay, period = (data["claim"][key] for key in ("function", "decay", "period"))
     if not data["system"]["discrete"]:
-        return f"{V}' <= 0" if decay == "0" else f"{V}' <= {_negated(_times(decay, V))}"
+        fall = "0" if decay == "0" else _negated(_times(decay, V))
+        return f"{V}' <= {fall}" + ("" if data["system"]["noise"] is None else " without the noise")
     if data["lyapunov"]["goal"] != "contraction":
         constant = data["claim"]["constant"]
         return f"{V}[k+{period}] <= {V}[k]" + (
@@ -181,7 +182,28 @@ def theorem(data: Any) -> dict[str, str]:
     return lines
 
 
-def system_equations(data: Any) -> list[str]:
+def checked_lines(data: Any) -> list[tuple[str, str]]:
+    """The theorem without the user's text: the system and the classes as they are checked."""
+    classes = {}
+    for name, text in data["classes"].items():
+        words = [word for word in text.split("&") if not word.lower().startswith("inequality")]
+        own = data["system"]["inequalities"].get(name, [])
+        classes[name] = "&".join(words + [_inequality(data, name, terms) for terms in own])
+    plain = data | {"classes": classes, "claim": data["claim"] | {"where": []}}
+    return [*(("system", line) for line in _system_equations(data)), *theorem(plain).items()]
+
+
+def _inequality(data: Any, name: str, terms: Any) -> str:
+    output = f"{name}({{}})" if name in data["system"]["operators"] else f"grad({name}, {{}})"
+    vectors, values = ("x", output.format("x"), "y", output.format("y")), "xy"
+    spelled = (
+        (c, f"<{vectors[key[0]]}, {vectors[key[1]]}>" if key[1:] else f"{name}({values[key[0]]})")
+        for key, c in terms
+    )
+    return f"inequality({signed_sum(spelled)})"
+
+
+def _system_equations(data: Any) -> list[str]:
     """The matrices as equations in the names that the bound and V use."""
     system, period = data["system"], data["claim"]["period"]
     inputs = [vector_name(data, label) for label in (*system["states"], *system["outputs"])]

@@ -69,6 +69,7 @@ class System:
         component c has the output 1 there and component 0 has −1.
         """
         names = list(dict.fromkeys(filter(None, self.components)))
+        require(len(rest) == self.size > 0, "the rest point lacks a state")
         for column, state in enumerate(zip(*matrix(rest, len(names)), strict=True)):
             outputs = [(name == names[column]) - (name == names[0]) for name in self.components]
             both, x = [[entry] for entry in (*state, *outputs)], int(column == 0)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from ctlyap.model.errors import ModelError, pointing_at
 from ctlyap.model.meaning import ORACLES, Names, Written, explicit
@@ -34,6 +34,17 @@ class Equations:
     """The identities of the nodes that hold a variable or an oracle."""
     taken: frozenset[str] = frozenset()
     """The user's names, which a name that is made up for a report must avoid."""
+
+    @cached_property
+    def indexed(self) -> tuple[Node, ...]:
+        """The equations, with the step k that a method's variable without an index is at."""
+
+        def visit(node: Node) -> Node:
+            if self.discrete and node.kind == "name" and node.text in self.variables:
+                return replace(node, kind="index", children=(replace(node, text="k"),))
+            return replace(node, children=tuple(map(visit, node.children)))
+
+        return tuple(map(visit, self.dynamics))
 
 
 @lru_cache(maxsize=256)
@@ -82,6 +93,15 @@ def explicit_equations(equations: Equations, names: Names) -> Equations:
         _refuse_missing_indices(result)
     calls = {node.text for each in dynamics for node in each.walk() if node.kind != "number"}
     return replace(result, taken=names.parameters | names.variables | calls)
+
+
+def is_ambiguous(equations: Equations, names: Names) -> bool:
+    """Whether a new question would refuse these equations for having two meanings."""
+    try:
+        explicit_equations(equations, names._replace(strict=True))
+    except ModelError:
+        return True
+    return False
 
 
 def _refuse_updates_in_place(equations: Equations) -> None:

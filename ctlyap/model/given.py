@@ -125,19 +125,19 @@ def read_function(text: str, expansion: Expansion, system: System) -> FunctionRe
 
 
 def given_function(
-    function: FunctionReader, system: System, least_history: int, history: int
+    function: FunctionReader, system: System, least_history: int, latest: int | None
 ) -> Given:
     """Place V in the shortest run of steps that holds all that it mentions.
 
-    The run reaches further back if it would hold fewer than `history` earlier steps. In a cycle, it
-    begins with the cycle's first step, and no later than step k.
+    It starts as late as it can, which judges V at the most states, but not after step k + `latest`.
+    In a cycle it begins with the cycle's first step, and no later than step k.
     """
     size, oracles, form = len(system.states), len(system.outputs), function.form
     ranges = [_steps(system, atom, len(key) == 1) for key in form for atom in key] or [(0, 0)]
-    # The run starts as late as it can, so V is judged at every state, not only after a step.
     start = min(end for _, end in ranges + [(0, 0)] * bool(system.later))
+    if latest is not None and system.discrete:
+        start = min(start, max(latest, -2 * MAX_OFFSET))
     last = max(start + least_history, *(first for first, _ in ranges))
-    start = min(start, last - min(history, MAX_OFFSET) * system.discrete)
     run = _Run(system, start, last)
     P = matrices.zeros(*[run.steps[0].shape[1]] * 2)
     weights = [ZERO] * (len(run.steps) * oracles)

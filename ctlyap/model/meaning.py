@@ -160,7 +160,7 @@ def _has_open_exponent(node: Node, operator: str, factor: Node, names: Names) ->
         return False
     exponent = node.children[1]
     if operator == "/":
-        return factor.kind == "number" and (exponent.kind == "sum" or exponent.text == "1")
+        return factor.text.isdecimal() and (exponent.kind == "sum" or exponent.text == "1")
     return not _holds(exponent, {"t"}) if _is_exponential(node, names) else exponent.kind == "sum"
 
 

@@ -15,7 +15,13 @@ from ctlyap.model.catalogue import Model, find_model
 from ctlyap.model.classes import Class, Component
 from ctlyap.model.compiled import compiled
 from ctlyap.model.components import class_text, components_of, constants_of, require_use
-from ctlyap.model.equations import RESERVED, Equations, explicit_equations, read_equations
+from ctlyap.model.equations import (
+    RESERVED,
+    Equations,
+    explicit_equations,
+    is_ambiguous,
+    read_equations,
+)
 from ctlyap.model.equilibrium import require_equilibrium
 from ctlyap.model.errors import ModelError
 from ctlyap.model.expand import Expansion
@@ -60,13 +66,15 @@ class Echo(NamedTuple):
     parameters: Mapping[str, fmpq | Node]
     names: frozenset[str]
     """Every name that the user has given a meaning."""
+    ambiguous: bool
+    """Whether the equations have two meanings, which only the reader of version 1 lets pass."""
 
 
 class _Reading(NamedTuple):
     """The arguments of `prepare`, apart from the question."""
 
     lyapunov: str | None
-    history: int
+    latest: int | None
     reader: int
     used: Collection[str]
 
@@ -109,7 +117,7 @@ def prepare(
     model: ModelLike,
     *,
     lyapunov: str | None = None,
-    history: int = 0,
+    latest: int | None = None,
     exact: bool = False,
     reader: int = READER,
     used: Collection[str] = (),
@@ -117,7 +125,7 @@ def prepare(
 ) -> Setting:
     """Evaluate a model exactly and bring it to state-space form, with `lyapunov` if given.
 
-    That function holds at least `history` earlier steps. `used` has the constants and
+    That function is judged from step k + `latest` or before. `used` has the constants and
     parameters that the caller has a use for, even if the model has none.
     """
     if strangers := question.keys() - Question.__annotations__.keys():
@@ -127,7 +135,7 @@ def prepare(
     found = find_model(model)
     equations = read_equations(found.equations)
     definitions = definitions_of(found, question)
-    reading, strict = _Reading(lyapunov, history, reader, used), reader == READER
+    reading, strict = _Reading(lyapunov, latest, reader, used), reader == READER
     if not exact:
         try:
             return _prepare(found, equations, Scope(definitions, {}, strict), question, reading)
@@ -153,6 +161,7 @@ def definitions_of(model: Model, question: Question) -> dict[str, Any]:
 def _prepare(
     model: Model, equations: Equations, scope: Scope, question: Question, reading: _Reading
 ) -> Setting:
+    ambiguous = not scope.names.strict and is_ambiguous(equations, scope.names)
     equations, lyapunov = explicit_equations(equations, scope.names), reading.lyapunov
     texts = {plain_name(n): class_text(c) for n, c in (question.get("classes") or {}).items()}
     scope.constants = constants_of(question.get("mu"), question.get("L"), texts, scope)
@@ -233,12 +242,12 @@ def _prepare(
     )
     function = None
     if form is not None:
-        function = given_function(form, system, reduce.span(sites), reading.history)
+        function = given_function(form, system, reduce.span(sites), reading.latest)
     held = tuple(int(atoms[0][0]) for mark in marks for atoms in mark) if values else None
     return Setting(
         model.equations,
         {name: value for name, value in stated.items() if not isinstance(value, Written)},
-        Echo(equations.dynamics, shown, names),
+        Echo(equations.indexed, shown, names, ambiguous),
         scope.constants,
         scope.rounded,
         components,

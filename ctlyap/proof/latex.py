@@ -17,6 +17,7 @@ _SPECIAL = {
     ">": r"\textgreater{}",
     "|": r"\textbar{}",
 } | {sign: f"\\{sign}" for sign in "#$%&_{}"}
+_ARGUMENTS = ("name", "index", "call")
 _RELATIONS = {"<=": r"\le", ">=": r"\ge", "=": "=", ">": ">"}
 
 
@@ -67,7 +68,8 @@ def _product(node: Node) -> str:
             )
             parts.append(f"\\frac{{{top_text}}}{{{below_text}}}")
         else:
-            parts += [_latex(factor, 2) for factor in top]
+            # The brackets of (f + g)(x[k]) stay, since they hold an argument.
+            parts += [_latex(n, 9 if n.bracketed and n.kind in _ARGUMENTS else 2) for n in top]
     return "-" * negative + _joined(parts)
 
 
@@ -121,7 +123,8 @@ def _latex(node: Node, rank: int = 0) -> str:
 
 def bound_latex(bound: str) -> str:
     """A proved bound: its relations in mathematics mode, and the words between them as prose."""
-    words = r",? (?:for|until|at|and|where|with|replaced by .* among|or by) "
+    phrases = "without the noise(?: for)?|replaced by .* among|or by"
+    words = f",? (?:{phrases}|for|until|at|and|where|with)(?: |$)"
     before_a_definition = r", (?=\w+(?:\[k[^]]*\])? = )"
     return "".join(map(_piece, re.split(f"({words}|{before_a_definition})", bound)))
 

@@ -195,7 +195,7 @@ def _setting(data: dict[str, Any]) -> Setting:
         at=_field(data, "at", str),
         values=list(map(str, _optional(lyapunov, "values", list) or ())),
         lyapunov=_optional(lyapunov, "given", str),
-        history=_field(lyapunov, "history", int),
+        latest=_optional(lyapunov, "given_from", int),
         exact=_field(model, "exact", bool),
         reader=reader,
         used=CONSTANTS,

@@ -6,10 +6,15 @@ import re
 import textwrap
 from collections.abc import Mapping
 
+from ctlyap import checker
 from ctlyap.checker import statement
 from ctlyap.model.setting import Setting
 from ctlyap.proof.theorem import Theorem, echo_of
 
+AMBIGUOUS = (
+    "the model's text has two meanings, and is refused in a new question. The proof is only about "
+    "the equations as they are echoed, in which = is an equation and never an update"
+)
 _CHECKED = "in exact rational arithmetic, and again by the independent checker"
 _TRANSCENDENTAL = re.compile(r"\b(exp|log|sin|cos|tan|integral)\(")
 
@@ -43,7 +48,7 @@ def _has_bound(theorem: Theorem) -> bool:
 
 def _how(theorem: Theorem) -> str:
     time = theorem["lyapunov"]["time"]
-    if time is None:
+    if time is None or checker.check(theorem).status == "proved":
         return _CHECKED
     how = "symbolically"
     if not theorem["system"]["discrete"]:
@@ -62,8 +67,6 @@ def report(theorem: Theorem) -> str:
     if _has_bound(theorem) and theorem["lyapunov"]["goal"] == "contraction":
         lower = f"{name} bounds the measure"
     decrease = statement.decrease(theorem)
-    if theorem["system"]["noise"] is not None:
-        decrease += " without the noise"
     count = sum(map(len, multipliers.values()))
     fields = {
         "model": _model_text(theorem["model"]["echo"]),
@@ -71,6 +74,8 @@ def report(theorem: Theorem) -> str:
         "verified": f"{_how(theorem)}: {lower}, and {decrease} "
         f"(matrix inequalities: {len(multipliers)}, multipliers: {count})",
     }
+    if theorem["model"]["ambiguous"]:
+        fields["warning"] = AMBIGUOUS
     if not theorem["claim"]["converges"]:
         fields["caution"] = "this bound does not show convergence"
     return "\n".join(field_line(key, text, key == name) for key, text in fields.items())

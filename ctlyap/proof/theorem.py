@@ -65,7 +65,12 @@ def to_json(certificate: Certificate) -> Theorem:
             if condition.name != "psd"
         },
     }
-    theorem["model"] |= {"reader": setting.reader, "echo": echo_of(setting)}
+    theorem["model"] |= {
+        "reader": setting.reader,
+        "echo": echo_of(setting),
+        "ambiguous": setting.echo.ambiguous,
+    }
+    theorem["lyapunov"]["given_from"] = setting.given and setting.given.start
     return theorem | {"bound": statement.bound(theorem), "checksum": checker.checksum(theorem)}
 
 

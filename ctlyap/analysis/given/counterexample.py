@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, islice, product
@@ -75,7 +76,8 @@ class _Data(NamedTuple):
 
 def counterexample(claim: Claim, table: Table, solve: Solve) -> Counterexample | None:
     """A counterexample to one condition at some sample: if possible, one that is realised."""
-    setting, relaxed = claim.setting, None
+    setting, given, relaxed = claim.setting, claim.setting.given, None
+    assert given is not None
     exact = all(c.exact for c in setting.components.values()) and not setting.system.searches
     for sample in claim.samples:
         here, finer = table.mapped(sample), table.mapped(Sample(sample.field, sample.place, 80))
@@ -84,7 +86,7 @@ def counterexample(claim: Claim, table: Table, solve: Solve) -> Counterexample |
         candidates = chain(explicit, () if relaxed else _interpolated(here, solve))
         if data := next((data for data in candidates if _breaks(data, here, finer)), None):
             realised = bool(data.member) or (exact and _is_single_valued(data, finer))
-            relaxed = _described(data, finer, sample, realised)
+            relaxed = _described(data, finer, sample, realised, given.start + given.history)
             if relaxed.realised:
                 break
     return relaxed
@@ -193,7 +195,18 @@ def _rounded(table: Table, solve: Solve) -> Iterator[_Data]:
             yield data
 
 
-def _described(data: _Data, table: Table, sample: Sample, realised: bool) -> Counterexample:
+def _renumbered(name: str, steps: int) -> str:
+    def later(index: re.Match[str]) -> str:
+        offset = int(index[1] or 0) + steps
+        return f"[k{offset:+}]" if offset else "[k]"
+
+    return re.sub(r"\[k([-+][0-9]+)?\]", later, name)
+
+
+def _described(
+    data: _Data, table: Table, sample: Sample, realised: bool, steps: int
+) -> Counterexample:
+    """The data under the k of the user's V, which is `steps` before the table's."""
     condition, roots = table.condition, [math.sqrt(float(weight)) for weight in data.weights]
     rows = dict(zip(condition.basis, data.rows, strict=True))
     for site in condition.sites:
@@ -203,8 +216,11 @@ def _described(data: _Data, table: Table, sample: Sample, realised: bool) -> Cou
         condition.name,
         place.pop(T, None),
         {str(symbol): value for symbol, value in place.items()},
-        {name: (row.astype(float) * roots).tolist() for name, row in rows.items()},
-        dict(zip(condition.values, map(float, data.values), strict=True)),
+        {_renumbered(n, steps): (row.astype(float) * roots).tolist() for n, row in rows.items()},
+        {
+            _renumbered(n, steps): float(v)
+            for n, v in zip(condition.values, data.values, strict=True)
+        },
         min(magnitude(data.sums(table)[FIXED]), 1e308),
         data.member,
         realised,

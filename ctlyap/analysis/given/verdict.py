@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, Self, TypeAlias
@@ -20,6 +21,8 @@ from ctlyap.proof.spelled import number_text
 from ctlyap.proof.text import field_line, question_lines, report
 
 Times: TypeAlias = tuple[fmpq, fmpq | None]
+
+_STAR = re.compile(r"⋆|star|_opt|[\w^{][*∗](?= ?([+|‖),>⟩}]|$)| - )")
 
 
 @dataclass(frozen=True)
@@ -117,7 +120,14 @@ def claim_text(setting: Setting, rate: Any, times: Times) -> str:
         when = f" for k = {first}, {first + period}, {first + 2 * period}, ..."
     elif first:
         when = f" for k >= {first}"
-    return f"{_name(setting)} >= 0 and {' <= '.join(_sides(setting, rate))}{when}"
+    noise = "" if setting.system.noise is None else " without the noise"
+    claim = f"{_name(setting)} >= 0 and {' <= '.join(_sides(setting, rate))}{noise}{when}"
+    if not setting.sole and _STAR.search(setting.given.text):
+        claim += (
+            ", where x* and f* count as 0, each variable is less its own value at the solution, "
+            "and each function less its tangent there"
+        )
+    return claim
 
 
 def unproved(

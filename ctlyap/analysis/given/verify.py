@@ -30,6 +30,7 @@ from ctlyap.model.scalars import CONSTANTS, NeedsFormulas, Scope, constant, ment
 from ctlyap.model.setting import ModelLike, Question, Setting, definitions_of, prepare
 from ctlyap.proof import verifier
 from ctlyap.proof.certificate import Certificate, Timing
+from ctlyap.proof.estimate import Lyapunov
 from ctlyap.proof.noise import NeedsSmoothness
 from ctlyap.proof.signs import Range
 
@@ -40,7 +41,7 @@ _LATER_STARTS = (1, 2, 4, 10, 100)
 
 def verify(
     model: ModelLike,
-    lyapunov: str,
+    lyapunov: str | Lyapunov,
     *,
     rate: Number | str | None = None,
     start: Number | str = 0,
@@ -53,7 +54,8 @@ def verify(
     the times between `start` and `until`. A parameter without a value, and mu="mu", stand for every
     positive number. A model with noise is verified on its drift. The rest is as for `best_rate`.
     """
-    task = _Task(find_model(model), lyapunov, *split(asked), rate, start, until)
+    text = str(lyapunov) if isinstance(lyapunov, Lyapunov) else lyapunov
+    task = _Task(find_model(model), text, *split(asked), rate, start, until)
     nothing = partial(VerifyResult, "undecided", "V >= 0, and V decreases")
     return answered(partial(_verify, task), nothing, task.engine, asked.get("time_limit"))
 
@@ -91,8 +93,8 @@ class _Task:
     bounding: bool = True
     """Whether to seek V ≥ floor·measure with a positive floor."""
     offer: Offer[VerifyResult] = None
-    history: int = 0
-    """The least number of earlier steps that V is to hold."""
+    latest: int | None = None
+    """The last step, counted from V's k, at which the state may be taken as arbitrary."""
     used: frozenset[str] = frozenset()
     """Names that count as used, because an earlier form of the question used them."""
 
@@ -101,7 +103,10 @@ class _Task:
         if not isinstance(self.lyapunov, str) or not self.lyapunov.strip():
             raise ModelError("the Lyapunov function must be a text such as 'f(x) + |x|^2/2'")
         result = self.run()
-        if result.status != "proved" and (settled := self._after_transient()):
+        given = result.setting and result.setting.given
+        if given and given.start > 0:  # It failed before step 0, where the method has not begun.
+            return replace(self, latest=0).answer()
+        if given and (settled := self._after_transient(given.start)):
             later = settled.answer()
             if later.status == "proved":
                 return later
@@ -118,16 +123,13 @@ class _Task:
                 return replace(result, hint=f"V gives the rate {slower.exact_rate}")
         return result
 
-    def _after_transient(self) -> _Task | None:
+    def _after_transient(self, start: int) -> _Task | None:
         """The claim from a later step on, if the first steps confine the state to a subspace."""
         try:
-            plain = prepare(self.model, used=CONSTANTS, **self.question)
-            given = self._prepare(exact=False).given
+            transient = prepare(self.model, used=CONSTANTS, **self.question).system.transient
         except ModelError:  # With symbols there is no one subspace.
             return None
-        if self.history or given is None or not plain.system.transient:
-            return None
-        return replace(self, history=given.history + plain.system.transient)
+        return replace(self, latest=start - transient) if transient and not self.latest else None
 
     def _offer(self, result: VerifyResult) -> None:
         if self.offer:
@@ -138,7 +140,7 @@ class _Task:
         return prepare(
             self.model,
             lyapunov=self.lyapunov,
-            history=self.history,
+            latest=self.latest,
             exact=exact,
             used=used,
             **self.question,
