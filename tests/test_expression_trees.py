@@ -190,7 +190,7 @@ class Juxtaposed(Plain):
         if right.text.startswith(("(", r"\left(")) and re.search(r"(pi|π)$", left.text):
             return super().product(left, right)  # Only a parameter multiplies its brackets.
         glued = re.search(r"(?<![\w.])[\d.]+$|[)}]$", left.text) or right.text[0] == "("
-        return Text(left.text + " " * (not glued) + right.text, PRODUCT, right.open)
+        return Text(left.text + ("" if glued else " ") + right.text, PRODUCT, right.open)
 
 
 class BeforeBrackets(Juxtaposed):

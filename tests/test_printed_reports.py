@@ -723,7 +723,7 @@ FAMILIES = {
     "forward-backward": (partial(operators, reflected=False), 2, 2),
     "forward-reflected-backward": (partial(operators, reflected=True), 2, 2),
     **{
-        f"cycle{', convex' * (not strong)}, history {history}": (
+        f"cycle{'' if strong else ', convex'}, history {history}": (
             partial(cycles, strong=strong, history=history),
             3,
             3,

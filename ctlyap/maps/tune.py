@@ -37,6 +37,8 @@ from ctlyap.model.syntax import plain_name
 from ctlyap.proof.text import field_line
 
 _NO_RATE = 1000.0
+_ONLY_POLYNOMIAL = 500.0
+"""Added to the loss of a polynomial rate, so that any linear rate beats it."""
 _MOST_NAMES = 8
 _CONSTANT_TOL = 1e-3
 _EXPONENT_DIGITS = 3
@@ -51,10 +53,13 @@ class TuneResult(RateResult):
     evaluations: int = 0
 
     def __str__(self) -> str:
+        if self.status != "proved":
+            return super().__str__()
         values = ", ".join(f"{name} = {value:.12g}" for name, value in self.parameters.items())
-        by = " by their power, and then their constant from rest" * (self.kind == "polynomial")
-        line = field_line("tuned", f"{values}, the best of {self.evaluations} points{by}")
-        return super().__str__() + f"\n{line}" * (self.status == "proved")
+        tuned = f"{values}, the best of {self.evaluations} points"
+        if self.kind == "polynomial":
+            tuned += " by their power, and then their constant from rest"
+        return f"{super().__str__()}\n{field_line('tuned', tuned)}"
 
     def to_json(self) -> dict[str, Any]:
         return super().to_json() | {
@@ -119,7 +124,8 @@ class _Landscape:
             return _NO_RATE
         if self._power is None:
             speed = 1 - result.rate if result.kind == "geometric" else result.rate
-            return -math.log(max(speed, 1e-200)) + 500 * (result.kind == "polynomial")
+            loss = -math.log(max(speed, 1e-200))
+            return loss + _ONLY_POLYNOMIAL if result.kind == "polynomial" else loss
         if result.kind != "polynomial" or result.rate < self._power:
             return _NO_RATE
         from ctlyap.analysis.concrete.from_rest import constant_from_rest

@@ -134,7 +134,9 @@ def given_function(
     """
     size, oracles, form = len(system.states), len(system.outputs), function.form
     ranges = [_steps(system, atom, len(key) == 1) for key in form for atom in key] or [(0, 0)]
-    start = min(end for _, end in ranges + [(0, 0)] * bool(system.later))
+    start = min(end for _, end in ranges)
+    if system.later:
+        start = min(start, 0)
     if latest is not None and system.discrete:
         start = min(start, max(latest, -2 * MAX_OFFSET))
     last = max(start + least_history, *(first for first, _ in ranges))

@@ -185,12 +185,18 @@ def _sides(proof: _Proof) -> dict[str, tuple[str, str]]:
     fall = [(-ONE, f"{name}'"), (-decay, name)]
     if system.discrete:
         factor = "" if decay == 1 else f"({number_text(decay)})^{2 * period}*"
-        fall = [(ONE, factor + V), (-ONE, f"{name}[k+{period}]"), *[measure] * (not contracts)]
-    lower = "bounds the measure" if floor and contracts else "is nonnegative"
+        fall = [(ONE, factor + V), (-ONE, f"{name}[k+{period}]")]
+    if contracts:
+        lower = "bounds the measure" if floor else "is nonnegative"
+        positivity = f"{name} {lower}", [(ONE, V), measure]
+        decrease = f"{name} decreases", fall
+    else:
+        positivity = f"{name} is nonnegative", [(ONE, V)]
+        decrease = f"{name} decreases by the measure", [*fall, measure]
     part = proof.fresh("Q")
     sums = {
-        "positivity": (f"{name} {lower}", [(ONE, V), *[measure] * contracts]),
-        "decrease": (f"{name} decreases" + " by the measure" * (not contracts), fall),
+        "positivity": positivity,
+        "decrease": decrease,
         "monotonicity": (
             "The measure does not rise",
             [(floor, measure[1]), (-floor, _measure(certificate, period))],

@@ -91,7 +91,8 @@ def closed_form_rate(
     if reason:
         reason = f"no closed form was found: {reason}"
         return replace(unknown, status="undecided", tight=False, reason=reason, proof=None)
-    result = replace(result, proof=certificate, reason="a quadratic attains it" * result.tight)
+    reason = "a quadratic attains it" if result.tight else ""
+    result = replace(result, proof=certificate, reason=reason)
     if given in (None, "mu"):
         return replace(result, rate=None, bracket=unknown.bracket)
     if (mu := constant(given, "mu")) <= 0:
