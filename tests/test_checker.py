@@ -81,6 +81,8 @@ def test_what_is_beyond_it_is_undecided(data):
         ("flow", "system", "measured", ["x", 1, ""], "two different"),
         ("flow", "system", "rest", [["1"], ["1"]], "rest"),
         ("flow", "system", "rest", [], "rest"),
+        ("flow", "system", "states", [["x", 0, ""], ["x", -1, ""]], "two different"),
+        ("flow", "claim", "function", "t", "two meanings"),
         ("flow", "claim", "function", "0*V", "plain word"),
         ("flow", "claim", "where", [["V", "0"]], "two meanings"),
         ("flow", "system", "noise", ["0", "1"], "malformed"),

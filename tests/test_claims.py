@@ -330,6 +330,7 @@ def test_a_missing_index_is_refused(model):
         "h(1)",
         "t^1/2",
         "t^-1/2",
+        "1/(t + 1)^2/3*",
         r"1\frac{1}{2}",
     ],
 )
@@ -357,3 +358,49 @@ def test_a_constant_that_nothing_uses_is_refused():
     assert best_rate(model, params={"g": "1/L^2"}, **asked).status == "proved"
     assert ctlyap.sweep(model, {"g": "0.1:1/L^2:2"}, jobs=1, **asked).best == 1
     assert best_rate("forward-backward", mu=1, L=2).rate == pytest.approx(0.75**0.5)
+
+
+@pytest.mark.parametrize(
+    ("model", "asked"),
+    [
+        # Comparing the subproblem's value with that at x* gives the rate 1/2.
+        ("proximal-point", {"classes": {"f": "quadratic-growth(0.3)"}, "params": {"gamma": 10}}),
+        ("proximal-point", {"classes": {"f": "pl(0.5)"}}),
+        (
+            "proximal-gradient",
+            {"mu": 2, "L": 2.5, "classes": {"g": "weakly-convex(1.5)"}, "params": {"gamma": 0.7}},
+        ),
+    ],
+)
+def test_a_prox_that_may_be_nonconvex_rules_nothing_out(model, asked):
+    found = best_rate(model, **asked)
+    assert found.status == "undecided"
+    assert "nonconvex" in found.reason
+
+
+@pytest.mark.parametrize(("gamma", "status"), [(0.4, "refuted"), (1, "undecided")])
+def test_only_a_true_prox_refutes(gamma, status):
+    asked = {"classes": {"f": "weakly-convex(2)"}, "params": {"gamma": gamma}}
+    assert verify("proximal-point", "|x[k] - x[k-1]|^2", **asked).status == status
+
+
+def test_a_weakly_convex_member_with_a_prox_is_cited():
+    asked = {"classes": {"g": "weakly-convex(1.5)"}, "params": {"gamma": 0.6}}
+    assert "g = -1.5*|x|^2/2" in best_rate("proximal-gradient", mu=2, L=2.5, **asked).reason
+
+
+def test_a_ray_says_when_the_class_is_not_exact():
+    params = {"alpha": 0.6, "beta": 0.8}
+    found = best_rate("heavy-ball", classes={"f": "pl(0.5)&smooth(2.5)"}, params=params)
+    assert found.status == "none"
+    assert "not exact" in found.reason
+
+
+def test_a_mu_that_was_never_given_is_echoed():
+    model = r"v_{k+1} = \mu v_k - 0.7\nabla f(x_k); x_{k+1} = x_k + v_{k+1}"
+    assert "with mu = 0" in str(best_rate(model, L=2.5))
+
+
+def test_json_says_how_the_steps_of_v_were_moved():
+    found = verify("gradient-descent", "|x[k+1]|^2", mu=0.3, L=2.5, rate=0.9).to_json()
+    assert (found["lyapunov"], found["index"][-3:]) == ("|x[k]|^2", "k-1")

@@ -34,6 +34,8 @@ def _one(component: Component, gain: Gain, unbounded: bool) -> str | None:
 
 def member_text(setting: Setting, quadratic: Quadratic) -> str | None:
     """The member, in exact numbers; None if the classes have none that behaves like it."""
+    if not all(setting.prox_is_convex(name, a) for name, (a, _) in quadratic.member.items()):
+        return None
     points = tuple(
         name
         for name, gain in quadratic.member.items()

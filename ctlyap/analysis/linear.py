@@ -43,6 +43,26 @@ def no_rate(setting: Setting, engine: Engine, reason: str) -> RateResult:
     return RateResult("none", *about, nothing, converged=True, reason=reason, setting=setting)
 
 
+def ruled_out(setting: Setting, engine: Engine, reason: str = _RAY) -> RateResult:
+    """The result `none`, from a ray. That speaks of the classes only through their inequalities."""
+    if loose := [name for name, component in setting.components.items() if not component.exact]:
+        reason += f", as far as the inequalities for {loose[0]} can tell: they are not exact"
+    return no_rate(setting, engine, reason)
+
+
+def allowing_for_prox(result: RateResult) -> RateResult:
+    """The result; but `undecided` for a `none` that may rest on a point which no prox gives."""
+    name = result.status == "none" and result.setting and result.setting.nonconvex_prox
+    if not name:
+        return result
+    reason = (
+        f"no proof was found, but one may exist: the prox of {name} may solve a nonconvex "
+        "problem, and a proof here must cover each of its stationary points"
+    )
+    bracket = (-math.inf, math.inf)
+    return replace(result, status="undecided", bracket=bracket, converged=False, reason=reason)
+
+
 def interim(proof: Certificate, engine: Engine, solves: int) -> RateResult:
     """The result of a proof that the rest of the search may improve on."""
     setting, kind, rate = proof.setting, proof.claim[0], proof.safe_rate
@@ -118,7 +138,7 @@ def linear_rate(
         found = run(lambda value: candidates.on_face(exact_value(value), solve), bound=limit)
         trace, beyond = trace + found.trace, found.beyond
     result = replace(
-        no_rate(setting, engine, _RAY),
+        ruled_out(setting, engine),
         solves=min(sum(p.solves for p in trace), solve.calls),
         trace=trace,
         engine_seconds=solve.seconds,
@@ -158,7 +178,7 @@ def ruled_out_again(candidates: Candidates, engine: Engine, trail: Trail) -> Rat
     if probe.verdict != "infeasible":
         memory.ray = None
         return None
-    return replace(no_rate(setting, engine, _RAY), solves=probe.solves, trace=(probe,))
+    return replace(ruled_out(setting, engine), solves=probe.solves, trace=(probe,))
 
 
 def on_boundary(result: RateResult, candidates: Candidates, engine: Engine) -> RateResult:

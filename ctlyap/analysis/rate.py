@@ -14,6 +14,7 @@ from ctlyap.analysis.constant import Candidates
 from ctlyap.analysis.digits import shortened
 from ctlyap.analysis.limits import Offer, answered
 from ctlyap.analysis.linear import (
+    allowing_for_prox,
     bracket_width,
     diverging,
     interim,
@@ -157,6 +158,9 @@ class Inquiry:
 
     def answer(self, trail: Trail | None = None, offer: Offer[RateResult] = None) -> RateResult:
         """The best rate. In a loop, which has a `trail`, a proof need not be made to read well."""
+        return allowing_for_prox(self._search(trail, offer))
+
+    def _search(self, trail: Trail | None, offer: Offer[RateResult]) -> RateResult:
         candidates, engine, tol = (
             self.candidates(trail.family if trail else None),
             self.engine,

@@ -6,7 +6,7 @@ import math
 from dataclasses import replace
 
 from ctlyap.analysis.constant import Candidates
-from ctlyap.analysis.linear import no_rate
+from ctlyap.analysis.linear import ruled_out
 from ctlyap.analysis.result import RateResult
 from ctlyap.engines.protocol import Engine
 from ctlyap.engines.session import Session
@@ -23,7 +23,7 @@ def sublinear_rate(candidates: Candidates, engine: Engine) -> RateResult:
         if certificate := probe.point and these.proof(ONE, probe.point()):
             break
     reason = "no V of this form gives a linear rate, or falls by the measure at each step"
-    result = replace(no_rate(setting, engine, reason), kind="polynomial", solves=solves)
+    result = replace(ruled_out(setting, engine, reason), kind="polynomial", solves=solves)
     if certificate:
         return replace(
             result,

@@ -34,7 +34,8 @@ def _check_names(data: Any) -> None:
     names += [name.partition("[")[0] for name, _ in claim["where"]]
     own = [claim["function"], *([claim["noise"]["symbol"]] if claim["noise"] else [])]
     require(all(name.isidentifier() for name in names + own), "a name is not a plain word")
-    require(len(set(own)) == len(own) and not set(own) & set(names), "a name has two meanings")
+    clash = len(set(own)) < len(own) or set(own) & {*names, "t", "k", "noise"}
+    require(not clash, "a name has two meanings")
 
 
 def _terms(data: Any, proof: Proof) -> list[tuple[Fraction, str]]:

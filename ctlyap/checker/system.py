@@ -129,6 +129,9 @@ class Run:
             output = named(both[system.size + j], label)
             self.sites[-1].append(Site(component, point, output, value, implicit))
         self.measured.append(named(times(phase.measured, both, self.width), labels["measured"]))
+        if not system.discrete:  # A name with a prime must be the derivative that it says.
+            for row, (name, order, component) in zip(phase.dynamics, labels["states"], strict=True):
+                named(row, (name, order + 1, component))
         self.directions.append([self.vector(times(d, both, self.width)) for d in phase.directions])
 
     def vector(self, row: Row) -> Sum:

@@ -144,7 +144,8 @@ def _ambiguous_factor(product: Node, place: int, names: Names) -> tuple[Node, st
     root = _head(before)
     if root.bare_root and not root.bracketed and (operator == " " or named):
         return before, _ROOT
-    if _has_open_exponent(_unsigned(before), operator, factor, names):
+    is_divisor = product.text[place - 1] == "/"
+    if _has_open_exponent(_unsigned(before), operator, factor, names, is_divisor):
         return before, "it is unclear where the exponent ends: put it in brackets,"
     if operator == " " and _may_be_called(before, factor, names):
         return factor, f"({factor}) may be an argument or a factor: drop it, or write a '*',"
@@ -154,13 +155,17 @@ def _ambiguous_factor(product: Node, place: int, names: Names) -> tuple[Node, st
     return None
 
 
-def _has_open_exponent(node: Node, operator: str, factor: Node, names: Names) -> bool:
-    """Whether it is like e^2t, t^-2a or t^1/2, which a PDF gives for e^(2t), t^(-2a), t^(1/2)."""
+def _has_open_exponent(
+    node: Node, operator: str, factor: Node, names: Names, is_divisor: bool
+) -> bool:
+    """Whether it is like e^2t, t^-2a, t^1/2 or 1/t^2/3, whose exponent may run further."""
     if node.kind != "power" or node.bracketed or node.children[1].bracketed:
         return False
     exponent = node.children[1]
     if operator == "/":
-        return factor.text.isdecimal() and (exponent.kind == "sum" or exponent.text == "1")
+        decays = is_divisor and exponent.text.isdecimal() and _holds(node, names.timed | {"t"})
+        unusual = exponent.kind == "sum" or exponent.text == "1" or decays
+        return factor.text.isdecimal() and unusual
     return not _holds(exponent, {"t"}) if _is_exponential(node, names) else exponent.kind == "sum"
 
 

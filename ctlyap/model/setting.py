@@ -105,12 +105,35 @@ class Setting:
     held: tuple[int, ...] | None
     """The oracles that `values` names."""
     given: Given | None
+    proxed: frozenset[str]
+    """The functions that are called through `prox`."""
     reader: int = READER
 
     @property
     def sole(self) -> Component | None:
         """The component, if there is just one."""
         return next(iter(self.components.values())) if len(self.components) == 1 else None
+
+    def prox_is_convex(self, name: str, curvature: Any) -> bool:
+        """Whether each prox of that component solves a convex problem: 1 + step·curvature ≥ 0."""
+        if name not in self.proxed:
+            return True
+        size, outputs = len(self.system.states), self.system.outputs
+        own = [j for j, label in enumerate(outputs) if label.function == name]
+        phases = (self.system, *self.system.later)
+        steps = [-phase.points[j, size + j] for phase in phases for j in own]
+        if not all(isinstance(number, fmpq) for number in (curvature, *steps)):
+            return False
+        return all(1 + step * curvature >= 0 for step in steps)
+
+    @property
+    def nonconvex_prox(self) -> str | None:
+        """A function whose prox may have stationary points that are not minimisers.
+
+        A proof covers all of them. So it stays true, but its failure shows nothing.
+        """
+        nonconvex = (c for c in self.components.values() if c.name in self.proxed and not c.convex)
+        return next((c.name for c in nonconvex if not self.prox_is_convex(c.name, c.low)), None)
 
 
 def prepare(
@@ -260,6 +283,7 @@ def _prepare(
         tuple(values) if values else None,
         held,
         function,
+        frozenset(call.function for call in calls if call.how == "prox"),
         reading.reader,
     )
 

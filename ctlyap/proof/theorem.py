@@ -11,6 +11,7 @@ from ctlyap.builders.conditions import FLOOR
 from ctlyap.checker import statement
 from ctlyap.model.equilibrium import rest_point
 from ctlyap.model.matrices import Matrix, exact_text
+from ctlyap.model.numbers import ZERO
 from ctlyap.model.setting import Setting
 from ctlyap.model.system import Label, fresh_names
 from ctlyap.proof.certificate import Certificate, CertificateError
@@ -117,6 +118,10 @@ def _text(value: Any) -> str | None:
 def echo_of(setting: Setting) -> dict[str, list[str]]:
     """The model as it was understood, with explicit products and brackets."""
     values = sorted(setting.echo.parameters.items())
+    trees = [*setting.echo.equations, *(v for _, v in values if not isinstance(v, fmpq))]
+    uses_mu = any(node.text == "mu" for tree in trees for node in tree.walk())
+    if uses_mu and not setting.constants["mu"]:  # The class line then says only "convex".
+        values.append(("mu", ZERO))
     return {
         "equations": list(map(str, setting.echo.equations)),
         "parameters": [f"{n} = {abridged(v) if isinstance(v, fmpq) else v}" for n, v in values],

@@ -78,7 +78,8 @@ def counterexample(claim: Claim, table: Table, solve: Solve) -> Counterexample |
     """A counterexample to one condition at some sample: if possible, one that is realised."""
     setting, given, relaxed = claim.setting, claim.setting.given, None
     assert given is not None
-    exact = all(c.exact for c in setting.components.values()) and not setting.system.searches
+    exact = all(c.exact for c in setting.components.values())
+    exact = exact and not setting.system.searches and not setting.nonconvex_prox
     for sample in claim.samples:
         here, finer = table.mapped(sample), table.mapped(Sample(sample.field, sample.place, 80))
         members = linear_members(setting, here)

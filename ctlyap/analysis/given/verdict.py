@@ -64,6 +64,13 @@ class VerifyResult(Certified):
         rate = self._pace.rate if self._pace else None
         return None if rate is None else number_text(rate)
 
+    @property
+    def index(self) -> str:
+        """How the V of `bound` and `lyapunov` is numbered, if not like the given one."""
+        given = self.certificate and self.certificate.setting.given
+        shift = given.start + given.history if given else 0
+        return f"this V at step k is the given one at step k{-shift:+}" if shift else ""
+
     def noting(self, text: str) -> Self:
         if self.status == "undecided":
             return super().noting(text)
@@ -71,10 +78,8 @@ class VerifyResult(Certified):
 
     def __str__(self) -> str:
         """The report that `ctlyap verify` prints."""
-        given = self.certificate and self.certificate.setting.given
-        shift = given.start + given.history if given else 0
         notes = {
-            "index": f"this V at step k is the given one at step k{-shift:+}" if shift else "",
+            "index": self.index,
             "rate": f"V gives the {self.kind} rate {self.exact_rate}" if self.exact_rate else "",
             "hint": self.hint,
         }
@@ -94,6 +99,7 @@ class VerifyResult(Certified):
             "measure": self.certificate and self.certificate.setting.measure,
             "at": self.certificate and self.certificate.setting.at,
             "lyapunov": self.lyapunov and str(self.lyapunov),
+            "index": self.index,
             "counterexample": self.counterexample and asdict(self.counterexample),
         }
 
@@ -141,6 +147,6 @@ def unproved(
     gap = f"{_name(setting)} = -" if found.condition == "positivity" else gap
     reason = f"{gap}{short(found.violation)} at the points below"
     if not found.realised:
-        reason += ". They obey the class's inequalities, but no member is known to have them"
+        reason += ". They obey each inequality that a proof may use, but may be no member's"
     status: Any = "refuted" if found.realised else "undecided"
     return VerifyResult(status, claim, reason, counterexample=found, setting=setting)

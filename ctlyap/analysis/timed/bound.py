@@ -15,6 +15,7 @@ from ctlyap.analysis.alternatives import alternative
 from ctlyap.analysis.asking import Asked, split
 from ctlyap.analysis.constant import Candidates
 from ctlyap.analysis.limits import Offer, answered
+from ctlyap.analysis.linear import allowing_for_prox
 from ctlyap.analysis.report import Certified
 from ctlyap.analysis.result import Status
 from ctlyap.analysis.timed.schedule import best_point, free_exponents
@@ -216,6 +217,7 @@ def _searched(setting: Setting, psd: bool, engine: Engine) -> BoundResult:
         return _from(moved(found.certificate, setting))
     if safe is not setting and varying_rate(Candidates(setting, 0, psd), engine, _TOL).certificate:
         raise NeedsSmoothness
+    found = allowing_for_prox(found)
     return BoundResult(found.status, setting.measure, setting.at, found.reason, setting=setting)
 
 
