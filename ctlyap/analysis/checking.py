@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 from ctlyap.analysis.limits import Offer, answered, require_time_limit
 from ctlyap.analysis.report import Certified
@@ -23,9 +23,6 @@ class CheckResult(Certified):
     status: Literal["proved", "refuted", "undecided"]
     reason: str = ""
     certificate: Certificate | None = None
-
-    def noting(self, text: str) -> Self:
-        return replace(self, reason=text)
 
     def __str__(self) -> str:
         """The report that `ctlyap check` prints."""

@@ -13,7 +13,6 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from decimal import Context
 from typing import Any
 
 import numpy as np
@@ -30,7 +29,7 @@ from ctlyap.lmi.probe import Prober, exact_value
 from ctlyap.model import matrices
 from ctlyap.model.matrices import Matrix
 from ctlyap.proof.certificate import Certificate
-from ctlyap.proof.spelled import number_text
+from ctlyap.proof.spelled import number_text, to_digits
 from ctlyap.proof.verifier import evaluate, factors_of, verify
 
 _MOST_DIGITS = 80
@@ -80,9 +79,7 @@ def _with_new_multipliers(certificate: Certificate) -> Certificate:
     # The few multipliers of a proof of 1/k pin V to long fractions, which others need not.
     most = min(max(map(_digits, V.values())), _MOST_DIGITS if is_linear else 6)
     for digits in range(most - 1, 0, -1):
-        found = _solved(
-            certificate, {u: _to_digits(V[u], digits) / n for u, n in multiples.items()}
-        )
+        found = _solved(certificate, {u: to_digits(V[u], digits) / n for u, n in multiples.items()})
         if found is None or found.values[FLOOR] < least:
             break
         certificate = min(found, certificate, key=lambda each: sum(_lengths(each)))
@@ -126,13 +123,9 @@ def _in_order(values: Mapping[Unknown, fmpq]) -> list[Unknown]:
     return sorted((unknown for unknown, value in values.items() if value), key=place)
 
 
-def _to_digits(value: fmpq, digits: int) -> fmpq:
-    return fmpq(*Context(prec=digits).divide(int(value.p), int(value.q)).as_integer_ratio())
-
-
 def _digits(value: fmpq) -> int:
     """Its significant digits, or _MOST_DIGITS if it has more."""
-    return next((n for n in range(1, _MOST_DIGITS) if _to_digits(value, n) == value), _MOST_DIGITS)
+    return next((n for n in range(1, _MOST_DIGITS) if to_digits(value, n) == value), _MOST_DIGITS)
 
 
 class _Face:
@@ -195,7 +188,7 @@ class _Face:
             yield self._start
         for digits in range(1, _MOST_DIGITS):
             yield [
-                _to_digits(n * v, digits) / n
+                to_digits(n * v, digits) / n
                 for n, v in zip(self._multiples, self._start, strict=True)
             ]
 
@@ -230,7 +223,7 @@ class _Face:
             centre = self._start[j] + from_float(float(shift))
             step = Q[:, j] * speed if speed else 0 * slack
             for digits in range(1, _MOST_DIGITS):
-                found[j] = _to_digits(self._multiples[j] * centre, digits) / self._multiples[j]
+                found[j] = to_digits(self._multiples[j] * centre, digits) / self._multiples[j]
                 error = float(found[j] - centre)
                 if done > count:  # A multiplier takes next to none of the margin.
                     if abs(error * speed) < _KEPT_MARGIN / 20 / math.sqrt(len(changes)):

@@ -83,11 +83,8 @@ def _best_rate(inquiry: Inquiry, closed_form: bool, offer: Offer[RateResult]) ->
 
     def rate_of(question: Question) -> str:
         other = replace(inquiry, question=question, above_one=False, tol=1e-3).answer()
-        return (
-            f"a{'n' if other.kind == 'exponential' else ''} {other.kind} rate"
-            if other.proof
-            else ""
-        )
+        article = "an" if other.kind == "exponential" else "a"
+        return f"{article} {other.kind} rate" if other.proof else ""
 
     hint = alternative(inquiry.candidates().setting, inquiry.question, rate_of)
     return result.noting(hint) if hint else result

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from decimal import ROUND_CEILING, ROUND_DOWN, Context, Decimal
+from decimal import ROUND_CEILING, ROUND_DOWN, ROUND_HALF_EVEN, Context, Decimal
 from typing import Any
 
 from flint import fmpq
@@ -40,8 +40,13 @@ def abridged(value: fmpq) -> str:
     return f"{digits}...{e}{exponent}"
 
 
+def to_digits(value: fmpq, digits: int, rounding: str = ROUND_HALF_EVEN) -> fmpq:
+    """A rational at that many significant digits: by default the nearest."""
+    return fmpq(*_decimal(value, digits, rounding).as_integer_ratio())
+
+
 def rounded_up(value: Any) -> Any:
     """A rational at six digits, and no smaller. A formula as it is."""
     if not isinstance(value, fmpq):
         return value
-    return fmpq(*_decimal(value, 6, ROUND_CEILING).as_integer_ratio())
+    return to_digits(value, 6, ROUND_CEILING)

@@ -98,10 +98,8 @@ def _is_single_valued(data: _Data, table: Table) -> bool:
     outputs: dict[tuple[str, str], list[fmpq]] = {}
     for site in table.condition.sites:
         output = (table.row(site.point.g) @ data.rows).tolist()
-        if (
-            outputs.setdefault((site.function, str(table.row(site.point.x).tolist())), output)
-            != output
-        ):
+        call = site.function, str(table.row(site.point.x).tolist())
+        if outputs.setdefault(call, output) != output:
             return False
     return True
 

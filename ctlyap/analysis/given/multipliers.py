@@ -89,8 +89,11 @@ def positivity(claim: Claim, solve: Session, bounding: bool) -> Found | None:
             return found | {FLOOR: floor}
     found = multipliers(table, ZERO, solve)
     if (bounding or found is None) and (thin := _recentred(table, solve, bounding)):
-        floor = thin[0] if bounding else ZERO
-        return thin[1] | {FLOOR: floor} if floor or found is None else found | {FLOOR: ZERO}
+        floor, recentred = thin
+        if bounding and floor:
+            return recentred | {FLOOR: floor}
+        if found is None:
+            found = recentred
     return None if found is None else found | {FLOOR: ZERO}
 
 
