@@ -1,15 +1,11 @@
+from .analysis.bounds.bound import BoundResult as BoundResult
+from .analysis.bounds.bound import bound as bound
 from .analysis.checking import check as check
-from .analysis.concrete.simulate import Trajectory as Trajectory
-from .analysis.concrete.simulate import simulate as simulate
-from .analysis.concrete.worst_case import WorstCase as WorstCase
-from .analysis.concrete.worst_case import worst_case as worst_case
 from .analysis.export import rate_problem as rate_problem
-from .analysis.given.verify import VerifyResult as VerifyResult
-from .analysis.given.verify import verify as verify
-from .analysis.rate import best_rate as best_rate
-from .analysis.result import RateResult as RateResult
-from .analysis.timed.bound import BoundResult as BoundResult
-from .analysis.timed.bound import bound as bound
+from .analysis.rates.best import best_rate as best_rate
+from .analysis.rates.result import RateResult as RateResult
+from .analysis.verification.verify import VerifyResult as VerifyResult
+from .analysis.verification.verify import verify as verify
 from .engines.conformance import check_engine as check_engine
 from .engines.protocol import Engine as Engine
 from .engines.protocol import EngineError as EngineError
@@ -18,6 +14,7 @@ from .engines.registry import list_engines as list_engines
 from .engines.solution import Solution as Solution
 from .engines.solver import Solver as Solver
 from .engines.solver import solve as solve
+from .errors import ModelError as ModelError
 from .frontends.affine import block as block
 from .frontends.bisect import Bisection as Bisection
 from .frontends.bisect import bisect as bisect
@@ -25,14 +22,10 @@ from .frontends.cvxpy import CvxpySolver as CvxpySolver
 from .frontends.lmi import Lmi as Lmi
 from .frontends.picos import from_picos as from_picos
 from .frontends.picos import solve_picos as solve_picos
-from .lmi.cone import Cone as Cone
-from .lmi.cone import pack as pack
-from .lmi.cone import unpack as unpack
-from .lmi.formats import read_problem as read_problem
-from .lmi.formats import write_problem as write_problem
-from .lmi.problem import Claim as Claim
-from .lmi.problem import LmiError as LmiError
-from .lmi.problem import Problem as Problem
+from .illustrate.simulate import Trajectory as Trajectory
+from .illustrate.simulate import simulate as simulate
+from .illustrate.worst_case import WorstCase as WorstCase
+from .illustrate.worst_case import worst_case as worst_case
 from .maps.result import Sweep as Sweep
 from .maps.sweep import sweep as sweep
 from .maps.tune import TuneResult as TuneResult
@@ -41,7 +34,6 @@ from .model.catalogue import CATALOGUE as CATALOGUE
 from .model.catalogue import Model as Model
 from .model.classes import Class as Class
 from .model.classes import SmoothStronglyConvex as SmoothStronglyConvex
-from .model.errors import ModelError as ModelError
 from .model.objects import grad as grad
 from .model.objects import state_space as state_space
 from .model.objects import symbols as symbols
@@ -50,5 +42,13 @@ from .proof.certificate import CertificateError as CertificateError
 from .proof.derivation import proof_text as proof_text
 from .proof.storage import load_certificate as load_certificate
 from .proof.storage import save_certificate as save_certificate
+from .sdp.cone import Cone as Cone
+from .sdp.cone import pack as pack
+from .sdp.cone import unpack as unpack
+from .sdp.formats import read_problem as read_problem
+from .sdp.formats import write_problem as write_problem
+from .sdp.problem import Claim as Claim
+from .sdp.problem import LmiError as LmiError
+from .sdp.problem import Problem as Problem
 
 __version__: str

@@ -15,8 +15,8 @@ from typing import Any
 import numpy as np
 
 from ctlyap.engines.protocol import Engine, State
-from ctlyap.lmi.cone import Cone, Floats, Indices
-from ctlyap.lmi.problem import Claim, Problem, Status
+from ctlyap.sdp.cone import Cone, Floats, Indices
+from ctlyap.sdp.problem import Claim, Problem, Status
 from ctlyap_backends.mosek_licence import advice
 from ctlyap_backends.mosek_parameters import put_options
 

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from ctlyap.lmi.cone import Cone, Floats, Indices, square
-from ctlyap.lmi.problem import Problem
+from ctlyap.sdp.cone import Cone, Floats, Indices, square
+from ctlyap.sdp.problem import Problem
 
 
 def by_columns(cone: Cone) -> Indices:

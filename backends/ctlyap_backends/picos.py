@@ -6,7 +6,7 @@ import numpy as np
 
 from ctlyap.engines.protocol import Engine, EngineError
 from ctlyap.engines.registry import availability
-from ctlyap.lmi.problem import Claim, Problem, Status
+from ctlyap.sdp.problem import Claim, Problem, Status
 from ctlyap_backends import cvxopt
 from ctlyap_backends.cvxopt import qr_memory, spmatrix
 from ctlyap_backends.qics import Qics

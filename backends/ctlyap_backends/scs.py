@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ctlyap.engines.protocol import Engine
-from ctlyap.lmi.problem import Claim, Problem, Status
+from ctlyap.sdp.problem import Claim, Problem, Status
 from ctlyap_backends.settings import (
     ANYTHING,
     FINITE,

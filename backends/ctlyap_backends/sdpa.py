@@ -5,7 +5,7 @@ from importlib import metadata, util
 import numpy as np
 
 from ctlyap.engines.protocol import Engine, State
-from ctlyap.lmi.problem import Claim, Problem, Status
+from ctlyap.sdp.problem import Claim, Problem, Status
 from ctlyap_backends.settings import (
     FINITE,
     FRACTION,

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from ctlyap import Lmi, Problem, block
-from ctlyap.lmi.cone import Floats
+from ctlyap.sdp.cone import Floats
 from ctlyap_benchmarks.cases import Case, Truth
 from ctlyap_benchmarks.plants import KINDS, Plant, gramian, peak_gain
 

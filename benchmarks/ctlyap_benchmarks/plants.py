@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import linalg, optimize, signal
 
-from ctlyap.lmi.cone import Floats
+from ctlyap.sdp.cone import Floats
 
 
 class Plant(NamedTuple):

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ctlyap.analysis.figures import literal, new_figure
+from ctlyap.figures import literal, new_figure
 from ctlyap_benchmarks import metrics, tables
 from ctlyap_benchmarks.store import Run
 

@@ -12,7 +12,7 @@ from typing import Any
 
 import ctlyap
 from ctlyap.files import read_rows
-from ctlyap.lmi import planted
+from ctlyap.sdp import planted
 from ctlyap_benchmarks.cases import Case, Truth
 
 _SUFFIXES = (".dat-s", ".sdpa", ".cbf")

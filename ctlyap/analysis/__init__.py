@@ -1,1 +1,1 @@
-"""Questions about a model. The modules at this level find a rate with constant coefficients."""
+"""One module or folder for each question that a user asks about a model."""

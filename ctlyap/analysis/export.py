@@ -2,14 +2,14 @@
 
 from typing import Unpack
 
-from ctlyap.analysis.constant import Candidates
+from ctlyap.algebra.numbers import Number
+from ctlyap.analysis.rates.candidates import Candidates
 from ctlyap.builders.build import default_history
-from ctlyap.lmi.member import member
-from ctlyap.lmi.problem import Problem
-from ctlyap.model.errors import ModelError
-from ctlyap.model.numbers import Number
-from ctlyap.model.scalars import constant, mentioned
+from ctlyap.errors import ModelError
+from ctlyap.language.scalars import constant, mentioned
+from ctlyap.lmi.export import member
 from ctlyap.model.setting import ModelLike, Question, prepare
+from ctlyap.sdp.problem import Problem
 
 
 def rate_problem(

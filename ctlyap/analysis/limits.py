@@ -13,7 +13,7 @@ from ctlyap.builders.conditions import Template
 from ctlyap.engines.memory import shortage
 from ctlyap.engines.protocol import Engine
 from ctlyap.engines.watch import current, watching
-from ctlyap.model.errors import ModelError
+from ctlyap.errors import ModelError
 
 OUT_OF_TIME = "the time limit"
 _BYTES_AN_ENTRY = 130

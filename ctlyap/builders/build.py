@@ -7,8 +7,8 @@ from ctlyap.builders.conditions import Inequalities, Template, Unknown, matrix_e
 from ctlyap.builders.flow import flow_inequalities
 from ctlyap.builders.shape import Goal, shape_of
 from ctlyap.builders.step import step_inequalities
-from ctlyap.model import reduce
-from ctlyap.model.errors import ModelError
+from ctlyap.errors import ModelError
+from ctlyap.model import reduction
 from ctlyap.model.given import Given
 from ctlyap.model.setting import Setting
 
@@ -18,17 +18,17 @@ _USUAL_POINTS, _MOST_POINTS, _MOST_HELD = 10, 66, 40
 
 def default_history(setting: Setting) -> int:
     """The earlier steps that V holds: the method's memory, as far as the size allows."""
-    system, least = setting.system, reduce.span(setting.sites)
+    system, least = setting.system, reduction.span(setting.sites)
     if not system.discrete or not system.outputs or system.later:
         return least
     room = _USUAL_POINTS // len(system.outputs) - 2
-    return max(least, min(reduce.memory(system), room if len(setting.components) == 1 else 1))
+    return max(least, min(reduction.memory(system), room if len(setting.components) == 1 else 1))
 
 
 @lru_cache(maxsize=8)
 def build(setting: Setting, history: int, psd: bool, goal: Goal = "contraction") -> Inequalities:
     """The inequalities that prove a rate for `setting`."""
-    system, least = setting.system, reduce.span(setting.sites)
+    system, least = setting.system, reduction.span(setting.sites)
     oracles = max(1, len(system.outputs))
     most = min(_MOST_POINTS // oracles - 2 - len(system.later), _MOST_HELD // oracles - 1)
     if most < least:

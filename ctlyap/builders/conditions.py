@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from itertools import combinations, permutations
 from typing import Any, Literal, NamedTuple
 
-from ctlyap.builders.forms import Form, Vector, function_value, signal
+from ctlyap.algebra.matrices import Matrix
 from ctlyap.builders.shape import Shape
+from ctlyap.builders.signals import Form, Vector, function_value, signal
 from ctlyap.model.classes import Point
-from ctlyap.model.matrices import Matrix
 
 
 class Unknown(NamedTuple):

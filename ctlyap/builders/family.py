@@ -6,12 +6,12 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
+from ctlyap.algebra import matrices
+from ctlyap.algebra.matrices import Matrix
+from ctlyap.algebra.numbers import ONE
 from ctlyap.builders.conditions import Inequalities, Template
 from ctlyap.lmi.family import Block, Family, Layout
-from ctlyap.model import matrices
 from ctlyap.model.equilibrium import rest_point
-from ctlyap.model.matrices import Matrix
-from ctlyap.model.numbers import ONE
 from ctlyap.model.setting import Setting
 from ctlyap.model.system import System
 

@@ -4,11 +4,11 @@ from functools import lru_cache
 
 import numpy as np
 
+from ctlyap.algebra import matrices
+from ctlyap.algebra.matrices import Matrix
 from ctlyap.builders.conditions import RATE, Candidate, Snapshot, Template, measure, over_class
-from ctlyap.builders.forms import signal
 from ctlyap.builders.shape import Shape
-from ctlyap.model import matrices
-from ctlyap.model.matrices import Matrix
+from ctlyap.builders.signals import signal
 from ctlyap.model.system import System
 
 
@@ -38,7 +38,7 @@ def flow_inequalities(system: System, shape: Shape) -> tuple[Template, tuple[Mat
     now = np.concatenate([matrices.identity(width), system.points, system.measured])
     point_velocities = system.points[:, :size] @ system.dynamics
     if not matrices.is_rational(system.points):
-        from ctlyap.model.formulas import derivative
+        from ctlyap.algebra.formulas import derivative
 
         point_velocities = point_velocities + np.frompyfunc(derivative, 1, 1)(system.points)
     moving = np.concatenate([now, system.dynamics, point_velocities])

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import sympy as sp
 from flint import fmpq, fmpq_poly
 
-from ctlyap.model.combination import Combination
-from ctlyap.model.field import Field, TooHard
-from ctlyap.model.formulas import T, formula, plain, show
-from ctlyap.model.numbers import ONE, ZERO
+from ctlyap.algebra.field import Field, TooHard
+from ctlyap.algebra.forms import Combination
+from ctlyap.algebra.formulas import T, formula, plain, show
+from ctlyap.algebra.numbers import ONE, ZERO
 
 
 class Powers(Combination[fmpq]):

@@ -5,9 +5,9 @@ from typing import Any, Literal, NamedTuple
 
 from flint import fmpq
 
-from ctlyap.builders.forms import Form, function_value, signal
+from ctlyap.algebra.numbers import HALF, ZERO
+from ctlyap.builders.signals import Form, function_value, signal
 from ctlyap.model.classes import Component, Point
-from ctlyap.model.numbers import HALF, ZERO
 from ctlyap.model.setting import Measure, Setting
 from ctlyap.model.system import Label
 

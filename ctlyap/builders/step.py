@@ -4,6 +4,8 @@ from functools import lru_cache
 
 import numpy as np
 
+from ctlyap.algebra import matrices
+from ctlyap.algebra.matrices import Matrix
 from ctlyap.builders.conditions import (
     RATE,
     Candidate,
@@ -14,8 +16,6 @@ from ctlyap.builders.conditions import (
     over_class,
 )
 from ctlyap.builders.shape import Shape
-from ctlyap.model import matrices
-from ctlyap.model.matrices import Matrix
 from ctlyap.model.system import System
 
 

@@ -165,7 +165,7 @@ class _ModelCommand(click.Command):
             if option.type is OUTPUT and (path := paths[str(option.name)]) is not None:
                 require_writable(path, *(p for name, p in paths.items() if name != option.name))
         if paths["plot"] is not None:
-            from ctlyap.analysis.figures import figure_format
+            from ctlyap.figures import figure_format
 
             figure_format(paths["plot"])
         return super().invoke(ctx)

@@ -13,9 +13,9 @@ import numpy as np
 from ctlyap.engines.evidence import NEAR, Evidence, infeasible
 from ctlyap.engines.protocol import Engine
 from ctlyap.engines.solution import Attempt, Solution
-from ctlyap.lmi.problem import Claim, Problem
-from ctlyap.lmi.scaling import Scaled, around, as_given
-from ctlyap.lmi.simplify import Simplified, simplify
+from ctlyap.sdp.problem import Claim, Problem
+from ctlyap.sdp.scaling import Scaled, around, as_given
+from ctlyap.sdp.simplify import Simplified, simplify
 
 if TYPE_CHECKING:
     from ctlyap.lmi.interior import Decision, Interior

@@ -7,7 +7,7 @@ from typing import Any
 
 from ctlyap.engines.protocol import Engine, EngineError, Settings
 from ctlyap.engines.registry import entry_points, get_engine, is_usable
-from ctlyap.lmi.problem import Problem
+from ctlyap.sdp.problem import Problem
 
 SMALL = 3e6
 """Beyond this much `dense_work`, BLAS beats the loops of native's kernel."""

@@ -8,8 +8,8 @@ import numpy as np
 
 from ctlyap.engines.protocol import Engine
 from ctlyap.engines.solver import Solver
-from ctlyap.lmi.cone import Cone
-from ctlyap.lmi.planted import Planted, infeasible, optimal, unbounded
+from ctlyap.sdp.cone import Cone
+from ctlyap.sdp.planted import Planted, infeasible, optimal, unbounded
 
 
 class Failure(NamedTuple):

@@ -7,12 +7,12 @@ from dataclasses import replace
 import numpy as np
 
 from ctlyap.engines.solution import Solution
-from ctlyap.lmi import rays
-from ctlyap.lmi.check import Fault, Point, dimacs
-from ctlyap.lmi.cone import Floats
-from ctlyap.lmi.polish import ROUNDING
-from ctlyap.lmi.problem import Claim, Problem, usable
-from ctlyap.lmi.scaling import Scaled
+from ctlyap.sdp import rays
+from ctlyap.sdp.check import Fault, Point, dimacs
+from ctlyap.sdp.cone import Floats
+from ctlyap.sdp.polish import ROUNDING
+from ctlyap.sdp.problem import Claim, Problem, usable
+from ctlyap.sdp.scaling import Scaled
 
 NEAR = 1e-3
 """A point with larger errors is far from a solution."""

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, fields
 from importlib import metadata
 from typing import Any, ClassVar, Literal
 
-from ctlyap.lmi.problem import Claim, Problem
+from ctlyap.sdp.problem import Claim, Problem
 
 type State = Literal["usable", "missing", "unlicensed", "broken"]
 START_UP = 60.0

@@ -11,7 +11,7 @@ from typing import Any
 from ctlyap.engines.failure import described
 from ctlyap.engines.protocol import START_UP, Engine, EngineError
 from ctlyap.engines.watch import current
-from ctlyap.lmi.problem import Claim, Problem
+from ctlyap.sdp.problem import Claim, Problem
 
 # An engine that watches the clock itself gets this long to hand over its last point.
 _GRACE = 0.5

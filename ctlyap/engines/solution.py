@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from decimal import ROUND_UP, Context, Decimal
 from typing import Any, NamedTuple
 
-from ctlyap.lmi.check import NO_ERRORS, Errors
-from ctlyap.lmi.cone import Floats
-from ctlyap.lmi.problem import Status
+from ctlyap.sdp.check import NO_ERRORS, Errors
+from ctlyap.sdp.cone import Floats
+from ctlyap.sdp.problem import Status
 
 
 def known_digits(value: float, uncertainty: float) -> str:

@@ -16,9 +16,9 @@ from ctlyap.engines.memory import shortage
 from ctlyap.engines.protocol import Engine
 from ctlyap.engines.session import Session
 from ctlyap.engines.solution import Solution
-from ctlyap.lmi.problem import Claim, LmiError, Problem
-from ctlyap.lmi.scaling import without_units
-from ctlyap.lmi.simplify import simplify
+from ctlyap.sdp.problem import Claim, LmiError, Problem
+from ctlyap.sdp.scaling import without_units
+from ctlyap.sdp.simplify import simplify
 
 
 class Solver:

@@ -17,9 +17,9 @@ from ctlyap.engines.evidence import Evidence, infeasible
 from ctlyap.engines.protocol import Engine
 from ctlyap.engines.solution import Attempt, Solution
 from ctlyap.engines.solver import Solver
-from ctlyap.lmi.cone import Floats
 from ctlyap.lmi.interior import UNDECIDED, Decision, Inequalities, Interior
-from ctlyap.lmi.problem import Claim, Problem
+from ctlyap.sdp.cone import Floats
+from ctlyap.sdp.problem import Claim, Problem
 
 
 class StrictSolver(Solver):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from dataclasses import dataclass
 
-from ctlyap.lmi.problem import Claim
+from ctlyap.sdp.problem import Claim
 
 # An engine that has never returned a point is given up sooner than one that has.
 _FIRST_FAILURES, _LATER_FAILURES = 4, 20

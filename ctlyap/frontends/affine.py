@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from ctlyap.lmi.problem import LmiError, dense
+from ctlyap.sdp.problem import LmiError, dense
 
 type Operand = Affine | ArrayLike
 type Key = tuple[object, int]

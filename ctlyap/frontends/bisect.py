@@ -12,12 +12,12 @@ from ctlyap.engines.protocol import Engine
 from ctlyap.engines.session import Session, limited_threads
 from ctlyap.frontends.lmi import Compiled, Lmi
 from ctlyap.lmi.bisection import Search, search
-from ctlyap.lmi.cone import Cone, Floats
 from ctlyap.lmi.interior import UNDECIDED, Decision, Interior
 from ctlyap.lmi.margin import Verdict
 from ctlyap.lmi.probe import Probe
-from ctlyap.lmi.problem import LmiError
-from ctlyap.lmi.rays import LOST_IN_ROUNDING
+from ctlyap.sdp.cone import Cone, Floats
+from ctlyap.sdp.problem import LmiError
+from ctlyap.sdp.rays import LOST_IN_ROUNDING
 
 _MANY_ROWS = 100
 """Beyond this, native's general method is quicker than Clarabel."""

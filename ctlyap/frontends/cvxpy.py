@@ -5,8 +5,8 @@ from typing import Any, ClassVar
 from ctlyap.engines.protocol import Engine
 from ctlyap.engines.solution import Solution
 from ctlyap.engines.solver import solve
-from ctlyap.lmi.cone import Cone
-from ctlyap.lmi.problem import Problem
+from ctlyap.sdp.cone import Cone
+from ctlyap.sdp.problem import Problem
 
 
 def CvxpySolver(engine: str | Engine = "auto", **options: Any) -> Any:

@@ -13,8 +13,8 @@ from ctlyap.engines.protocol import Engine
 from ctlyap.engines.solution import Solution
 from ctlyap.engines.solver import solve
 from ctlyap.frontends.affine import Affine, Constraint, Operand, Term, affine
-from ctlyap.lmi.cone import Cone, Floats, Indices, square, triangle, unpack
-from ctlyap.lmi.problem import Labels, LmiError, Problem
+from ctlyap.sdp.cone import Cone, Floats, Indices, square, triangle, unpack
+from ctlyap.sdp.problem import Labels, LmiError, Problem
 
 if TYPE_CHECKING:
     from ctlyap.lmi.interior import Inequalities

@@ -8,8 +8,8 @@ from scipy import sparse
 from ctlyap.engines.protocol import Engine
 from ctlyap.engines.solution import Solution
 from ctlyap.engines.solver import solve
-from ctlyap.lmi.cone import Cone, triangle, unpack
-from ctlyap.lmi.problem import Labels, LmiError, Problem
+from ctlyap.sdp.cone import Cone, triangle, unpack
+from ctlyap.sdp.problem import Labels, LmiError, Problem
 
 
 def _offsets(model: Any) -> dict[Any, int]:

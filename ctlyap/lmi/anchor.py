@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ctlyap.lmi.cone import Cone, Floats, shared_cone
 from ctlyap.lmi.margin import Solve
-from ctlyap.lmi.problem import Problem, usable
+from ctlyap.sdp.cone import Cone, Floats, shared_cone
+from ctlyap.sdp.problem import Problem, usable
 
 
 def with_larger_anchor(A: Floats, cone: Cone, x: Floats, solve: Solve) -> Floats:

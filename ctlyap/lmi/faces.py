@@ -13,13 +13,13 @@ import numpy as np
 from flint import fmpq, fmpq_mat
 from scipy.linalg import qr
 
-from ctlyap.lmi.cone import Cone, Floats, shared_cone, triangle, unpack
+from ctlyap.algebra.rationals import near
+from ctlyap.lmi.asymptotic import ONE, ZERO, Entry, Graded, Linear, Matrix, add_to
 from ctlyap.lmi.exact import from_float
-from ctlyap.lmi.graded import ONE, ZERO, Entry, Graded, Linear, Matrix, add_to
 from ctlyap.lmi.margin import Solve, Verdict, maximise_margin, orthonormalise
-from ctlyap.lmi.problem import Problem, usable
-from ctlyap.lmi.rational import near
-from ctlyap.lmi.scaling import without_units
+from ctlyap.sdp.cone import Cone, Floats, shared_cone, triangle, unpack
+from ctlyap.sdp.problem import Problem, usable
+from ctlyap.sdp.scaling import without_units
 
 
 class _Part(NamedTuple):

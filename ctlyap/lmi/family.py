@@ -10,8 +10,8 @@ import numpy as np
 from flint import fmpq
 from numpy.typing import NDArray
 
-from ctlyap.lmi.cone import Cone, Floats, Indices, shared_cone, triangle
 from ctlyap.lmi.exact import exactly, product
+from ctlyap.sdp.cone import Cone, Floats, Indices, shared_cone, triangle
 
 
 class Block(NamedTuple):

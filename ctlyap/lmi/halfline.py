@@ -6,8 +6,8 @@ from itertools import count
 
 from flint import fmpq
 
-from ctlyap.lmi.graded import ONE, ZERO, Entry, Graded, Linear, Matrix, add_to
-from ctlyap.lmi.rational import near
+from ctlyap.algebra.rationals import near
+from ctlyap.lmi.asymptotic import ONE, ZERO, Entry, Graded, Linear, Matrix, add_to
 
 _MOST_SQUARES = 24
 

@@ -12,14 +12,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ctlyap.lmi.cone import Cone, Floats, Indices, shared_cone, square, triangle, unpack
 from ctlyap.lmi.exact import exactly
 from ctlyap.lmi.margin import Margin, Solve, Verdict, maximise_margin
-from ctlyap.lmi.polish import ROUNDING
 from ctlyap.lmi.presolve import smallest_face
-from ctlyap.lmi.problem import Problem, dense
-from ctlyap.lmi.rays import ray_near
-from ctlyap.lmi.scaling import without_units
+from ctlyap.sdp.cone import Cone, Floats, Indices, shared_cone, square, triangle, unpack
+from ctlyap.sdp.polish import ROUNDING
+from ctlyap.sdp.problem import Problem, dense
+from ctlyap.sdp.rays import ray_near
+from ctlyap.sdp.scaling import without_units
 
 UNDECIDED = "no point has a margin beyond the rounding of the data, and no ray passes the check"
 _RECENTRINGS = 3

@@ -11,9 +11,9 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from ctlyap.lmi.cone import Cone, Floats
-from ctlyap.lmi.factors import qr_inverse
-from ctlyap.lmi.problem import Claim, Problem, usable
+from ctlyap.sdp.cone import Cone, Floats
+from ctlyap.sdp.factors import qr_inverse
+from ctlyap.sdp.problem import Claim, Problem, usable
 
 type Verdict = Literal["feasible", "infeasible", "unknown"]
 type Solve = Callable[[Problem], Claim]

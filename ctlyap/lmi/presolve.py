@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 from flint import fmpq, fmpq_mat
 
-from ctlyap.lmi.cone import Cone, Floats, Indices, shared_cone, square, triangle
 from ctlyap.lmi.exact import Exact, as_matrix, exactly, product, row_reduced
 from ctlyap.lmi.family import Family, Layout
+from ctlyap.sdp.cone import Cone, Floats, Indices, shared_cone, square, triangle
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,11 +10,11 @@ import numpy as np
 from flint import fmpq
 
 from ctlyap.lmi.anchor import with_larger_anchor
-from ctlyap.lmi.cone import Floats
+from ctlyap.lmi.column_generation import Sieve
 from ctlyap.lmi.family import Family
-from ctlyap.lmi.frame import Frame, exact_frame, quick_frame
 from ctlyap.lmi.margin import Margin, Memory, Solve, Verdict, maximise_margin
-from ctlyap.lmi.sieve import Sieve
+from ctlyap.lmi.scaled import Frame, exact_frame, quick_frame
+from ctlyap.sdp.cone import Floats
 
 _RECENTRINGS = 6
 _FEWEST_TO_SIFT = 100

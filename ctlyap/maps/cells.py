@@ -8,12 +8,12 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from ctlyap.analysis.limits import OUT_OF_TIME, answered
-from ctlyap.analysis.rate import Inquiry
-from ctlyap.analysis.result import RateResult
-from ctlyap.analysis.trail import Trail
+from ctlyap.analysis.rates.best import Inquiry
+from ctlyap.analysis.rates.result import RateResult
+from ctlyap.analysis.rates.warm_start import Trail
 from ctlyap.engines.session import limited_threads
-from ctlyap.model.errors import ModelError
-from ctlyap.model.scalars import CONSTANTS
+from ctlyap.errors import ModelError
+from ctlyap.language.scalars import CONSTANTS
 
 _PATIENCE = 0.5
 """Seconds after which a task hands back what it has, so that results reach the file."""

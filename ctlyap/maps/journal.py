@@ -14,11 +14,11 @@ import os
 import zlib
 from collections.abc import Iterable, Mapping
 
-from ctlyap.analysis.rate import Inquiry
+from ctlyap.analysis.rates.best import Inquiry
+from ctlyap.errors import ModelError
 from ctlyap.files import append, read_rows, write_atomically
 from ctlyap.maps.cells import Cell
 from ctlyap.maps.points import Points
-from ctlyap.model.errors import ModelError
 
 VERSION = 1
 COLUMNS = (*Cell._fields, "cell", "sweep")

@@ -9,10 +9,10 @@ import numpy as np
 from matplotlib.colors import ListedColormap
 from matplotlib.patches import Patch
 
-from ctlyap.analysis.figures import new_figure
-from ctlyap.lmi.cone import Floats
-from ctlyap.model.errors import ModelError
+from ctlyap.errors import ModelError
+from ctlyap.figures import new_figure
 from ctlyap.proof.latex import GREEK
+from ctlyap.sdp.cone import Floats
 
 if TYPE_CHECKING:
     from ctlyap.maps.result import Sweep

@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from ctlyap.lmi.cone import Floats
+from ctlyap.algebra.numbers import Number
+from ctlyap.errors import ModelError
+from ctlyap.language.grammar import plain_name
+from ctlyap.language.scalars import constant
 from ctlyap.maps.table import read_points
-from ctlyap.model.errors import ModelError
-from ctlyap.model.numbers import Number
-from ctlyap.model.scalars import constant
-from ctlyap.model.syntax import plain_name
+from ctlyap.sdp.cone import Floats
 
 MAX_CELLS = 5_000_000
 _MOST_NAMES = 20

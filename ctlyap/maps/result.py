@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ctlyap.analysis.rate import Inquiry
+from ctlyap.analysis.rates.best import Inquiry
+from ctlyap.analysis.rates.result import outwards
 from ctlyap.analysis.report import Report
-from ctlyap.analysis.result import outwards
-from ctlyap.lmi.cone import Floats
+from ctlyap.errors import ModelError
 from ctlyap.maps.cells import Cell, at_point
 from ctlyap.maps.journal import Journal
 from ctlyap.maps.points import Points
-from ctlyap.model.errors import ModelError
 from ctlyap.proof.certificate import Certificate
+from ctlyap.sdp.cone import Floats
 
 STATUSES = ("proved", "none", "undecided")
 
@@ -87,7 +87,7 @@ class Sweep(Report):
 
     def plot(self, path: str | os.PathLike[str] | None = None) -> Any:
         """The matplotlib figure, which is also written to `path` if there is one."""
-        from ctlyap.analysis.figures import save_figure
+        from ctlyap.figures import save_figure
         from ctlyap.maps.plot import sweep_figure
 
         figure = sweep_figure(self)

@@ -8,16 +8,16 @@ from dataclasses import replace
 from functools import partial
 from typing import Unpack
 
-from ctlyap.analysis.asking import Asked
-from ctlyap.analysis.rate import Inquiry
+from ctlyap.analysis.options import Asked
+from ctlyap.analysis.rates.best import Inquiry
 from ctlyap.engines.pool import core_count, on_cores, on_executor
+from ctlyap.errors import ModelError
 from ctlyap.files import require_writable
 from ctlyap.maps.cells import Cell, Run, failed, solve_run
 from ctlyap.maps.journal import COLUMNS, Journal
 from ctlyap.maps.points import Points, Values, grid, listed
 from ctlyap.maps.result import Sweep
 from ctlyap.maps.varied import fixed_constants, many_times, require_sense, variable_names
-from ctlyap.model.errors import ModelError
 from ctlyap.model.setting import ModelLike
 
 _LONGEST_RUN = 100

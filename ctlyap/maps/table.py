@@ -5,11 +5,11 @@ import re
 from collections.abc import Collection, Mapping
 from typing import Any
 
+from ctlyap.algebra.numbers import FUNCTIONS
+from ctlyap.errors import ModelError
 from ctlyap.files import Rows, read_rows
-from ctlyap.model.errors import ModelError
-from ctlyap.model.numbers import FUNCTIONS
-from ctlyap.model.scalars import CONSTANTS, constant, mentioned
-from ctlyap.model.syntax import plain_name
+from ctlyap.language.grammar import plain_name
+from ctlyap.language.scalars import CONSTANTS, constant, mentioned
 
 _MOST_TITLE_ROWS = 100
 _IN_VALUES = {*CONSTANTS, *FUNCTIONS, "pi"}

@@ -16,23 +16,23 @@ from typing import Any, Unpack
 import numpy as np
 from scipy import optimize
 
-from ctlyap.analysis.asking import Asked
+from ctlyap.algebra.numbers import Number
+from ctlyap.analysis.bounds.schedule import exponents
 from ctlyap.analysis.limits import Offer, answered
-from ctlyap.analysis.rate import Inquiry
-from ctlyap.analysis.result import RateResult
-from ctlyap.analysis.timed.schedule import exponents
-from ctlyap.analysis.trail import Trail
+from ctlyap.analysis.options import Asked
+from ctlyap.analysis.rates.best import Inquiry
+from ctlyap.analysis.rates.result import RateResult
+from ctlyap.analysis.rates.warm_start import Trail
 from ctlyap.engines.watch import current
-from ctlyap.lmi.cone import Floats
+from ctlyap.errors import ModelError
+from ctlyap.language.equations import read_equations
+from ctlyap.language.grammar import plain_name
+from ctlyap.language.scalars import constant
 from ctlyap.maps.cells import at_point
 from ctlyap.maps.varied import fixed_constants, many_times, require_sense
-from ctlyap.model.equations import read_equations
-from ctlyap.model.errors import ModelError
-from ctlyap.model.numbers import Number
-from ctlyap.model.scalars import constant
 from ctlyap.model.setting import ModelLike
-from ctlyap.model.syntax import plain_name
 from ctlyap.proof.text import field_line
+from ctlyap.sdp.cone import Floats
 
 _NO_RATE = 1000.0
 _ONLY_POLYNOMIAL = 500.0
@@ -126,7 +126,7 @@ class _Landscape:
             return loss + _ONLY_POLYNOMIAL if result.kind == "polynomial" else loss
         if result.kind != "polynomial" or result.rate < self._power:
             return _NO_RATE
-        from ctlyap.analysis.concrete.from_rest import constant_from_rest
+        from ctlyap.illustrate.from_rest import constant_from_rest
 
         return min(math.log(constant_from_rest(result.proof, self.inquiry.engine)), _NO_RATE - 1)
 

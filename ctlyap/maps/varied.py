@@ -4,18 +4,18 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from ctlyap.analysis.asking import Asked, split
-from ctlyap.analysis.rate import Inquiry
+from ctlyap.algebra.numbers import FUNCTIONS
+from ctlyap.analysis.options import Asked, split
+from ctlyap.analysis.rates.best import Inquiry
+from ctlyap.errors import ModelError
+from ctlyap.language.equations import read_equations
+from ctlyap.language.grammar import plain_name
+from ctlyap.language.meaning import ORACLES, Written
+from ctlyap.language.scalars import CONSTANTS, constant, mentioned
 from ctlyap.maps.cells import at_point
 from ctlyap.model.catalogue import find_model
 from ctlyap.model.components import is_infinite
-from ctlyap.model.equations import read_equations
-from ctlyap.model.errors import ModelError
-from ctlyap.model.meaning import ORACLES, Written
-from ctlyap.model.numbers import FUNCTIONS
-from ctlyap.model.scalars import CONSTANTS, constant, mentioned
 from ctlyap.model.setting import ModelLike, definitions_of
-from ctlyap.model.syntax import plain_name
 
 
 def many_times(

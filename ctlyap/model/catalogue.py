@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ctlyap.model.errors import ModelError
-from ctlyap.model.syntax import MAX_LENGTH
+from ctlyap.errors import ModelError
+from ctlyap.language.grammar import MAX_LENGTH
 
 
 @dataclass(frozen=True)

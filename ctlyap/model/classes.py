@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 
 from flint import fmpq
 
-from ctlyap.model.errors import ModelError
-from ctlyap.model.function import read_inequality
-from ctlyap.model.matrices import exact_text
-from ctlyap.model.numbers import HALF, ZERO, Number, to_exact
-from ctlyap.model.periodic import Periodic
-from ctlyap.model.scalars import Scope
+from ctlyap.algebra.matrices import exact_text
+from ctlyap.algebra.numbers import HALF, ZERO, Number, to_exact
+from ctlyap.algebra.periodic import Periodic
+from ctlyap.errors import ModelError
+from ctlyap.language.quadratic_forms import read_inequality
+from ctlyap.language.scalars import Scope
 
 
 class Point(NamedTuple):

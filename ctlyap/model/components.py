@@ -4,13 +4,13 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from ctlyap.algebra.numbers import ZERO
+from ctlyap.errors import ModelError
+from ctlyap.language.relations import Call
+from ctlyap.language.scalars import CONSTANTS, Scope, constant, mentioned
+from ctlyap.language.spelling import CHARACTERS, Respelled
 from ctlyap.model.catalogue import Model
 from ctlyap.model.classes import Class, Component, read_class
-from ctlyap.model.errors import ModelError
-from ctlyap.model.expand import Call
-from ctlyap.model.numbers import ZERO
-from ctlyap.model.scalars import CONSTANTS, Scope, constant, mentioned
-from ctlyap.model.spelling import CHARACTERS, Respelled
 
 
 def require_use(mu: object, L: object, used: set[str], components: Mapping[str, Component]) -> None:

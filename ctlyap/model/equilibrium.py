@@ -4,10 +4,10 @@ from itertools import compress
 
 import numpy as np
 
-from ctlyap.model import matrices
-from ctlyap.model.errors import ModelError
-from ctlyap.model.matrices import Matrix
-from ctlyap.model.numbers import ONE
+from ctlyap.algebra import matrices
+from ctlyap.algebra.matrices import Matrix
+from ctlyap.algebra.numbers import ONE
+from ctlyap.errors import ModelError
 from ctlyap.model.system import System
 
 
@@ -36,7 +36,7 @@ def rest_point(system: System, measured: bool = True) -> Matrix | None:
     table = np.concatenate(parts)
     if matrices.is_rational(table):
         return matrices.solve(table[:, :size], table[:, size:])
-    from ctlyap.model.formulas import derivative
+    from ctlyap.algebra.formulas import derivative
 
     slope = np.frompyfunc(derivative, 1, 1)
     table = np.concatenate([table, slope(table)])

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ctlyap.model import matrices, periodic
-from ctlyap.model.errors import ModelError
-from ctlyap.model.expand import MAX_OFFSET, Atom, Expansion, Linear
-from ctlyap.model.function import FunctionReader
-from ctlyap.model.matrices import Matrix
-from ctlyap.model.numbers import HALF, ZERO
+from ctlyap.algebra import matrices, periodic
+from ctlyap.algebra.matrices import Matrix
+from ctlyap.algebra.numbers import HALF, ZERO
+from ctlyap.errors import ModelError
+from ctlyap.language.quadratic_forms import FunctionReader
+from ctlyap.language.relations import MAX_OFFSET, Atom, Expansion, Linear
 from ctlyap.model.system import System
 
 

@@ -10,11 +10,11 @@ import numpy as np
 from flint import fmpq
 from numpy.typing import ArrayLike
 
-from ctlyap.model import matrices, numbers
+from ctlyap.algebra import matrices, numbers
+from ctlyap.algebra.matrices import Matrix
+from ctlyap.algebra.numbers import Number
+from ctlyap.errors import ModelError
 from ctlyap.model.catalogue import Model
-from ctlyap.model.errors import ModelError
-from ctlyap.model.matrices import Matrix
-from ctlyap.model.numbers import Number
 
 type Operand = Expression | Number
 

@@ -8,28 +8,29 @@ from typing import Any, Literal, NamedTuple, TypedDict, Unpack
 
 from flint import fmpq
 
-from ctlyap.model import matrices, numbers, reduce
-from ctlyap.model.catalogue import Model, find_model
-from ctlyap.model.classes import Class, Component
-from ctlyap.model.compiled import compiled
-from ctlyap.model.components import class_text, components_of, constants_of, require_use
-from ctlyap.model.equations import (
+from ctlyap.algebra import matrices, numbers
+from ctlyap.algebra.numbers import Number
+from ctlyap.errors import ModelError
+from ctlyap.language.equations import (
     RESERVED,
     Equations,
     explicit_equations,
     is_ambiguous,
     read_equations,
 )
+from ctlyap.language.grammar import Node, parse_expression, plain_name
+from ctlyap.language.meaning import Written, explicit
+from ctlyap.language.quadratic_forms import FunctionReader
+from ctlyap.language.relations import Expansion
+from ctlyap.language.scalars import CONSTANTS, NeedsFormulas, Scope, mentioned
+from ctlyap.model import reduction
+from ctlyap.model.catalogue import Model, find_model
+from ctlyap.model.classes import Class, Component
+from ctlyap.model.components import class_text, components_of, constants_of, require_use
 from ctlyap.model.equilibrium import require_equilibrium
-from ctlyap.model.errors import ModelError
-from ctlyap.model.expand import Expansion
-from ctlyap.model.function import FunctionReader
 from ctlyap.model.given import Given, given_function, read_function
-from ctlyap.model.meaning import Written, explicit
-from ctlyap.model.numbers import Number
-from ctlyap.model.realise import realise
-from ctlyap.model.scalars import CONSTANTS, NeedsFormulas, Scope, mentioned
-from ctlyap.model.syntax import Node, parse_expression, plain_name
+from ctlyap.model.parametric import compiled
+from ctlyap.model.realisation import realise
 from ctlyap.model.system import System
 
 type Measure = Literal["value", "distance"]
@@ -165,7 +166,7 @@ def prepare(
                 raise ModelError(
                     "a method has no time t: its coefficients may cycle with k"
                 ) from None
-    from ctlyap.model.formulas import FormulaScope
+    from ctlyap.algebra.formulas import FormulaScope
 
     return _prepare(
         found, equations, FormulaScope(definitions, {}, exact, strict), question, reading
@@ -239,19 +240,19 @@ def _prepare(
         raise ModelError("a search needs one function, and coefficients that do not cycle")
     if form is None and not values and not system.later and not system.searches:
         if symbolic or system.noise is not None:
-            system = reduce.connected(system)
+            system = reduction.connected(system)
         elif sole and sole.plain and sole.mu == sole.L:
             curvatures = matrices.identity(len(system.outputs)) * sole.mu
-            system = reduce.minimal(reduce.on_quadratic(system, curvatures))
+            system = reduction.minimal(reduction.on_quadratic(system, curvatures))
         else:
-            system = reduce.minimal(system)
+            system = reduction.minimal(system)
     sites = []
     substituted = sole and sole.plain and sole.mu == sole.L and not system.outputs
     for name in components if measure == "value" and not substituted else ():
-        system, site = reduce.with_oracle(system, name)
+        system, site = reduction.with_oracle(system, name)
         sites.append(site)
     for step in dict.fromkeys(system.searches):
-        system = reduce.with_oracle(system, next(iter(components)), step)[0]
+        system = reduction.with_oracle(system, next(iter(components)), step)[0]
     shown = {
         name: value if isinstance(value, fmpq) else scope.tree(name)
         for name, value in scope.values.items()
@@ -263,7 +264,7 @@ def _prepare(
     )
     function = None
     if form is not None:
-        function = given_function(form, system, reduce.span(sites), reading.latest)
+        function = given_function(form, system, reduction.span(sites), reading.latest)
     held = tuple(int(atoms[0][0]) for mark in marks for atoms in mark) if values else None
     return Setting(
         model.equations,

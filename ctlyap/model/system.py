@@ -10,9 +10,9 @@ import numpy as np
 from flint import fmpq
 from numpy.typing import NDArray
 
-from ctlyap.model import matrices
-from ctlyap.model.expand import Atom
-from ctlyap.model.matrices import Matrix
+from ctlyap.algebra import matrices
+from ctlyap.algebra.matrices import Matrix
+from ctlyap.language.relations import Atom
 
 
 class Label(NamedTuple):

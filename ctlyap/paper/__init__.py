@@ -9,8 +9,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ctlyap.errors import ModelError
 from ctlyap.files import write_atomically
-from ctlyap.model.errors import ModelError
 from ctlyap.paper import continuous
 from ctlyap.paper.questions import QUESTIONS
 

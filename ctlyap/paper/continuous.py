@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 import ctlyap
-from ctlyap.analysis.figures import new_figure, save_figure
-from ctlyap.model.errors import ModelError
+from ctlyap.errors import ModelError
+from ctlyap.figures import new_figure, save_figure
 from ctlyap.paper.questions import Question
 
 _MUS = [float(f"{mu:.2g}") for mu in np.logspace(-3, 0, 10)]

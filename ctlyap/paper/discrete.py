@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ctlyap.analysis.figures import new_figure, save_figure
-from ctlyap.analysis.rate import best_rate
-from ctlyap.analysis.result import RateResult
+from ctlyap.analysis.rates.best import best_rate
+from ctlyap.analysis.rates.result import RateResult
+from ctlyap.figures import new_figure, save_figure
 from ctlyap.files import write_atomically
 
 _TOLERANCE = 1e-4

@@ -8,10 +8,10 @@ from typing import Any, Literal, NamedTuple, cast
 
 from flint import fmpq
 
+from ctlyap.algebra.numbers import ONE, ZERO
 from ctlyap.builders.build import build
 from ctlyap.builders.conditions import FLOOR, Inequalities, Unknown
 from ctlyap.builders.shape import Goal
-from ctlyap.model.numbers import ONE, ZERO
 from ctlyap.model.setting import Setting
 
 type Kind = Literal["exponential", "geometric", "polynomial", "formula", "lyapunov"]
@@ -65,7 +65,7 @@ class Certificate:
             return "polynomial", ONE
         if self.timing is None or discrete:
             return kind_of(self.setting), self.decay
-        from ctlyap.proof.growth import growth
+        from ctlyap.algebra.asymptotics import growth
 
         found = growth(self.timing.scale, self.values[FLOOR])
         return cast(Kind, found.kind), found.rate
@@ -78,8 +78,8 @@ class Certificate:
         discrete = self.setting.system.discrete
         if self.timing is None:
             return self.goal != "contraction" or (self.decay < 1 if discrete else self.decay > 0)
-        from ctlyap.proof.growth import growth
-        from ctlyap.proof.signs import Range
+        from ctlyap.algebra.asymptotics import growth
+        from ctlyap.algebra.signs import Range
 
         if discrete:
             return Range(ZERO).sign(1 - self.decay, strict=True) == 1

@@ -7,17 +7,17 @@ from typing import Any, NamedTuple
 
 from flint import fmpq
 
+from ctlyap.algebra.digits import number_text
+from ctlyap.algebra.forms import Combination
+from ctlyap.algebra.matrices import Matrix
+from ctlyap.algebra.numbers import ONE, short
 from ctlyap.builders.conditions import FLOOR, Condition
 from ctlyap.checker import statement
+from ctlyap.errors import ModelError
 from ctlyap.model.classes import Point
-from ctlyap.model.combination import Combination
-from ctlyap.model.errors import ModelError
-from ctlyap.model.matrices import Matrix
-from ctlyap.model.numbers import ONE, short
 from ctlyap.model.system import fresh_names
 from ctlyap.proof.certificate import Certificate
 from ctlyap.proof.latex import bound_latex, escaped, to_latex
-from ctlyap.proof.spelled import number_text
 from ctlyap.proof.squares import squares
 from ctlyap.proof.theorem import Theorem, estimate_of, theorem_of
 from ctlyap.proof.verifier import evaluate, factors_of, verify
@@ -50,7 +50,7 @@ class _Proof:
         self.rounded |= _is_long(value)
         if self.estimate.scale == 1:
             return value
-        from ctlyap.model.formulas import formula
+        from ctlyap.algebra.formulas import formula
         from ctlyap.proof.in_time import tidied
 
         return tidied(formula(value) * self.estimate.scale)

@@ -6,10 +6,10 @@ from typing import Any
 
 from flint import fmpq
 
+from ctlyap.algebra.digits import number_text
+from ctlyap.algebra.numbers import ONE
 from ctlyap.builders.conditions import Template, Unknown, matrix_entry
 from ctlyap.checker import statement
-from ctlyap.model.numbers import ONE
-from ctlyap.proof.spelled import number_text
 
 
 @dataclass(frozen=True)

@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
+from ctlyap.algebra.asymptotics import log_slope
+from ctlyap.algebra.digits import number_text, rounded_up
+from ctlyap.algebra.field import TooHard, simplified
+from ctlyap.algebra.formulas import T, formula, integral, plain
+from ctlyap.algebra.signs import limit_at
 from ctlyap.builders.conditions import FLOOR
-from ctlyap.model.field import TooHard, simplified
-from ctlyap.model.formulas import T, formula, integral, plain
 from ctlyap.proof.certificate import Certificate
 from ctlyap.proof.estimate import Estimate, Lyapunov, function_of
-from ctlyap.proof.growth import log_slope
 from ctlyap.proof.noise import injection
-from ctlyap.proof.signs import limit_at
-from ctlyap.proof.spelled import number_text, rounded_up
 from ctlyap.proof.start import in_own_variables, is_usable_factor, start_of
 
 _LONGEST_DENOMINATOR = 1000

@@ -2,8 +2,8 @@
 
 import re
 
-from ctlyap.model.errors import ModelError
-from ctlyap.model.syntax import Node, parse_expression
+from ctlyap.errors import ModelError
+from ctlyap.language.grammar import Node, parse_expression
 
 GREEK = "alpha|beta|gamma|delta|epsilon|zeta|eta|theta|kappa|lambda|mu|nu|xi|pi|rho|sigma|tau|omega"
 _SYMBOLS = re.compile(f"{GREEK}|phi|psi|star|exp|log|sin|cos|tan|min|max")

@@ -5,15 +5,15 @@ from typing import Any, NamedTuple
 
 import sympy as sp
 
+from ctlyap.algebra.asymptotics import Leading, eventually, leading, log_slope
+from ctlyap.algebra.field import TooHard, simplified
+from ctlyap.algebra.formulas import T, formula
+from ctlyap.algebra.numbers import ONE, ZERO
+from ctlyap.algebra.signs import Range
 from ctlyap.builders.conditions import FLOOR
-from ctlyap.builders.ito import ito_terms
-from ctlyap.model.errors import ModelError
-from ctlyap.model.field import TooHard, simplified
-from ctlyap.model.formulas import T, formula
-from ctlyap.model.numbers import ONE, ZERO
+from ctlyap.builders.noise import ito_terms
+from ctlyap.errors import ModelError
 from ctlyap.proof.certificate import Certificate
-from ctlyap.proof.growth import Leading, eventually, leading, log_slope
-from ctlyap.proof.signs import Range
 
 _UNKNOWN = "the bound holds, but its behaviour for large t cannot be found"
 

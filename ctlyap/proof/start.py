@@ -13,13 +13,13 @@ import numpy as np
 import sympy as sp
 from flint import fmpq
 
-from ctlyap.model import matrices
-from ctlyap.model.field import TooHard
-from ctlyap.model.formulas import T, derivative, formula
-from ctlyap.model.matrices import Matrix
+from ctlyap.algebra import matrices
+from ctlyap.algebra.asymptotics import leading
+from ctlyap.algebra.field import TooHard
+from ctlyap.algebra.formulas import T, derivative, formula
+from ctlyap.algebra.matrices import Matrix
+from ctlyap.algebra.signs import limit_at
 from ctlyap.model.system import Label, System
-from ctlyap.proof.growth import leading
-from ctlyap.proof.signs import limit_at
 
 
 class Start(NamedTuple):

@@ -8,16 +8,16 @@ from typing import Any, cast, get_args
 
 from flint import fmpq
 
+from ctlyap.algebra import numbers
+from ctlyap.algebra.periodic import Periodic
 from ctlyap.builders.build import build, coefficients
 from ctlyap.builders.conditions import FLOOR, Place, Template, Unknown, matrix_entry
 from ctlyap.builders.shape import Goal
 from ctlyap.checker import FORMAT, VERSION, Verification
+from ctlyap.errors import ModelError
 from ctlyap.files import write_atomically
-from ctlyap.model import numbers
+from ctlyap.language.scalars import CONSTANTS
 from ctlyap.model.catalogue import Model
-from ctlyap.model.errors import ModelError
-from ctlyap.model.periodic import Periodic
-from ctlyap.model.scalars import CONSTANTS
 from ctlyap.model.setting import READER, Measure, Setting, prepare
 from ctlyap.proof import version1
 from ctlyap.proof.certificate import Certificate, CertificateError, Timing
@@ -118,7 +118,7 @@ def _difference(stated: Any, derived: Any, path: str, certificate: Certificate) 
         defined = path.startswith((".lyapunov.definitions", ".claim.where"))
         if not (defined or (certificate.timing and path.startswith(_FORMULAS))):
             return path[1:] * bool(_rational(stated) - _rational(derived))
-        from ctlyap.model.field import simplified
+        from ctlyap.algebra.field import simplified
 
         if defined and isinstance(stated, str) and isinstance(derived, str):
             stated, derived = (re.sub(_VECTOR, _as_symbol, text) for text in (stated, derived))
@@ -135,7 +135,7 @@ def _exact(text: Any, formulas: bool) -> Any:
     """A rational; or with `formulas`, any formula."""
     if not formulas or not isinstance(text, str):
         return _rational(text)
-    from ctlyap.model.formulas import FormulaScope
+    from ctlyap.algebra.formulas import FormulaScope
 
     value = FormulaScope({}, {}, exact=True).of_text(text)
     if isinstance(value, Periodic):

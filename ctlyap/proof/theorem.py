@@ -5,16 +5,16 @@ from typing import Any
 from flint import fmpq
 
 from ctlyap import checker
+from ctlyap.algebra.digits import abridged, number_text, rounded_up
+from ctlyap.algebra.matrices import Matrix, exact_text
+from ctlyap.algebra.numbers import ZERO
 from ctlyap.builders.conditions import FLOOR
 from ctlyap.checker import statement
 from ctlyap.model.equilibrium import rest_point
-from ctlyap.model.matrices import Matrix, exact_text
-from ctlyap.model.numbers import ZERO
 from ctlyap.model.setting import Setting
 from ctlyap.model.system import Label, fresh_names
 from ctlyap.proof.certificate import Certificate, CertificateError
 from ctlyap.proof.estimate import Estimate, function_of, spelled
-from ctlyap.proof.spelled import abridged, number_text, rounded_up
 
 type Theorem = dict[str, Any]
 """JSON data, with every number or formula exact, in a string. docs/formats.md lists the keys."""

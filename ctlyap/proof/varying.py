@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 import sympy as sp
 from flint import fmpq
 
+from ctlyap.algebra.asymptotics import log_slope
+from ctlyap.algebra.field import Field, TooHard
+from ctlyap.algebra.formulas import derivative, formula
+from ctlyap.algebra.matrices import Matrix
+from ctlyap.algebra.numbers import HALF, ZERO
+from ctlyap.algebra.signs import Range
 from ctlyap.builders.conditions import FLOOR, RATE, Condition, Unknown
-from ctlyap.model.field import Field, TooHard
-from ctlyap.model.formulas import derivative, formula
-from ctlyap.model.matrices import Matrix
-from ctlyap.model.numbers import HALF, ZERO
 from ctlyap.proof.certificate import Certificate
-from ctlyap.proof.growth import log_slope
-from ctlyap.proof.signs import Range
 from ctlyap.proof.squares import squares
 from ctlyap.proof.verifier import factors_of
 

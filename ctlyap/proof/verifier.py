@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from flint import fmpq, fmpq_mat, fmpz_mat
 
+from ctlyap.algebra import matrices
+from ctlyap.algebra.matrices import Matrix
 from ctlyap.builders.conditions import Condition, Unknown
 from ctlyap.checker import Verification
-from ctlyap.model import matrices
-from ctlyap.model.matrices import Matrix
 from ctlyap.proof.certificate import Certificate
 
 

@@ -10,8 +10,8 @@ from typing import Any
 
 from flint import fmpq
 
+from ctlyap.algebra.matrices import exact_text
 from ctlyap.builders.conditions import FLOOR
-from ctlyap.model.matrices import exact_text
 from ctlyap.proof.certificate import Certificate
 from ctlyap.proof.theorem import shared_fields
 
@@ -121,9 +121,9 @@ def _decrease(certificate: Certificate) -> str:
 
 
 def _bound_in_formulas(certificate: Certificate, stated: dict[str, Any]) -> str:
-    from ctlyap.model.formulas import T, formula
+    from ctlyap.algebra.formulas import T, formula
+    from ctlyap.algebra.signs import limit_at
     from ctlyap.proof.noise import injection
-    from ctlyap.proof.signs import limit_at
 
     assert certificate.timing is not None
     if not certificate.values[FLOOR]:

@@ -12,8 +12,8 @@ from ctlyap.engines.choice import SMALL, dense_work
 from ctlyap.engines.failure import import_failure
 from ctlyap.engines.protocol import Engine
 from ctlyap.engines.session import default_threads, limited_threads
-from ctlyap.lmi.cone import Cone
-from ctlyap.lmi.problem import Claim, Problem
+from ctlyap.sdp.cone import Cone
+from ctlyap.sdp.problem import Claim, Problem
 from ctlyap_backends.native.small import solve_small
 from ctlyap_backends.settings import FLAG, bad_option, own_options
 

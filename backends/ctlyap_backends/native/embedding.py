@@ -16,9 +16,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ctlyap.lmi.cone import Floats
-from ctlyap.lmi.factors import cholesky, divider
-from ctlyap.lmi.problem import Claim, Problem, Status
+from ctlyap.sdp.cone import Floats
+from ctlyap.sdp.factors import cholesky, divider
+from ctlyap.sdp.problem import Claim, Problem, Status
 from ctlyap_backends.native.scaled import Scaling, Structure
 
 _RAY_ERROR = 1e-10

@@ -10,7 +10,7 @@ import math
 
 import numpy as np
 
-from ctlyap.lmi.cone import Floats, Indices
+from ctlyap.sdp.cone import Floats, Indices
 from ctlyap_backends.native.newton import (
     factor_normal,
     factor_orthogonal,

@@ -7,7 +7,7 @@ holds the lower triangular factor, with its diagonal inverted.
 
 import math
 
-from ctlyap.lmi.cone import Floats
+from ctlyap.sdp.cone import Floats
 from ctlyap_backends.native.tiny import compiled
 
 

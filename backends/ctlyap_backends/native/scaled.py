@@ -8,8 +8,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ctlyap.lmi.cone import Floats, triangle
-from ctlyap.lmi.problem import Problem, dense, is_dense
+from ctlyap.sdp.cone import Floats, triangle
+from ctlyap.sdp.problem import Problem, dense, is_dense
 from ctlyap_backends.native.schur import schur_term
 
 

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from ctlyap.lmi.cone import Floats, Indices, square, triangle
-from ctlyap.lmi.problem import dense
+from ctlyap.sdp.cone import Floats, Indices, square, triangle
+from ctlyap.sdp.problem import dense
 
 _CHUNK = 2**18
 """Entries of a temporary array: about what stays in the cache."""

@@ -6,8 +6,8 @@ from functools import cache
 
 import numpy as np
 
-from ctlyap.lmi.cone import Floats
-from ctlyap.lmi.problem import Claim, Problem, dense
+from ctlyap.sdp.cone import Floats
+from ctlyap.sdp.problem import Claim, Problem, dense
 
 INFEASIBLE, UNBOUNDED = -1.0, -2.0
 _COLD = np.empty(0)

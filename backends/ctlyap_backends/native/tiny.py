@@ -13,7 +13,7 @@ from typing import Any, cast
 import numba
 from numba.core.caching import FunctionCache
 
-from ctlyap.lmi.cone import Floats
+from ctlyap.sdp.cone import Floats
 
 # Sums may be reordered, but NaN keeps its meaning.
 _OPTIONS = {"error_model": "numpy", "fastmath": {"reassoc", "contract", "arcp", "nsz"}}

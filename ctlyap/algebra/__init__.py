@@ -1,0 +1,1 @@
+"""Exact mathematics that knows nothing of models: coefficients, forms, matrices and signs."""

@@ -1,0 +1,50 @@
+"""Exact numbers and formulas as text. None is rounded in silence."""
+
+from decimal import ROUND_CEILING, ROUND_DOWN, ROUND_HALF_EVEN, Context, Decimal
+from typing import Any
+
+from flint import fmpq
+
+from ctlyap.algebra.matrices import exact_text
+
+_MOST_DIGITS = 200
+
+
+def _decimal(value: fmpq, digits: int, rounding: str = ROUND_DOWN) -> Decimal:
+    context = Context(prec=digits, rounding=rounding)
+    return context.divide(int(value.p), int(value.q)).normalize(context)
+
+
+def _plain(decimal: Decimal) -> str:
+    return f"{decimal:f}" if not decimal or -6 < decimal.adjusted() < 9 else f"{decimal:e}"
+
+
+def number_text(value: Any) -> str:
+    """A rational exactly: as a decimal, unless that is long and a fraction shorter."""
+    if not isinstance(value, fmpq):
+        return exact_text(value)
+    decimal = _decimal(value, _MOST_DIGITS)
+    ends = fmpq(*decimal.as_integer_ratio()) == value
+    is_short = len(_plain(decimal)) <= max(12, len(str(value)))
+    return _plain(decimal) if ends and is_short else str(value)
+
+
+def abridged(value: fmpq) -> str:
+    """A short rational exactly, and of a long one its first digits and `...`."""
+    text = number_text(value)
+    if len(text) <= 20:
+        return text
+    digits, e, exponent = _plain(_decimal(value, 12)).partition("e")
+    return f"{digits}...{e}{exponent}"
+
+
+def to_digits(value: fmpq, digits: int, rounding: str = ROUND_HALF_EVEN) -> fmpq:
+    """A rational at that many significant digits: by default the nearest."""
+    return fmpq(*_decimal(value, digits, rounding).as_integer_ratio())
+
+
+def rounded_up(value: Any) -> Any:
+    """A rational at six digits, and no smaller. A formula as it is."""
+    if not isinstance(value, fmpq):
+        return value
+    return to_digits(value, 6, ROUND_CEILING)

@@ -1,0 +1,1 @@
+"""`bound`: bias plus variance, for a model with noise."""

@@ -1,1 +1,0 @@
-"""A Lyapunov function that the user gives: its multipliers, or a counterexample."""

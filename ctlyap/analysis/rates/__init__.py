@@ -1,0 +1,1 @@
+"""`best_rate`: the fastest rate that a Lyapunov function proves."""

@@ -1,0 +1,94 @@
+"""Lyapunov functions with constant coefficients, at one exact rate."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from flint import fmpq
+
+from ctlyap.analysis.limits import require_memory
+from ctlyap.builders.build import build
+from ctlyap.builders.conditions import FLOOR, Inequalities, Unknown
+from ctlyap.builders.family import to_family
+from ctlyap.builders.shape import Goal
+from ctlyap.lmi.family import Family
+from ctlyap.lmi.margin import Solve
+from ctlyap.lmi.probe import Probe, exact_value
+from ctlyap.model.setting import Setting
+from ctlyap.proof.certificate import Certificate
+from ctlyap.proof.verifier import verify
+
+_COSTS = {"positivity": 1.0}
+"""A small V beside the measure gives a good constant."""
+
+
+def _without_units(family: Family, states: int) -> Family:
+    """The family with outputs of size about 1, so that a face looks the same for every L.
+
+    One unit serves all the outputs, which keeps the ratios among them short.
+    """
+    assert family.bases is not None and family.units is not None
+    unit = exact_value(float(f"{family.units[1][-1]:.3g}"))
+    bases = tuple(b * ([1] * states + [unit] * (b.shape[1] - states)) for b in family.bases)
+    return replace(family, bases=bases, units=None)
+
+
+@dataclass(frozen=True, eq=False)
+class Candidates:
+    """The functions of one form, for one setting."""
+
+    setting: Setting
+    history: int
+    psd: bool
+    goal: Goal = "contraction"
+    like: Family | None = None
+    """The family of a neighbouring point."""
+    V: Mapping[Unknown, fmpq] | None = None
+    """With all the coefficients of one function, only its multiples are candidates."""
+
+    @cached_property
+    def inequalities(self) -> Inequalities:
+        """Their conditions. A history or a size that cannot be had is refused here."""
+        found = build(self.setting, self.history, self.psd, self.goal)
+        require_memory(found.template)
+        return found
+
+    @cached_property
+    def family(self) -> Family:
+        """Their LMI."""
+        family = to_family(self.setting, self.inequalities, self.like)
+        if self.V is None:
+            return family
+        unknowns = enumerate(self.inequalities.template.unknowns)
+        weights = {k: self.V[unknown] for k, unknown in unknowns if unknown in self.V}
+        return replace(family, layout=family.layout.tied(weights))
+
+    def proof(self, rate: fmpq, point: Sequence[fmpq]) -> Certificate | None:
+        """The certificate from a point of the family, if it verifies."""
+        unknowns = self.inequalities.template.unknowns
+        if self.V is None:
+            values = dict(zip(unknowns, point, strict=True))
+        else:
+            *others, size = point
+            values = dict(zip((u for u in unknowns if u not in self.V), others, strict=True))
+            values |= {unknown: value * size for unknown, value in self.V.items()}
+        found = Certificate(self.setting, rate, self.history, self.psd, values, self.goal)
+        return found if values[FLOOR] > 0 and verify(found).status == "proved" else None
+
+    def on_face(self, rate: fmpq, solve: Solve) -> Probe:
+        """Decide a rate at which the LMI may have no interior. This is slower than a `Prober`."""
+        from ctlyap.lmi.asymptotic import ONE, graded_member
+        from ctlyap.lmi.faces import decide
+
+        family = self.family
+        if self.goal != "contraction":
+            family = _without_units(family, len(self.setting.system.states))
+        lmi = graded_member(family, rate**family.power, _COSTS)
+        face = decide(lmi, solve)
+
+        def point() -> list[fmpq]:
+            free = face.point(solve) or {}
+            return [lmi.value({k: ONE}, free) for k in range(len(self.family.layout.variables))]
+
+        found = point if face.verdict == "feasible" else None
+        return Probe(float(rate), face.verdict, solves=face.solves, point=found)

@@ -1,0 +1,100 @@
+"""Exact rates. Where a change of units removes μ from a flow, one proof covers every μ > 0."""
+
+import math
+from dataclasses import replace
+
+import sympy as sp
+from flint import fmpq
+
+from ctlyap.algebra.field import TooHard
+from ctlyap.algebra.formulas import T, formula, plain
+from ctlyap.algebra.numbers import ONE, ZERO
+from ctlyap.analysis.rates.candidates import Candidates
+from ctlyap.analysis.rates.result import RateResult
+from ctlyap.analysis.rates.varying import steady_rate
+from ctlyap.builders.ansatz import scaling_of, terms_of
+from ctlyap.builders.conditions import matrix_entry
+from ctlyap.engines.protocol import Engine
+from ctlyap.errors import ModelError
+from ctlyap.language.scalars import constant
+from ctlyap.model.setting import ModelLike, Question, Setting, prepare
+from ctlyap.proof.certificate import Certificate, Timing
+from ctlyap.proof.verifier import verify
+
+
+def for_every_mu(unit: Certificate, setting: Setting) -> Certificate:
+    """The certificate at μ = 1, in the units of a symbolic μ. It is not verified."""
+    mu, size = setting.constants["mu"], len(setting.system.states)
+    exponents = []
+    for i, j, entry in terms_of(setting.system):
+        factor, power = sp.simplify(formula(entry)).as_coeff_exponent(mu)
+        if factor.free_symbols or not power.is_Rational:
+            raise TooHard("a coefficient is not a power of mu, so no change of units removes mu")
+        exponents.append((i, j, [plain(power)]))
+    still, moving = (scaling_of(exponents, size, time).gradient for time in (ZERO, ONE))
+    time = (1 - still) / (moving - still) if moving != still else ZERO
+    states, gradient, defects = scaling_of(exponents, size, time)
+    if defects or gradient != 1:
+        raise TooHard("no change of units removes mu")
+    names = unit.inequalities.template.vectors
+    powers = {
+        matrix_entry(a, b): 1 - states[i] - states[j]
+        for i, a in enumerate(names)
+        for j, b in enumerate(names)
+    }
+    groups = {"decrease": time, "floor": fmpq(setting.measure == "distance")}
+    values = {
+        u: plain(formula(value) * mu ** formula(powers.get(u, groups.get(u.group, ZERO))))
+        for u, value in unit.values.items()
+    }
+    timing = Timing(sp.exp(formula(unit.decay) * mu ** formula(time) * T), ZERO)
+    return replace(unit, setting=setting, decay=ZERO, values=values, timing=timing)
+
+
+def _without_closed_form(
+    unit: RateResult, model: ModelLike, question: Question, psd: bool, engine: Engine, tol: float
+) -> RateResult:
+    """There is no rate at μ = 1, which rules out one for every μ, but says nothing of another μ."""
+    if question.get("mu") in (None, "mu"):
+        return replace(unit, reason=f"at mu = 1, {unit.reason}")
+    own = steady_rate(Candidates(prepare(model, **question), 0, psd), engine, tol)
+    return own.noting("there is no closed form for every mu") if own.proof else own
+
+
+def closed_form_rate(
+    model: ModelLike, question: Question, psd: bool, engine: Engine, tol: float
+) -> RateResult:
+    """The rate of a flow as a formula in μ, with its value if the question gives μ one."""
+    given = question.get("mu")
+    try:
+        setting = prepare(model, exact=True, **question | Question(mu="mu"))
+    except ModelError as error:
+        raise ModelError(f"a closed form needs a flow on F(mu, inf): {error}") from None
+    unit = prepare(model, **question | Question(mu=1))
+    if (
+        unit.symbolic
+        or unit.system.noise is not None
+        or unit.system.states != setting.system.states
+    ):
+        raise ModelError("a closed form needs constant coefficients, no noise and no idle state")
+    result = steady_rate(Candidates(unit, 0, psd), engine, tol)
+    if result.certificate is None:
+        return _without_closed_form(result, model, question, psd, engine, tol)
+    try:
+        certificate = for_every_mu(result.certificate, setting)
+        reason = verify(certificate).reason
+    except TooHard as error:
+        reason = str(error)
+    unknown = replace(result, rate=None, bracket=(-math.inf, math.inf))
+    if reason:
+        reason = f"no closed form was found: {reason}"
+        return replace(unknown, status="undecided", tight=False, reason=reason, proof=None)
+    reason = "a quadratic attains it" if result.tight else ""
+    result = replace(result, proof=certificate, reason=reason)
+    if given in (None, "mu"):
+        return replace(result, rate=None, bracket=unknown.bracket)
+    if (mu := constant(given, "mu")) <= 0:
+        raise ModelError("a closed form needs mu > 0")
+    rate = float(formula(certificate.rate).subs(setting.constants["mu"], formula(mu)).evalf(30))
+    rate, (low, high) = math.nextafter(rate, 0), result.bracket
+    return replace(result, rate=rate, bracket=(rate, rate * high / low))

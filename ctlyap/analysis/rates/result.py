@@ -1,0 +1,99 @@
+"""The answer to a question about a rate."""
+
+import math
+from dataclasses import dataclass, field
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context
+from functools import cached_property
+from typing import Any, Literal
+
+from ctlyap.algebra.digits import number_text
+from ctlyap.analysis.rates.shortening import shortened
+from ctlyap.analysis.report import Certified
+from ctlyap.lmi.probe import Probe
+from ctlyap.model.setting import Measure, Setting
+from ctlyap.proof.certificate import Certificate, Kind
+from ctlyap.proof.text import field_line, question_lines, report
+
+type Status = Literal["proved", "none", "undecided"]
+
+
+def outwards(end: float, upper: bool) -> str:
+    """An end of a range in twelve digits, so that the range only grows.
+
+    The last digits of a float that stands for a short decimal do not count.
+    """
+    if not math.isfinite(end):
+        return f"{end}"
+    context = Context(prec=12, rounding=ROUND_CEILING if upper else ROUND_FLOOR)
+    return f"{float(context.create_decimal(f'{end:.15g}')):.12g}"
+
+
+@dataclass(frozen=True)
+class RateResult(Certified):
+    """What is known about a model's rate."""
+
+    status: Status
+    kind: Kind
+    measure: Measure
+    at: str
+    engine: str
+    bracket: tuple[float, float]
+    """The best rate of any Lyapunov function of the family lies in here."""
+    rate: float | None = None
+    """The proved end of the bracket, rounded to the safe side."""
+    converged: bool = False
+    tight: bool = False
+    """Whether a member of the class is known to attain the rate, within the tolerance."""
+    solves: int = 0
+    reason: str = ""
+    proof: Certificate | None = field(default=None, repr=False)
+    """The verified certificate, in the long numbers that the search left it in."""
+    setting: Setting | None = field(default=None, repr=False, compare=False)
+    """What was asked, which a report without a proof echoes."""
+    trace: tuple[Probe, ...] = field(default=(), repr=False)
+    engine_seconds: float | None = field(default=None, repr=False, compare=False)
+    """The time inside the engine during a search for a linear rate."""
+
+    @cached_property
+    def certificate(self) -> Certificate | None:
+        """The proof, with as few digits in V as still verify."""
+        return self.proof and shortened(self.proof)
+
+    @property
+    def exact_rate(self) -> str | None:
+        """The rate in the certificate: a decimal, a fraction or a formula."""
+        rate = self.proof and self.proof.rate
+        return None if rate is None else number_text(rate)
+
+    @property
+    def is_complete(self) -> bool:
+        return self.status != "undecided" and self.converged
+
+    def __str__(self) -> str:
+        """The report that `ctlyap rate` prints."""
+        if self.theorem is None:
+            return "\n".join([f"{self.status}: {self.reason}", *question_lines(self.setting)])
+        search = f"({self.engine}, solves: {self.solves})"
+        if self.rate is not None and self.theorem["lyapunov"]["goal"] == "contraction":
+            ends = f"{outwards(self.bracket[0], False)}, {outwards(self.bracket[1], True)}"
+            width = "" if self.converged else ", which is wider than asked"
+            search = f"the best rate of any such V is in [{ends}]{width} {search}"
+        head = f"{self.kind} rate {self.exact_rate}" if self.exact_rate else "the bound below"
+        lines = [f"proved: {head}", report(self.theorem), field_line("search", search)]
+        if self.reason:
+            lines.append(field_line("tight" if self.tight else "note", self.reason))
+        return "\n".join(lines)
+
+    def to_json(self) -> dict[str, Any]:
+        """The result as plain data, with None for an infinite end of the bracket."""
+        names = ["status", "kind", "measure", "at", "rate", "converged", "tight", "engine"]
+        names += ["solves", "reason", "bound", "exact_rate"]
+        goal = self.proof.goal if self.proof else "contraction"
+        return {name: getattr(self, name) for name in names} | {
+            "bracket": [end if math.isfinite(end) else None for end in self.bracket],
+            "lyapunov": self.lyapunov and str(self.lyapunov),
+            "iterate": None if goal == "contraction" else goal,
+            "trace": [
+                {"rate": p.value, "verdict": p.verdict, "solves": p.solves} for p in self.trace
+            ],
+        }

@@ -1,1 +1,0 @@
-"""Proofs in formulas: flows that vary in time, noise, and closed forms."""

@@ -1,0 +1,1 @@
+"""`verify`: multipliers for a V that the user gives, or a counterexample."""

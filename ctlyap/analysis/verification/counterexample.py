@@ -1,0 +1,224 @@
+"""Points, gradients and values at which a claim about V fails."""
+
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain, islice, product
+from typing import Any, NamedTuple
+
+import numpy as np
+from flint import fmpq
+
+from ctlyap.algebra import matrices
+from ctlyap.algebra.formulas import T
+from ctlyap.algebra.numbers import magnitude, short
+from ctlyap.analysis.verification.claims import FIXED, Claim, Form, Sample, Table
+from ctlyap.analysis.verification.members import linear_members
+from ctlyap.lmi.asymptotic import ONE, ZERO, Graded, Matrix, add_to, scalar
+from ctlyap.lmi.faces import decide
+from ctlyap.lmi.margin import Solve
+from ctlyap.proof.squares import squares
+from ctlyap.proof.text import field_line
+from ctlyap.sdp.cone import Cone, triangle, unpack
+from ctlyap.sdp.problem import Problem, usable
+
+
+@dataclass(frozen=True)
+class Counterexample:
+    """Data that meet every inequality of the classes, with x* = 0 and f* = 0, and break a claim."""
+
+    condition: str
+    """"positivity" or "decrease"."""
+    time: float | None
+    """None if it is the same at all times."""
+    symbols: dict[str, float]
+    vectors: dict[str, list[float]]
+    """The states, the oracles' points and their outputs."""
+    values: dict[str, float]
+    violation: float
+    """−V, or the amount by which the decrease falls short."""
+    member: str
+    """The member of the class that gives these data, if it is an explicit one."""
+    realised: bool
+    """Whether some member of the class is known to give these data."""
+
+    def __str__(self) -> str:
+        place = ({} if self.time is None else {"t": self.time}) | self.symbols
+        points = {name: ", ".join(map(short, entries)) for name, entries in self.vectors.items()}
+        fields = {
+            "where": ", ".join(f"{name} = {short(value)}" for name, value in place.items()),
+            "member": self.member,
+            "vectors": "; ".join(f"{name} = ({entries})" for name, entries in points.items()),
+            "values": "; ".join(f"{name} = {short(value)}" for name, value in self.values.items()),
+        }
+        return "\n".join(field_line(name, text) for name, text in fields.items() if text)
+
+
+class _Data(NamedTuple):
+    """Basis vector i has the coordinates rows[i][k]·√weights[k]."""
+
+    rows: matrices.Matrix
+    weights: list[fmpq]
+    values: list[fmpq]
+    member: str = ""
+
+    def sums(self, table: Table) -> Form:
+        """What each of the table's variables is multiplied by."""
+        gram, total = (self.rows * np.array(self.weights)) @ self.rows.T, dict[int, fmpq]()
+        for key, form in table.forms.items():
+            entry = self.values[key[0]] if len(key) == 1 else gram[key] * (1 + (key[0] != key[1]))
+            add_to(total, form, entry)
+        return total
+
+
+def counterexample(claim: Claim, table: Table, solve: Solve) -> Counterexample | None:
+    """A counterexample to one condition at some sample: if possible, one that is realised."""
+    setting, given, relaxed = claim.setting, claim.setting.given, None
+    assert given is not None
+    exact = all(c.exact for c in setting.components.values())
+    exact = exact and not setting.system.searches and not setting.nonconvex_prox
+    for sample in claim.samples:
+        here, finer = table.mapped(sample), table.mapped(Sample(sample.field, sample.place, 80))
+        members = linear_members(setting, here)
+        explicit = (_Data(rows, [ONE] * rows.shape[1], f, name) for rows, f, name in members)
+        candidates = chain(explicit, () if relaxed else _interpolated(here, solve))
+        if data := next((data for data in candidates if _breaks(data, here, finer)), None):
+            realised = bool(data.member) or (exact and _is_single_valued(data, finer))
+            relaxed = _described(data, finer, sample, realised, given.start + given.history)
+            if relaxed.realised:
+                break
+    return relaxed
+
+
+def _is_single_valued(data: _Data, table: Table) -> bool:
+    """Whether calls that the model always makes at one point have one output, as they must."""
+    outputs: dict[tuple[str, str], list[fmpq]] = {}
+    for site in table.condition.sites:
+        output = (table.row(site.point.g) @ data.rows).tolist()
+        call = site.function, str(table.row(site.point.x).tolist())
+        if outputs.setdefault(call, output) != output:
+            return False
+    return True
+
+
+def _interpolated(table: Table, solve: Solve) -> Iterator[_Data]:
+    """Short data if the inequalities leave room for rounding, and then any exact data."""
+    yield from _rounded(table, solve)
+    yield from filter(None, [_data(table, None, solve)])
+
+
+def _breaks(data: _Data, table: Table, finer: Table) -> bool:
+    """The exact check. Where a coefficient was rounded, a sign must far outweigh that error."""
+    rough, sums = data.sums(table), data.sums(finer)
+
+    def room(k: int) -> Any:
+        return -sums.get(k, ZERO) - 1000 * abs(sums.get(k, ZERO) - rough.get(k, ZERO))
+
+    # A member meets its class's inequalities by itself, even those that rounding blurs.
+    return bool(room(FIXED) > 0) and (
+        bool(data.member)
+        or all(
+            k not in sums if unknown.sign == "free" else room(k) >= 0
+            for k, unknown in enumerate(table.multipliers, 2)
+        )
+    )
+
+
+def _columns(table: Table) -> tuple[list[tuple[int, ...]], list[Form]]:
+    """The data's keys, and in them (numbered from 1) the violation and each class inequality."""
+    keys: list[tuple[int, ...]] = [(i, j) for i in range(table.size) for j in range(i + 1)]
+    keys += [(i,) for i in range(len(table.condition.values))]
+    forms: list[Form] = [{} for _ in range(2 + len(table.multipliers))]
+    for number, key in enumerate(keys, 1):
+        for k, c in table.forms.get(key, {}).items():
+            forms[k][number] = -c * len(set(key))
+    return keys, [forms[FIXED], *forms[2:]]
+
+
+def _data(table: Table, rows: matrices.Matrix | None, solve: Solve) -> _Data | None:
+    """Exact data that break the condition, with these vectors if given."""
+    keys, (violation, *forms) = _columns(table)
+    pairs = list(zip(forms, table.multipliers, strict=True))
+    entries = {(key[0], key[1]): k for k, key in enumerate(keys, 1) if len(key) == 2}
+    largest = max(map(abs, violation.values()), default=ONE)
+    lmi = Graded([scalar({0: ONE}), *(scalar(f) for f, u in pairs if u.sign != "free")])
+    if rows is None:
+        gram = {key: {ZERO: {k: ONE}} for key, k in entries.items()}
+        lmi.matrices.append(Matrix(table.size, gram, 1.0))
+        excess = {0: -ONE}
+    else:
+        products = rows @ rows.T
+        lmi.impose(add_to({k: ONE}, {0: -products[key]}) for key, k in entries.items())
+        excess = {0: -min(ONE, max(map(abs, products.flat))) / 100}
+    lmi.matrices.append(scalar(add_to(excess, violation, 1 / largest)))
+    lmi.impose(form for form, unknown in pairs if unknown.sign == "free")
+    face = decide(lmi, solve)
+    point = face.point(solve) if face.verdict == "feasible" else None
+    if point is None:
+        return None
+    found = {key: lmi.value({k: ONE}, point) for k, key in enumerate(keys, 1)}
+    values = [found[key] for key in keys if len(key) == 1]
+    if rows is not None:
+        return _Data(rows, [ONE] * rows.shape[1], values)
+    size = range(table.size)
+    parts = squares([[found[max(i, j), min(i, j)] for j in size] for i in size])
+    if not parts or any(weight < 0 for weight, _ in parts):
+        return None
+    return _Data(np.array([row for _, row in parts], dtype=object).T, [w for w, _ in parts], values)
+
+
+def _rounded(table: Table, solve: Solve) -> Iterator[_Data]:
+    """Data in few dimensions and short decimals, from a point deep inside every inequality."""
+    keys, forms = _columns(table)
+    A = np.array([[float(form.get(k, 0)) for k in range(1, len(keys) + 1)] for form in forms])
+    A = A[A.any(axis=1)]
+    first, second, weights = triangle(table.size)
+    gram = np.eye(len(weights), len(keys))
+    A = np.r_[-(first == second).astype(float)[None] @ gram, A / np.abs(A).max(axis=1)[:, None]]
+    margin = np.r_[0, -np.ones(len(A) - 1), np.zeros(len(gram))]
+    A = np.c_[np.r_[A, gram * weights[:, None]], margin]
+    cone = Cone(0, len(A) - len(gram), (table.size,))
+    c, b = -np.eye(A.shape[1])[-1], np.eye(len(A))[0]
+    x = usable(solve(Problem(c, A, b, cone)).x, len(c))
+    if x is None or not x[-1] > 1e-8:
+        return
+    levels, vectors = np.linalg.eigh(unpack(x[: len(gram)] * weights))
+    factor = (vectors * np.sqrt(np.maximum(levels, 0)))[:, levels > 1e-6 * levels[-1]][:, ::-1]
+    factor /= factor.flat[np.abs(factor).argmax()]
+    for rank, digits in islice(product(range(1, factor.shape[1] + 1), (1, 2, 4)), 9):
+        whole = np.rint(factor[:, :rank] * 10**digits).astype(int).astype(object)
+        if data := _data(table, whole * fmpq(1, 10**digits), solve):
+            yield data
+
+
+def _renumbered(name: str, steps: int) -> str:
+    def later(index: re.Match[str]) -> str:
+        offset = int(index[1] or 0) + steps
+        return f"[k{offset:+}]" if offset else "[k]"
+
+    return re.sub(r"\[k([-+][0-9]+)?\]", later, name)
+
+
+def _described(
+    data: _Data, table: Table, sample: Sample, realised: bool, steps: int
+) -> Counterexample:
+    """The data under the k of the user's V, which is `steps` before the table's."""
+    condition, roots = table.condition, [math.sqrt(float(weight)) for weight in data.weights]
+    rows = dict(zip(condition.basis, data.rows, strict=True))
+    for site in condition.sites:
+        rows.setdefault(site.name, table.row(site.point.x) @ data.rows)
+    place: dict[Any, float] = {symbol: float(value) for symbol, value in sample.place.items()}
+    return Counterexample(
+        condition.name,
+        place.pop(T, None),
+        {str(symbol): value for symbol, value in place.items()},
+        {_renumbered(n, steps): (row.astype(float) * roots).tolist() for n, row in rows.items()},
+        {
+            _renumbered(n, steps): float(v)
+            for n, v in zip(condition.values, data.values, strict=True)
+        },
+        min(magnitude(data.sums(table)[FIXED]), 1e308),
+        data.member,
+        realised,
+    )

@@ -1,0 +1,145 @@
+"""A setting with concrete functions: their solution, the start, and whether they fit a class."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from ctlyap.builders.shape import P, Q
+from ctlyap.errors import ModelError
+from ctlyap.illustrate.floats import in_time, matrix_in_time
+from ctlyap.illustrate.functions import oracle, zero_of
+from ctlyap.illustrate.motion import Motion, applied
+from ctlyap.model.equilibrium import rest_point
+from ctlyap.model.setting import Setting
+from ctlyap.sdp.cone import Floats
+
+KINK = 1e-4
+"""A flow cannot be followed along a kink, so one is rounded off over this share of |x0|."""
+
+
+def vector(given: Any, name: str) -> Floats:
+    """A finite vector, from numbers or from their text with commas."""
+    try:
+        result = np.array(given.split(",") if isinstance(given, str) else given, float, ndmin=1)
+    except TypeError, ValueError:
+        result = np.zeros(0)
+    if result.ndim != 1 or not result.size or not np.abs(result).max() < 1e50:
+        raise ModelError(f"{name} must be a finite number or several, such as 1,-2")
+    return result
+
+
+class Instance:
+    """The oracles of a setting, with the solution x* and each one's output there."""
+
+    def __init__(self, setting: Setting, functions: Any, x0: Floats) -> None:
+        self.setting, self.x0, names = setting, x0, list(setting.components)
+        if not isinstance(functions, Mapping):
+            functions = {names[0]: functions}
+        if functions.keys() != set(names):
+            raise ModelError(f"give one function for each of {', '.join(names)}, by its name")
+        self.width = 0.0 if setting.system.discrete else KINK * float(np.abs(x0).max() or 1)
+        self.oracles = {n: oracle(functions[n], n, len(x0), self.width) for n in names}
+        for name, own in self.oracles.items():
+            if own.value is None and not setting.components[name].operator:
+                raise ModelError(f"{name} is a function: give its value too, or a symmetric matrix")
+            if not np.isfinite(np.append(own.output(x0), own.value(x0) if own.value else 0)).all():
+                raise ModelError(f"{name} is not finite at x0")
+        origin = np.zeros_like(x0)
+        convex = all(component.convex for component in setting.components.values())
+        self.solution = (
+            origin if convex and not self._total(origin).any() else zero_of(self._total, x0)
+        )
+        self.slopes = self._slopes()
+        rest = rest_point(setting.system)
+        assert rest is not None
+        self._rest = matrix_in_time(rest)(1.0)
+
+    def _total(self, x: Floats) -> Floats:
+        return np.asarray(sum(own.output(x) for own in self.oracles.values()))
+
+    def _slopes(self) -> dict[str, Floats]:
+        """Outputs at x* that sum to 0. The component with a kink there takes up the remainder."""
+        x, excess = self.solution, self._total(self.solution)
+        slopes = {name: own.output(x) for name, own in self.oracles.items()}
+
+        def misfit(name: str) -> float:
+            moved = self.oracles[name].resolvent(x + slopes[name] - excess, 1.0)
+            return float(np.linalg.norm(moved - x))
+
+        slopes[min(slopes, key=misfit) if len(slopes) > 1 else next(iter(slopes))] -= excess
+        return slopes
+
+    def start(self, time: float, given: Mapping[str, Any]) -> Floats:
+        """The state at rest at x0, but for the states that are given by name."""
+        system = self.setting.system
+        names = [label.text(system.discrete) for label in system.states]
+        state = np.multiply.outer(self._rest[:, 0], self.x0)
+        for i, label in enumerate(system.states):
+            for output, c in (
+                system.shifted[label].outputs.items() if label in system.shifted else ()
+            ):
+                state[i] += in_time(c)(time) * self.oracles[output.function].output(self.x0)
+        for name, value in given.items():
+            if name not in names or len(entry := vector(value, name)) != len(self.x0):
+                raise ModelError(f"a start is a vector like x0, for one of {', '.join(names)}")
+            state[names.index(name)] = entry
+        return state
+
+    def centred(self, both: Floats) -> Floats:
+        """States and outputs, less those at the solution."""
+        functions = [label.function for label in self.setting.system.outputs]
+        others = list(dict.fromkeys(filter(None, functions)))[1:]
+        rest = self._rest @ np.array([self.solution, *(self.slopes[name] for name in others)])
+        outputs = [self.slopes.get(name, 0 * self.x0) for name in functions]
+        return both - np.array([*rest, *outputs])[:, None]
+
+    def height(self, name: str, x: Floats) -> Floats:
+        """A function's value less its tangent at the solution; 0 for an operator."""
+        value = self.oracles[name].value
+        if value is None:
+            return np.zeros(x.shape[:-1])
+        return value(x) - value(self.solution) - (x - self.solution) @ self.slopes[name]
+
+    def measure(self, x: Floats) -> Floats:
+        """The measure at each point."""
+        if self.setting.measure == "distance":
+            return np.asarray(np.sum((x - self.solution) ** 2, axis=-1))
+        return np.asarray(sum(self.height(name, x) for name in self.oracles))
+
+    def values(self, motion: Motion, both: Floats, time: float) -> list[Floats]:
+        """The value of each function at its point, as V holds it."""
+        points = zip(motion.system.outputs, applied(motion.points(time), both), strict=True)
+        return [self.height(o.function, x) for o, x in points if o.function and not o.operator]
+
+    def curvature(self, points: Floats) -> float:
+        """About the greatest Lipschitz constant of the oracles, among these points."""
+        moves = np.linalg.norm(np.diff(points, axis=0), axis=-1)
+        changes = (np.diff(own.output(points), axis=0) for own in self.oracles.values())
+        return max(float(np.max(np.linalg.norm(c, axis=-1) / moves)) for c in changes)
+
+    def violations(self, points: Floats) -> Iterator[str]:
+        """Each inequality of a class that fails between two of these points, beyond rounding."""
+        sole, points = bool(self.setting.sole), np.concatenate([points, self.solution[None]])
+        for name, component in self.setting.components.items():
+            own = self.oracles[name]
+            x, g, f = (
+                points - self.solution,
+                own.output(points) - self.slopes[name],
+                self.height(name, points),
+            )
+            g[-1] = 0
+            vectors, values = (x[:, None], g[:, None], x[None], g[None]), (f[:, None], f[None])
+            rules = [
+                *component.inequalities(P, Q, sole),
+                *(component.at_solution(P) if sole else ()),
+            ]
+            for rule, form in rules:
+                terms = [
+                    float(c)
+                    * (values[k[0]] if len(k) == 1 else np.sum(vectors[k[0]] * vectors[k[1]], -1))
+                    for k, c in form.items()
+                ]
+                size = np.asarray(sum(map(np.abs, terms)))
+                if np.any(sum(terms) < -1e-7 * size - 1e-9 * size.max()):
+                    yield f"{name} is not in {component}: its {rule} inequality fails on the path"

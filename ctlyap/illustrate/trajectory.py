@@ -1,0 +1,122 @@
+"""A simulated path beside its proved bound."""
+
+import os
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ctlyap.analysis.report import Report
+from ctlyap.figures import new_figure, save_figure
+from ctlyap.proof.certificate import Certificate
+from ctlyap.proof.text import field_line
+from ctlyap.proof.theorem import theorem_of
+from ctlyap.sdp.cone import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Trajectory(Report):
+    """The measure along a path, or its mean over many, and the bound that is proved for it."""
+
+    times: Floats = field(repr=False)
+    """Times, or for a method the steps."""
+    points: Floats = field(repr=False)
+    """The measured variable, a row for each time. With noise, that of the first path."""
+    measure: Floats = field(repr=False)
+    error: Floats = field(repr=False)
+    """The standard error of the mean over the paths."""
+    bound: Floats = field(repr=False)
+    """NaN at the times about which nothing is proved."""
+    minimiser: Floats
+    label: str
+    discrete: bool
+    certificate: Certificate | None
+    in_class: bool
+    """False if the functions were seen to break an inequality of their classes."""
+    resolution: float
+    """The measure that rounding and the integrator's error may account for."""
+    notes: tuple[str, ...]
+
+    @cached_property
+    def statement(self) -> str | None:
+        """The inequality that is proved."""
+        return str(theorem_of(self.certificate)["bound"]) if self.certificate else None
+
+    @property
+    def _bounded(self) -> Floats:
+        """What the bound is about."""
+        if self.certificate is None or self.certificate.goal != "best":
+            return self.measure
+        return np.fmin.accumulate(np.where(np.isnan(self.bound), np.nan, self.measure))
+
+    @property
+    def holds(self) -> bool | None:
+        """Whether the path keeps to the bound, within rounding and four standard errors."""
+        if np.isnan(self.bound).all():
+            return None
+        excess = self._bounded - 4 * self.error - self.resolution
+        return not np.any(excess > self.bound * (1 + 1e-6))
+
+    @property
+    def status(self) -> str:
+        """`within` or `above` the bound, `outside` the class, or `unbounded` if none is proved."""
+        if not self.in_class:
+            return "outside"
+        return {True: "within", False: "above", None: "unbounded"}[self.holds]
+
+    def __str__(self) -> str:
+        """The report that `ctlyap simulate` prints."""
+        heads = {
+            "within": "the path keeps to the proved bound",
+            "above": "the path exceeds the bound",
+            "outside": "the function is outside the class, so the bound need not hold",
+            "unbounded": "no bound is proved for this path",
+        }
+        lines = [f"{self.status}: {heads[self.status]}"]
+        lines += [field_line("bound", self.statement)] if self.statement else []
+        lines.append(field_line("x*", ", ".join(f"{entry:.7g}" for entry in self.minimiser)))
+        lines += [field_line("note", note) for note in self.notes]
+        width = max(12, len(self.label))
+        lines.append(f"  {'tk'[self.discrete]:10}{self.label:{width}}  bound")
+        for i in np.unique(np.linspace(0, len(self.times) - 1, 6).round().astype(int)):
+            bound = "-" if np.isnan(self.bound[i]) else f"{self.bound[i]:.6g}"
+            lines.append(f"  {self.times[i]:<10.4g}{self.measure[i]:<{width}.6g}  {bound}")
+        return "\n".join(lines)
+
+    def to_json(self) -> dict[str, Any]:
+        """The trajectory as plain data, with None for what is not finite."""
+        arrays = {n: getattr(self, n) for n in ("times", "measure", "error", "bound", "minimiser")}
+        return {
+            "status": self.status,
+            "holds": self.holds,
+            "in_class": self.in_class,
+            "notes": list(self.notes),
+            "statement": self.statement,
+            **{n: np.where(np.isfinite(a), a, np.array(None)).tolist() for n, a in arrays.items()},
+        }
+
+    def plot(self, path: str | os.PathLike[str]) -> None:
+        """Draw the measure and the bound."""
+        figure, (axes,) = new_figure()
+        seen = np.where(self.measure > self.resolution, self.measure, np.nan)
+        style = ".-" if self.discrete and len(seen) <= 100 else "-"
+        axes.plot(self.times, seen, style, label="simulated")
+        if self.error.any():
+            band = (seen - 2 * self.error, seen + 2 * self.error)
+            axes.fill_between(self.times, *band, alpha=0.25, linewidth=0)
+        if self._bounded is not self.measure:
+            axes.plot(self.times, self._bounded, ":", color="C0", label="best so far")
+        known = np.isfinite(self.bound) & (self.bound > self.resolution)
+        if known.any():
+            label = "proved bound" if self.in_class else "bound for the class (not this function)"
+            axes.plot(self.times[known], self.bound[known], "--", color="C3", label=label)
+        if np.isfinite(seen).any():
+            axes.set_yscale("log")
+            top = max(np.nanmax(seen), self.bound[known][known.sum() // 50 :].max(initial=0))
+            axes.set_ylim(
+                top=3 * top, bottom=min(np.nanmin(seen), *self.bound[known][-1:], top) / 3
+            )
+        axes.set(xlabel="step k" if self.discrete else "time t", ylabel=self.label)
+        axes.legend()
+        save_figure(figure, path)

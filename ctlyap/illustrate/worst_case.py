@@ -1,0 +1,247 @@
+"""The points, and a function through them, on which a Lyapunov function falls most slowly."""
+
+import math
+import os
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ctlyap.analysis.report import Report
+from ctlyap.builders.conditions import RATE, Term, Unknown
+from ctlyap.builders.family import to_family
+from ctlyap.builders.signals import Vector
+from ctlyap.checker import statement
+from ctlyap.engines.protocol import Engine
+from ctlyap.errors import ModelError
+from ctlyap.figures import new_figure, save_figure
+from ctlyap.illustrate.floats import Frozen, Quantity, in_time, verified
+from ctlyap.illustrate.gram import GramProblem
+from ctlyap.illustrate.interpolant import Interpolant
+from ctlyap.model.classes import Component
+from ctlyap.proof.certificate import Certificate
+from ctlyap.proof.text import field_line
+from ctlyap.proof.theorem import theorem_of
+from ctlyap.sdp.cone import Floats
+
+_CURVATURES = {"convex", "strongly-convex", "weakly-convex", "smooth"}
+
+
+@dataclass(frozen=True, eq=False)
+class Samples:
+    """What one component returns at its points, a row each. The last point is the solution."""
+
+    names: tuple[str, ...]
+    points: Floats
+    outputs: Floats
+    values: Floats | None
+    """None for an operator."""
+    function: Interpolant | None
+    """A function through the points, if the class only bounds the curvature."""
+
+
+@dataclass(frozen=True, eq=False)
+class WorstCase(Report):
+    """A state with V = 1, and oracle answers within the classes. The solution is at 0."""
+
+    certificate: Certificate
+    time: float | None
+    dimension: int
+    states: Mapping[str, Floats]
+    components: Mapping[str, Samples]
+    slack: float
+    """By how much V falls faster here than the certificate says: 0 if the proof is tight."""
+    rate: float | None
+    """The exponential or geometric rate at which V falls here."""
+
+    @property
+    def function(self) -> Interpolant | None:
+        """The interpolating function, of the first component if there are several."""
+        return next(iter(self.components.values())).function
+
+    def __str__(self) -> str:
+        """The report that `ctlyap worst-case` prints."""
+        when = "" if self.time is None else f" at t = {self.time:g}"
+        decrease = statement.decrease(theorem_of(self.certificate))
+        slack = f"{decrease} has slack {max(self.slack, 0):.2g} here"
+        lines = [
+            f"worst case in dimension {self.dimension}{when}, with V = 1 and the solution at 0",
+            field_line("decrease", slack),
+            *([] if self.rate is None else [field_line("rate", f"{self.rate:.9g}")]),
+            field_line("state", "; ".join(f"{n} = {_text(v)}" for n, v in self.states.items())),
+        ]
+        for name, own in self.components.items():
+            for i, point in enumerate(own.names[:-1]):
+                value = "" if own.values is None else f", value {own.values[i]:.6g}"
+                answer = f"{'gradient' if value else 'output'} {_text(own.outputs[i])}{value}"
+                lines.append(field_line(name, f"at {point} = {_text(own.points[i])}: {answer}"))
+        return "\n".join(lines)
+
+    def to_json(self) -> dict[str, Any]:
+        """The worst case as plain data."""
+        components = {
+            name: {
+                "names": list(own.names),
+                "points": own.points.tolist(),
+                "outputs": own.outputs.tolist(),
+                "values": None if own.values is None else own.values.tolist(),
+            }
+            for name, own in self.components.items()
+        }
+        states = {name: state.tolist() for name, state in self.states.items()}
+        facts = {name: getattr(self, name) for name in ("time", "dimension", "slack", "rate")}
+        return {"status": "found", **facts, "states": states, "components": components}
+
+    def plot(self, path: str | os.PathLike[str]) -> None:
+        """Draw each component: its graph, or in more dimensions the plane of the first two."""
+        figure, panels = new_figure(len(self.components))
+        for axes, name in zip(panels, self.components, strict=True):
+            self.draw(axes, name)
+        save_figure(figure, path)
+
+    def draw(self, axes: Any, name: str) -> None:
+        """Draw one component on matplotlib axes."""
+        own = self.components[name]
+        reach = 1.5 * (np.abs(own.points).max() or 1.0)
+        if self.dimension == 1:
+            heights = own.outputs[:, 0] if own.values is None else own.values
+            spots, grid = np.c_[own.points, heights], np.linspace(-reach, reach, 301)
+            if own.function:
+                axes.plot(grid, list(map(own.function, grid)))
+            axes.set(xlabel="x", ylabel=f"{name}(x)")
+        else:
+            spots, grid = own.points[:, :2], np.linspace(-reach, reach, 41)
+            if own.function:
+                rest = [0.0] * (self.dimension - 2)
+                levels = [[own.function([x, y, *rest]) for x in grid] for y in grid]
+                axes.contour(grid, grid, levels, 14, linewidths=0.8)
+            if (longest := np.abs(own.outputs).max()) > 0:
+                arrows = own.outputs[:, :2] * (reach / 4 / longest)
+                axes.quiver(*spots.T, *arrows.T, angles="xy", scale_units="xy", scale=1, width=4e-3)
+            axes.set(xlim=(-reach, reach), ylim=(-reach, reach), aspect="equal")
+            axes.set(xlabel="first coordinate", ylabel="second coordinate")
+        axes.plot(*spots.T, "o", color="C3", markersize=4)
+        labels = defaultdict(list)
+        for label, spot in zip(own.names, spots, strict=True):
+            cell = np.round(30 * spot / (np.abs(spots).max(axis=0) + 1e-12))
+            labels[tuple(cell)].append((label, spot))
+        for group in labels.values() if len(spots) <= 10 else ():
+            text = ", ".join(label for label, _ in group)
+            spot = group[0][1]
+            side, shift = ("right", -4) if spot[0] > 0 else ("left", 4)
+            axes.annotate(text, spot, (shift, 5), textcoords="offset points", fontsize=8, ha=side)
+        axes.set_title(f"Worst-case {name}")
+
+
+def worst_case(
+    found: Any, *, time: float | None = None, engine: str | Engine = "auto"
+) -> WorstCase:
+    """Rebuild the worst case of a certificate, or of a result that holds one.
+
+    This solves the dual of the decrease condition: among the Gram matrices and values that meet
+    the classes' inequalities with V = 1, one on which V falls least, of low rank. A time-varying
+    certificate is taken at `time`, by default 1 after its start.
+    """
+    certificate = verified(found)
+    time = _time(certificate, time)
+    frozen = Frozen(certificate, "decrease", time or 0.0)
+    linear = certificate.claim[0] in ("exponential", "geometric")
+    V, theta = frozen.lyapunov, frozen.factors[RATE]
+    # Without a linear rate a constant function is always tight, so a large measure is rewarded.
+    basis, values, margin = _slowest(certificate, frozen, 0.0 if linear else 1e-3, engine)
+    basis = basis * np.sign([next(filter(None, column), 1) for column in basis.T]) + 0.0
+    scale = in_time(certificate.timing.scale)(time or 0.0) if certificate.timing else 1.0
+    unit = V.at(basis, values) * scale
+    basis, values, setting = basis / unit**0.5, values / unit + 0.0, certificate.setting
+    rate = theta + margin
+    if setting.system.discrete:
+        rate = max(theta - margin, 0) ** (1 / (2 + 2 * len(setting.system.later)))
+    return WorstCase(
+        certificate,
+        time,
+        basis.shape[1],
+        dict(zip(frozen.condition.basis, basis[: len(setting.system.states)], strict=False)),
+        {n: _samples(c, frozen, basis, values) for n, c in setting.components.items()},
+        margin,
+        rate if linear and not certificate.timing else None,
+    )
+
+
+def _slowest(
+    certificate: Certificate, frozen: Frozen, reward: float, engine: str | Engine
+) -> tuple[Floats, Floats, float]:
+    """The basis vectors and function values on which V falls least, and the slack there over V."""
+    groups: dict[Unknown, list[Term]] = defaultdict(list)
+    for term in frozen.condition.terms:
+        groups[term.unknown].append(term)
+    multipliers = {u: frozen.total(t, -1.0) for u, t in groups.items() if u.group == "decrease"}
+    slack = frozen.total(t for t in frozen.condition.terms if t.unknown not in multipliers)
+    setting, V = certificate.setting, frozen.lyapunov
+    speed = 1.0 if setting.system.discrete else abs(frozen.factors[RATE]) or 1.0
+    goal = Quantity(*(a / speed - reward * b for a, b in zip(slack, frozen.floor, strict=True)))
+    bounds = [q for u, q in multipliers.items() if u.sign != "free"]
+    zeros = [q for u, q in multipliers.items() if u.sign == "free"]
+    parts = (np.abs(frozen.values[u] * q.matrix) for u, q in multipliers.items())
+    scalings = [_sizes(np.abs(V.matrix) + sum(parts, np.abs(slack.matrix)) / speed)]
+    if not setting.symbolic and (units := to_family(setting, certificate.inequalities).units):
+        scalings.insert(0, units[2])
+    for sizes in scalings:
+        found = GramProblem(goal, V, bounds, zeros, sizes).solve(engine)
+        # The certificate shows that only points outside the class have a negative slack.
+        if found and (margin := slack.at(*found) / V.at(*found)) > -1e-8 * speed:
+            return *found, margin
+    raise ModelError("no worst case was found: the engine is not accurate enough for this V")
+
+
+def _time(certificate: Certificate, time: float | None) -> float | None:
+    if certificate.timing is None or certificate.setting.system.discrete:
+        return None
+    start, end = float(certificate.timing.start), float(certificate.timing.end or math.inf)
+    time = min(start + 1, (start + end) / 2) if time is None else time
+    if not start < time < end:
+        raise ModelError(f"the time must lie between {start:g} and {end:g}, but is {time:g}")
+    try:
+        in_time(certificate.timing.scale)(time)
+    except OverflowError:
+        raise ModelError(f"V is too large for floating point at the time {time:g}") from None
+    return time
+
+
+def _sizes(weights: Floats) -> Floats:
+    """The length at which each basis vector adds about 1 to the terms of the proof."""
+    diagonal = weights.diagonal()
+    sizes = np.divide(1, np.sqrt(diagonal), out=np.zeros(len(weights)), where=diagonal > 0)
+    for i in np.argsort(-diagonal):
+        sizes[i] = 1 / (
+            max(diagonal[i] ** 0.5, (weights[i] * sizes)[diagonal > diagonal[i]].max(initial=0))
+            or 1.0
+        )
+    return sizes
+
+
+def _samples(component: Component, frozen: Frozen, basis: Floats, values: Floats) -> Samples:
+    signals, origin = frozen.signals @ basis, np.zeros(basis.shape[1])
+
+    def rows(vectors: list[Vector]) -> Floats:
+        return np.array(
+            [sum((float(c) * signals[i] for i, c in v.items()), origin) for v in vectors] + [origin]
+        )
+
+    sites = [site for site in frozen.condition.sites if site.function == component.name]
+    names = (*(site.name for site in sites), "x*")
+    points, outputs = rows([s.point.x for s in sites]), rows([s.point.g for s in sites])
+    if component.operator:
+        return Samples(names, points, outputs, None, None)
+    heights = np.array([values[key[0]] for site in sites for key in site.point.f] + [0.0])
+    function = None
+    if not component.custom and component.constants.keys() <= _CURVATURES:
+        L = math.inf if component.L is None else float(component.L)
+        function = Interpolant(float(component.low), L, points, outputs, heights)
+    return Samples(names, points, outputs, heights, function)
+
+
+def _text(vector: Floats) -> str:
+    entries = ", ".join(f"{entry:.6g}" for entry in vector)
+    return entries if len(vector) == 1 else f"({entries})"

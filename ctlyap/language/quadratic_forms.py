@@ -1,0 +1,144 @@
+"""Expands a Lyapunov function, or a class's inequality, into a quadratic form."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from flint import fmpq
+
+from ctlyap.algebra import periodic
+from ctlyap.algebra.forms import Combination
+from ctlyap.algebra.numbers import ONE
+from ctlyap.errors import ModelError, pointing_at
+from ctlyap.language.equations import Equations, vector_nodes
+from ctlyap.language.grammar import Node, parse_function
+from ctlyap.language.meaning import explicit
+from ctlyap.language.relations import Atom, Expansion, Linear, advanced, latest
+from ctlyap.language.scalars import Scope, unknown_function
+from ctlyap.language.spelling import without_solution
+
+type Quadratic = Combination[tuple[Atom, ...]]
+"""Two atoms are their inner product; one is the function value that goes with that output."""
+type Lookup = Callable[[str, Linear, bool], Atom | None]
+"""The model's own output of a component at a point, if any. The flag asks for the value there."""
+
+
+class FunctionReader(Expansion):
+    """The `form` of a function of a model's vectors, and the `echo` of how its text was read.
+
+    A value or an output at a point that `lookup` does not know adds an oracle to the model's
+    `calls`, and each name that follows `where` joins its `definitions`.
+    """
+
+    def __init__(self, model: Expansion, text: str, lookup: Lookup | None = None) -> None:
+        self._scope, self._named, self._model = model._scope, model._named, model._equations
+        self.calls, self.steps, self.definitions = model.calls, model.steps, model.definitions
+        self._lookup, self._model_calls, self._wants_value = lookup, len(self.calls), False
+        self._defined: dict[str, Linear] = {}
+        rules = without_solution(["f", "x", *self._model.variables, *self._functions])
+        parts = parse_function(text, rules)
+        for part in (part for tree in parts for part in tree.walk()):
+            if part.kind == ("primed" if self._model.discrete else "index"):
+                raise pointing_at(text, part.position, f"{part} does not fit this kind of model")
+        variables = self._model.variables | {equation.children[0].text for equation in parts[1:]}
+        names = self._scope.names._replace(variables=variables)
+        trees = [explicit(tree, text, names) for tree in parts]
+        self._equations = replace(self._model, text=text, vectors=vector_nodes(trees, variables))
+        for equation in trees[1:]:
+            self._define(*equation.children)
+        self.form, self.text = self._quadratic(trees[0]), text
+        self.echo = ", where ".join(filter(None, [str(trees[0]), ", ".join(map(str, trees[1:]))]))
+
+    @property
+    def _functions(self) -> list[str]:
+        return [*self._named, *(call.function for call in self.calls if call.function)]
+
+    def _define(self, name: Node, meaning: Node) -> None:
+        taken = {*self._model.variables, *self._scope.names.parameters, *self._defined}
+        if name.kind not in ("name", "index") or name.text in taken:
+            raise self._error(name, f"`where` defines a new vector, which {name} is not,")
+        self._defined[name.text] = advanced(self._point(meaning), -self._step(name))
+        self.definitions[str(name)] = str(meaning)
+
+    def _step(self, variable: Node) -> int:
+        return self._offset(variable.children[0]) if variable.kind == "index" else 0
+
+    def _linear(self, node: Node) -> Linear:
+        if node.kind in ("name", "index") and node.text in self._defined:
+            return advanced(self._defined[node.text], self._step(node))
+        if not self._is_vector(node) and self._scope.evaluate(node, self._equations.text):
+            raise self._error(node, f"{node} holds no variable of the model")
+        return super()._linear(node)
+
+    def _same_call(self, function: str, point: Linear, size: Any) -> Atom | None:
+        """A call that the model spells so; else one that it makes there; else one of V's own."""
+        same = super()._same_call(function, point, size)
+        if self._lookup is None or size or (same and int(same[0]) < self._model_calls):
+            return same
+        return self._lookup(function, point, self._wants_value) or same
+
+    def _searched(self, node: Node) -> Linear:
+        """The model's own search, at any step, has the model's own result."""
+        start, *directions = map(self._point, node.children)
+        for number, call in enumerate(self.calls if self._lookup else ()):
+            steps = latest(start) - latest(call.point, number)
+            step: Linear = Combination({(number, steps): ONE})
+            lines = [advanced(line, steps) for line in (call.point, *call.directions)]
+            if lines == [start + step, step, *directions]:
+                return start + step
+        return super()._searched(node)
+
+    def _quadratic(self, node: Node) -> Quadratic:
+        parts, total = node.children, Combination[tuple[Atom, ...]]()
+        if not self._is_vector(node) and node.kind in ("number", "sum", "product"):
+            if not self._scope.evaluate(node, self._equations.text):
+                return total
+        elif node.kind == "sum":
+            for sign, term in zip(node.text, parts, strict=True):
+                total.add(self._quadratic(term), 1 if sign == "+" else -1)
+            return total
+        elif node.kind == "product":
+            vectors, factor = self._factors(node, 2)
+            if isinstance(factor, periodic.Periodic):
+                raise ModelError("V's coefficients cannot cycle: V is taken once in each cycle")
+            form = self._inner(*vectors) if len(vectors) == 2 else self._quadratic(vectors[0])
+            return total.add(form, factor)
+        elif node.kind == "inner" or (node.text == "dot" and len(parts) == 2):
+            return self._inner(*parts)
+        elif node.kind == "power" and str(parts[1]) == "2":
+            base = parts[0].children[0] if "norm" in (parts[0].kind, parts[0].text) else parts[0]
+            return self._inner(base, base)
+        elif node.kind == "call" and len(parts) == 1:
+            if node.text in self._functions:
+                point = self._point(parts[0])
+                self._wants_value = True
+                (atom,) = self._output(node.text, "grad", point, parts[0])
+                self._wants_value = False
+                return Combination({(atom,): ONE})
+            if node.text != "grad":
+                raise unknown_function(node, self._equations.text)
+        raise self._error(
+            node, f"expected f(x), |x|^2 or <x, y> in the model's variables, not {node},"
+        )
+
+    def _inner(self, left: Node, right: Node) -> Quadratic:
+        first, second = self._point(left), self._point(right)
+        return Combination({(a, b): c * d for a, c in first.items() for b, d in second.items()})
+
+
+def read_inequality(name: str, text: str, scope: Scope) -> dict[tuple[int, ...], fmpq]:
+    """An expression in x, y and one component, by the numbers of (x, its output, y, its output)."""
+    expansion = Expansion(Equations("", False, (), frozenset("xy"), {}, frozenset()), scope, [name])
+    form, terms = FunctionReader(expansion, text).form, Combination[tuple[int, ...]]()
+    places: dict[Atom, int] = {("x", 0): 0, ("y", 0): 2}
+    for number, call in enumerate(expansion.calls):
+        if call.function == name and call.source in ("x", "y"):
+            places[number, 0] = places[call.source, 0] + 1
+    for atoms, c in form.items():
+        if not places.keys() >= set(atoms) or not isinstance(c, fmpq):
+            raise ModelError(
+                f"{name}'s inequality may hold only numbers, x, y, and {name} at those"
+            )
+        key = tuple(places[atom] for atom in atoms)
+        terms.add(Combination({key if len(key) == 2 else (key[0] // 2,): c}))
+    return terms

@@ -1,0 +1,227 @@
+"""Expands equations into linear relations."""
+
+import re
+from collections.abc import Collection
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from flint import fmpq, fmpq_mpoly
+
+from ctlyap.algebra import periodic
+from ctlyap.algebra.forms import Combination
+from ctlyap.algebra.numbers import FUNCTIONS, ONE
+from ctlyap.errors import ModelError, pointing_at
+from ctlyap.language.equations import Equations
+from ctlyap.language.grammar import Node
+from ctlyap.language.scalars import Scope, unknown_function
+
+MAX_OFFSET = 40
+_MOST_POINTS = 100
+NOISE = (-1, 0)
+
+type Atom = tuple[str | int, int]
+"""A variable's name or an oracle's number, and its step offset or order of derivative."""
+type Linear = Combination[Atom]
+
+
+class Call(NamedTuple):
+    """An oracle: the output (its number, j) belongs to `point` advanced by j steps.
+
+    `how` is "grad", "apply", "prox", "resolvent", or "search", whose output is a free step.
+    """
+
+    function: str
+    how: str
+    point: Linear
+    source: str
+    directions: tuple[Linear, ...] = ()
+
+
+def advanced(linear: Linear, steps: int) -> Linear:
+    """`linear` of a method, some steps later."""
+    if not steps:
+        return linear
+    return Combination(
+        {(name, k + steps): periodic.later(c, steps) for (name, k), c in linear.items()}
+    )
+
+
+def latest(linear: Linear, without: int | None = None) -> int:
+    """The largest offset in it, apart from the output of one oracle."""
+    return max((offset for name, offset in linear if name != without), default=0)
+
+
+def _differentiated(linear: Linear) -> Linear:
+    result = advanced(linear, 1)
+    if not all(isinstance(c, fmpq) for c in linear.values()):
+        from ctlyap.algebra.formulas import derivative
+
+        result.add(Combination({atom: derivative(c) for atom, c in linear.items()}))
+    return result
+
+
+class Expansion:
+    """The equations as `relations` (each equal to zero) and the oracle `calls` that they make."""
+
+    def __init__(self, equations: Equations, scope: Scope, named: Collection[str] = ()) -> None:
+        self._equations, self._scope, self._named = equations, scope, named
+        self.definitions: dict[str, str] = {}
+        """The names that a Lyapunov function has defined for its own use."""
+        self.calls: list[Call] = []
+        self.steps: list[Any] = []
+        """Of each prox and resolvent. Whoever evaluates a polynomial one must check its sign."""
+        self.relations = [self._sum(e.children, "+-") for e in equations.dynamics]
+
+    def _error(self, node: Node, message: str) -> ModelError:
+        return pointing_at(self._equations.text, node.position, message)
+
+    def _is_vector(self, node: Node) -> bool:
+        return id(node) in self._equations.vectors
+
+    def _linear(self, node: Node) -> Linear:
+        if not self._is_vector(node):
+            if self._scope.evaluate(node, self._equations.text):
+                if node.kind == "number" and (
+                    slip := re.search(r"(\w)_k([-+−]\d+)", self._equations.text)
+                ):
+                    raise self._error(node, f"write {slip[1]}_{{k{slip[2]}}}, not {slip[0]},")
+                raise ModelError(
+                    f"the constant term {node} is not allowed: with it, the minimiser is not an "
+                    "equilibrium wherever x* lies"
+                )
+            return Combination()
+        if node.kind == "name":
+            return Combination({NOISE if node.text == "noise" else (node.text, 0): ONE})
+        if node.kind == "index":
+            return Combination({(node.text, self._offset(node.children[0])): ONE})
+        if node.kind == "primed":
+            if len(node.text) > MAX_OFFSET:
+                raise self._error(node, f"a derivative's order is above {MAX_OFFSET}")
+            result = self._linear(node.children[0])
+            for _ in node.text:
+                result = _differentiated(result)
+            return result
+        if node.kind == "sum":
+            return self._sum(node.children, node.text)
+        if node.kind == "product":
+            vectors, factor = self._factors(node, 1)
+            return Combination[Atom]().add(self._linear(vectors[0]), factor)
+        if node.kind != "call" or (node.text in FUNCTIONS and node.text != "theta"):
+            raise _nonlinear(node)
+        return self._called(node)
+
+    def _sum(self, terms: tuple[Node, ...], signs: str) -> Linear:
+        total: Linear = Combination()
+        for sign, term in zip(signs, terms, strict=True):
+            total.add(self._linear(term), 1 if sign == "+" else -1)
+        return total
+
+    def _factors(self, node: Node, most: int) -> tuple[list[Node], Any]:
+        """A product's vectors, and the product of the rest."""
+        text = self._equations.text
+        places = [i for i, child in enumerate(node.children) if self._is_vector(child)]
+        if len(places) > most or any(node.text[place] == "/" for place in places):
+            raise _nonlinear(node)
+        scalars = {
+            i: self._scope.evaluate(c, text) for i, c in enumerate(node.children) if i not in places
+        }
+        return [node.children[place] for place in places], self._scope.product(node, scalars)
+
+    def _offset(self, index: Node) -> int:
+        terms = index.children if index.kind == "sum" else (index,)
+        signs = index.text if index.kind == "sum" else "+"
+        steps, offset = "", ONE - 1
+        for sign, term in zip(signs, terms, strict=True):
+            if term.kind == "name" and term.text == "k":
+                steps += sign
+            elif all(n.kind != "name" or n.text in self._scope.given for n in term.walk()):
+                value = self._scope.evaluate(term, self._equations.text)
+                offset += value if sign == "+" else -value
+            else:
+                steps += "?"
+        if (
+            steps != "+"
+            or not isinstance(offset, fmpq)
+            or offset.q != 1
+            or abs(offset) > MAX_OFFSET
+        ):
+            message = f"an index must be k plus or minus a whole number up to {MAX_OFFSET}"
+            raise self._error(index, message)
+        return int(offset.p)
+
+    def _called(self, node: Node) -> Linear:
+        name, arguments = node.text, node.children
+        if name == "search":
+            if len(arguments) < 2 or not self._equations.discrete:
+                raise self._error(node, "write search(POINT, DIRECTION, ...) in a method")
+            return self._searched(node)
+        if name in ("grad", "prox", "resolvent"):
+            usage = "FUNCTION, POINT" if name == "grad" else "NAME, STEP, POINT"
+            named = arguments[: -usage.count(",")]
+            wrong = len(named) > 1 or any(n.kind != "name" or self._is_vector(n) for n in named)
+            if wrong or len(arguments) < usage.count(","):
+                raise self._error(node, f"write {name}({usage})")
+            function, point = named[0].text if named else "f", self._point(arguments[-1])
+            if name == "grad":
+                return self._output(function, name, point, arguments[-1])
+            size = self._scope.evaluate(arguments[-2], self._equations.text)
+            self.steps.append(size)
+            if not isinstance(size, fmpq_mpoly) and not all(
+                map(_positive_constant, periodic.phases(size))
+            ):
+                raise self._error(arguments[-2], f"the step of {name} must be a positive number")
+            return Combination(point).add(self._output(function, name, point, node, size), -size)
+        operator = name in self._named or name in ("A", "B", "C")
+        if operator and len(arguments) == 1 and name not in self._scope.given:
+            return self._output(name, "apply", self._point(arguments[0]), arguments[0])
+        raise unknown_function(node, self._equations.text)
+
+    def _searched(self, node: Node) -> Linear:
+        """The point after a search: its start, plus a free step."""
+        start, *directions = map(self._point, node.children)
+        step: Linear = Combination({(len(self.calls), 0): ONE})
+        source = replace(node, kind="sum", text="+-", children=(node, node.children[0]))
+        self.calls.append(Call("", "search", start + step, str(source), (step, *directions)))
+        return start + step
+
+    def _point(self, node: Node) -> Linear:
+        if not self._is_vector(node):
+            raise self._error(node, f"{node} is not a variable of the model")
+        return self._linear(node)
+
+    def _output(
+        self, function: str, how: str, point: Linear, source: Node, size: Any = 0
+    ) -> Linear:
+        """The output u at point − size·u."""
+        if len(self.calls) > _MOST_POINTS:
+            raise self._error(source, f"oracles are called at over {_MOST_POINTS} points")
+        if (same := self._same_call(function, point, size)) is not None:
+            return Combination({same: ONE})
+        output: Linear = Combination({(len(self.calls), 0): ONE})
+        self.calls.append(Call(function, how, point - output * size, str(source)))
+        return output
+
+    def _same_call(self, function: str, point: Linear, size: Any) -> Atom | None:
+        """grad(x[k-1]) is the output of grad(x[k]) one step earlier, not a second oracle."""
+        for number, call in enumerate(self.calls):
+            steps = (latest(point) - latest(call.point, number)) * self._equations.discrete
+            output: Linear = Combination({(number, steps): ONE})
+            if call.function == function and advanced(call.point, steps) == point - output * size:
+                return number, steps
+        return None
+
+
+def _positive_constant(value: Any) -> bool:
+    if isinstance(value, fmpq):
+        return bool(value > 0)
+    return bool(value.is_positive) and "t" not in map(str, value.free_symbols)
+
+
+def _nonlinear(node: Node) -> ModelError:
+    stepped = [n for n in node.children if n.kind == "index" and node.kind == "product"]
+    hint = (
+        f". If {stepped[0]} is a coefficient, drop its index: it may be a number or cycle(...)"
+        if stepped
+        else ""
+    )
+    return ModelError(f"the term {node} is nonlinear: only an oracle may act on a variable{hint}")

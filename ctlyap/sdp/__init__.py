@@ -1,0 +1,1 @@
+"""Plain problems in floating point: cones, scaling, the check of an answer, and files."""

@@ -1,0 +1,132 @@
+"""Proved rates against quadratics and simulations that share no code with the builder."""
+
+from dataclasses import replace
+from fractions import Fraction
+
+import numpy as np
+import pytest
+
+from ctlyap import ModelError, best_rate, bound, check, verify
+from ctlyap.algebra.formulas import FormulaScope
+from ctlyap.algebra.numbers import ZERO
+from ctlyap.algebra.signs import Range
+from ctlyap.model.setting import prepare
+from ctlyap.proof.noise import injection
+from ctlyap.proof.theorem import to_json
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_no_method_beats_a_quadratic(engine, seed):
+    rng = np.random.default_rng(seed)
+    L, kappa = 10.0 ** rng.integers(-6, 7), rng.choice([2, 10, 100])
+    a, b, c, d = rng.uniform([0.05, -0.2, 0, -0.1], [2.4, 0.9, 0.9, 0.2]).round(3)
+    d *= seed % 2
+    model = (
+        "y[k] = x[k] + c*(x[k] - x[k-1]);"
+        "x[k+1] = x[k] + b*(x[k] - x[k-1]) + d*(x[k-1] - x[k-2]) - a/L*grad(y[k])"
+    )
+    params = {"a": a, "b": b, "c": c, "d": d}
+    result = best_rate(model, mu=L / kappa, L=L, params=params, engine=engine)
+    radius = max(
+        np.abs(np.roots([1, a * q * (1 + c) - 1 - b, b - d - a * q * c, d])).max()
+        for q in np.linspace(1 / kappa, 1, 50)
+    )
+    assert result.converged
+    if result.status == "proved":
+        assert radius - 1e-9 <= result.rate < 1
+        assert check(result.certificate).status == "proved"
+    assert result.status == "none" or radius < 1
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_no_flow_beats_a_quadratic(engine, seed):
+    rng = np.random.default_rng(seed)
+    a, b, c, d = rng.uniform([0.5, 0.5, 0, 0], [5, 8, 2, 1]).round(3)
+    L = rng.choice([2, 30, np.inf])
+    model = "x''' + a*x'' + b*x' + grad(x + c*x' + d*x'') = 0"
+    result = best_rate(model, mu=1, L=L, params={"a": a, "b": b, "c": c, "d": d}, engine=engine)
+    decay = min(
+        -2 * np.roots([1, a + q * d, b + q * c, q]).real.max()
+        for q in np.geomspace(1, min(L, 1e6), 50)
+    )
+    assert result.converged
+    assert result.status == "none" or 0 < result.rate <= decay * (1 + 1e-9)
+
+
+@pytest.mark.parametrize("L", [1e-12, 1e-6, 1e12])
+@pytest.mark.parametrize(
+    ("model", "mu"),
+    [
+        ("x'' + 2/t*x' + grad(x)/L = 0", 0.1),
+        ("x[k+1] = x[k] + 0.3*(x[k] - x[k-1]) - 0.5/L*grad(x[k])", 0),
+    ],
+)
+def test_units_do_not_change_a_polynomial_rate(model, mu, L):
+    scaled, plain = best_rate(model, mu=mu * L, L=L), best_rate(model, mu=mu, L=1)
+    assert scaled.status == "proved"
+    assert scaled.bracket == pytest.approx(plain.bracket, rel=1e-4)
+
+
+def test_a_step_that_turns_positive_late_is_not_ruled_out():
+    assert best_rate("x' = -(t - 2000)/t*grad(x)", mu=1).status != "none"
+
+
+def test_a_clock_that_starts_late_can_be_stored():
+    result = best_rate("x' = -(t - 1)/(t^2 + 1)*grad(x)", mu=1)
+    assert (result.rate, check(result.certificate).status) == (2, "proved")
+
+
+def test_a_rate_too_slow_to_look_for_stays_in_the_bracket():
+    assert best_rate("nesterov-flow", params={"r": 3e-8}).bracket[1] >= 2e-8
+
+
+def test_a_rate_in_symbols_holds_for_all_of_them():
+    V = "(1 + t*{0})*f(x) + {0}/2*|x|^2"
+    assert verify("gradient-flow", V.format("(a + 1)^2")).rate == 1
+    stalling = verify("gradient-flow", V.format("(a - 1)^2"))
+    assert (stalling.rate, stalling.certificate.converges) == (None, False)
+
+
+def test_zero_in_disguise_is_not_positive():
+    zero = FormulaScope({}, {}, True).of_text("integral((sin(t)^2 + cos(t)^2 - 1)^2)")
+    assert Range(ZERO).sign(zero, strict=True) is None
+
+
+def test_noise_can_raise_a_negative_multiple_of_a_nonconvex_function():
+    V = "-f(x)/4 + |x|^2"
+    question = {"classes": {"f": "smooth(2)&inequality(<grad(x), x> - 2*|x|^2)"}}
+    result = bound("sgd-flow", lyapunov=V, measure="distance", **question)
+    assert injection(result.certificate) == 1 + Fraction(1, 4)
+
+
+def test_only_a_convex_function_is_bounded_at_the_average():
+    found = best_rate("x[k+1] = x[k] + 0.3*(x[k] - x[k-1]) - 0.5*grad(x[k])", L=1).certificate
+    assert "average" in to_json(found)["bound"]
+    wider = prepare(found.setting.equations, classes={"f": "smooth(1)"})
+    assert "average" not in to_json(replace(found, setting=wider))["bound"]
+
+
+@pytest.mark.parametrize(
+    "text", ["strongly-convex(t)", "smooth(cycle(1, 2))", "weakly-convex(a)&smooth(b)"]
+)
+def test_a_class_needs_constants_that_can_be_compared(text):
+    with pytest.raises(ModelError, match=r"change with time|cannot be compared"):
+        verify("gradient-flow", "f(x)", classes={"f": text})
+
+
+def test_quadratic_growth_alone_may_leave_a_second_stationary_point():
+    def status(text):
+        return best_rate("x[k+1] = x[k] - 0.1*grad(x[k])", classes={"f": text}).status
+
+    assert status("quadratic-growth(1)&smooth(10)") == "none"
+    assert status("quadratic-growth(1)&smooth(10)&weakly-convex(0.1)") == "proved"
+
+
+def test_a_family_without_interior_is_soon_searched_on_its_face():
+    result = best_rate("gradient-flow", classes={"f": "pl(1)"})
+    assert result.rate == 2
+    assert result.solves < 50
+
+
+def test_growth_that_no_factor_bounds_is_none():
+    assert best_rate("x[k+1] = x[k] - grad(x[k])", mu=1, above_one=True).status == "none"
