@@ -19,3 +19,7 @@ def pointing_at(text: str, position: int, message: str) -> ModelError:
     first = max(0, column - 70)
     shown = "".join(c if c.isprintable() else " " for c in line[first : column + 30])
     return ModelError(f"{message} at {place}\n  {shown}\n  {' ' * (column - first)}^")
+
+
+class TooHard(ModelError):
+    """A formula that is beyond what is handled exactly: the message says why."""

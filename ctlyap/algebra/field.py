@@ -12,15 +12,11 @@ import sympy as sp
 from flint import fmpq, fmpq_mpoly_ctx
 
 from ctlyap.algebra.formulas import T, formula, plain
-from ctlyap.errors import ModelError
+from ctlyap.errors import ModelError, TooHard
 
 _MAX_ROOT = 100_000
 _MAX_DEGREE = 10**8
 MAX_TERMS = 20_000
-
-
-class TooHard(ModelError):
-    """A formula that is beyond what is handled exactly: the message says why."""
 
 
 class Ratio:

@@ -8,7 +8,7 @@ import numpy as np
 from flint import fmpq, fmpq_mat, fmpq_mpoly
 from numpy.typing import NDArray
 
-from ctlyap.algebra.numbers import ONE, ZERO
+from ctlyap.algebra.numbers import ONE, ZERO, from_float
 from ctlyap.errors import ModelError
 
 type Matrix = NDArray[Any]
@@ -42,6 +42,16 @@ def diagonal(entries: list[Any]) -> Matrix:
 def to_flint(matrix: Matrix) -> fmpq_mat:
     """The same matrix, for flint's faster products."""
     return fmpq_mat(matrix.shape[0], matrix.shape[1], matrix.ravel().tolist())
+
+
+def from_flint(matrix: fmpq_mat) -> Matrix:
+    """A FLINT matrix as an array."""
+    return np.fromiter(matrix.entries(), dtype=object).reshape(matrix.nrows(), matrix.ncols())
+
+
+def from_floats(array: NDArray[np.float64]) -> Matrix:
+    """The exact values of an array of floats."""
+    return np.asarray(np.frompyfunc(from_float, 1, 1)(array))
 
 
 def is_rational(matrix: Matrix) -> bool:

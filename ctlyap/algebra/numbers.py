@@ -51,7 +51,7 @@ def to_exact(value: object, name: str) -> fmpq:
     if isinstance(value, fmpq):
         return value
     if isinstance(value, float) and 1 / _LARGEST < abs(value) < _LARGEST:
-        return _from_float(value)
+        return as_printed(value)
     if isinstance(value, int | Rational):
         return fmpq(int(value.numerator), int(value.denominator))
     if not isinstance(value, Real | Decimal):
@@ -62,8 +62,14 @@ def to_exact(value: object, name: str) -> fmpq:
 
 
 @lru_cache(maxsize=4096)
-def _from_float(value: float) -> fmpq:
+def as_printed(value: float) -> fmpq:
+    """The decimal that a float prints as: 0.1 is 1/10."""
     return from_decimal(str(value))
+
+
+def from_float(value: float) -> fmpq:
+    """The exact value of a float, in all its binary digits."""
+    return fmpq(*value.as_integer_ratio())
 
 
 def within_limits[Value](value: Value, name: object) -> Value:

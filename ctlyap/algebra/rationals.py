@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from flint import fmpq
 
-from ctlyap.lmi.exact import from_float
+from ctlyap.algebra.numbers import from_float
 from ctlyap.lmi.margin import Verdict
 
 

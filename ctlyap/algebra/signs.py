@@ -9,9 +9,10 @@ from typing import Any
 import sympy as sp
 from flint import fmpq, fmpq_poly
 
-from ctlyap.algebra.field import MAX_TERMS, Field, Ratio, TooHard
+from ctlyap.algebra.field import MAX_TERMS, Field, Ratio
 from ctlyap.algebra.formulas import T, formula, plain
 from ctlyap.algebra.numbers import ONE, ZERO, exact_power
+from ctlyap.errors import TooHard
 
 _MAX_DEGREE = 6000
 _LARGEST_ARGUMENT = 1e200

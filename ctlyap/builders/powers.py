@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 import sympy as sp
 from flint import fmpq, fmpq_poly
 
-from ctlyap.algebra.field import Field, TooHard
+from ctlyap.algebra.field import Field
 from ctlyap.algebra.forms import Combination
 from ctlyap.algebra.formulas import T, formula, plain, show
 from ctlyap.algebra.numbers import ONE, ZERO
+from ctlyap.errors import TooHard
 
 
 class Powers(Combination[fmpq]):

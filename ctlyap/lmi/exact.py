@@ -3,15 +3,12 @@
 from typing import Any
 
 import numpy as np
-from flint import fmpq, fmpq_mat
+from flint import fmpq_mat
 from numpy.typing import NDArray
 
+from ctlyap.algebra.numbers import from_float
+
 type Exact = NDArray[Any]
-
-
-def from_float(value: float) -> fmpq:
-    """The exact value of a float."""
-    return fmpq(*value.as_integer_ratio())
 
 
 _from_floats = np.frompyfunc(from_float, 1, 1)

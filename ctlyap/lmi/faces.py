@@ -13,9 +13,9 @@ import numpy as np
 from flint import fmpq, fmpq_mat
 from scipy.linalg import qr
 
+from ctlyap.algebra.numbers import from_float
 from ctlyap.algebra.rationals import near
 from ctlyap.lmi.asymptotic import ONE, ZERO, Entry, Graded, Linear, Matrix, add_to
-from ctlyap.lmi.exact import from_float
 from ctlyap.lmi.margin import Solve, Verdict, maximise_margin, orthonormalise
 from ctlyap.sdp.cone import Cone, Floats, shared_cone, triangle, unpack
 from ctlyap.sdp.problem import Problem, usable

@@ -6,8 +6,9 @@ from functools import lru_cache
 import numpy as np
 from flint import fmpq, fmpq_mat
 
+from ctlyap.algebra.numbers import from_float
 from ctlyap.lmi import presolve
-from ctlyap.lmi.exact import Exact, as_matrix, exactly, from_float, product
+from ctlyap.lmi.exact import Exact, as_matrix, exactly, product
 from ctlyap.lmi.family import Family, Layout, congruence
 from ctlyap.lmi.margin import orthonormalise
 from ctlyap.lmi.presolve import Inverse

@@ -11,6 +11,7 @@ from ctlyap.algebra.digits import number_text
 from ctlyap.algebra.forms import Combination
 from ctlyap.algebra.matrices import Matrix
 from ctlyap.algebra.numbers import ONE, short
+from ctlyap.algebra.semidefinite import squares
 from ctlyap.builders.conditions import FLOOR, Condition
 from ctlyap.checker import statement
 from ctlyap.errors import ModelError
@@ -18,7 +19,6 @@ from ctlyap.model.classes import Point
 from ctlyap.model.system import fresh_names
 from ctlyap.proof.certificate import Certificate
 from ctlyap.proof.latex import bound_latex, escaped, to_latex
-from ctlyap.proof.squares import squares
 from ctlyap.proof.theorem import Theorem, estimate_of, theorem_of
 from ctlyap.proof.verifier import evaluate, factors_of, verify
 

@@ -9,10 +9,11 @@ import sympy as sp
 
 from ctlyap.algebra.asymptotics import log_slope
 from ctlyap.algebra.digits import number_text, rounded_up
-from ctlyap.algebra.field import TooHard, simplified
+from ctlyap.algebra.field import simplified
 from ctlyap.algebra.formulas import T, formula, integral, plain
 from ctlyap.algebra.signs import limit_at
 from ctlyap.builders.conditions import FLOOR
+from ctlyap.errors import TooHard
 from ctlyap.proof.certificate import Certificate
 from ctlyap.proof.estimate import Estimate, Lyapunov, function_of
 from ctlyap.proof.noise import injection

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 import sympy as sp
 
 from ctlyap.algebra.asymptotics import Leading, eventually, leading, log_slope
-from ctlyap.algebra.field import TooHard, simplified
+from ctlyap.algebra.field import simplified
 from ctlyap.algebra.formulas import T, formula
 from ctlyap.algebra.numbers import ONE, ZERO
 from ctlyap.algebra.signs import Range
 from ctlyap.builders.conditions import FLOOR
 from ctlyap.builders.noise import ito_terms
-from ctlyap.errors import ModelError
+from ctlyap.errors import ModelError, TooHard
 from ctlyap.proof.certificate import Certificate
 
 _UNKNOWN = "the bound holds, but its behaviour for large t cannot be found"

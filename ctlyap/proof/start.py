@@ -15,10 +15,10 @@ from flint import fmpq
 
 from ctlyap.algebra import matrices
 from ctlyap.algebra.asymptotics import leading
-from ctlyap.algebra.field import TooHard
 from ctlyap.algebra.formulas import T, derivative, formula
 from ctlyap.algebra.matrices import Matrix
 from ctlyap.algebra.signs import limit_at
+from ctlyap.errors import TooHard
 from ctlyap.model.system import Label, System
 
 

@@ -8,14 +8,15 @@ import sympy as sp
 from flint import fmpq
 
 from ctlyap.algebra.asymptotics import log_slope
-from ctlyap.algebra.field import Field, TooHard
+from ctlyap.algebra.field import Field
 from ctlyap.algebra.formulas import derivative, formula
 from ctlyap.algebra.matrices import Matrix
 from ctlyap.algebra.numbers import HALF, ZERO
+from ctlyap.algebra.semidefinite import squares
 from ctlyap.algebra.signs import Range
 from ctlyap.builders.conditions import FLOOR, RATE, Condition, Unknown
+from ctlyap.errors import TooHard
 from ctlyap.proof.certificate import Certificate
-from ctlyap.proof.squares import squares
 from ctlyap.proof.verifier import factors_of
 
 _MAX_NESTING = 5

@@ -10,6 +10,7 @@ from flint import fmpq, fmpq_mat, fmpz_mat
 
 from ctlyap.algebra import matrices
 from ctlyap.algebra.matrices import Matrix
+from ctlyap.algebra.semidefinite import is_semidefinite
 from ctlyap.builders.conditions import Condition, Unknown
 from ctlyap.checker import Verification
 from ctlyap.proof.certificate import Certificate
@@ -53,7 +54,7 @@ def _fault(certificate: Certificate) -> str:
         for name, weight in zip(condition.values, weights, strict=True):
             if weight:
                 return f"{name} does not cancel in the {condition.name} condition"
-        if not positive_semidefinite(gram):
+        if not is_semidefinite(gram):
             return f"the matrix of the {condition.name} condition is not positive semidefinite"
     return ""
 
@@ -107,16 +108,3 @@ def _sums(condition: Condition) -> tuple[list[Unknown], list[tuple[int, ...]], t
     starts = [i for i, key in enumerate(keys) if not i or key != keys[i - 1]]
     columns = (np.array(places), np.array(kinds), _whole(coefficients), np.array(starts))
     return list(place), [keys[i] for i in starts], columns
-
-
-def positive_semidefinite(matrix: fmpz_mat) -> bool:
-    """For symmetric M: det(sI + M) has no root s > 0 exactly when no coefficient is negative."""
-    size, tries = matrix.nrows(), [matrix]
-    # Dropping low bits moves each entry by less than 1, so the matrix by less than size·I. If
-    # what is left after that is semidefinite then so is M, and short numbers show it far sooner.
-    drop = min((matrix[i, i].bit_length() for i in range(size)), default=0) - 100
-    if drop > 200:
-        rows = enumerate(matrix.tolist())
-        short = [[(e >> drop) - size * (i == j) for j, e in enumerate(row)] for i, row in rows]
-        tries.insert(0, fmpz_mat(short))
-    return any(all(c >= 0 for c in (-each).charpoly().coeffs()) for each in tries)

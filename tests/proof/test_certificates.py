@@ -9,8 +9,8 @@ from flint import fmpz_mat
 
 import ctlyap
 from ctlyap import CertificateError, check
+from ctlyap.algebra.semidefinite import is_semidefinite
 from ctlyap.proof.theorem import to_json
-from ctlyap.proof.verifier import positive_semidefinite
 
 SAMPLES = sorted((Path(__file__).parents[1] / "samples").glob("certificate-*.json"))
 
@@ -105,11 +105,11 @@ def test_semidefiniteness_agrees_with_eigenvalues(seed):
     factor = rng.integers(-2, 3, (5, rng.integers(1, 6)))
     matrix = factor @ np.diag(rng.choice([1, 1, 1, -1], factor.shape[1])) @ factor.T
     exact = fmpz_mat(matrix.tolist())
-    assert positive_semidefinite(exact) == (np.linalg.eigvalsh(matrix)[0] > -1e-9)
+    assert is_semidefinite(exact) == (np.linalg.eigvalsh(matrix)[0] > -1e-9)
 
 
 def test_a_zero_pivot_needs_a_zero_row():
-    assert not positive_semidefinite(fmpz_mat([[0, 1], [1, 10**50]]))
+    assert not is_semidefinite(fmpz_mat([[0, 1], [1, 10**50]]))
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

@@ -9,7 +9,6 @@ from typing import Any, Unpack
 
 from flint import fmpq
 
-from ctlyap.algebra.field import TooHard
 from ctlyap.algebra.numbers import Number
 from ctlyap.analysis.bounds.schedule import best_point, free_exponents
 from ctlyap.analysis.limits import Offer, answered
@@ -26,7 +25,7 @@ from ctlyap.builders.conditions import FLOOR
 from ctlyap.builders.noise import affordable
 from ctlyap.engines.protocol import Engine
 from ctlyap.engines.session import Session
-from ctlyap.errors import ModelError
+from ctlyap.errors import ModelError, TooHard
 from ctlyap.language.grammar import plain_name
 from ctlyap.language.scalars import constant
 from ctlyap.model.catalogue import Model, find_model

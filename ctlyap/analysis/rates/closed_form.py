@@ -6,7 +6,6 @@ from dataclasses import replace
 import sympy as sp
 from flint import fmpq
 
-from ctlyap.algebra.field import TooHard
 from ctlyap.algebra.formulas import T, formula, plain
 from ctlyap.algebra.numbers import ONE, ZERO
 from ctlyap.analysis.rates.candidates import Candidates
@@ -15,7 +14,7 @@ from ctlyap.analysis.rates.varying import steady_rate
 from ctlyap.builders.ansatz import scaling_of, terms_of
 from ctlyap.builders.conditions import matrix_entry
 from ctlyap.engines.protocol import Engine
-from ctlyap.errors import ModelError
+from ctlyap.errors import ModelError, TooHard
 from ctlyap.language.scalars import constant
 from ctlyap.model.setting import ModelLike, Question, Setting, prepare
 from ctlyap.proof.certificate import Certificate, Timing

@@ -7,6 +7,7 @@ from functools import partial
 
 from flint import fmpq
 
+from ctlyap.algebra.numbers import from_float
 from ctlyap.algebra.rationals import simplest
 from ctlyap.analysis.limits import Offer
 from ctlyap.analysis.rates.candidates import Candidates
@@ -17,7 +18,6 @@ from ctlyap.analysis.rates.warm_start import Trail
 from ctlyap.engines.protocol import Engine
 from ctlyap.engines.session import Session
 from ctlyap.lmi.bisection import search
-from ctlyap.lmi.exact import from_float
 from ctlyap.lmi.probe import Probe, Prober, exact_value
 from ctlyap.model.setting import Setting
 from ctlyap.proof.certificate import Certificate, kind_of

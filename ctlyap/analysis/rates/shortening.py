@@ -19,11 +19,12 @@ from flint import fmpq, fmpq_mat
 from ctlyap.algebra import matrices
 from ctlyap.algebra.digits import number_text, to_digits
 from ctlyap.algebra.matrices import Matrix
+from ctlyap.algebra.numbers import from_float
 from ctlyap.analysis.rates.candidates import Candidates
 from ctlyap.builders.conditions import FLOOR, Condition, Unknown, matrix_entry
 from ctlyap.engines.registry import get_engine
 from ctlyap.engines.session import Session
-from ctlyap.lmi.exact import as_array, as_matrix, exactly, from_float
+from ctlyap.lmi.exact import as_array, as_matrix, exactly
 from ctlyap.lmi.family import congruence
 from ctlyap.lmi.probe import Prober, exact_value
 from ctlyap.proof.certificate import Certificate

@@ -9,11 +9,11 @@ from flint import fmpq
 
 from ctlyap.algebra import matrices
 from ctlyap.algebra.asymptotics import eventually, leading
-from ctlyap.algebra.field import TooHard
 from ctlyap.algebra.formulas import T, formula, integral, plain, show
 from ctlyap.algebra.numbers import ONE, ZERO
 from ctlyap.algebra.signs import Range, limit_at
 from ctlyap.analysis.rates.weights import moved
+from ctlyap.errors import TooHard
 from ctlyap.model.setting import Setting
 from ctlyap.proof.certificate import Certificate, Timing
 

@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 
-from ctlyap.algebra.field import TooHard
 from ctlyap.algebra.formulas import show
 from ctlyap.analysis.rates.candidates import Candidates
 from ctlyap.analysis.rates.linear import bracket_width, diverging, linear_rate, no_rate, on_boundary
@@ -15,6 +14,7 @@ from ctlyap.analysis.rates.weights import LEAST_RATE, Weight, WeightSearch
 from ctlyap.builders.conditions import FLOOR
 from ctlyap.engines.protocol import Engine
 from ctlyap.engines.session import Session
+from ctlyap.errors import TooHard
 from ctlyap.proof.certificate import Certificate
 from ctlyap.proof.verifier import verify
 

@@ -13,12 +13,12 @@ from flint import fmpq
 from ctlyap.algebra import matrices
 from ctlyap.algebra.formulas import T
 from ctlyap.algebra.numbers import magnitude, short
+from ctlyap.algebra.semidefinite import squares
 from ctlyap.analysis.verification.claims import FIXED, Claim, Form, Sample, Table
 from ctlyap.analysis.verification.members import linear_members
 from ctlyap.lmi.asymptotic import ONE, ZERO, Graded, Matrix, add_to, scalar
 from ctlyap.lmi.faces import decide
 from ctlyap.lmi.margin import Solve
-from ctlyap.proof.squares import squares
 from ctlyap.proof.text import field_line
 from ctlyap.sdp.cone import Cone, triangle, unpack
 from ctlyap.sdp.problem import Problem, usable

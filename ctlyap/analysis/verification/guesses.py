@@ -12,6 +12,7 @@ import numpy as np
 
 from ctlyap.algebra.field import Ratio
 from ctlyap.algebra.rationals import near
+from ctlyap.algebra.semidefinite import squares
 from ctlyap.algebra.signs import Range
 from ctlyap.analysis.verification.claims import FIXED, GAIN, SPARE, Claim, Form, Table
 from ctlyap.analysis.verification.members import tight_directions
@@ -19,7 +20,6 @@ from ctlyap.builders.conditions import Unknown
 from ctlyap.engines.protocol import Engine
 from ctlyap.engines.solver import solve
 from ctlyap.lmi.asymptotic import ZERO, Graded, Matrix, add_to
-from ctlyap.proof.squares import squares
 from ctlyap.proof.varying import semidefinite
 from ctlyap.sdp.cone import Cone, Floats
 from ctlyap.sdp.problem import LmiError, Problem

@@ -7,7 +7,7 @@ from typing import Any, Unpack
 import sympy as sp
 from flint import fmpq
 
-from ctlyap.algebra.field import TooHard, simplified
+from ctlyap.algebra.field import simplified
 from ctlyap.algebra.formulas import FormulaScope, T, formula, integral, plain
 from ctlyap.algebra.numbers import ONE, ZERO, Number
 from ctlyap.algebra.signs import Range
@@ -23,7 +23,7 @@ from ctlyap.analysis.verification.verdict import VerifyResult as VerifyResult
 from ctlyap.builders.conditions import FLOOR
 from ctlyap.engines.protocol import Engine
 from ctlyap.engines.session import Session
-from ctlyap.errors import ModelError
+from ctlyap.errors import ModelError, TooHard
 from ctlyap.language.scalars import CONSTANTS, NeedsFormulas, Scope, constant, mentioned
 from ctlyap.model.catalogue import Model, find_model
 from ctlyap.model.setting import ModelLike, Question, Setting, definitions_of, prepare

@@ -1,0 +1,122 @@
+"""Numerical values of formulas, as balls that surely hold the true value.
+
+A ball that leaves out 0 proves a sign. A value that is not defined gives a ball that is not finite.
+"""
+
+import math
+import threading
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from flint import acb, arb, ctx, fmpq, fmpq_mpoly
+
+from ctlyap.errors import ModelError, TooHard
+
+if TYPE_CHECKING:
+    from ctlyap.algebra.ring import Generator, Scalar
+
+type Values = Mapping[str, fmpq | float]
+"""A number for each symbol, by name."""
+
+_PRECISION = threading.RLock()
+"""FLINT has one working precision for the whole process."""
+
+_BITS = (80, 400, 4000)
+
+
+def enclosure(value: Scalar, values: Values, bits: int) -> arb:
+    """A ball about the value, worked out with that many bits."""
+    with _PRECISION, ctx.workprec(bits):
+        found = _value(value, {name: acb(number) for name, number in values.items()}, False)
+        return found.real if found.imag.contains(0) else arb.nan()
+
+
+def tight_enclosure(value: Scalar, values: Values) -> arb:
+    """A ball that gives the value to the precision of a float, if enough bits can."""
+    for bits in _BITS:
+        ball = enclosure(value, values, bits)
+        if ball.is_finite() and ball.rel_accuracy_bits() >= 55:
+            break
+    return ball
+
+
+def sign(constant: Scalar) -> int:
+    """1, 0 or −1. A 0 in disguise is `TooHard`."""
+    if isinstance(constant, fmpq):
+        return (constant > 0) - (constant < 0)
+    ball = tight_enclosure(constant, {})
+    if ball > 0:
+        return 1
+    if ball < 0:
+        return -1
+    raise TooHard(f"the sign of {constant} cannot be found")
+
+
+def to_float(value: Scalar, values: Values | None = None) -> float:
+    """The nearest float or its neighbour; infinite on overflow, and NaN where it is undefined."""
+    if isinstance(value, fmpq):
+        return float(value)
+    ball = tight_enclosure(value, values or {})
+    return float(ball) if ball.is_finite() else math.nan
+
+
+def midpoint(ball: arb) -> fmpq:
+    """The centre of a finite ball, exactly."""
+    mantissa, exponent = ball.mid().man_exp()
+    return mantissa * fmpq(2) ** exponent
+
+
+def _value(value: Scalar, values: Mapping[str, acb], analytic: bool) -> acb:
+    """With `analytic`, a ball that meets a branch cut is undefined, as integration requires."""
+    if isinstance(value, fmpq):
+        return acb(value)
+    field = value.field
+    variables = [_root(g, field.roots[g], values, analytic) for g in field.generators]
+    return _polynomial(value.top, variables) / _polynomial(value.bottom, variables)
+
+
+def _polynomial(polynomial: fmpq_mpoly, variables: list[acb]) -> acb:
+    total = acb(0)
+    for powers, coefficient in polynomial.terms():
+        factors = (variable**n for variable, n in zip(variables, powers, strict=True) if n)
+        total += math.prod(factors, start=acb(coefficient))
+    return total
+
+
+def _root(generator: Generator, root: int, values: Mapping[str, acb], analytic: bool) -> acb:
+    """generator^(1/root)."""
+    if generator.kind == "integral":
+        return _integral(generator, values)
+    arguments = [_value(argument, values, analytic) for argument in generator.arguments]
+    match generator.kind:
+        case "exp":
+            return (arguments[0] / root).exp()
+        case "power":
+            return arguments[0].pow(arguments[1] / root, analytic)
+        case "log":
+            return arguments[0].log(analytic)
+        case "sin":
+            return arguments[0].sin()
+        case "cos":
+            return arguments[0].cos()
+        case "tan":
+            return arguments[0].tan()
+        case "radicand":
+            base = arguments[0]
+        case "pi":
+            base = acb.pi()
+        case _ if generator.name in values:
+            base = values[generator.name]
+        case _:
+            raise ModelError(f"{generator.text} has no value")
+    return base if root == 1 else base.pow(acb(fmpq(1, root)), analytic)
+
+
+def _integral(generator: Generator, values: Mapping[str, acb]) -> acb:
+    integrand, start, end = generator.arguments
+
+    def at(time: acb, analytic: bool) -> acb:
+        return _value(integrand, {**values, "t": time}, analytic)
+
+    with ctx.workprec(min(ctx.prec, _BITS[1])):
+        return acb.integral(at, _value(start, values, False), _value(end, values, False))
