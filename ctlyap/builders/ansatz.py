@@ -24,7 +24,14 @@ from ctlyap.builders.conditions import (
     matrix_entry,
 )
 from ctlyap.builders.powers import Powers, base_of, cofactors
-from ctlyap.lmi.asymptotic import Entry, Graded, Matrix, add_to, scalar
+from ctlyap.lmi.asymptotic import (
+    AsymptoticLmi,
+    Constraint,
+    Entry,
+    Point,
+    add_term,
+    inequality,
+)
 from ctlyap.model.system import System
 
 
@@ -193,15 +200,15 @@ class Ansatz:
         for (power, variable), (shift, c) in product(
             self.variables[unknown].items(), factor.items()
         ):
-            add_to(into.setdefault(power + shift, {}), {variable: c})
+            add_term(into, power + shift, {variable: c})
         return into
 
-    def lmi(self, theta: fmpq) -> Graded:
+    def lmi(self, theta: fmpq) -> AsymptoticLmi:
         """The conditions at the rate θ."""
-        lmi, one = Graded([scalar({0: ONE})]), Powers({ZERO: ONE})
+        lmi, one = AsymptoticLmi([inequality({0: ONE})]), Powers({ZERO: ONE})
         for unknown in (u for u in self.template.unknowns if u.sign != "free"):
             cost = float(unknown.group == "positivity")
-            lmi.matrices.append(Matrix(1, {(0, 0): self.entry(unknown, one)}, cost))
+            lmi.constraints.append(Constraint(1, {(0, 0): self.entry(unknown, one)}, cost, unknown))
         for condition, effects, (_, _, width) in zip(
             self.template.conditions, self._effects, self._factors, strict=True
         ):
@@ -215,19 +222,16 @@ class Ansatz:
                     for (power, variable), (shift, c) in product(
                         self.variables[unknown].items() if moving else (), factor.items()
                     ):
-                        add_to(
-                            cell.setdefault(power + shift + self.base.slope - 1, {}),
-                            {variable: c},
-                            power,
-                        )
+                        add_term(cell, power + shift + self.base.slope - 1, {variable: c}, power)
             lmi.impose(
                 form for key, cell in cells.items() if len(key) == 1 for form in cell.values()
             )
             entries = {key: cell for key, cell in cells.items() if len(key) == 2}
-            lmi.matrices.append(Matrix(width, entries, float(condition.name == "positivity")))
+            cost = float(condition.name == "positivity")
+            lmi.constraints.append(Constraint(width, entries, cost, condition.name))
         return lmi
 
-    def formulas(self, lmi: Graded, point: dict[int, fmpq]) -> dict[Unknown, Any]:
+    def formulas(self, lmi: AsymptoticLmi, point: Point) -> dict[Unknown, Any]:
         """Each unknown as a formula in t."""
         sums = {
             u: Powers({p: lmi.value({k: ONE}, point) for p, k in found.items()})

@@ -1,159 +1,185 @@
-"""A homogeneous LMI in exact, sparse form, whose entries may be sums of powers of a large number.
+"""A homogeneous LMI in exact, sparse form, whose entries may be sums of powers of a large s.
 
-An entry maps each power to a linear form in the variables. An ordinary LMI has only the power 0.
-Variable 0, the *anchor*, must be strictly positive.
+An entry Σ s^p·ℓ_p(x) maps each power p to a linear form ℓ_p in the variables x. An ordinary LMI
+has only the power 0. Variable 0, the *anchor*, carries the constant terms and must be positive.
 """
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 from flint import fmpq
 
+from ctlyap.algebra.forms import Combination, Elimination, Linear
+from ctlyap.algebra.numbers import ONE, ZERO
+from ctlyap.algebra.ring import TIME, Scalar
+from ctlyap.algebra.semidefinite import Squares
 from ctlyap.lmi.family import Family
 from ctlyap.sdp.cone import triangle
 
-type Linear = dict[int, fmpq]
 type Entry = dict[fmpq, Linear]
-ZERO, ONE = fmpq(0), fmpq(1)
+type Point = Mapping[int, Scalar]
+"""Values of the free variables. One that is left out is 0."""
+
+ANCHOR = 0
 
 
-def add_to(total: Linear, form: Linear, weight: Any = ONE) -> Linear:
-    """Add `weight * form` in place."""
-    for variable, c in form.items():
-        value = total.get(variable, ZERO) + c * weight
-        if value:
-            total[variable] = value
-        else:
-            total.pop(variable, None)
-    return total
+def add_term(
+    entry: Entry, power: fmpq, form: Mapping[int, Scalar], weight: Scalar | int | None = None
+) -> None:
+    """Add weight·s^power·form to the entry."""
+    entry.setdefault(power, Combination()).add(form, weight)
+
+
+def _copied(entry: Entry) -> Entry:
+    return {power: Combination(form) for power, form in entry.items()}
+
+
+def s_to(power: fmpq) -> Scalar:
+    """s^power, with the ring's t standing for s."""
+    return TIME**power if power else ONE
+
+
+class Shear(NamedTuple):
+    """The congruence M ↦ EMEᵀ, where E adds weight·s^power times row `source` to row `target`."""
+
+    target: int
+    source: int
+    weight: fmpq
+    power: fmpq
 
 
 @dataclass
-class Matrix:
+class Constraint:
     """A symmetric matrix that must be positive semidefinite, by its entries with i ≥ j."""
 
     size: int
     entries: dict[tuple[int, int], Entry]
     cost: float = 0.0
     """The weight of its trace, when a small solution is sought."""
+    name: Hashable = None
+    shears: list[Shear] = field(default_factory=list)
+    """The congruences that have changed `entries` since it was built, in their order."""
+
+    @classmethod
+    def ordinary(
+        cls,
+        size: int,
+        forms: Mapping[tuple[int, int], Mapping[int, Scalar]],
+        cost: float = 0.0,
+        name: Hashable = None,
+    ) -> Constraint:
+        """The constraint whose entries do not depend on s."""
+        entries = {place: {ZERO: Combination(form)} for place, form in forms.items()}
+        return cls(size, entries, cost, name)
 
     def entry(self, i: int, j: int) -> Entry:
+        """The entry in row i and column j, in either order."""
         return self.entries.setdefault((max(i, j), min(i, j)), {})
 
+    def copy(self) -> Constraint:
+        """The same constraint, sharing nothing."""
+        entries = {place: _copied(entry) for place, entry in self.entries.items()}
+        return replace(self, entries=entries, shears=list(self.shears))
+
     def combine(self, i: int, j: int, weight: fmpq, power: fmpq) -> None:
-        """The congruence that adds weight·s^power times basis vector j to basis vector i."""
-        changes = [(k, self.entry(j, k), weight * (1 + (k == i)), power) for k in range(self.size)]
-        changes.append((i, self.entry(j, j), weight**2, 2 * power))
-        copies = [(k, {p: dict(f) for p, f in source.items()}, c, d) for k, source, c, d in changes]
-        for k, source, factor, shift in copies:
+        """The congruence that adds c = weight·s^power times basis vector j to basis vector i.
+
+        M[i, k] gains c·M[j, k] for k ≠ i, and M[i, i] gains 2c·M[j, i] + c²·M[j, j].
+        """
+        row = [_copied(self.entry(j, k)) for k in range(self.size)]
+        for k, source in enumerate(row):
             for order, form in source.items():
-                add_to(self.entry(i, k).setdefault(order + shift, {}), form, factor)
+                add_term(self.entry(i, k), order + power, form, 2 * weight if k == i else weight)
+        for order, form in row[j].items():
+            add_term(self.entry(i, i), order + 2 * power, form, weight**2)
+        self.shears.append(Shear(i, j, weight, power))
+
+    def as_first_built(self, squares: Squares) -> Squares:
+        """From squares that sum to the present matrix, those that sum to the one first built."""
+        result = [(weight, list(vector)) for weight, vector in squares]
+        for shear in reversed(self.shears):
+            multiple = shear.weight * s_to(shear.power)
+            for _, vector in result:
+                vector[shear.target] -= multiple * vector[shear.source]
+        return result
 
 
-def scalar(form: Linear, cost: float = 0.0) -> Matrix:
-    """The inequality form ≥ 0."""
-    return Matrix(1, {(0, 0): {ZERO: form}}, cost)
+def inequality(form: Mapping[int, Scalar], cost: float = 0.0, name: Hashable = None) -> Constraint:
+    """The constraint form ≥ 0."""
+    return Constraint.ordinary(1, {(0, 0): form}, cost, name)
 
 
-@dataclass
-class Graded:
-    """The matrices, and the equalities so far, each solved for one variable."""
+class AsymptoticLmi(Elimination):
+    """Constraints for all large s, and the equalities so far. The anchor's comes first."""
 
-    matrices: list[Matrix]
-    solved: dict[int, Linear] = field(default_factory=dict)
+    def __init__(
+        self, constraints: Iterable[Constraint], solved: Mapping[int, Linear] | None = None
+    ) -> None:
+        super().__init__(solved)
+        self.constraints = list(constraints)
 
-    def copy(self, matrices: bool = True) -> Graded:
-        """The same equalities, and the same matrices if asked for, sharing nothing."""
-        kept = [
-            Matrix(
-                m.size,
-                {k: {p: dict(f) for p, f in e.items()} for k, e in m.entries.items()},
-                m.cost,
-            )
-            for m in self.matrices * matrices
-        ]
-        return Graded(kept, {variable: dict(form) for variable, form in self.solved.items()})
-
-    def reduced(self, form: Linear) -> Linear:
-        """`form` in the variables that are still free."""
-        total = {variable: c for variable, c in form.items() if variable not in self.solved}
-        for variable in form.keys() & self.solved.keys():
-            add_to(total, self.solved[variable], form[variable])
-        return total
-
-    def impose(self, forms: Iterable[Linear]) -> bool:
-        """Make each form vanish. True if one of them did not already."""
-        count = len(self.solved)
-        for form in filter(None, map(self.reduced, forms)):
-            pivot = max(form)
-            weight = -1 / form.pop(pivot)
-            value = add_to({}, form, weight)
-            for other in self.solved.values():
-                if pivot in other:
-                    add_to(other, value, other.pop(pivot))
-            self.solved[pivot] = value
-        return len(self.solved) > count
+    def copy(self) -> AsymptoticLmi:
+        """The same LMI, sharing nothing."""
+        return AsymptoticLmi((constraint.copy() for constraint in self.constraints), self.solved)
 
     def cleaned(self, entry: Entry) -> Entry:
-        """`entry`, reduced in place, without its zero terms."""
-        solved = self.solved.keys()
+        """`entry`, reduced in place to the free variables, without its zero terms."""
+        pivots = self.solved.keys()
         for power, form in list(entry.items()):
-            if not solved.isdisjoint(form):
-                for variable in solved & form.keys():
-                    add_to(form, self.solved[variable], form.pop(variable))
+            if not pivots.isdisjoint(form):
+                for variable in pivots & form.keys():
+                    form.add(self.solved[variable], form.pop(variable))
             if not form:
                 del entry[power]
         return entry
 
-    def orders(self, matrix: Matrix) -> dict[int, fmpq]:
+    def orders(self, constraint: Constraint) -> dict[int, fmpq]:
         """The leading power of each diagonal entry that does not vanish."""
-        diagonal = ((i, self.cleaned(matrix.entry(i, i))) for i in range(matrix.size))
+        diagonal = ((i, self.cleaned(constraint.entry(i, i))) for i in range(constraint.size))
         return {i: max(entry) for i, entry in diagonal if entry}
 
     def settle(self) -> None:
-        """Make each term vanish that outgrows the geometric mean of its two diagonal entries."""
+        """Make each term vanish that would break M[i, j]² ≤ M[i, i]·M[j, j] for large s."""
         changed = True
         while changed:
             changed = False
-            for matrix in (matrix for matrix in self.matrices if matrix.size > 1):
-                orders = self.orders(matrix)
+            for constraint in self.constraints:
+                if constraint.size == 1:
+                    continue
+                orders = self.orders(constraint)
                 changed |= self.impose(
                     form
-                    for (i, j), entry in matrix.entries.items()
+                    for (i, j), entry in constraint.entries.items()
                     for power, form in entry.items()
                     if i not in orders or j not in orders or 2 * power > orders[i] + orders[j]
                 )
 
-    def value(self, form: Linear, point: Linear) -> fmpq:
-        """`form` at a point that gives the free variables."""
-        return sum((c * point.get(k, ZERO) for k, c in self.reduced(form).items()), ZERO)
+    def value(self, form: Mapping[int, Scalar], point: Point) -> Scalar:
+        """`form` at a point."""
+        return self.reduced(form).at(point)
 
 
-def graded_member(
-    family: Family, theta: fmpq, costs: dict[str, float], fixed: dict[int, Linear] | None = None
-) -> Graded:
-    """The member θ of a family. `costs` go by the start of a constraint's name.
-
-    Outside the anchor's own row, each variable in `fixed` is replaced by that form.
-    """
-    data, cone, layout = family.matrices(exact=True), family.cone, family.layout
-    rows: list[Linear] = [{} for _ in range(cone.rows)]
-    for part, factor in zip(data, (ONE, theta), strict=True):
+def member_of(family: Family, theta: fmpq, costs: Mapping[str, float]) -> AsymptoticLmi:
+    """The member θ of a family. `costs` go by the start of a constraint's name."""
+    cone, layout = family.cone, family.layout
+    rows: list[Linear] = [Combination() for _ in range(cone.rows)]
+    for part, factor in zip(family.matrices(exact=True), (ONE, theta), strict=True):
         for row, variable in np.argwhere(part.astype(bool)).tolist():
-            form = {variable: ONE}
-            form = fixed.get(variable, form) if fixed and row != cone.zero else form
-            add_to(rows[row], form, part[row, variable] * factor)
+            rows[row].add({variable: part[row, variable]}, factor)
 
     def cost(name: str) -> float:
         return next((weight for start, weight in costs.items() if name.startswith(start)), 0.0)
 
-    matrices = list(map(scalar, rows[cone.linear], map(cost, layout.inequalities), strict=True))
+    lmi = AsymptoticLmi(
+        inequality(form, cost(name), name)
+        for form, name in zip(rows[cone.linear], layout.inequalities, strict=True)
+    )
     for block, size, span in zip(layout.blocks, cone.psd, cone.blocks, strict=True):
-        places = zip(*(index.tolist() for index in triangle(size)[:2]), strict=True)
-        entries = {(i, j): {ZERO: form} for (i, j), form in zip(places, rows[span], strict=True)}
-        matrices.append(Matrix(size, entries, cost(block.name)))
-    lmi = Graded(matrices)
+        first, second, _ = triangle(size)
+        places = zip(first.tolist(), second.tolist(), strict=True)
+        forms = dict(zip(places, rows[span], strict=True))
+        lmi.constraints.append(Constraint.ordinary(size, forms, cost(block.name), block.name))
     lmi.impose(rows[: cone.zero])
     return lmi

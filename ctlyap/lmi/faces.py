@@ -1,21 +1,29 @@
 """Exact points of an LMI that has no interior.
 
 A ray from the engine shows directions in which every solution vanishes. They are recognised as
-rationals and imposed exactly, until what is left has an interior. For a graded LMI this concerns
-the leading terms, which then outweigh the rest once the large number is large enough.
+rationals and imposed exactly, until what is left has an interior. For an asymptotic LMI this
+concerns the leading terms, which then outweigh the rest once s is large enough.
 """
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from flint import fmpq, fmpq_mat
 from scipy.linalg import qr
 
-from ctlyap.algebra.numbers import from_float
-from ctlyap.algebra.rationals import near
-from ctlyap.lmi.asymptotic import ONE, ZERO, Entry, Graded, Linear, Matrix, add_to
+from ctlyap.algebra.forms import Combination, Elimination, Linear
+from ctlyap.algebra.numbers import ONE, from_float
+from ctlyap.algebra.rationals import near, rational
+from ctlyap.algebra.ring import Scalar
+from ctlyap.algebra.semidefinite import is_semidefinite
+from ctlyap.lmi.asymptotic import (
+    AsymptoticLmi,
+    Constraint,
+    Entry,
+    Point,
+)
 from ctlyap.lmi.margin import Solve, Verdict, maximise_margin, orthonormalise
 from ctlyap.sdp.cone import Cone, Floats, shared_cone, triangle, unpack
 from ctlyap.sdp.problem import Problem, usable
@@ -25,21 +33,21 @@ from ctlyap.sdp.scaling import without_units
 class _Part(NamedTuple):
     """The leading terms of one matrix, on its rows that do not vanish."""
 
-    matrix: Matrix
+    matrix: Constraint
     orders: dict[int, fmpq]
     forms: list[Linear]
 
 
 def _term(entry: Entry, power: fmpq) -> Linear:
     """Comparing a few rationals is quicker than hashing one."""
-    return next((form for own, form in entry.items() if own == power), {})
+    return next((form for own, form in entry.items() if own == power), Combination())
 
 
 class _Leading:
     """The leading terms of all the matrices, as an ordinary LMI in independent variables."""
 
-    def __init__(self, lmi: Graded) -> None:
-        found = [(matrix, lmi.orders(matrix)) for matrix in lmi.matrices]
+    def __init__(self, lmi: AsymptoticLmi) -> None:
+        found = [(matrix, lmi.orders(matrix)) for matrix in lmi.constraints]
         self.lmi, self.parts = lmi, []
         for matrix, orders in sorted(found, key=lambda pair: len(pair[1]) > 1):
             pairs = [(i, j) for i in orders for j in orders if j <= i]
@@ -70,7 +78,7 @@ class _Leading:
         ends = np.cumsum([0, *(len(part.forms) for part in self.parts)]).tolist()
         return zip(self.parts, map(slice, ends[:-1], ends[1:], strict=True), strict=True)
 
-    def rounded(self, tries: list[tuple[Any, float]]) -> Linear | None:
+    def rounded(self, tries: list[tuple[Floats, float]]) -> Point | None:
         """The first of these points that is still feasible in rationals of that relative error."""
         units = (self.units / self.units[0]).tolist()
         for x, error in tries:
@@ -84,15 +92,14 @@ class _Leading:
                 return point
         return None
 
-    def holds(self, point: Linear) -> bool:
+    def holds(self, point: Point) -> bool:
         """Whether the point is feasible, exactly."""
         for part in self.parts:
             size = len(part.orders)
             matrix = fmpq_mat(size, size)
             for i, j, form in zip(*triangle(size)[:2], part.forms, strict=True):
-                total = sum((c * point.get(k, ZERO) for k, c in form.items()), ZERO)
-                matrix[int(i), int(j)] = matrix[int(j), int(i)] = -total
-            if any(c < 0 for c in matrix.charpoly().coeffs()):
+                matrix[int(i), int(j)] = matrix[int(j), int(i)] = rational(form.at(point))
+            if not is_semidefinite(matrix):
                 return False
         return True
 
@@ -106,7 +113,7 @@ class Face:
     leading: _Leading | None = None
     inner: Floats | None = None
 
-    def point(self, solve: Solve, sparse: bool = True) -> Linear | None:
+    def point(self, solve: Solve, sparse: bool = True) -> Point | None:
         """The free variables of a small solution in short numbers, with the anchor at 1.
 
         If `sparse`, whatever vanishes at the smallest solution is made to vanish exactly.
@@ -136,7 +143,7 @@ class Face:
         return None if x is None else np.r_[1, basis.to_variables @ x]
 
 
-def _sparse_point(leading: _Leading, best: Floats, solve: Solve) -> Linear | None:
+def _sparse_point(leading: _Leading, best: Floats, solve: Solve) -> Point | None:
     lmi, small = leading.lmi.copy(), 1e-6 * _size(best)
     rows = np.flatnonzero(np.abs(leading.A @ best) < small)
     unused = {k for form in leading.forms for k in form} - set(leading.variables)
@@ -152,7 +159,7 @@ def _size(x: Floats | None) -> float:
     return 0.0 if x is None else float(np.abs(x).max())
 
 
-def _settled(lmi: Graded, is_positive: Callable[[Any], bool]) -> _Leading | None:
+def _settled(lmi: AsymptoticLmi, is_positive: Callable[[Scalar], bool]) -> _Leading | None:
     """The leading terms, once all that exact reasoning forces to 0 is 0. None if the anchor is."""
     while True:
         lmi.settle()
@@ -163,16 +170,16 @@ def _settled(lmi: Graded, is_positive: Callable[[Any], bool]) -> _Leading | None
             return leading
 
 
-def is_plainly_infeasible(lmi: Graded, is_positive: Callable[[Any], bool]) -> bool:
+def is_plainly_infeasible(lmi: AsymptoticLmi, is_positive: Callable[[Scalar], bool]) -> bool:
     """Whether exact reasoning alone rules the LMI out. Its numbers may be of any ordered field."""
     return _settled(lmi, is_positive) is None
 
 
-def _above_zero(number: fmpq) -> bool:
+def _above_zero(number: Scalar) -> bool:
     return bool(number > 0)
 
 
-def decide(lmi: Graded, solve: Solve) -> Face:
+def decide(lmi: AsymptoticLmi, solve: Solve) -> Face:
     """Reduce `lmi`, whose first matrix is its anchor, until it has an interior or no point."""
     solves, guessed = 0, False
     while solves < 20:
@@ -201,24 +208,19 @@ def decide(lmi: Graded, solve: Solve) -> Face:
     return Face("unknown", solves)
 
 
-def _forced(forms: list[Linear], is_positive: Callable[[Any], bool]) -> list[Linear]:
+def _forced(forms: list[Linear], is_positive: Callable[[Scalar], bool]) -> list[Linear]:
     """Nonnegative forms that vanish because a positive combination of them is identically 0.
 
     Only the combinations that an echelon form exposes are found.
     """
-    basis: list[tuple[int, Linear, Linear]] = []
-    forced: set[int] = set()
+    # The variable −1 − n stands for −forms[n], so elimination leaves a relation among the forms.
+    independent, forced = Elimination(), set[int]()
     for number, form in sorted(enumerate(forms), key=lambda item: len(item[1])):
-        rest, recipe = dict(form), {number: ONE}
-        for pivot, row, made_of in basis:
-            if pivot in rest:
-                weight = -rest[pivot] / row[pivot]
-                add_to(rest, row, weight)
-                add_to(recipe, made_of, weight)
-        if rest:
-            basis.append((max(rest), rest, recipe))
-        elif all(map(is_positive, recipe.values())):
-            forced |= recipe.keys()
+        relation = independent.reduced({**form, -1 - number: ONE})
+        if max(relation) >= 0:
+            independent.impose([relation])
+        elif all(map(is_positive, relation.values())):
+            forced.update(-1 - variable for variable in relation)
     return [forms[number] for number in forced]
 
 
@@ -244,4 +246,4 @@ def _exposed(part: _Part, ray: Floats, slack: Floats, units: Floats) -> list[Lin
                 part.matrix.combine(
                     rows[pivot], rows[k], exact, (orders[rows[pivot]] - orders[rows[k]]) / 2
                 )
-    return [part.matrix.entry(rows[k], rows[k]).get(orders[rows[k]], {}) for k in pivots]
+    return [part.matrix.entry(rows[k], rows[k]).get(orders[rows[k]], Combination()) for k in pivots]

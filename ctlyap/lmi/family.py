@@ -4,13 +4,12 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from flint import fmpq
-from numpy.typing import NDArray
 
-from ctlyap.lmi.exact import exactly, product
+from ctlyap.algebra.matrices import Matrix, from_flint, from_floats, to_flint
 from ctlyap.sdp.cone import Cone, Floats, Indices, shared_cone, triangle
 
 
@@ -37,7 +36,7 @@ class Layout:
     inequalities: tuple[str, ...]
     blocks: tuple[Block, ...]
     places: Indices
-    coefficients: NDArray[Any]
+    coefficients: Matrix
     spare: tuple[tuple[int, int], ...] = ()
     """A hint: variables that can probably be 0, each with the inequality that gives its sign."""
 
@@ -70,11 +69,11 @@ class Layout:
         )
 
     def dense(
-        self, constants: tuple[Any, ...], exact: bool, rows: int | None = None
-    ) -> NDArray[Any]:
+        self, constants: tuple[fmpq | float, ...], exact: bool, rows: int | None = None
+    ) -> Matrix:
         """The coefficients of θ⁰ and θ¹, by row and variable; only the first `rows` if given."""
         factors = np.array([fmpq(1), fmpq(1), *constants], dtype=object if exact else float)
-        values = (exactly(self.coefficients) if exact else self._floats) * factors[self.places[0]]
+        values = (_exact(self.coefficients) if exact else self._floats) * factors[self.places[0]]
         if not exact and rows is None:
             return np.bincount(self._cells, values, math.prod(self._shape)).reshape(self._shape)
         data = np.full(
@@ -95,7 +94,7 @@ class Family:
     """
 
     layout: Layout
-    bases: tuple[NDArray[Any], ...] | None = None
+    bases: tuple[Matrix, ...] | None = None
     """Without them, a block's coefficients are the lower triangle of its matrix."""
     constants: tuple[fmpq, ...] = ()
     units: tuple[Floats, ...] | None = None
@@ -111,28 +110,42 @@ class Family:
         sizes = tuple(basis.shape[1] for basis in self.bases) if self.bases else sizes
         return shared_cone(len(self.layout.equalities), len(self.layout.inequalities), sizes)
 
-    def matrices(self, exact: bool) -> NDArray[Any]:
+    def matrices(self, exact: bool) -> Matrix:
         """The coefficients of θ⁰ and θ¹, with each block as the lower triangle of its matrix."""
         return self.in_bases(self.layout.dense(self.constants, exact), self.cone.zero)
 
-    def in_bases(self, data: NDArray[Any], equalities: int) -> NDArray[Any]:
+    def in_bases(self, data: Matrix, equalities: int) -> Matrix:
         """The layout's rows, of which that many are equalities, with each block in its basis."""
         if not self.bases:
             return data
         start, exact = equalities + self.cone.nonnegative, data.dtype == object
         parts = [data[:, :start]]
         for block, basis in zip(self.layout.blocks, self.bases, strict=True):
-            numbers = exactly(basis) if exact else basis.astype(float)
+            numbers = _exact(basis) if exact else basis.astype(float)
             coefficients = data[:, start : start + len(block.left)]
             parts.append(product(congruence(numbers, block.left, block.right), coefficients))
             start += len(block.left)
         return np.concatenate(parts, axis=1)
 
 
-def congruence(basis: NDArray[Any], left: Indices, right: Indices) -> NDArray[Any]:
+def product(left: Matrix, right: Matrix) -> Matrix:
+    """left @ right, for floats or rationals; `right` may be a stack of matrices."""
+    if left.dtype != object:
+        result: Matrix = left @ right
+        return result
+    if right.ndim == 3:
+        return np.stack([product(left, matrix) for matrix in right])
+    return from_flint(to_flint(left) * to_flint(right))
+
+
+def _exact(array: Matrix) -> Matrix:
+    return array if array.dtype == object else from_floats(array)
+
+
+def congruence(basis: Matrix, left: Indices, right: Indices) -> Matrix:
     """The map from the coefficients of s[left]·s[right] to the triangle of the matrix in w."""
     rows, columns, _ = triangle(basis.shape[1])
     ends = basis.take(rows, axis=1), basis.take(columns, axis=1)
     (a, b), (c, d) = ([end.take(side, axis=0) for end in ends] for side in (left, right))
-    result: NDArray[Any] = (a * d + b * c).T / 2
+    result: Matrix = (a * d + b * c).T / 2
     return result

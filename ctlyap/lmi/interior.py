@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ctlyap.lmi.exact import exactly
+from ctlyap.algebra.matrices import from_floats
 from ctlyap.lmi.margin import Margin, Solve, Verdict, maximise_margin
 from ctlyap.lmi.presolve import smallest_face
 from ctlyap.sdp.cone import Cone, Floats, Indices, shared_cone, square, triangle, unpack
@@ -176,7 +176,7 @@ def _face(M: Floats, cone: Cone, strict: np.ndarray) -> tuple[Indices, Cone]:
     rows = rows / np.maximum(np.abs(rows).max(axis=1, keepdims=True), 1e-300)
     if np.linalg.matrix_rank(rows, rtol=1e-10) == len(rows):  # No diagonal entries can cancel.
         return np.arange(cone.zero, cone.rows), shared_cone(0, cone.nonnegative, cone.psd)
-    data = exactly(np.stack([M, np.zeros_like(M)]))
+    data = from_floats(np.stack([M, np.zeros_like(M)]))
     return smallest_face(data, cone, np.flatnonzero(strict))[:2]
 
 

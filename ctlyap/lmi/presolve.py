@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from flint import fmpq, fmpq_mat
 
-from ctlyap.lmi.exact import Exact, as_matrix, exactly, product, row_reduced
-from ctlyap.lmi.family import Family, Layout
+from ctlyap.algebra.matrices import Matrix, echelon, from_floats, to_flint
+from ctlyap.lmi.family import Family, Layout, product
 from ctlyap.sdp.cone import Cone, Floats, Indices, shared_cone, square, triangle
 
 
@@ -21,7 +21,7 @@ class Inverse:
 
     free: list[int]
     pivots: list[int]
-    R: Exact
+    R: Matrix
     unresolved: bool
     """Whether equalities remain that hold θ, and so can be eliminated only at a given θ."""
 
@@ -31,16 +31,16 @@ class Inverse:
 
     @cached_property
     def _matrices(self) -> list[fmpq_mat]:
-        return [as_matrix(matrix) for matrix in self.R]
+        return [to_flint(matrix) for matrix in self.R]
 
     @cached_property
     def _order(self) -> list[int]:
         return list(np.argsort(self.free + self.pivots).tolist())
 
-    def substitute(self, data: Exact) -> Exact:
+    def substitute(self, data: Matrix) -> Matrix:
         """`data` in the reduced variables; floats or rationals."""
         R, solved = self.R if data.dtype == object else self._floats, data[:, :, self.pivots]
-        result: Exact = data[:, :, self.free] + np.stack([product(part, R[0]) for part in solved])
+        result: Matrix = data[:, :, self.free] + np.stack([product(part, R[0]) for part in solved])
         result[1] += product(solved[0], R[1])
         return result
 
@@ -53,20 +53,28 @@ class Inverse:
     def keeping(self, used: list[int]) -> Inverse:
         """The map with every other reduced variable at 0."""
         idle = [k for place, k in enumerate(self.free) if place not in used]
-        R = np.concatenate([self.R[:, :, used], exactly(np.zeros((2, len(idle), len(used))))], 1)
+        R = np.concatenate(
+            [self.R[:, :, used], from_floats(np.zeros((2, len(idle), len(used))))], 1
+        )
         return Inverse([self.free[place] for place in used], self.pivots + idle, R, self.unresolved)
 
 
 class Reduced(NamedTuple):
     """A family without equalities: `data[p]` holds the rows `rows` of the original, times θ^p."""
 
-    data: Exact
+    data: Matrix
     cone: Cone
     rows: Indices
     inverse: Inverse
 
 
-def eliminate(equalities: Exact, moving: Indices) -> Inverse:
+def _by_pivot(matrix: Matrix) -> dict[int, Matrix]:
+    """The nonzero rows of the reduced row echelon form, by their pivot column."""
+    rows, pivots = echelon(matrix)
+    return dict(zip(pivots, rows, strict=True))
+
+
+def eliminate(equalities: Matrix, moving: Indices) -> Inverse:
     """Solve the equalities (E[0] + θ E[1]) x = 0 so that the family stays affine in θ.
 
     `moving` lists the variables that θ multiplies anywhere. Only the others may be replaced by an
@@ -76,10 +84,10 @@ def eliminate(equalities: Exact, moving: Indices) -> Inverse:
     fixed = [k for k in range(count - 1, -1, -1) if k not in moving]
     order = [(0, k) for k in fixed] + [(p, k) for p in (1, 0) for k in moving[::-1]]
     powers, variables = np.array(order).T
-    solved = row_reduced(equalities[powers, :, variables].T)
+    solved = _by_pivot(equalities[powers, :, variables].T)
     pivots = {int(variables[j]): row for j, row in solved.items() if not powers[j]}
     free = [k for k in range(count) if k not in pivots]
-    rows = exactly(np.zeros((2, len(pivots), count)))
+    rows = from_floats(np.zeros((2, len(pivots), count)))
     for place, row in enumerate(pivots.values()):
         rows[powers, place, variables] = -row
     R = rows[:, :, free]
@@ -111,7 +119,9 @@ def presolve(family: Family, theta: fmpq | None = None) -> Reduced | None:
     return Reduced(reduced[:, :, used], face, rows, inverse.keeping(used))
 
 
-def smallest_face(data: Exact, cone: Cone, strict: Indices) -> tuple[Indices, Cone, Inverse | None]:
+def smallest_face(
+    data: Matrix, cone: Cone, strict: Indices
+) -> tuple[Indices, Cone, Inverse | None]:
     """The rows that need not vanish, their cone, and the elimination of all other rows.
 
     A diagonal entry that must vanish takes its row of the matrix with it, as new equalities; that
@@ -144,12 +154,12 @@ def _face(cone: Cone, diagonal: Indices) -> tuple[Indices, Cone]:
     return np.concatenate(parts), shared_cone(0, len(linear), tuple(sizes))
 
 
-def _forced(entries: Exact) -> list[int]:
+def _forced(entries: Matrix) -> list[int]:
     """Nonnegative entries that vanish because a positive combination of them is identically 0.
 
     Only the combinations that an echelon form exposes are found.
     """
-    solved = row_reduced(np.concatenate(entries, axis=1).T)
+    solved = _by_pivot(np.concatenate(entries, axis=1).T)
     forced: set[int] = set()
     for j in range(entries.shape[1]):
         if j not in solved and all(row[j] <= 0 for row in solved.values()):
@@ -157,7 +167,7 @@ def _forced(entries: Exact) -> list[int]:
     return sorted(forced)
 
 
-def _needed_columns(data: Exact) -> list[int]:
+def _needed_columns(data: Matrix) -> list[int]:
     """Variables without which no member can do less. The others are set to 0.
 
     Those that θ does not multiply may stand in for the others with weights that hold θ, so they
@@ -173,10 +183,10 @@ def _needed_columns(data: Exact) -> list[int]:
     return sorted(set(owners[_independent_columns(np.concatenate(columns, axis=1))].tolist()))
 
 
-def _independent_columns(matrix: Exact) -> list[int]:
+def _independent_columns(matrix: Matrix) -> list[int]:
     floats = matrix.astype(float)
     scaled = floats / np.maximum(np.abs(floats).max(axis=0), 1e-300)
     # Floats only vouch for full rank, to skip the exact echelon form, which can be slow.
     if np.linalg.matrix_rank(scaled, rtol=1e-10) == matrix.shape[1]:
         return list(range(matrix.shape[1]))
-    return list(row_reduced(matrix))
+    return echelon(matrix)[1]

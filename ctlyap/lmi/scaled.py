@@ -6,10 +6,10 @@ from functools import lru_cache
 import numpy as np
 from flint import fmpq, fmpq_mat
 
+from ctlyap.algebra.matrices import Matrix, from_floats, to_flint
 from ctlyap.algebra.numbers import from_float
 from ctlyap.lmi import presolve
-from ctlyap.lmi.exact import Exact, as_matrix, exactly, product
-from ctlyap.lmi.family import Family, Layout, congruence
+from ctlyap.lmi.family import Family, Layout, congruence, product
 from ctlyap.lmi.margin import orthonormalise
 from ctlyap.lmi.presolve import Inverse
 from ctlyap.sdp.cone import Cone, Floats, shared_cone, triangle, unpack
@@ -29,7 +29,7 @@ class Frame:
     cone: Cone
     inverse: Inverse
     centre: fmpq
-    exact: Exact | None = None
+    exact: Matrix | None = None
     changes: tuple[fmpq_mat, ...] = ()
 
     def at(self, theta: fmpq) -> Floats:
@@ -53,10 +53,10 @@ class Frame:
         exact = np.stack([self.exact[0] + self.exact[1] * (theta - self.centre), self.exact[1]])
         if slack is not None:
             linear = self.cone.linear
-            exact[:, linear] *= exactly(power_of_two(1 / slack[linear]))[:, None]
+            exact[:, linear] *= from_floats(power_of_two(1 / slack[linear]))[:, None]
             for size, block in zip(self.cone.psd, self.cone.blocks, strict=True):
                 values, vectors = np.linalg.eigh(unpack(slack[block]))
-                root = exactly(_shortened(vectors) * power_of_two(values**-0.5))
+                root = from_floats(_shortened(vectors) * power_of_two(values**-0.5))
                 rows, columns, _ = triangle(size)
                 change = congruence(root, rows, columns) * np.where(rows == columns, 1, 2)
                 exact[:, block] = product(change, exact[:, block])
@@ -66,8 +66,8 @@ class Frame:
             basis = orthonormalise(floats[0])
             if basis is None or basis.condition < 1e3:
                 break
-            change = exactly(basis.to_variables)
-            changes += (as_matrix(change),)
+            change = from_floats(basis.to_variables)
+            changes += (to_flint(change),)
             exact = np.stack([product(matrix, change) for matrix in exact])
             floats = exact.astype(float) * weights
         A, slope = floats
@@ -100,7 +100,7 @@ def exact_frame(family: Family, theta: fmpq | None = None) -> Frame | None:
     if reduced is None:
         return None
     units = _row_units(family, family.cone, family.matrices(exact=False))[reduced.rows]
-    exact = reduced.data * exactly(units)[:, None]
+    exact = reduced.data * from_floats(units)[:, None]
     A, slope = exact.astype(float) * reduced.cone.weights[:, None]
     return Frame(A, slope, reduced.cone, reduced.inverse, fmpq(0), exact)
 

@@ -6,6 +6,8 @@ from functools import cached_property
 
 from flint import fmpq
 
+from ctlyap.algebra.numbers import ONE
+from ctlyap.algebra.rationals import rational
 from ctlyap.analysis.limits import require_memory
 from ctlyap.builders.build import build
 from ctlyap.builders.conditions import FLOOR, Inequalities, Unknown
@@ -77,18 +79,21 @@ class Candidates:
 
     def on_face(self, rate: fmpq, solve: Solve) -> Probe:
         """Decide a rate at which the LMI may have no interior. This is slower than a `Prober`."""
-        from ctlyap.lmi.asymptotic import ONE, graded_member
+        from ctlyap.lmi.asymptotic import member_of
         from ctlyap.lmi.faces import decide
 
         family = self.family
         if self.goal != "contraction":
             family = _without_units(family, len(self.setting.system.states))
-        lmi = graded_member(family, rate**family.power, _COSTS)
+        lmi = member_of(family, rate**family.power, _COSTS)
         face = decide(lmi, solve)
 
         def point() -> list[fmpq]:
             free = face.point(solve) or {}
-            return [lmi.value({k: ONE}, free) for k in range(len(self.family.layout.variables))]
+            return [
+                rational(lmi.value({k: ONE}, free))
+                for k in range(len(self.family.layout.variables))
+            ]
 
         found = point if face.verdict == "feasible" else None
         return Probe(float(rate), face.verdict, solves=face.solves, point=found)

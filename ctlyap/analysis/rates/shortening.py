@@ -18,13 +18,12 @@ from flint import fmpq, fmpq_mat
 
 from ctlyap.algebra import matrices
 from ctlyap.algebra.digits import number_text, to_digits
-from ctlyap.algebra.matrices import Matrix
+from ctlyap.algebra.matrices import Matrix, from_flint, from_floats, to_flint
 from ctlyap.algebra.numbers import from_float
 from ctlyap.analysis.rates.candidates import Candidates
 from ctlyap.builders.conditions import FLOOR, Condition, Unknown, matrix_entry
 from ctlyap.engines.registry import get_engine
 from ctlyap.engines.session import Session
-from ctlyap.lmi.exact import as_array, as_matrix, exactly
 from ctlyap.lmi.family import congruence
 from ctlyap.lmi.probe import Prober, exact_value
 from ctlyap.proof.certificate import Certificate
@@ -161,16 +160,16 @@ class _Face:
         gram = evaluate(condition, signals, self._certificate.values, self._factors)[1]
         kept, equations = list(range(gram.nrows())), [values]
         if gram.rank() < len(kept):
-            kept = matrices.echelon(as_array(gram))[1]
-            for heights in matrices.kernel(as_array(gram)) @ signals.T:
+            kept = matrices.echelon(from_flint(gram))[1]
+            for heights in matrices.kernel(from_flint(gram)) @ signals.T:
                 image = matrices.zeros(len(signals), len(column))
                 for k, (i, j), c in products:
                     image[i, k] += c * heights[j]
                     image[j, k] += c * heights[i]
-                equations.append(as_array(as_matrix(signals.T) * as_matrix(image)))
+                equations.append(from_flint(to_flint(signals.T) * to_flint(image)))
         if kept:
-            part = as_matrix(as_array(gram)[np.ix_(kept, kept)])
-            self._blocks.append((products, part, as_matrix(signals[:, kept])))
+            part = to_flint(from_flint(gram)[np.ix_(kept, kept)])
+            self._blocks.append((products, part, to_flint(signals[:, kept])))
         return np.concatenate(equations)
 
     def values(self, free: Sequence[fmpq]) -> dict[Unknown, fmpq]:
@@ -239,11 +238,13 @@ def _whitened(gram: fmpq_mat, signals: fmpq_mat) -> Floats:
     Floats resolve only so many of its eigenvalues at once, so the exact change is repeated.
     """
     for _ in range(4):
-        M = as_array(gram).astype(float)
+        M = from_flint(gram).astype(float)
         units = M.diagonal() ** -0.5
         levels, vectors = np.linalg.eigh(M * np.outer(units, units))
-        change = as_matrix(exactly(units[:, None] * vectors / np.sqrt(np.maximum(levels, 1e-14))))
+        change = to_flint(
+            from_floats(units[:, None] * vectors / np.sqrt(np.maximum(levels, 1e-14)))
+        )
         gram, signals = change.transpose() * gram * change, signals * change
         if levels[0] > 1e-11:
             break
-    return as_array(signals).astype(float)
+    return from_flint(signals).astype(float)

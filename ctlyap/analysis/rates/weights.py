@@ -14,14 +14,18 @@ from flint import fmpq
 
 from ctlyap.algebra.field import Field
 from ctlyap.algebra.numbers import ONE, ZERO
-from ctlyap.algebra.rationals import Edge, largest_feasible, near, simplest
+from ctlyap.algebra.rationals import near, simplest
 from ctlyap.builders.ansatz import Ansatz
 from ctlyap.builders.build import build
 from ctlyap.builders.conditions import Unknown
 from ctlyap.builders.family import aligned
 from ctlyap.builders.noise import affordable, ito_terms
 from ctlyap.builders.powers import Powers
-from ctlyap.lmi.asymptotic import Entry, Graded
+from ctlyap.lmi.asymptotic import (
+    AsymptoticLmi,
+    Entry,
+)
+from ctlyap.lmi.bisection import Edge, largest_feasible
 from ctlyap.lmi.faces import decide, is_plainly_infeasible
 from ctlyap.lmi.halfline import by_partial_sums, by_squares
 from ctlyap.lmi.margin import Solve, Verdict
@@ -43,7 +47,7 @@ class Form(NamedTuple):
     ansatz: Ansatz
     quiet: fmpq | None = None
 
-    def lmi(self, theta: fmpq) -> Graded:
+    def lmi(self, theta: fmpq) -> AsymptoticLmi:
         """The conditions at the rate θ."""
         lmi, limit = self.ansatz.lmi(theta), self.quiet
         if limit is not None:
@@ -85,7 +89,7 @@ class WeightSearch:
     tol: float
     solves: int = 0
     unsure: bool = False
-    _faces: dict[tuple[Form, fmpq], tuple[Verdict, Graded]] = field(default_factory=dict)
+    _faces: dict[tuple[Form, fmpq], tuple[Verdict, AsymptoticLmi]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         """Convexity alone is tried first: what it proves needs no constant, and often no t0."""
@@ -156,7 +160,7 @@ class WeightSearch:
         return "feasible" in (verdict, verdict == "unknown" and self._probe(form, ONE))
 
     def _edge(self, form: Form, guess: fmpq) -> Edge:
-        return largest_feasible(lambda theta: self._probe(form, theta), self.tol, guess, ONE)
+        return largest_feasible(lambda theta: self._probe(form, theta), self.tol, guess)
 
     def _chosen(self, clock: fmpq, quiet: fmpq | None) -> Iterator[Form]:
         for setting, ansatz, _ in self._forms:
@@ -209,7 +213,7 @@ class WeightSearch:
 
 
 def formulas_from(
-    ansatz: Ansatz, lmi: Graded, start: fmpq, solve: Solve
+    ansatz: Ansatz, lmi: AsymptoticLmi, start: fmpq, solve: Solve
 ) -> tuple[dict[Unknown, Any] | None, int]:
     """Unknowns that meet the LMI at all times after `start`, if found; and the solves taken."""
     offset = ansatz.base.field.offset
@@ -219,9 +223,9 @@ def formulas_from(
         finite = by_partial_sums(lmi, first)
     if finite is None:
         return None, 0
-    face = decide(finite, solve)
+    face = decide(finite.lmi, solve)
     point = face.point(solve) if face.verdict == "feasible" else None
-    return ansatz.formulas(finite, point) if point else None, face.solves
+    return ansatz.formulas(finite.lmi, point) if point else None, face.solves
 
 
 def moved(certificate: Certificate, setting: Setting) -> Certificate:

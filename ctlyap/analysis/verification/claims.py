@@ -14,14 +14,20 @@ from flint import fmpq
 
 from ctlyap.algebra import matrices, numbers
 from ctlyap.algebra.field import Field, Ratio
+from ctlyap.algebra.forms import Combination, Linear
 from ctlyap.algebra.formulas import T, formula
 from ctlyap.algebra.matrices import Matrix
+from ctlyap.algebra.numbers import ONE, ZERO
 from ctlyap.analysis.limits import require_memory
 from ctlyap.builders.build import build, coefficients
 from ctlyap.builders.conditions import FLOOR, RATE, Condition, Unknown
 from ctlyap.builders.family import basis_units
-from ctlyap.lmi import asymptotic
-from ctlyap.lmi.asymptotic import ONE, ZERO, Graded, add_to, scalar
+from ctlyap.lmi.asymptotic import (
+    AsymptoticLmi,
+    Constraint,
+    Point,
+    inequality,
+)
 from ctlyap.lmi.family import Block, Family, Layout
 from ctlyap.model.setting import Setting
 from ctlyap.proof.certificate import Certificate, Timing
@@ -70,9 +76,9 @@ class Table:
     def times(self, direction: Matrix) -> Iterator[Form]:
         """The entries of the Gram matrix times a vector."""
         for i in range(self.size):
-            total: Form = {}
+            total: Linear = Combination()
             for j, weight in enumerate(direction):
-                add_to(total, self.forms.get((max(i, j), min(i, j)), {}), weight)
+                total.add(self.forms.get((max(i, j), min(i, j)), {}), weight)
             yield total
 
     def mapped(self, convert: Callable[[Any], Any]) -> Table:
@@ -96,13 +102,13 @@ class Table:
         late = {k for key, form in entries.items() if key[0] > last for k in form}
         return [replace(self, unused=frozenset(late)), self] if late else [self]
 
-    def lmi(self, gain: Any = None, one: Any = ONE) -> Graded:
+    def lmi(self, gain: Any = None, one: Any = ONE) -> AsymptoticLmi:
         """The LMI, with the gain fixed unless it is None."""
         signed = [k for k, u in enumerate(self.multipliers, 2) if u.sign != "free"]
-        entries = {(k[0], k[1]): {ZERO: dict(f)} for k, f in self.forms.items() if len(k) == 2}
-        scalars = [scalar({k: one}, 1.0) for k in (FIXED, GAIN, *signed)]
-        lmi = Graded([*scalars, asymptotic.Matrix(self.size, entries)])
-        lmi.impose([] if gain is None else [add_to({GAIN: one}, {FIXED: one}, -gain)])
+        entries = {(k[0], k[1]): f for k, f in self.forms.items() if len(k) == 2}
+        scalars = [inequality({k: one}, 1.0) for k in (FIXED, GAIN, *signed)]
+        lmi = AsymptoticLmi([*scalars, Constraint.ordinary(self.size, entries)])
+        lmi.impose([] if gain is None else [Combination({GAIN: one}).add({FIXED: one}, -gain)])
         lmi.impose({k: one} for k in self.unused)
         lmi.impose(form for key, form in self.forms.items() if len(key) == 1)
         return lmi
@@ -143,7 +149,7 @@ class Table:
         sizes = np.zeros(len(self.condition.values))
         return Family(layout, units=None if self.units is None else (sizes, self.units))
 
-    def solution(self, lmi: Graded, point: Form) -> dict[Unknown, Any]:
+    def solution(self, lmi: AsymptoticLmi, point: Point) -> dict[Unknown, Any]:
         """The multipliers at a point that gives the LMI's free variables."""
         return {u: lmi.value({k: ONE}, point) for k, u in enumerate(self.multipliers, 2)}
 
@@ -234,7 +240,7 @@ class Claim:
     def _table(self, condition: Condition, signals: Matrix) -> Table:
         own = [term.unknown for term in condition.terms if term.unknown.group == condition.name]
         column = {unknown: k for k, unknown in enumerate(dict.fromkeys([None, FLOOR, *own]))}
-        terms, forms = self.terms, dict[tuple[int, ...], Form]()
+        terms, forms = self.terms, dict[tuple[int, ...], Linear]()
         faster = -1 if self.setting.system.discrete else 1
         for unknown, factor, key, effect in terms.effects(condition, signals):
             if not unknown.in_function:
@@ -242,7 +248,7 @@ class Claim:
             else:
                 weights = {FIXED: terms.weight(unknown, factor)}
                 weights |= {GAIN: terms.values[unknown] * faster} if factor == RATE else {}
-            add_to(forms.setdefault(key, {}), weights, effect)
+            forms.setdefault(key, Combination()).add(weights, effect)
         return Table(condition, _each(terms.field, signals), tuple(dict.fromkeys(own)), forms)
 
     @cached_property

@@ -11,12 +11,18 @@ import numpy as np
 from flint import fmpq
 
 from ctlyap.algebra import matrices
+from ctlyap.algebra.forms import Combination
 from ctlyap.algebra.formulas import T
-from ctlyap.algebra.numbers import magnitude, short
+from ctlyap.algebra.numbers import ONE, ZERO, magnitude, short
+from ctlyap.algebra.rationals import rational
 from ctlyap.algebra.semidefinite import squares
 from ctlyap.analysis.verification.claims import FIXED, Claim, Form, Sample, Table
 from ctlyap.analysis.verification.members import linear_members
-from ctlyap.lmi.asymptotic import ONE, ZERO, Graded, Matrix, add_to, scalar
+from ctlyap.lmi.asymptotic import (
+    AsymptoticLmi,
+    Constraint,
+    inequality,
+)
 from ctlyap.lmi.faces import decide
 from ctlyap.lmi.margin import Solve
 from ctlyap.proof.text import field_line
@@ -65,10 +71,10 @@ class _Data(NamedTuple):
 
     def sums(self, table: Table) -> Form:
         """What each of the table's variables is multiplied by."""
-        gram, total = (self.rows * np.array(self.weights)) @ self.rows.T, dict[int, fmpq]()
+        gram, total = (self.rows * np.array(self.weights)) @ self.rows.T, Combination[int]()
         for key, form in table.forms.items():
             entry = self.values[key[0]] if len(key) == 1 else gram[key] * (1 + (key[0] != key[1]))
-            add_to(total, form, entry)
+            total.add(form, entry)
         return total
 
 
@@ -142,22 +148,24 @@ def _data(table: Table, rows: matrices.Matrix | None, solve: Solve) -> _Data | N
     pairs = list(zip(forms, table.multipliers, strict=True))
     entries = {(key[0], key[1]): k for k, key in enumerate(keys, 1) if len(key) == 2}
     largest = max(map(abs, violation.values()), default=ONE)
-    lmi = Graded([scalar({0: ONE}), *(scalar(f) for f, u in pairs if u.sign != "free")])
+    lmi = AsymptoticLmi(
+        [inequality({0: ONE}), *(inequality(f) for f, u in pairs if u.sign != "free")]
+    )
     if rows is None:
-        gram = {key: {ZERO: {k: ONE}} for key, k in entries.items()}
-        lmi.matrices.append(Matrix(table.size, gram, 1.0))
+        gram = {key: {k: ONE} for key, k in entries.items()}
+        lmi.constraints.append(Constraint.ordinary(table.size, gram, 1.0))
         excess = {0: -ONE}
     else:
         products = rows @ rows.T
-        lmi.impose(add_to({k: ONE}, {0: -products[key]}) for key, k in entries.items())
+        lmi.impose(Combination({k: ONE}).add({0: -products[key]}) for key, k in entries.items())
         excess = {0: -min(ONE, max(map(abs, products.flat))) / 100}
-    lmi.matrices.append(scalar(add_to(excess, violation, 1 / largest)))
+    lmi.constraints.append(inequality(Combination(excess).add(violation, 1 / largest)))
     lmi.impose(form for form, unknown in pairs if unknown.sign == "free")
     face = decide(lmi, solve)
     point = face.point(solve) if face.verdict == "feasible" else None
     if point is None:
         return None
-    found = {key: lmi.value({k: ONE}, point) for k, key in enumerate(keys, 1)}
+    found = {key: rational(lmi.value({k: ONE}, point)) for k, key in enumerate(keys, 1)}
     values = [found[key] for key in keys if len(key) == 1]
     if rows is not None:
         return _Data(rows, [ONE] * rows.shape[1], values)
@@ -165,7 +173,9 @@ def _data(table: Table, rows: matrices.Matrix | None, solve: Solve) -> _Data | N
     parts = squares([[found[max(i, j), min(i, j)] for j in size] for i in size])
     if not parts or any(weight < 0 for weight, _ in parts):
         return None
-    return _Data(np.array([row for _, row in parts], dtype=object).T, [w for w, _ in parts], values)
+    return _Data(
+        np.array([row for _, row in parts], dtype=object).T, [rational(w) for w, _ in parts], values
+    )
 
 
 def _rounded(table: Table, solve: Solve) -> Iterator[_Data]:

@@ -11,6 +11,8 @@ from typing import Any
 import numpy as np
 
 from ctlyap.algebra.field import Ratio
+from ctlyap.algebra.forms import Combination
+from ctlyap.algebra.numbers import ZERO
 from ctlyap.algebra.rationals import near
 from ctlyap.algebra.semidefinite import squares
 from ctlyap.algebra.signs import Range
@@ -19,7 +21,10 @@ from ctlyap.analysis.verification.members import tight_directions
 from ctlyap.builders.conditions import Unknown
 from ctlyap.engines.protocol import Engine
 from ctlyap.engines.solver import solve
-from ctlyap.lmi.asymptotic import ZERO, Graded, Matrix, add_to
+from ctlyap.lmi.asymptotic import (
+    AsymptoticLmi,
+    Constraint,
+)
 from ctlyap.proof.varying import semidefinite
 from ctlyap.sdp.cone import Cone, Floats
 from ctlyap.sdp.problem import LmiError, Problem
@@ -48,12 +53,12 @@ def in_formulas(
     return None
 
 
-def _rows(lmi: Graded, matrix: Matrix) -> list[list[Form]]:
+def _rows(lmi: AsymptoticLmi, matrix: Constraint) -> list[list[Form]]:
     kept = lmi.orders(matrix)
     return [[lmi.cleaned(matrix.entry(i, j)).get(ZERO, {}) for j in kept] for i in kept]
 
 
-def _with(lmi: Graded, forms: list[Form]) -> Graded:
+def _with(lmi: AsymptoticLmi, forms: list[Form]) -> AsymptoticLmi:
     """A copy in which the forms vanish."""
     result = lmi.copy()
     result.impose(forms)
@@ -72,17 +77,17 @@ class _Search:
         self.one: Any = self.field(1)
         self.guesses, self.seen = count(), set[str]()
 
-    def gain(self, lmi: Graded, point: Form) -> Ratio:
+    def gain(self, lmi: AsymptoticLmi, point: Form) -> Ratio:
         """The gain at a point."""
         return self.field(lmi.value({GAIN: self.one}, point))
 
-    def points(self, lmi: Graded) -> Iterator[tuple[Graded, Form]]:
+    def points(self, lmi: AsymptoticLmi) -> Iterator[tuple[AsymptoticLmi, Form]]:
         """Faces of the LMI, each with values for its free variables."""
         lmi.settle()
         one = self.one
         if FIXED in lmi.solved or (self.gaining and not lmi.reduced({GAIN: one})):
             return
-        blocks = [rows for matrix in lmi.matrices if (rows := _rows(lmi, matrix))]
+        blocks = [rows for matrix in lmi.constraints if (rows := _rows(lmi, matrix))]
         forms = [form for rows in blocks for i, row in enumerate(rows) for form in row[: i + 1]]
         free = sorted({variable for form in forms for variable in form} - {FIXED})
         at_sample = [{k: self._estimate(c) for k, c in form.items()} for form in forms]
@@ -101,7 +106,7 @@ class _Search:
         sizes = np.abs(A @ x) / np.maximum(np.abs(A) @ np.maximum(np.abs(x), 1e-2), 1e-300)
         order = [i for i in np.argsort(sizes.round(4), kind="stable") if forms[i].keys() - {FIXED}]
         rounded = [
-            add_to({k: one}, {FIXED: one}, -near(value, 1e-5 * abs(value) + 1e-9))
+            Combination({k: one}).add({FIXED: one}, -near(value, 1e-5 * abs(value) + 1e-9))
             for k, value in zip(free, x[1:].tolist(), strict=True)
         ]
         active = [forms[i] for i in order if sizes[i] < 1e-4]
@@ -131,7 +136,7 @@ class _Search:
         return np.append(1, best.x if best and usable and best.x is not None else widest.x[:-1])
 
     def _on_line(
-        self, lmi: Graded, blocks: list[list[list[Form]]], free: list[int]
+        self, lmi: AsymptoticLmi, blocks: list[list[list[Form]]], free: list[int]
     ) -> Iterator[Form]:
         """Values of the last free variable at which an entry or a pivot vanishes, or in between."""
         one = self.one
@@ -169,11 +174,11 @@ class _Search:
                 constant = Ratio(self.field, -linear.subs({k: 0}), unit)
                 yield constant / Ratio(self.field, linear.derivative(k), unit)
 
-    def holds(self, lmi: Graded, point: Form) -> bool:
+    def holds(self, lmi: AsymptoticLmi, point: Form) -> bool:
         """Whether the point is feasible at all times, and any gain that is sought is positive."""
         grams = [
             [[self.field(lmi.value(form, point)) for form in row] for row in _rows(lmi, matrix)]
-            for matrix in lmi.matrices
+            for matrix in lmi.constraints
         ]
         entries = [entry for gram in grams for row in gram for entry in row]
         try:

@@ -8,11 +8,14 @@ from typing import Any
 import numpy as np
 from flint import fmpq
 
+from ctlyap.algebra.numbers import ONE, ZERO
 from ctlyap.algebra.rationals import near
 from ctlyap.analysis.verification.claims import FIXED, GAIN, Claim, Table
 from ctlyap.builders.conditions import FLOOR, Unknown
 from ctlyap.engines.session import Session
-from ctlyap.lmi.asymptotic import ONE, ZERO, scalar
+from ctlyap.lmi.asymptotic import (
+    inequality,
+)
 from ctlyap.lmi.faces import decide
 from ctlyap.lmi.margin import Memory, Solve, orthonormalise
 from ctlyap.lmi.probe import Prober
@@ -52,7 +55,7 @@ def decrease(claim: Claim, solve: Session) -> Found | None:
 def _largest_gain(table: Table, solve: Solve, limit: fmpq | None = None) -> float:
     """An estimate, or 0 if there is none. It is sought on the LMI's face, where engines do well."""
     lmi = table.lmi()
-    lmi.matrices += [] if limit is None else [scalar({FIXED: limit, GAIN: -ONE})]
+    lmi.constraints += [] if limit is None else [inequality({FIXED: limit, GAIN: -ONE})]
     leading = decide(lmi, solve).leading
     if leading is None:
         return 0.0

@@ -2,13 +2,13 @@
 
 from typing import Any
 
+from ctlyap.algebra.numbers import ONE, ZERO
 from ctlyap.analysis.rates.weights import formulas_from
 from ctlyap.analysis.verification.claims import Claim
 from ctlyap.builders.ansatz import Ansatz
 from ctlyap.builders.conditions import FLOOR, Unknown
 from ctlyap.builders.family import aligned
 from ctlyap.errors import TooHard
-from ctlyap.lmi.asymptotic import ONE, ZERO
 from ctlyap.lmi.faces import decide
 from ctlyap.lmi.margin import Solve
 
