@@ -197,7 +197,7 @@ def test_an_output_that_takes_nothing(tmp_path, end, code):
 def test_the_kernel_compiles_without_a_cache(monkeypatch):
     from numba.core import caching
 
-    from ctlyap_backends.native.tiny import compiled_driver
+    from ctlyap_backends.native.compiler import compiled_driver
 
     def full(*_):
         raise OSError("no space")

@@ -1,23 +1,24 @@
-"""The rule by which `auto` chooses. It reads a problem's structure and nothing else."""
+"""The rule by which `auto` chooses. The same question always gets the same engine."""
 
-import itertools
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import Any
 
-from ctlyap.engines.protocol import Engine, EngineError, Settings
+from ctlyap.engines.protocol import Engine, EngineError, Option, Settings
 from ctlyap.engines.registry import entry_points, get_engine, is_usable
 from ctlyap.sdp.problem import Problem
 
 SMALL = 3e6
 """Beyond this much `dense_work`, BLAS beats the loops of native's kernel."""
-_LOOP = 8
-_questions, _small_solves = itertools.count(), itertools.count()
-_LATER = ("native", "clarabel", "mosek", "qics", "sdpa", "cvxopt", "picos", "scs")
+_SOLVES_IN_A_SEARCH = 4
+"""About the mean: a rate takes one solve if a quadratic attains it, and else seven."""
+_FALLBACKS = ("native", "clarabel", "mosek", "qics", "sdpa", "cvxopt", "picos", "scs")
 
 
 def dense_work(problem: Problem) -> float:
-    """The multiplications in one iteration of a dense interior-point method."""
+    """The multiplications in one iteration of a dense interior-point method.
+
+    That is m·(m·rows + 2Σn³), for m variables and blocks of sizes n.
+    """
     count = len(problem.c)
     return count * (problem.cone.rows * count + 2.0 * sum(n**3 for n in problem.cone.psd))
 
@@ -33,28 +34,23 @@ def first_choice(problem: Problem) -> tuple[str, str]:
 def _fastest(problem: Problem) -> tuple[str, str]:
     """The engine that is likely to be fastest, and why.
 
-    Native's compiled kernel beats all on a small problem, but only a loop repays loading it.
-    Clarabel factors a sparse matrix with a dense square for each block's entries. Native's general
-    method factors a dense one with a row for each variable, at Python's pace.
+    Clarabel factors a sparse matrix with a dense square for each block's entries. Native factors
+    a dense one with a row for each variable.
     """
-    if dense_work(problem) < SMALL and is_usable("native"):
-        native = get_engine("native")
-        if not native.loaded() and next(_small_solves) >= _LOOP:
-            native.load()
-        if native.loaded():
-            return "native", "the problem is small, and the compiled kernel is loaded"
-    entries = sum((n * (n + 1) / 2) ** 3 for n in problem.cone.psd)
-    variables = len(problem.c) + problem.cone.zero
-    if entries < 1e7:
+    if dense_work(problem) < SMALL:
+        return "native", "the problem is small"
+    work_on_blocks = sum((n * (n + 1) / 2) ** 3 for n in problem.cone.psd)
+    work_on_variables = (len(problem.c) + problem.cone.zero) ** 3
+    if work_on_blocks < 1e7:
         return "clarabel", "the blocks are small"
-    if variables**3 > 20 * entries:
+    if work_on_variables > 20 * work_on_blocks:
         return "clarabel", "there are many variables for the size of the blocks"
     return "native", "the blocks are large for the number of variables"
 
 
 def _usable(first: str) -> Iterator[str]:
     """The names of the usable engines. None is imported before its turn."""
-    return filter(is_usable, dict.fromkeys([first, *_LATER, *entry_points()]))
+    return filter(is_usable, dict.fromkeys([first, *_FALLBACKS, *entry_points()]))
 
 
 def _any_usable(first: str) -> str:
@@ -64,13 +60,16 @@ def _any_usable(first: str) -> str:
     raise EngineError("no engine is usable: `ctlyap engines` says why")
 
 
-def candidates(first: str, options: Mapping[str, Any]) -> Iterator[Engine]:
+def candidates(problem: Problem, first: str, options: Mapping[str, Option]) -> Iterator[Engine]:
     """Every usable engine, the first choice first."""
     for name in _usable(first):
-        yield get_engine(name, **options).without_waiting()
+        engine = get_engine(name, **options)
+        if dense_work(problem) < SMALL:
+            engine.expect_small_solves(1)
+        yield engine.without_waiting()
 
 
-def named_engine(engine: str | Engine, options: Mapping[str, Any]) -> Engine | None:
+def named_engine(engine: str | Engine, options: Mapping[str, Option]) -> Engine | None:
     """The engine that was asked for, with these options; None for `auto`."""
     if isinstance(engine, Engine):
         engine.require_known(options)
@@ -85,22 +84,21 @@ def named_engine(engine: str | Engine, options: Mapping[str, Any]) -> Engine | N
 
 
 def engine_for_search(
-    engine: str | Engine, few: bool = False, apart: bool = False, **options: Any
+    engine: str | Engine, few: bool = False, apart: bool = False, **options: Option
 ) -> Engine:
-    """The engine asked for. `auto` gives native's kernel from a process's third question on.
+    """The engine for a search, which poses one small problem after another. `auto` is native.
 
-    The kernel takes a second to load and several to compile once, which only a loop repays. Before
-    that, a question of `few` solves goes to native's general method, which on a small problem needs
-    only numpy. Any other is worth loading Clarabel for. A question that runs `apart`, in a
-    process of its own, counts as a first one.
+    A search that runs `apart`, in a process of its own, cannot count on native's compiled kernel.
+    Unless it takes `few` solves, it is then worth loading Clarabel for.
     """
     named = named_engine(engine, options)
     if named is not None:
         return named
-    if is_usable("native"):
-        native = get_engine("native", **options)
-        if not apart and (native.loaded() or next(_questions) >= 2):
-            return native
-        if few:
-            return replace(native, options={"kernel": False})
-    return get_engine(_any_usable("clarabel"), **options).without_waiting()
+    if not is_usable("native") or (apart and not few):
+        fallback = get_engine(_any_usable("clarabel"), **options)
+        return fallback.without_waiting()
+    native = get_engine("native", **options)
+    if apart:
+        return replace(native, options={"kernel": False})
+    native.expect_small_solves(_SOLVES_IN_A_SEARCH)
+    return native.without_waiting()

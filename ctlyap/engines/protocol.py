@@ -12,6 +12,9 @@ from typing import Any, ClassVar, Literal
 from ctlyap.sdp.problem import Claim, Problem
 
 type State = Literal["usable", "missing", "unlicensed", "broken"]
+type Option = Any
+"""An option's value as the user gave it, which `Settings` or the engine has yet to check."""
+
 START_UP = 60.0
 """Seconds that a new process may take to load an engine."""
 
@@ -30,7 +33,7 @@ class Settings:
     time_limit: float | None = None
     """Seconds for one problem. In a search, that is one probe."""
     threads: int | None = None
-    options: Mapping[str, Any] = field(default_factory=dict)
+    options: Mapping[str, Option] = field(default_factory=dict)
     """The engine's own settings, under their own names."""
 
     def __post_init__(self) -> None:
@@ -40,7 +43,7 @@ class Settings:
             ("max_iterations", int, "an integer", 2**31),
             ("threads", int, "an integer", 2**12),
         ):
-            value: Any = getattr(self, name)
+            value: Option = getattr(self, name)
             if value is None:
                 continue
             if isinstance(value, bool) or not isinstance(value, kind):
@@ -51,7 +54,7 @@ class Settings:
             raise EngineError(f"options must be a dictionary, but is {self.options!r}")
 
     @classmethod
-    def require_known(cls, options: Mapping[str, Any]) -> None:
+    def require_known(cls, options: Mapping[str, Option]) -> None:
         """Raise an EngineError for a keyword that is not one of the fields."""
         known = [each.name for each in fields(cls)]
         for name in options:
@@ -118,6 +121,9 @@ class Engine(Settings, ABC):
     def loaded(self) -> bool:
         """Whether `load` has nothing left to do."""
         return all(module in sys.modules for module in self.modules)
+
+    def expect_small_solves(self, count: int) -> None:
+        """`auto` is about to pose so many small problems. A set-up that a loop repays goes here."""
 
     def without_waiting(self) -> Engine:
         """The engine as `auto` uses it: set so that one solve need not wait for a compiler."""

@@ -96,7 +96,7 @@ class Solver:
         if self._engine is not None:
             return [self._engine], ""
         name, reason = choice.first_choice(problem)
-        return choice.candidates(name, self._options), f"{name}, since {reason}"
+        return choice.candidates(problem, name, self._options), f"{name}, since {reason}"
 
     def _claim(self, engine: Engine, problem: Problem) -> Claim:
         if reason := shortage(engine.memory(problem), self._memory_limit):

@@ -19,9 +19,6 @@ from ctlyap.sdp.cone import Cone, Floats
 from ctlyap.sdp.problem import LmiError
 from ctlyap.sdp.rays import LOST_IN_ROUNDING
 
-_MANY_ROWS = 100
-"""Beyond this, native's general method is quicker than Clarabel."""
-
 
 @dataclass(frozen=True)
 class Bisection:
@@ -159,8 +156,7 @@ class _Members:
             raise LmiError(f"the function must return an Lmi, not {type(lmi).__name__}")
         compiled = self.shared or lmi.compiled()
         if self.session is None:
-            large = compiled.cone.rows > _MANY_ROWS
-            self.session = Session(engine_for_search(self._engine, few=large, **self._options))
+            self.session = Session(engine_for_search(self._engine, **self._options))
         with np.errstate(all="ignore"), limited_threads(self.session.engine.threads or 1):
             inequalities = compiled.inequalities(value)
             if not np.isfinite(inequalities.sizes).all():

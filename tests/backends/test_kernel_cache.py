@@ -4,19 +4,19 @@ import importlib
 import shutil
 import sys
 
-from ctlyap_backends.native import tiny
+from ctlyap_backends.native import compiler
 
 KERNEL = """
 from copied.constants import OFFSET
 from copied.helper import scaled
-from copied.tiny import compiled_driver
+from copied.compiler import compiled_driver
 
 @compiled_driver
 def kernel(x):
     return scaled(x) + OFFSET
 """
 HELPER = """
-from copied.tiny import compiled
+from copied.compiler import compiled
 
 @compiled
 def scaled(x):
@@ -40,7 +40,7 @@ def test_a_change_to_any_compiled_source_renews_the_cache(tmp_path, monkeypatch)
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
     package = tmp_path / "copied"
     package.mkdir()
-    shutil.copy(tiny.__file__, package)
+    shutil.copy(compiler.__file__, package)
     (package / "__init__.py").touch()
     (package / "kernel.py").write_text(KERNEL)
     (package / "helper.py").write_text(HELPER.format(2))

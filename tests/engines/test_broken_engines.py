@@ -12,13 +12,14 @@ from ctlyap.sdp import planted
 SCRIPT = """
 import ctlyap, pytest
 from ctlyap.engines import registry
-from ctlyap.lmi import planted
+from ctlyap.sdp import planted
 
 case = planted.optimal(ctlyap.Cone(1, 2, (3, 4)), 8, seed=0)
 for _ in range(10):  # Enough for `auto` to reach for the kernel.
     solution = ctlyap.solve(case.problem)
     assert (solution.status, solution.engine) == ("optimal", "native")
-assert solution.choice == "native, since clarabel cannot run here"
+many_small_blocks = planted.optimal(ctlyap.Cone(0, 0, (3,) * 60), 120, seed=0).problem
+assert ctlyap.solve(many_small_blocks).choice == "native, since clarabel cannot run here"
 
 lmi = ctlyap.Lmi()
 x, alpha = lmi.scalar("x"), lmi.parameter("alpha")
@@ -50,7 +51,7 @@ def test_broken_engines_are_named_and_passed_over(tmp_path):
     }
     for module, fault in faults.items():
         (tmp_path / f"{module}.py").write_text(fault)
-    environment = os.environ | {"PYTHONPATH": str(tmp_path)}
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(tmp_path), *sys.path])}
     done = subprocess.run(
         [sys.executable, "-c", SCRIPT], env=environment, capture_output=True, text=True
     )

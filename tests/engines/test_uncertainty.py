@@ -206,6 +206,7 @@ def test_a_point_far_from_feasible_is_not_shown():
 
 
 def test_attempts_stop_when_they_bring_nothing():
+    ctlyap.get_engine("native").load()  # The general method overshoots this accuracy, and passes.
     solution = ctlyap.solve(planted.optimal(Cone(0, 2, (3, 4)), 7, 1).problem, accuracy=1e-4)
     assert solution.status == "unknown" and len(solution.attempts) <= 7
     assert len({attempt.engine for attempt in solution.attempts}) == 2

@@ -1,10 +1,15 @@
-"""Our own interior-point methods: a compiled kernel for small LMIs, and one for any problem."""
+"""Our own interior-point methods: a compiled kernel for small LMIs, and one for any problem.
+
+The kernel is about 30 times faster on a small problem. But it takes most of a second to load, and
+several to compile once, which only a loop repays. The two methods agree to the accuracy asked for.
+"""
 
 import math
 import sys
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
+from typing import ClassVar
 
 import numpy as np
 
@@ -14,15 +19,19 @@ from ctlyap.engines.protocol import Engine
 from ctlyap.engines.session import default_threads, limited_threads
 from ctlyap.sdp.cone import Cone
 from ctlyap.sdp.problem import Claim, Problem
-from ctlyap_backends.native.small import solve_small
+from ctlyap_backends.native.kernel_call import solve_by_kernel
 from ctlyap_backends.settings import FLAG, bad_option, own_options
 
 _KERNEL = f"{__name__}.kernel"
+_SOLVES_BEFORE_LOADING = 8
+"""A process that asks for more small solves than this is taken to be in a loop."""
+_THREADED_WORK = 2e5
+"""Above this much work BLAS would start threads, which cost the kernel far more than they save."""
 
 
 @cache
 def _kernel_failure() -> str:
-    """Why the kernel, which needs numba, cannot be imported; empty if it can."""
+    """Import the kernel, which needs numba, and say why that fails; empty if it does not."""
     return import_failure([_KERNEL])
 
 
@@ -31,6 +40,8 @@ class Native(Engine):
 
     name = "native"
     finest = 1e-11
+    small_solves_expected: ClassVar[int] = 0
+    """By this process so far. It decides only when the kernel is loaded."""
 
     def check_options(self) -> None:
         wants_kernel = own_options(self, {"kernel": FLAG})["kernel"]
@@ -43,44 +54,55 @@ class Native(Engine):
     def prepare(self, problem: Problem) -> Callable[[Problem], Claim]:
         work = dense_work(problem)
         suits_kernel = work < SMALL and problem.cone.zero < len(problem.c)
-        compiled = suits_kernel and self.options.get("kernel", True) and not _kernel_failure()
-        general: list[Callable[[Problem], Claim]] = []
+        if not (suits_kernel and self.options.get("kernel", True) and not _kernel_failure()):
+            return self._general(problem)
+        general = None
 
         def solve(next_one: Problem) -> Claim:
-            if compiled:
-                # Above this size BLAS would start threads, which cost far more than they save.
-                with limited_threads(1 if work > 2e5 else None):
-                    if claim := solve_small(next_one, self.tolerance, self.max_iterations):
-                        return claim
-            general[:] = general or [self._general(problem)]
-            return general[0](next_one)
+            nonlocal general
+            with limited_threads(1 if work > _THREADED_WORK else None):
+                claim = solve_by_kernel(next_one, self.tolerance, self.max_iterations)
+            if claim is not None:
+                return claim
+            general = general or self._general(problem)
+            return general(next_one)
 
         return solve
 
     def _general(self, problem: Problem) -> Callable[[Problem], Claim]:
         from ctlyap_backends.native.embedding import solve_embedding
-        from ctlyap_backends.native.scaled import Structure
+        from ctlyap_backends.native.nesterov_todd import Structure
 
         structure = Structure(problem)
-        limits = (self.tolerance, self.max_iterations or 100, self.time_limit or math.inf)
 
         def solve(problem: Problem) -> Claim:
-            with (
-                limited_threads(self.threads or default_threads(problem)),
-                np.errstate(all="ignore"),
-            ):
-                return solve_embedding(structure, problem, *limits)
+            threads = self.threads or default_threads(problem)
+            with limited_threads(threads), np.errstate(all="ignore"):
+                return solve_embedding(
+                    structure,
+                    problem,
+                    accuracy=self.tolerance,
+                    limit=self.max_iterations or 100,
+                    seconds=self.time_limit or math.inf,
+                )
 
         return solve
 
     def load(self) -> None:
         self.solve(Problem(np.ones(1), np.ones((1, 1)), np.ones(1), Cone(0, 1)))
 
-    def without_waiting(self) -> Engine:
-        return self if self.loaded() else replace(self, options={"kernel": False})
-
     def loaded(self) -> bool:
         return _KERNEL in sys.modules
+
+    def expect_small_solves(self, count: int) -> None:
+        """Load the kernel once the process has shown itself to be in a loop."""
+        in_a_loop = Native.small_solves_expected >= _SOLVES_BEFORE_LOADING
+        Native.small_solves_expected += count
+        if in_a_loop and not self.loaded() and not _kernel_failure():
+            self.load()
+
+    def without_waiting(self) -> Engine:
+        return self if self.loaded() else replace(self, options={"kernel": False})
 
     def in_process(self, problem: Problem) -> bool:
         """It looks at the clock between iterations, which is soon enough unless they are long."""

@@ -19,7 +19,7 @@ import numpy as np
 from ctlyap.sdp.cone import Floats
 from ctlyap.sdp.factors import cholesky, divider
 from ctlyap.sdp.problem import Claim, Problem, Status
-from ctlyap_backends.native.scaled import Scaling, Structure
+from ctlyap_backends.native.nesterov_todd import Scaling, Structure
 
 _RAY_ERROR = 1e-10
 _ROUGH = 1e-4

@@ -11,6 +11,8 @@ import math
 import numpy as np
 
 from ctlyap.sdp.cone import Floats, Indices
+from ctlyap_backends.native.compiler import compiled, compiled_driver
+from ctlyap_backends.native.kernel_call import INFEASIBLE, UNBOUNDED
 from ctlyap_backends.native.newton import (
     factor_normal,
     factor_orthogonal,
@@ -19,14 +21,7 @@ from ctlyap_backends.native.newton import (
     solve_orthogonal,
     times,
 )
-from ctlyap_backends.native.small import INFEASIBLE, UNBOUNDED
-from ctlyap_backends.native.tiny import (
-    compiled,
-    compiled_driver,
-    factor,
-    lowest_eigenvalue,
-    multiply,
-)
+from ctlyap_backends.native.stacks import factor, lowest_eigenvalue, multiply
 
 _HALF_ROOT = math.sqrt(0.5)
 _RAY = 1e-10

@@ -8,7 +8,7 @@ holds the lower triangular factor, with its diagonal inverted.
 import math
 
 from ctlyap.sdp.cone import Floats
-from ctlyap_backends.native.tiny import compiled
+from ctlyap_backends.native.compiler import compiled
 
 
 @compiled

@@ -1,62 +1,12 @@
-"""Linear algebra on tiny matrices, where a call to LAPACK would cost more than the work.
+"""Linear algebra on stacks of small matrices, where a call to LAPACK costs more than the work.
 
 A stack holds one matrix for each block, padded to a common size. Nothing here allocates.
 """
 
-import contextlib
-import hashlib
 import math
-from collections.abc import Callable
-from importlib import resources
-from typing import Any, cast
-
-import numba
-from numba.core.caching import FunctionCache
 
 from ctlyap.sdp.cone import Floats
-
-# Sums may be reordered, but NaN keeps its meaning.
-_OPTIONS = {"error_model": "numpy", "fastmath": {"reassoc", "contract", "arcp", "nsz"}}
-
-
-def _digest_of_sources() -> str:
-    """A hash of this package's modules, which hold all code and constants that are compiled."""
-    files = sorted(resources.files(__package__).iterdir(), key=lambda file: file.name)
-    sources = [file.read_bytes() for file in files if file.name.endswith(".py")]
-    return hashlib.sha256(b"\0".join(sources)).hexdigest()
-
-
-_SOURCES = _digest_of_sources()
-
-
-class _Cache(FunctionCache):  # type: ignore[misc]
-    """numba's cache on disk, with two changes."""
-
-    def _index_key(self, sig: Any, codegen: Any) -> Any:
-        """numba watches only a function's own file, yet compiles in what it uses from others."""
-        return super()._index_key(sig, codegen), _SOURCES
-
-    def save_overload(self, sig: Any, data: Any) -> None:
-        """A full disk only costs the next process a compilation."""
-        with contextlib.suppress(OSError):
-            super().save_overload(sig, data)
-
-
-def _compile[Function: Callable[..., Any]](function: Function, **options: Any) -> Function:
-    dispatcher = numba.njit(**options, **_OPTIONS)(function)
-    with contextlib.suppress(RuntimeError):  # No folder is writable, so nothing is kept.
-        dispatcher._cache = _Cache(function)
-    return cast(Function, dispatcher)
-
-
-def compiled_driver[Function: Callable[..., Any]](function: Function) -> Function:
-    """Compile a function that Python calls."""
-    return _compile(function, nogil=True)
-
-
-def compiled[Function: Callable[..., Any]](function: Function) -> Function:
-    """Compile a helper that allocates nothing, and so needs no reference counting."""
-    return _compile(function, _nrt=False, no_cfunc_wrapper=True)
+from ctlyap_backends.native.compiler import compiled
 
 
 @compiled
