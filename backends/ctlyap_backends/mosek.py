@@ -13,6 +13,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ctlyap.engines.protocol import Engine, State
 from ctlyap.sdp.cone import Cone, Floats, Indices
@@ -105,11 +106,10 @@ class Mosek(Engine):
         return state
 
 
-def _triplets(cone: Cone, rows: Indices, values: Floats) -> tuple[Any, ...]:
+def _triplets(cone: Cone, rows: Indices, values: Floats) -> tuple[NDArray[np.number], ...]:
     """Packed values in these rows as MOSEK takes them: block, row, column and unscaled entry."""
     block = cone.owners[rows] - cone.linear.stop
-    corner = np.cumsum([cone.linear.stop, *cone.psd])[block]
-    i, j = (index[rows] - corner for index in cone.entries)
+    i, j = (index[rows] for index in cone.local_entries)
     return *(index.astype(np.int32) for index in (block, i, j)), values / cone.weights[rows]
 
 

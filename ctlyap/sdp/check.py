@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ctlyap.sdp.cone import Cone, Floats
+from ctlyap.sdp.cone import Floats, Product
 from ctlyap.sdp.polish import ROUNDING, Equations, factored
 from ctlyap.sdp.problem import Problem
 from ctlyap.sdp.scaling import Scaled
@@ -40,7 +40,7 @@ def _beyond_rounding(residual: Floats, terms: Floats) -> Floats:
     return np.where(np.abs(residual) <= ROUNDING * terms, 0.0, residual)
 
 
-def _below(cone: Cone, vector: Floats) -> float:
+def _below(cone: Product, vector: Floats) -> float:
     """How far a vector lies below the cone.
 
     Where the diagonal spans many decades, only the matrix with a unit diagonal shows the sign.
@@ -68,7 +68,7 @@ def dimacs(problem: Problem, x: Floats, z: Floats) -> Errors:
         equalities = _beyond_rounding(equalities, (problem.magnitudes @ np.abs(x))[: cone.zero])
     return (
         _norm(residual) / costs,
-        _below(cone, z) / costs,
+        _below(cone.dual, z) / costs,
         _norm(equalities) / constants,
         _below(cone, slack) / constants,
         (primal - dual) / objectives,
@@ -96,12 +96,12 @@ class Point:
         self.dual_residual = _norm(self._residual)
         # In the original units, a violation in a small entry may be lost beside a large one.
         self._below = _below(cone, self._slack)
-        inside = cone.clipped(self._slack) if self._below else self._slack
+        inside = cone.nearest(self._slack) if self._below else self._slack
         self._violation = inside - self._slack
         self._violation[: cone.zero] = self._slack[: cone.zero]
         self._z_violation = np.zeros(len(z))
-        if _below(cone, self._z):
-            self._z_violation = cone.clipped(self._z) - self._z
+        if _below(cone.dual, self._z):
+            self._z_violation = cone.dual.nearest(self._z) - self._z
 
     def primal_effect(self, other: Point) -> float:
         """What this x gains by its violations, at the prices in `other`'s z."""
@@ -196,11 +196,13 @@ class Point:
         """Whether x misses a constraint by a good part of its constant, like the ε of S ⪰ εI."""
         if not self._violation.any():
             return False
-        cone, (first, second) = self._problem.cone, self._problem.cone.entries
+        cone = self._problem.cone
+        first, second = cone.entries
         rows = first == second
         # The violation of a block may be spread over its whole diagonal.
-        missed = self._violation[rows] * 10 * max((1, *cone.psd))
-        return _swamps(missed, self._problem.b[rows], self._terms[rows] * max((1, *cone.psd)))
+        spread = cone.orders.max(initial=1)
+        missed = self._violation[rows] * 10 * spread
+        return _swamps(missed, self._problem.b[rows], self._terms[rows] * spread)
 
     @cached_property
     def ignores_a_cost(self) -> bool:

@@ -1,35 +1,40 @@
-"""The cone of a problem, and the one definition of how a symmetric matrix is packed."""
+"""The cone of a problem: a product with one factor for each constraint. See `kinds` for those."""
 
 import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import compress, groupby
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ctlyap.sdp.factors import least_eigenvalue
+from ctlyap.sdp.kinds import (
+    Floats,
+    Indices,
+    Kind,
+    Nonnegative,
+    Semidefinite,
+    Zero,
+    square,
+    triangle,
+)
 
-type Floats = NDArray[np.float64]
-type Indices = NDArray[np.intp]
+__all__ = [
+    "Cone",
+    "Floats",
+    "Indices",
+    "Product",
+    "pack",
+    "shared_cone",
+    "square",
+    "triangle",
+    "unpack",
+]
 
-
-@lru_cache(maxsize=256)
-def triangle(size: int) -> tuple[Indices, Indices, Floats]:
-    """Row, column and weight of each packed entry: the lower triangle by rows, √2 off the diagonal.
-
-    With these weights the dot product of packed matrices is the trace of their product.
-    """
-    rows, columns = np.tril_indices(size)
-    return rows, columns, np.where(rows == columns, 1.0, math.sqrt(2))
-
-
-@lru_cache(maxsize=256)
-def square(size: int) -> tuple[Indices, Floats]:
-    """For each entry of a full matrix, its place in the packed one and the inverse weight."""
-    rows, columns, weights = triangle(size)
-    places = np.empty((size, size), dtype=np.intp)
-    places[rows, columns] = places[columns, rows] = np.arange(len(rows))
-    return places, 1 / weights[places]
+type Factors = tuple[tuple[Kind, int], ...]
+"""Kinds in the order of their rows, each with its number of constraints."""
 
 
 def pack(matrix: Floats) -> Floats:
@@ -44,39 +49,40 @@ def unpack(vector: Floats) -> Floats:
     return vector[places] * weights
 
 
-@dataclass(frozen=True)
-class Cone:
-    """`zero` rows equal to 0, then `nonnegative` rows, then packed PSD blocks of sizes `psd`."""
+class Product(ABC):
+    """K₁ × K₂ × …, with all that can be said without knowing which kinds there are."""
 
-    zero: int = 0
-    nonnegative: int = 0
-    psd: tuple[int, ...] = ()
-
-    @cached_property
-    def blocks(self) -> tuple[slice, ...]:
-        """The rows of each PSD block."""
-        ends = np.cumsum([self.zero + self.nonnegative, *(n * (n + 1) // 2 for n in self.psd)])
-        return tuple(map(slice, ends[:-1].tolist(), ends[1:].tolist(), strict=True))
+    @property
+    @abstractmethod
+    def factors(self) -> Factors:
+        """The kinds that it is the product of."""
 
     @cached_property
-    def linear(self) -> slice:
-        """The nonnegative rows."""
-        return slice(self.zero, self.zero + self.nonnegative)
+    def dual(self) -> Product:
+        """K₁* × K₂* × …, in which the multipliers lie."""
+        dual = _Dual(self.factors)
+        return self if dual.factors == self.factors else dual
 
     @cached_property
     def rows(self) -> int:
         """The length of a vector in the cone."""
-        return self.zero + self.nonnegative + sum(n * (n + 1) // 2 for n in self.psd)
+        return sum(kind.size * count for kind, count in self.factors)
 
     @cached_property
-    def degree(self) -> int:
-        """The trace of the identity."""
-        return self.nonnegative + sum(self.psd)
+    def orders(self) -> Indices:
+        """For each constraint, its size as a matrix: 1 for a scalar row."""
+        return self._for_each_constraint(lambda kind: kind.order)
+
+    @cached_property
+    def owners(self) -> Indices:
+        """For each row, the number of its constraint."""
+        sizes = self._for_each_constraint(lambda kind: kind.size)
+        return np.repeat(np.arange(len(sizes)), sizes)
 
     @cached_property
     def identity(self) -> Floats:
         """1 in each nonnegative row and on each diagonal."""
-        return np.where((self.weights == 1) & (np.arange(self.rows) >= self.zero), 1.0, 0.0)
+        return self._for_each_row(lambda kind: kind.identity, np.float64)
 
     @cached_property
     def diagonal(self) -> Indices:
@@ -84,55 +90,71 @@ class Cone:
         return np.flatnonzero(self.identity)
 
     @cached_property
-    def weights(self) -> Floats:
-        """The packing weight of each row."""
-        flat = np.ones(self.zero + self.nonnegative)
-        return np.concatenate([flat, *(triangle(n)[2] for n in self.psd)])
+    def degree(self) -> int:
+        """The trace of the identity."""
+        return len(self.diagonal)
 
     @cached_property
-    def groups(self) -> tuple[tuple[Indices, Floats], ...]:
-        """For each block size: `vector[places] * weights` stacks the matrices of that size."""
-        starts: dict[int, list[int]] = {}
-        for size, rows in zip(self.psd, self.blocks, strict=True):
-            starts.setdefault(size, []).append(rows.start)
-        return tuple(
-            (np.array(first)[:, None, None] + square(size)[0], square(size)[1])
-            for size, first in starts.items()
-            if size
-        )
+    def weights(self) -> Floats:
+        """The packing weight of each row."""
+        return self._for_each_row(lambda kind: kind.entries[2], np.float64)
+
+    @cached_property
+    def local_entries(self) -> tuple[Indices, Indices]:
+        """The row and column of each packed entry, in its own constraint's matrix."""
+        rows = self._for_each_row(lambda kind: kind.entries[0], np.intp)
+        columns = self._for_each_row(lambda kind: kind.entries[1], np.intp)
+        return rows, columns
 
     @cached_property
     def entries(self) -> tuple[Indices, Indices]:
         """The row and column of each packed entry, in one block-diagonal matrix of everything."""
-        flat = np.arange(self.zero + self.nonnegative)
-        starts = np.cumsum([len(flat), *self.psd])
-        parts = [
-            start + np.array(triangle(n)[:2]) for start, n in zip(starts, self.psd, strict=False)
-        ]
-        rows, columns = np.concatenate([np.array([flat, flat]), *parts], axis=1)
-        return rows, columns
+        corners = (np.cumsum(self.orders) - self.orders)[self.owners]
+        rows, columns = self.local_entries
+        return corners + rows, corners + columns
 
     @cached_property
-    def owners(self) -> Indices:
-        """For each packed entry, the number of its constraint: a scalar row or a whole block."""
-        counts = [1] * (self.zero + self.nonnegative) + [n * (n + 1) // 2 for n in self.psd]
-        return np.repeat(np.arange(len(counts)), counts)
+    def stacks(self) -> tuple[tuple[Kind, Indices], ...]:
+        """Each kind once, with the places for which `vector[places]` is its stack."""
+        starts: dict[Kind, list[Indices]] = {}
+        start = 0
+        for kind, count in self.factors:
+            if kind.size:
+                starts.setdefault(kind, []).append(start + kind.size * np.arange(count))
+            start += kind.size * count
+        return tuple(
+            (kind, np.add.outer(np.concatenate(runs), kind.layout)) for kind, runs in starts.items()
+        )
 
-    def restricted(self, kept: NDArray[np.bool_]) -> Cone:
-        """The cone of the constraints that are kept."""
-        flat = self.zero + self.nonnegative
-        sizes = tuple(n for n, keep in zip(self.psd, kept[flat:], strict=True) if keep)
-        return Cone(int(kept[: self.zero].sum()), int(kept[self.zero : flat].sum()), sizes)
+    def _for_each_constraint(self, number: Callable[[Kind], int]) -> Indices:
+        numbers = np.array([number(kind) for kind, _ in self.factors], dtype=np.intp)
+        return numbers.repeat([count for _, count in self.factors])
 
-    def clipped(self, vector: Floats) -> Floats:
-        """The nearest vector whose inequalities and blocks lie in the cone."""
-        result = vector.copy()
-        result[self.linear] = np.maximum(vector[self.linear], 0)
-        for places, weights in self.groups:
-            values, vectors = np.linalg.eigh(vector[places] * weights)
-            if values.min() < 0:
-                result[places] = (vectors * np.maximum(values, 0)[:, None]) @ vectors.mT / weights
+    def _for_each_row[Number: np.generic](
+        self, numbers: Callable[[Kind], NDArray[Number]], dtype: type[Number]
+    ) -> NDArray[Number]:
+        runs = (numbers(kind)[None].repeat(count, axis=0) for kind, count in self.factors)
+        return np.concatenate([np.zeros(0, dtype), *runs], axis=None)
+
+    def nearest(self, vector: Floats) -> Floats:
+        """The projection on the cone."""
+        result = np.empty(len(vector))
+        for kind, places in self.stacks:
+            result[places] = kind.nearest(vector[places])
         return result
+
+    def lowest(self, vector: Floats) -> float:
+        """The least eigenvalue over the inequalities."""
+        least = math.inf
+        for kind, places in self.stacks:
+            low = kind.lowest(vector[places])
+            if low < least or math.isnan(low):  # A NaN must fail every test of the sign.
+                least = low
+        return least
+
+    def holds_despite(self, vector: Floats, errors: Floats) -> bool:
+        """Whether the inequalities stay strict when each entry moves by up to its error."""
+        return all(kind.holds_despite(vector[at], errors[at]) for kind, at in self.stacks)
 
     def bounds(self, vector: Floats) -> Floats:
         """√|v_ii·v_jj| in each place: what the diagonal allows the entry to be, in the cone."""
@@ -140,30 +162,49 @@ class Cone:
         roots = np.sqrt(np.abs(vector[first == second]))
         return np.asarray(roots[first] * roots[second] * self.weights)
 
-    def holds_despite(self, vector: Floats, errors: Floats) -> bool:
-        """Whether the vector stays strictly inside when each entry moves by up to its error.
 
-        With a unit diagonal, the errors move no eigenvalue by more than their largest row sum.
-        """
-        if not (vector[self.linear] > errors[self.linear]).all():
-            return False
-        if not (vector[self.diagonal] > 0).all():
-            return False
-        for places, weights in self.groups:
-            blocks = vector[places] * weights
-            roots = np.sqrt(np.diagonal(blocks, axis1=1, axis2=2))
-            units = roots[:, None] * roots[:, :, None]
-            reach = (errors[places] * weights / units).sum(axis=2).max(axis=1)
-            if not (np.linalg.eigvalsh(blocks / units)[:, 0] > reach).all():
-                return False
-        return True
+@dataclass(frozen=True)
+class _Dual(Product):
+    primal: Factors
 
-    def lowest(self, vector: Floats) -> float:
-        """The least eigenvalue over the nonnegative rows and the blocks."""
-        least = float(vector[self.linear].min(initial=math.inf))
-        for places, weights in self.groups:
-            least = min(least, least_eigenvalue(vector[places] * weights))
-        return least
+    @cached_property
+    def factors(self) -> Factors:
+        return tuple((kind.dual, count) for kind, count in self.primal)
+
+
+@dataclass(frozen=True)
+class Cone(Product):
+    """`zero` rows equal to 0, then `nonnegative` rows, then packed PSD blocks of sizes `psd`."""
+
+    zero: int = 0
+    nonnegative: int = 0
+    psd: tuple[int, ...] = ()
+
+    @cached_property
+    def factors(self) -> Factors:
+        """The kinds that it is the product of."""
+        blocks = [(Semidefinite(n), len(list(run))) for n, run in groupby(self.psd)]
+        factors = [(Zero(), self.zero), (Nonnegative(), self.nonnegative), *blocks]
+        return tuple((kind, count) for kind, count in factors if count)
+
+    @cached_property
+    def linear(self) -> slice:
+        """The nonnegative rows."""
+        return slice(self.zero, self.zero + self.nonnegative)
+
+    @cached_property
+    def blocks(self) -> tuple[slice, ...]:
+        """The rows of each PSD block."""
+        ends = np.cumsum([self.linear.stop, *(Semidefinite(n).size for n in self.psd)])
+        return tuple(map(slice, ends[:-1].tolist(), ends[1:].tolist(), strict=True))
+
+    def restricted(self, kept: NDArray[np.bool_]) -> Cone:
+        """The cone of the constraints that are kept."""
+        return Cone(
+            zero=int(kept[: self.zero].sum()),
+            nonnegative=int(kept[self.linear].sum()),
+            psd=tuple(compress(self.psd, kept[self.linear.stop :])),
+        )
 
 
 @lru_cache(maxsize=256)

@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from ctlyap.sdp.cone import Cone, Floats
+from ctlyap.sdp.cone import Cone, Floats, shared_cone
 
 type Status = Literal["optimal", "infeasible", "unbounded", "unknown"]
 type Operator = Any
@@ -16,6 +16,8 @@ MAX_ROWS = 25_000_000
 """Packed entries of all constraints together: one block of size 7000."""
 _LARGEST = 1e150
 _MOST_DENSE = 30_000
+_MOST_SHARED_ROWS = 1000
+"""On a smaller cone the index tables are a good part of a solve's time, and cheap to keep."""
 
 
 class LmiError(ValueError):
@@ -82,7 +84,10 @@ class Problem:
             if not np.abs(values).max(initial=0) <= _LARGEST:
                 raise LmiError(f"{name} holds NaN, an infinity or a number beyond {_LARGEST:g}")
         sizes = None if self.sizes is None else compact(self.sizes)
-        return replace(self, c=c, A=A, b=b, sizes=sizes)
+        cone = self.cone
+        if cone.rows <= _MOST_SHARED_ROWS:
+            cone = shared_cone(int(cone.zero), int(cone.nonnegative), tuple(map(int, cone.psd)))
+        return replace(self, c=c, A=A, b=b, cone=cone, sizes=sizes)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,8 +1,8 @@
 """Our own check of a ray: the only source of infeasible and unbounded.
 
-A ray is a vector v in a cone with Gᵀv = 0 and a positive gain g·v. It passes if each equation holds
-to the rounding of its own terms, which no choice of units can hide, and if rounding cannot have
-made it: see `_if_clear`.
+A ray is a vector v in the dual of a cone, with Gᵀv = 0 and a positive gain g·v. It passes if each
+equation holds to the rounding of its own terms, which no choice of units can hide, and if rounding
+cannot have made it: see `_if_clear`.
 """
 
 from collections.abc import Iterator
@@ -102,7 +102,7 @@ def ray_near(
     if not guess.any():
         return None
     guess = guess / np.abs(guess).max()
-    inside = cone.clipped(guess)
+    inside = cone.dual.nearest(guess)
     missed = np.abs(inside @ G).max(initial=0) + np.abs(inside - guess).max()
     if not (missed < _ROUGHEST and gain @ inside > 0):
         return None

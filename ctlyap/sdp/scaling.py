@@ -73,7 +73,7 @@ def without_units(A: Operator, cone: Cone, b: Floats | None = None) -> Equilibra
         constants = np.flatnonzero(b)
         places, values = np.r_[places, constants], np.r_[values, b[constants]]
         variables = np.r_[variables, np.full(len(constants), count)]
-    logs, size = np.log2(np.abs(values)), cone.zero + cone.degree
+    logs, size = np.log2(np.abs(values)), int(cone.orders.sum())
     if not (len(logs) and _FAR_APART < np.ptp(logs) < np.inf):
         return equilibrate(A, cone)
     first, second = cone.entries

@@ -5,9 +5,10 @@ These steps work in floats. That is safe, since the answer is checked on the ori
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ctlyap.sdp.cone import Cone, Floats, Indices
 from ctlyap.sdp.problem import Claim, Operator, Problem, Status, compact, dense, usable
@@ -60,7 +61,7 @@ def _keeping_rows(problem: Problem, rows: Indices, cone: Cone) -> Simplified:
     return Simplified(rest, lambda claim: replace(claim, z=_spread(claim.z, rows, len(problem.b))))
 
 
-def _keeping(problem: Problem, kept: Any) -> Simplified:
+def _keeping(problem: Problem, kept: NDArray[np.bool_]) -> Simplified:
     cone = problem.cone
     return _keeping_rows(problem, np.flatnonzero(kept[cone.owners]), cone.restricted(kept))
 
@@ -68,14 +69,14 @@ def _keeping(problem: Problem, kept: Any) -> Simplified:
 def _constants(problem: Problem) -> Simplified | Claim | None:
     """Constraints without a variable either hold or prove infeasibility."""
     cone = problem.cone
-    count = cone.linear.stop + len(cone.psd)
+    count = len(cone.orders)
     kept = np.bincount(cone.owners, abs(problem.A) @ np.ones(len(problem.c)), count) > 0
     if kept.all():
         return None
     constants = np.where(kept[cone.owners], 0.0, problem.b)
     sizes = np.bincount(cone.owners, np.abs(constants))[cone.owners]
     constants /= np.where(sizes > 0, sizes, 1)
-    ray = cone.clipped(-constants)
+    ray = cone.dual.nearest(-constants)
     if np.abs(ray).max(initial=0) > _CONSISTENT:
         return Claim("infeasible", z=ray, detail="a constant constraint fails")
     return _keeping(problem, kept)
@@ -99,7 +100,9 @@ def _opposites(problem: Problem) -> Simplified | None:
         return None
     first, second = np.array(list(pairs.values())), np.array(list(pairs))
     others = np.setdiff1d(np.arange(cone.zero, cone.rows), [first, second])
-    merged = Cone(cone.zero + len(pairs), cone.nonnegative - 2 * len(pairs), cone.psd)
+    merged = replace(
+        cone, zero=cone.zero + len(pairs), nonnegative=cone.nonnegative - 2 * len(pairs)
+    )
     rest, spread = _keeping_rows(problem, np.r_[: cone.zero, first, others], merged)
 
     def restore(claim: Claim) -> Claim:
@@ -112,7 +115,10 @@ def _opposites(problem: Problem) -> Simplified | None:
 
 
 def _dualised(problem: Problem) -> Simplified | None:
-    """The dual, if it is much smaller: when most variables are just the entries of a block."""
+    """The dual, if it is much smaller: when most variables are just the entries of a block.
+
+    The inequalities keep their cone, so each of their kinds must be its own dual.
+    """
     cone, count = problem.cone, len(problem.c)
     if count < 60 or cone.rows > 1.5 * count:
         return None
@@ -140,7 +146,7 @@ def _dualised(problem: Problem) -> Simplified | None:
         problem.b[rest] - problem.b[own] @ coupling,
         compact(sparse.vstack([-A[rest][:, free].T, parts[cone.zero :]])),
         np.r_[problem.c[free], constants[cone.zero :]],
-        Cone(len(free), cone.nonnegative, cone.psd),
+        replace(cone, zero=len(free)),
     )
     swapped: dict[Status, Status] = {"infeasible": "unbounded", "unbounded": "infeasible"}
 

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ctlyap.sdp.cone import Floats, triangle
+from ctlyap.sdp.kinds import Semidefinite
 from ctlyap.sdp.problem import Problem, dense, is_dense
 from ctlyap_backends.native.schur import schur_term
 
@@ -20,7 +21,7 @@ class Structure:
         cone, A = problem.cone, problem.A
         self.cone, self.linear = cone, cone.nonnegative
         self.E, self.flat = dense(A[: cone.zero]), A[cone.linear]
-        groups = [places for places, _ in cone.groups]
+        groups = [places for kind, places in cone.stacks if isinstance(kind, Semidefinite)]
         self.shapes = [places.shape for places in groups]
         ends = np.cumsum([self.linear, *(places.size for places in groups)]).tolist()
         self.spans = list(map(slice, ends[:-1], ends[1:], strict=True))

@@ -155,8 +155,7 @@ def entries_of(problem: Problem) -> Entries:
         [sparse.csc_array(problem.b[:, None]), sparse.csc_array(problem.A)], format="csc"
     ).tocoo()
     constraint = cone.owners[found.row]
-    starts = np.cumsum([0] + [1] * cone.linear.stop + list(cone.psd))[constraint]
-    i, j = (index[found.row] - starts for index in cone.entries)
+    i, j = (index[found.row] for index in cone.local_entries)
     weights = cone.weights[found.row]
     values = found.data / weights
     # Dividing by √2 may miss the number that was multiplied by it, and print 17 digits for 0.1.

@@ -68,7 +68,7 @@ def _problem(data: dict[str, Any]) -> Problem:
     rows = np.array(data["entries"], dtype=float).reshape(len(data["entries"]), 5)
     table = entries.Table(range(1, len(rows) + 1), rows)
     table.require(np.isfinite(table.values), "the value is not a finite number")
-    sizes = np.r_[np.ones(cone.linear.stop, np.intp), cone.psd].astype(np.intp)
+    sizes = cone.orders
     variable = table.indices(0, "variable", -1, len(c) + 1)
     constraint = table.indices(1, "constraint", 0, len(sizes))
     places, weights = entries.packed(
