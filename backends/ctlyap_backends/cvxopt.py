@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ctlyap.engines.protocol import Engine
-from ctlyap.sdp.problem import Claim, Problem, Status
+from ctlyap.sdp.problem import Claim, Problem, Sparse, Status
 from ctlyap_backends.settings import (
     FLAG,
     NONNEGATIVE,
@@ -47,7 +47,7 @@ def check_kkt_solver(engine: Engine, kktsolver: str, problem: Problem) -> None:
         raise bad_option(engine, kktsolver, "is only for problems without semidefinite blocks")
 
 
-def spmatrix(matrix: Any) -> Any:
+def spmatrix(matrix: Sparse) -> Any:
     """A scipy sparse array as CVXOPT's."""
     import cvxopt
 

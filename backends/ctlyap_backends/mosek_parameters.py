@@ -28,7 +28,7 @@ def put_options(task: Any, engine: Engine) -> None:
             raise bad_option(engine, key, "must be an interior-point method, to solve an SDP")
 
 
-def _name(key: Any) -> str:
+def _name(key: object) -> str:
     """MSK_IPAR_NUM_THREADS, for that name or for mosek.iparam.num_threads."""
     if isinstance(key, str):
         return key
@@ -38,7 +38,7 @@ def _name(key: Any) -> str:
     return _PREFIXES[family] + member.upper()
 
 
-def _text(name: str, value: Any) -> str:
+def _text(name: str, value: object) -> str:
     """The value as MOSEK reads it. MOSEK checks the rest, but would let these faults pass."""
     if name.startswith("MSK_IPAR_"):
         # An enum or a bool is an integer, but does not print as one.

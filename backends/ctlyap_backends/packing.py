@@ -1,12 +1,13 @@
 """Our packing, converted to the two others that engines use."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 
 from ctlyap.sdp.cone import Cone, Floats, Indices, square
-from ctlyap.sdp.problem import Problem
+from ctlyap.sdp.problem import Problem, Sparse
 
 
 def by_columns(cone: Cone) -> Indices:
@@ -16,7 +17,7 @@ def by_columns(cone: Cone) -> Indices:
     return np.concatenate([np.arange(cone.linear.stop), *parts])
 
 
-def reordered(values: Any, order: Indices) -> Floats:
+def reordered(values: ArrayLike, order: Indices) -> Floats:
     """A vector in an engine's order, back in ours."""
     result = np.empty(len(order))
     result[order] = values
@@ -26,13 +27,13 @@ def reordered(values: Any, order: Indices) -> Floats:
 class Unpacked(NamedTuple):
     """The constraints as e + Ex = 0 and h + Gx in the cone, with all n² entries of each block."""
 
-    E: Any
+    E: Sparse
     e: Floats
-    G: Any
+    G: Sparse
     h: Floats
-    expand: Any
+    expand: Sparse
 
-    def dual(self, equalities: Any, cones: Any) -> Floats:
+    def dual(self, equalities: ArrayLike, cones: ArrayLike) -> Floats:
         """The multipliers of the two parts, in our packing."""
         return np.concatenate([np.ravel(equalities), np.ravel(cones) @ self.expand])
 

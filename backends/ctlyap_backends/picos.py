@@ -1,10 +1,8 @@
 """PICOS, a modelling layer, with CVXOPT underneath."""
 
-from typing import Any
-
 import numpy as np
 
-from ctlyap.engines.protocol import Engine, EngineError
+from ctlyap.engines.protocol import Engine, EngineError, Option
 from ctlyap.engines.registry import availability
 from ctlyap.sdp.problem import Claim, Problem, Status
 from ctlyap_backends import cvxopt
@@ -58,7 +56,7 @@ class Picos(Engine):
     modules = ("picos", "ctlyap_backends.packing")
     finest = 1e-9
 
-    def _own_options(self) -> dict[str, Any]:
+    def _own_options(self) -> dict[str, Option]:
         rules = dict(_SHARED)
         for specific in _BY_SOLVER.values():
             rules |= specific

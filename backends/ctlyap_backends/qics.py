@@ -1,11 +1,9 @@
 """QICS, an interior-point method in Python and numba."""
 
-from typing import Any
-
 import numpy as np
 
 from ctlyap.engines.protocol import Engine
-from ctlyap.sdp.problem import Claim, Problem, Status
+from ctlyap.sdp.problem import Claim, Problem, Sparse, Status
 from ctlyap_backends.settings import (
     FLAG,
     POSITIVE,
@@ -45,7 +43,7 @@ class Qics(Engine):
     def check_options(self) -> None:
         own_options(self, _RULES)
 
-    def _avoids_inverse_hessians(self, G: Any) -> bool:
+    def _avoids_inverse_hessians(self, G: Sparse) -> bool:
         """Whether `use_invhess` is off, which needs our primal form, with G of full column rank."""
         if own_options(self, _RULES).get("use_invhess") is not False:
             return False

@@ -1,11 +1,10 @@
 """SCS, a first-order method. It needs little memory, and reaches few digits."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
-from ctlyap.engines.protocol import Engine
+from ctlyap.engines.protocol import Engine, Option
 from ctlyap.sdp.problem import Claim, Problem, Status
 from ctlyap_backends.settings import (
     ANYTHING,
@@ -54,7 +53,7 @@ class Scs(Engine):
     modules = ("scs", "ctlyap_backends.packing")
     finest = 1e-9
 
-    def _own_options(self) -> dict[str, Any]:
+    def _own_options(self) -> dict[str, Option]:
         return own_options(self, dict.fromkeys(self.options, ANYTHING) | _RULES)
 
     def check_options(self) -> None:

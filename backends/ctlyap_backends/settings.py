@@ -6,11 +6,11 @@ import os
 from collections.abc import Callable, Mapping
 from numbers import Integral, Real
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from ctlyap.engines.protocol import Engine, EngineError
+from ctlyap.engines.protocol import Engine, EngineError, Option
 
 
 class Rule(NamedTuple):
@@ -18,16 +18,16 @@ class Rule(NamedTuple):
 
     wanted: str
     """In words, for an error message."""
-    accepts: Callable[[Any], bool]
-    convert: Callable[[Any], Any] = lambda value: value
+    accepts: Callable[[Option], bool]
+    convert: Callable[[Option], Option] = lambda value: value
     """To the type that the engine expects, for some discard any other."""
 
 
-def _is_number(value: Any) -> bool:
+def _is_number(value: object) -> bool:
     return isinstance(value, Real) and not isinstance(value, bool)
 
 
-def number(wanted: str, in_range: Callable[[Any], bool]) -> Rule:
+def number(wanted: str, in_range: Callable[[float], bool]) -> Rule:
     """A real number. NaN lies in no range."""
     return Rule(wanted, lambda value: _is_number(value) and in_range(value), float)
 
@@ -35,7 +35,7 @@ def number(wanted: str, in_range: Callable[[Any], bool]) -> Rule:
 def whole(least: int, most: int = 2**31 - 1) -> Rule:
     """An integer, by default one that fits an int of C."""
 
-    def accepts(value: Any) -> bool:
+    def accepts(value: object) -> bool:
         return _is_number(value) and isinstance(value, Integral) and least <= int(value) <= most
 
     return Rule(f"an integer from {least} to {most}", accepts, int)
@@ -57,7 +57,7 @@ def optional(rule: Rule) -> Rule:
     )
 
 
-def _is_writable(value: Any) -> bool:
+def _is_writable(value: object) -> bool:
     if not isinstance(value, str | os.PathLike) or os.path.isdir(value):
         return False
     return os.access(value if os.path.exists(value) else Path(value).parent, os.W_OK)
@@ -74,12 +74,12 @@ SECONDS = number("a number of seconds above 0", lambda value: value > 0)
 OUTPUT_FILE = Rule("a file that can be written", _is_writable, os.fspath)
 
 
-def bad_option(engine: Engine, name: Any, fault: object) -> EngineError:
+def bad_option(engine: Engine, name: str, fault: object) -> EngineError:
     """The error for one of the engine's own options."""
     return EngineError(f"{engine.name}'s option {name}={engine.options[name]!r} {fault}")
 
 
-def own_options(engine: Engine, rules: Mapping[str, Rule]) -> dict[str, Any]:
+def own_options(engine: Engine, rules: Mapping[str, Rule]) -> dict[str, Option]:
     """The engine's own options, each checked by its rule and converted."""
     checked = {}
     for name, value in engine.options.items():
@@ -93,7 +93,7 @@ def own_options(engine: Engine, rules: Mapping[str, Rule]) -> dict[str, Any]:
     return checked
 
 
-def require_order(engine: Engine, values: Mapping[str, Any], low: str, high: str) -> None:
+def require_order(engine: Engine, values: Mapping[str, Option], low: str, high: str) -> None:
     """Refuse two options that are the wrong way round. `values` includes the defaults."""
     if values[low] > values[high]:
         raise EngineError(
@@ -101,7 +101,9 @@ def require_order(engine: Engine, values: Mapping[str, Any], low: str, high: str
         )
 
 
-def settings(engine: Engine, ours: Mapping[str, Any], rules: Mapping[str, Rule]) -> dict[str, Any]:
+def settings(
+    engine: Engine, ours: Mapping[str, Option], rules: Mapping[str, Rule]
+) -> dict[str, Option]:
     """`ours` without those left at None, overridden by the engine's own options."""
     given = {name: value for name, value in ours.items() if value is not None}
     return given | own_options(engine, rules)

@@ -6,6 +6,10 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import ctlyap
+from ctlyap.engines.protocol import Option
+
+type Subject = ctlyap.Problem | Mapping[str, Option]
+"""A problem to solve, or the arguments of `best_rate`."""
 
 
 class Level(NamedTuple):
@@ -36,7 +40,7 @@ class Case:
     name: str
     truth: Truth = field(default_factory=Truth)
     make: Callable[[], ctlyap.Problem] | None = None
-    question: Mapping[str, Any] | None = None
+    question: Mapping[str, Option] | None = None
     family: str = ""
     """Cases of one family differ in `size`, and make one scaling curve."""
     size: float | None = None
@@ -44,7 +48,7 @@ class Case:
     """It changes when the data does."""
 
 
-def answer(subject: Any, truth: Truth, engine: str, level: Level) -> dict[str, Any]:
+def answer(subject: Subject, truth: Truth, engine: str, level: Level) -> dict[str, Any]:
     """Solve a problem or a question, and grade the result."""
     if isinstance(subject, ctlyap.Problem):
         return _solve(subject, truth, engine, level)

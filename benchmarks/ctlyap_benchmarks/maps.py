@@ -6,7 +6,6 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 import psutil
@@ -17,13 +16,15 @@ from ctlyap_benchmarks.peer import autolyap_heavy_ball
 _SAMPLE = 150
 
 
-def _timed(function: Callable[..., Any], *arguments: Any, **options: Any) -> tuple[float, Any]:
+def _timed[**Arguments, Result](
+    function: Callable[Arguments, Result], *arguments: Arguments.args, **options: Arguments.kwargs
+) -> tuple[float, Result]:
     start = time.perf_counter()
     result = function(*arguments, **options)
     return time.perf_counter() - start, result
 
 
-def _map(L: float = 1.0, jobs: int | None = None) -> tuple[float, Any]:
+def _map(L: float = 1.0, jobs: int | None = None) -> tuple[float, ctlyap.Sweep]:
     vary = {"alpha": "0:4/L:100", "beta": "0:1:100"}
     return _timed(ctlyap.sweep, "heavy-ball", vary, mu=L / 10, L=L, jobs=jobs)
 

@@ -11,7 +11,7 @@ import psutil
 
 from ctlyap import LmiError, get_engine
 from ctlyap.engines.worker import Worker, WorkerDied
-from ctlyap_benchmarks.cases import LEVELS, Case, Level, Truth, answer
+from ctlyap_benchmarks.cases import LEVELS, Case, Level, Subject, Truth, answer
 
 _START_UP = 5.0
 """Seconds for an interpreter and its imports, on top of the time limit."""
@@ -82,7 +82,7 @@ def _spread(times: list[float]) -> list[float]:
 
 
 def _repeat(
-    subject: Any, truth: Truth, engine: str, level: Level
+    subject: Subject, truth: Truth, engine: str, level: Level
 ) -> tuple[list[float], dict[str, Any]]:
     """Warm times: the later half of as many calls as fit in a moment."""
     if engine == "auto":
@@ -121,7 +121,7 @@ class _Watch:
 def measure(task: Task) -> Row:
     """The row of one task."""
     try:
-        subject = task.case.make() if task.case.make else task.case.question
+        subject = task.case.make() if task.case.make else task.case.question or {}
     except (LmiError, OSError) as error:
         return blank(task, "error", str(error))
     row = _in_a_process(task, subject, warm=True)
@@ -134,7 +134,7 @@ def measure(task: Task) -> Row:
     return row
 
 
-def _in_a_process(task: Task, subject: Any, warm: bool) -> Row:
+def _in_a_process(task: Task, subject: Subject, warm: bool) -> Row:
     limits, start, worker = task.limits, time.perf_counter(), Worker()
     watch = _Watch(worker, limits.gigabytes * 1e9)
     arguments = (subject, task.case.truth, task.engine, LEVELS[limits.level])

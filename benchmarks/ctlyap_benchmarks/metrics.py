@@ -82,16 +82,12 @@ def advice(run: Run) -> str:
     best, count, auto = ranked[name], len(table_of(run)[name]), ranked.get("auto")
 
     def record(score: Score) -> str:
-        solved = (
-            f"{score.solved} of {count} problems"
-            if count > 1
-            else "it"
-            if score.solved
-            else "nothing"
-        )
-        return f"solved {solved}" + f" in {score.warm / best.warm:.3g} times {name}'s time" * (
-            score is not best
-        )
+        solved = f"{score.solved} of {count} problems"
+        if count <= 1:
+            solved = "it" if score.solved else "nothing"
+        if score is best:
+            return f"solved {solved}"
+        return f"solved {solved} in {score.warm / best.warm:.3g} times {name}'s time"
 
     others = [score for score in ranked.values() if score.engine not in (name, "auto")]
     sentences = [f"Use {name}, which {record(best)}"]

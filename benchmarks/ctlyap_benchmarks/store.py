@@ -20,7 +20,7 @@ from ctlyap_benchmarks.measure import Limits, Row
 FORMAT, VERSION = "ctlyap-bench", 1
 NAME = "results.jsonl"
 
-_types: Callable[[type], dict[str, Any]] = cache(get_type_hints)
+_types: Callable[[type], dict[str, type]] = cache(get_type_hints)
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ def header_of(suite: str, seed: int, limits: Limits) -> dict[str, Any]:
     }
 
 
-def _fits(value: Any, kind: Any) -> bool:
+def _fits(value: object, kind: type) -> bool:
     """Whether JSON data is of this type."""
     if get_origin(kind) is list:
         return isinstance(value, list) and all(_fits(v, get_args(kind)[0]) for v in value)

@@ -16,9 +16,10 @@ def seconds(value: float) -> str:
 def _spread(times: list[float]) -> str:
     if not times:
         return "-"
-    return seconds(times[1]) + f" ±{50 * (times[2] - times[0]) / times[1]:.0f}%" * (
-        times[2] > times[0]
-    )
+    least, median, greatest = times[:3]
+    if not greatest > least:
+        return seconds(median)
+    return f"{seconds(median)} ±{50 * (greatest - least) / median:.0f}%"
 
 
 def _number(value: float | None, form: str) -> str:

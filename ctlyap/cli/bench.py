@@ -16,7 +16,7 @@ from ctlyap_benchmarks.store import Run, load_run
 __all__ = ["Case", "bench", "compare"]
 
 
-def _finish(run: Run, parts: list[str], more: dict[str, Any], as_json: bool) -> NoReturn:
+def _finish(run: Run, parts: list[str], more: dict[str, object], as_json: bool) -> NoReturn:
     best, advice = metrics.recommended(run), metrics.advice(run)
     data = {
         "status": "done" if best else "unknown",
@@ -93,10 +93,8 @@ def bench(
     Example:
       ctlyap bench --suite generated --only dense-4 --engine native --engine clarabel --out bench
     """
-    old, limits = (
-        None if against is None else load_run(against),
-        Limits(level, time_limit, memory_limit),
-    )
+    old = None if against is None else load_run(against)
+    limits = Limits(level, time_limit, memory_limit)
     settings["engines"] = [
         name.strip() for names in settings["engines"] for name in names.split(",")
     ]
@@ -104,8 +102,9 @@ def bench(
         run = runner.bench(
             limits=limits, against=old, executor=executor, progress=progress, **settings
         )
-    parts, report = [options.table(tables.summary(run))], f"{settings['out']}/report.html"
-    more: dict[str, Any] = {"report": report}
+    parts = [options.table(tables.summary(run))]
+    report = f"{settings['out']}/report.html"
+    more: dict[str, object] = {"report": report}
     if old is not None:
         parts.append(options.table(tables.comparison(old, run)))
         more["against"] = [

@@ -1,7 +1,5 @@
 """Which attempt to make next on a problem, and when more cannot help."""
 
-from __future__ import annotations
-
 import math
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -48,7 +46,7 @@ class Attempts:
         self._evidence, self._simplified, self._run = evidence, simplified, run
         self.made: list[Attempt] = []
         self._least_error = math.inf
-        self._futile = 0
+        self._without_progress = 0
         """Attempts in a row that returned something, and did not help."""
         self._answering: set[str] = set()
         self._was_finest = self._can_try_margin = False
@@ -83,18 +81,19 @@ class Attempts:
         """The attempts, each chosen in the light of those before."""
         for engine in engines:
             if len(self._answering) < 2 and self._least_error > NEAR:
-                yield from self._thoroughly(engine, rest)
+                yield from self._all_settings(engine, rest)
             else:
                 is_second = len(self._answering) < 2
                 yield _Step(engine, "", self._evidence.scaled)
-                if is_second or not self._futile:
+                if is_second or not self._without_progress:
                     yield from self._rescalings(engine)
-            if len(self._answering) > 1 and self._futile >= 3:
+            if len(self._answering) > 1 and self._without_progress >= 3:
                 return
 
-    def _thoroughly(self, engine: Engine, rest: Problem) -> Iterator[_Step]:
+    def _all_settings(self, engine: Engine, rest: Problem) -> Iterator[_Step]:
         """All that is worth trying with an engine, while nothing is near a solution."""
-        evidence, first = self._evidence, engine
+        evidence = self._evidence
+        first = engine
         if engine.accuracy is None:
             first = replace(engine, accuracy=max(engine.finest, evidence.tol / 100))
         yield _Step(first, "", evidence.scaled)
@@ -123,9 +122,10 @@ class Attempts:
         for _ in range(_RESCALINGS):
             if (point := evidence.best()) is None:
                 return
-            units, self._was_finest = around(evidence.scaled, point.x, point.z), True
+            units = around(evidence.scaled, point.x, point.z)
+            self._was_finest = True
             yield _Step(engine, " (rescaled)", units)
-            if self._futile:
+            if self._without_progress:
                 break
         point = evidence.best()
         if point and (point.errors[3] > evidence.tol or point.ignores_a_constant):
@@ -156,14 +156,15 @@ class Attempts:
         evidence = self._evidence
         evidence.add(name, claim)
         found = self._answer()
-        facts = (claim.detail, claim.iterations, claim.seconds)
         verdict = found.status if found else "unknown"
-        self.made.append(Attempt(name, settings, claim.status, verdict, *facts))
+        self.made.append(Attempt.of(claim, name, settings, verdict))
         if found is None and not (claim.x is None and claim.z is None):
             point = evidence.best()
             error = math.inf if point is None else evidence.distance(point)
             self._answering.add(name)
-            self._futile = 0 if error * _PROGRESS < self._least_error else self._futile + 1
+            self._without_progress = (
+                0 if error * _PROGRESS < self._least_error else self._without_progress + 1
+            )
             self._least_error = min(self._least_error, error)
         return found
 
@@ -198,7 +199,9 @@ def by_margin(interior: Interior, engine: Engine, run: Run) -> tuple[Decision, C
     detail = f"the margin says {decision.verdict}"
     if decision.verdict == "unknown" and claims:
         detail += f": {claims[-1].detail}"
-    return decision, Claim("unknown", decision.x, None, iterations, detail, seconds)
+    return decision, Claim(
+        "unknown", x=decision.x, iterations=iterations, detail=detail, seconds=seconds
+    )
 
 
 def _unscaled(claim: Claim, units: Scaled) -> Claim:

@@ -30,8 +30,8 @@ class Evidence:
         """Each with its engine, and what that said."""
         self.ray: Solution | None = None
         """One that has passed. For `unbounded`, a feasible point is still to be found."""
-        self._silence = ("", "no engine is usable")
-        """The first engine, and why it gave nothing to show, in case no other does."""
+        self._first_failure: Solution | None = None
+        """Why the first engine gave nothing to show, in case no other does."""
 
     def add(self, engine: str, claim: Claim) -> None:
         """Check a claim's vectors, which are in the original units, as a point and as rays."""
@@ -46,13 +46,13 @@ class Evidence:
                 self.points[point] = engine, claim.detail
             if point is None or not self._is_near(point):
                 self.ray = self.ray or self._ray(engine, x, z)
-        if not self._silence[0]:
-            self._silence = engine, claim.detail or "no point was returned"
+        if self._first_failure is None:
+            reason = claim.detail or "no point was returned"
             if claim.status in ("infeasible", "unbounded"):
-                failed = f"the engine's ray for {claim.status} fails the check ({claim.detail})"
-                self._silence = engine, failed
+                reason = f"the engine's ray for {claim.status} fails the check ({claim.detail})"
             elif point is not None:
-                self._silence = engine, f"no point is nearly feasible ({claim.detail})"
+                reason = f"no point is nearly feasible ({claim.detail})"
+            self._first_failure = Solution("unknown", engine=engine, reason=reason)
 
     def _is_near(self, point: Point) -> bool:
         """Whether the point is so near a solution that its vectors are no rays."""
@@ -113,14 +113,14 @@ class Evidence:
 
     def fault(self, point: Point) -> Fault:
         """The worst of a point's errors. For `optimal` it must be within the tolerance."""
-        return max(self._residuals(point), self._doubt(point))
+        return max(self._residuals(point), self._relative_uncertainty(point))
 
     def distance(self, point: Point) -> float:
         """How far a point is from a solution. DIMACS errors depend on units, and count little."""
-        in_any_units = max(point.equilibrated_fault.size, self._doubt(point).size)
+        in_any_units = max(point.equilibrated_fault.size, self._relative_uncertainty(point).size)
         return max(in_any_units, min(self._residuals(point).size, 100 * self.tol))
 
-    def _doubt(self, point: Point) -> Fault:
+    def _relative_uncertainty(self, point: Point) -> Fault:
         share = uncertainty = self.uncertainty(point)
         if uncertainty:
             share = uncertainty / abs(point.objective) if point.objective else math.inf
@@ -161,7 +161,7 @@ class Evidence:
         """What there is to show when nothing has passed."""
         points = list(filter(self.is_nearly_feasible, self.points))
         if not points:
-            return Solution("unknown", engine=self._silence[0], reason=self._silence[1])
+            return self._first_failure or Solution("unknown", reason="no engine is usable")
         point = min(points, key=self.distance)
         size, name = self.fault(point)
         reason = f"{name} is {size:.1e}, above {self.tol:g}"
@@ -177,10 +177,10 @@ class Evidence:
     def _solution(self, point: Point) -> Solution:
         return Solution(
             "unknown",
-            point.objective,
-            point.x,
-            point.z,
-            point.errors,
+            objective=point.objective,
+            x=point.x,
+            z=point.z,
+            errors=point.errors,
             engine=self.points[point][0],
             uncertainty=self.uncertainty(point),
         )

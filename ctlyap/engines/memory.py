@@ -1,6 +1,7 @@
 """How much memory a solve may take."""
 
 import contextlib
+import math
 from pathlib import Path
 
 _ALWAYS_THERE = 5e7
@@ -9,7 +10,9 @@ _SHARE = 0.8
 
 def shortage(needed: float, limit: float | None) -> str:
     """Why `needed` bytes are too many for `limit` or for this machine; empty if they are not."""
-    room = min(limit or needed, needed if needed < _ALWAYS_THERE else _SHARE * _available())
+    room = limit or math.inf
+    if needed >= _ALWAYS_THERE:
+        room = min(room, _SHARE * _available())
     return f"it needs about {needed / 1e9:.2g} GB, of {room / 1e9:.2g} GB" if needed > room else ""
 
 
@@ -21,7 +24,8 @@ def _available() -> float:
     if hasattr(psutil, "RLIMIT_AS"):
         process = psutil.Process()
         cap = process.rlimit(psutil.RLIMIT_AS)[0]
-        rooms += [cap - process.memory_info().vms] if cap > 0 else []
+        if cap > 0:
+            rooms.append(cap - process.memory_info().vms)
         with contextlib.suppress(OSError, ValueError):
             cap = int(Path("/sys/fs/cgroup/memory.max").read_text())
             rooms.append(cap - process.memory_info().rss)

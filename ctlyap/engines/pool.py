@@ -7,7 +7,6 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent import futures
-from typing import Any
 
 from ctlyap.engines.protocol import EngineError
 from ctlyap.engines.worker import borrowed
@@ -63,16 +62,22 @@ def on_cores[Task, Result](
     Another process takes tasks only after it has run `warm`, so a short job never waits for one.
     """
     finished: queue.SimpleQueue[tuple[Task, Result | Exception]] = queue.SimpleQueue()
-    change, state = threading.Condition(), {"taken": 0, "open": 1}
+    change = threading.Condition()
+    is_open = True
+    unanswered = 0  # Tasks that were taken, and whose result the caller has yet to see.
 
     def take(wait: bool) -> list[Task]:
+        """The next task, if there is one."""
+        nonlocal unanswered
         with change:
-            change.wait_for(lambda: tasks or not (wait and state["open"]))
-            found = [tasks.popleft()] if tasks and state["open"] else []
-            state["taken"] += len(found)
-            return found
+            if wait:
+                change.wait_for(lambda: tasks or not is_open)
+            if not (tasks and is_open):
+                return []
+            unanswered += 1
+            return [tasks.popleft()]
 
-    def lane() -> None:
+    def feed_a_worker() -> None:
         with borrowed() as worker:
             alive = not isinstance(_outcome(worker.call, warm), Exception)
             while alive and (taken := take(wait=True)):
@@ -80,25 +85,25 @@ def on_cores[Task, Result](
                 alive = worker.process.poll() is None
 
     for _ in range(min(jobs, len(tasks)) - 1):
-        threading.Thread(target=lane, daemon=True).start()
+        threading.Thread(target=feed_a_worker, daemon=True).start()
     try:
         while True:
             with change:
                 change.notify_all()
-                if not (tasks or state["taken"]):
+                if not (tasks or unanswered):
                     return
             if finished.empty() and (taken := take(wait=False)):
                 finished.put((taken[0], _outcome(function, taken[0])))
             yield finished.get()
             with change:
-                state["taken"] -= 1
+                unanswered -= 1
     finally:
         with change:
-            state["open"] = 0
+            is_open = False
             change.notify_all()
 
 
-def _outcome(function: Callable[..., Any], *arguments: Any) -> Any:
+def _outcome[Result](function: Callable[..., Result], *arguments: object) -> Result | Exception:
     try:
         return function(*arguments)
     except Exception as error:

@@ -3,10 +3,10 @@
 import sys
 from functools import cache
 from importlib import metadata
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ctlyap.engines.failure import described, import_failure
-from ctlyap.engines.protocol import START_UP, Engine, EngineError, State
+from ctlyap.engines.protocol import START_UP, Engine, EngineError, Option, State
 
 
 class EngineInfo(NamedTuple):
@@ -60,7 +60,7 @@ def is_usable(name: str) -> bool:
     return name in entry_points() and availability(name)[0] == "usable"
 
 
-def get_engine(name: str, **options: Any) -> Engine:
+def get_engine(name: str, **options: Option) -> Engine:
     """The engine of that name. The options are those of `Engine`."""
     if name not in entry_points():
         raise EngineError(f"unknown engine {name!r}: use auto, {', '.join(entry_points())}")

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from ctlyap.sdp.check import NO_ERRORS, Errors
 from ctlyap.sdp.cone import Floats
-from ctlyap.sdp.problem import Status
+from ctlyap.sdp.problem import Claim, Status
 
 
 def known_digits(value: float, uncertainty: float) -> str:
@@ -36,6 +36,19 @@ class Attempt(NamedTuple):
     detail: str
     iterations: int = 0
     seconds: float = 0.0
+
+    @classmethod
+    def of(cls, claim: Claim, engine: str, settings: str, verdict: Status) -> Attempt:
+        """The record of a claim."""
+        return cls(
+            engine=engine,
+            settings=settings,
+            claimed=claim.status,
+            verdict=verdict,
+            detail=claim.detail,
+            iterations=claim.iterations,
+            seconds=claim.seconds,
+        )
 
 
 @dataclass(frozen=True, eq=False)

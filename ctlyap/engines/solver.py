@@ -4,7 +4,6 @@ import math
 import time
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,7 +12,7 @@ from ctlyap.engines import choice
 from ctlyap.engines.attempts import NOT_STARTED, Attempts
 from ctlyap.engines.evidence import Evidence
 from ctlyap.engines.memory import shortage
-from ctlyap.engines.protocol import Engine
+from ctlyap.engines.protocol import Engine, Option
 from ctlyap.engines.session import Session
 from ctlyap.engines.solution import Solution
 from ctlyap.sdp.problem import Claim, LmiError, Problem
@@ -36,7 +35,7 @@ class Solver:
         tol: float = 1e-6,
         memory_limit: float | None = None,
         retry: bool = True,
-        **options: Any,
+        **options: Option,
     ) -> None:
         if not (isinstance(tol, int | float) and 0 < tol < 1):
             raise LmiError(f"tol must lie between 0 and 1, but is {tol}")
@@ -57,8 +56,10 @@ class Solver:
         """Solve the problem, with another b or c if given."""
         problem = self.problem
         if b is not None or c is not None:
-            data: Any = {"b": problem.b if b is None else b, "c": problem.c if c is None else c}
-            problem = replace(replace(problem, **data).validated(), A=problem.A)
+            b = problem.b if b is None else np.asarray(b, dtype=float)
+            c = problem.c if c is None else np.asarray(c, dtype=float)
+            # An engine keeps its set-up for as long as A is the same object.
+            problem = replace(replace(problem, b=b, c=c).validated(), A=problem.A)
         deadline = time.perf_counter() + (self._time_limit or math.inf)
         with np.errstate(all="ignore"):
             return self._solve(problem, deadline)
@@ -106,6 +107,6 @@ class Solver:
         return self._session(problem)
 
 
-def solve(problem: Problem, engine: str | Engine = "auto", **options: Any) -> Solution:
+def solve(problem: Problem, engine: str | Engine = "auto", **options: Option) -> Solution:
     """Solve `problem` and check the answer on its own data. The options are those of `Solver`."""
     return Solver(problem, engine, **options).solve()

@@ -8,13 +8,12 @@ import math
 import time
 from dataclasses import replace
 from itertools import islice
-from typing import Any
 
 import numpy as np
 
 from ctlyap.engines.attempts import by_margin
 from ctlyap.engines.evidence import Evidence, infeasible
-from ctlyap.engines.protocol import Engine
+from ctlyap.engines.protocol import Engine, Option
 from ctlyap.engines.solution import Attempt, Solution
 from ctlyap.engines.solver import Solver
 from ctlyap.lmi.interior import UNDECIDED, Decision, Inequalities, Interior
@@ -26,7 +25,7 @@ class StrictSolver(Solver):
     """`problem` is the closure of `inequalities`, with the objective."""
 
     def __init__(
-        self, problem: Problem, inequalities: Inequalities, engine: str | Engine, **options: Any
+        self, problem: Problem, inequalities: Inequalities, engine: str | Engine, **options: Option
     ) -> None:
         super().__init__(problem, engine, **options)
         self._inequalities = inequalities
@@ -73,8 +72,10 @@ class StrictSolver(Solver):
 
     def _below(self, ceiling: float) -> Interior:
         """The inequalities, with c·x ≤ ceiling."""
-        (M, sizes, cone, strict), row = self._inequalities, np.r_[ceiling, -self.problem.c]
-        M, sizes = np.insert(M, cone.zero, row, 0), np.insert(sizes, cone.zero, np.abs(row), 0)
+        M, sizes, cone, strict = self._inequalities
+        row = np.r_[ceiling, -self.problem.c]
+        M = np.insert(M, cone.zero, row, axis=0)
+        sizes = np.insert(sizes, cone.zero, np.abs(row), axis=0)
         wider = replace(cone, nonnegative=cone.nonnegative + 1)
         return Interior(Inequalities(M, sizes, wider, np.insert(strict, cone.zero, False)))
 
@@ -86,8 +87,7 @@ class StrictSolver(Solver):
                 break
             timed = replace(engine, time_limit=left) if math.isfinite(left) else engine
             decision, claim = by_margin(interior, timed, self._claim)
-            facts = (claim.detail, claim.iterations, claim.seconds)
-            self._made.append(Attempt(engine.name, " (margin)", "unknown", "unknown", *facts))
+            self._made.append(Attempt.of(claim, engine.name, " (margin)", verdict="unknown"))
             if decision.verdict != "unknown":
                 break
         return decision

@@ -14,7 +14,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 _START = "import sys; sys.path[:] = sys.argv[1:]; from ctlyap.engines.worker import serve; serve()"
 
@@ -41,12 +41,12 @@ class Worker:
         self.holds: object = None
         """Whatever the last caller noted about the state that it left in the process."""
 
-    def call[Result](
+    def call[Result, Message](
         self,
         function: Callable[..., Result],
-        *arguments: Any,
+        *arguments: object,
         limit: float | None = None,
-        hear: Callable[[Any], object] = lambda message: None,
+        hear: Callable[[Message], object] = lambda message: None,
     ) -> Result:
         """function(*arguments), or what it raised. After `limit` seconds the process is killed.
 

@@ -2,15 +2,19 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, NoReturn
+from types import EllipsisType
+from typing import Literal, NoReturn
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
-from ctlyap.sdp.problem import LmiError, dense
+from ctlyap.sdp.cone import Floats, Indices
+from ctlyap.sdp.problem import LmiError, MatrixLike, Sparse, by_rows, dense
 
 type Operand = Affine | ArrayLike
+type Axis = int | slice | list[int] | NDArray[np.integer | np.bool_] | EllipsisType | None
+type Index = Axis | tuple[Axis, ...]
 type Key = tuple[object, int]
 """A variable, or None for the constant term; and a power of the parameter."""
 
@@ -22,11 +26,11 @@ class Term:
     A coefficient's rounding error is a share of that size, however much of the sum cancelled.
     """
 
-    value: Any
-    size: Any
+    value: Sparse
+    size: Sparse
 
     @classmethod
-    def of(cls, value: Any) -> Term:
+    def of(cls, value: Sparse) -> Term:
         """Coefficients that are no sums."""
         return cls(value, abs(value))
 
@@ -36,7 +40,7 @@ class Term:
     def __mul__(self, factor: float) -> Term:
         return Term(self.value * factor, self.size * abs(factor))
 
-    def __getitem__(self, rows: Any) -> Term:
+    def __getitem__(self, rows: Indices) -> Term:
         return Term(self.value[rows], self.size[rows])
 
     def mapped(self, change: Term) -> Term:
@@ -68,33 +72,33 @@ class Affine:
     __array_ufunc__ = None
     __array_priority__ = 100
 
-    def _mapped(self, shape: tuple[int, int], change: Any) -> Affine:
-        rows = Term.of(sparse.csr_array(change))
+    def _mapped(self, shape: tuple[int, int], change: MatrixLike) -> Affine:
+        rows = Term.of(by_rows(change))
         return Affine(shape, {key: term.mapped(rows) for key, term in self.terms.items()})
 
     def _scaled(self, factor: float) -> Affine:
         return Affine(self.shape, {key: term * factor for key, term in self.terms.items()})
 
-    def _picked(self, pick: Callable[[Any], Any]) -> Affine:
+    def _picked(self, pick: Callable[[Indices], ArrayLike]) -> Affine:
         places = _matrix(pick(np.arange(self.shape[0] * self.shape[1]).reshape(self.shape)))
         terms = {key: term[places.ravel()] for key, term in self.terms.items()}
         return Affine((places.shape[0], places.shape[1]), terms)
 
-    def _spread(self, shape: tuple[int, int]) -> Affine:
-        if self.shape in (shape, (1, 1)):
-            return (
-                self if self.shape == shape else self._picked(lambda a: np.broadcast_to(a, shape))
-            )
+    def _broadcast(self, shape: tuple[int, int]) -> Affine:
+        if self.shape == shape:
+            return self
+        if self.shape == (1, 1):
+            return self._picked(lambda places: np.broadcast_to(places, shape))
         raise LmiError(f"the shapes {self.shape} and {shape} do not match")
 
-    def _constants(self) -> dict[int, Any] | None:
+    def _constants(self) -> dict[int, Floats] | None:
         """The matrix of each power of the parameter, if there is no variable."""
         if any(variable is not None for variable, _ in self.terms):
             return None
         return {p: dense(term.value).reshape(self.shape) for (_, p), term in self.terms.items()}
 
     def _times(
-        self, factor: Affine, shape: tuple[int, int], change: Callable[[Any], Any]
+        self, factor: Affine, shape: tuple[int, int], change: Callable[[Floats], MatrixLike]
     ) -> Affine:
         constants = factor._constants()
         if constants is None:
@@ -161,7 +165,7 @@ class Affine:
     def __rmatmul__(self, other: ArrayLike) -> Affine:
         return (affine(other).T if np.ndim(other) == 1 else affine(other)) @ self
 
-    def __getitem__(self, index: Any) -> Affine:
+    def __getitem__(self, index: Index) -> Affine:
         return self._picked(lambda places: places[index])
 
     @property
@@ -221,21 +225,21 @@ class Affine:
     __rrshift__ = __lshift__
 
 
-def _matrix(value: Any) -> Any:
+def _matrix(value: object) -> np.ndarray:
     array = np.asarray(value)
     return array.reshape(-1, 1) if array.ndim < 2 else array
 
 
 def _matched(left: Affine, right: Affine) -> tuple[Affine, Affine]:
     shape = right.shape if left.shape == (1, 1) else left.shape
-    return left._spread(shape), right._spread(shape)
+    return left._broadcast(shape), right._broadcast(shape)
 
 
 def affine(value: object) -> Affine:
     """An expression as it is, or a constant as an expression."""
     if isinstance(value, Affine):
         return value
-    array = _matrix(dense(value) if sparse.issparse(value) else value)
+    array = _matrix(dense(value) if isinstance(value, sparse.sparray | sparse.spmatrix) else value)
     if array.ndim != 2 or array.dtype.kind not in "biuf" or not np.isfinite(array).all():
         raise LmiError("a constant must be a finite real number, vector or matrix")
     column = sparse.csr_array(array.reshape(-1, 1), dtype=float)

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from ctlyap.engines.choice import engine_for_search
-from ctlyap.engines.protocol import Engine
+from ctlyap.engines.protocol import Engine, Option
 from ctlyap.engines.session import Session, limited_threads
 from ctlyap.frontends.lmi import Compiled, Lmi
 from ctlyap.lmi.bisection import Search, search
@@ -31,12 +31,12 @@ class Bisection:
     converged: bool
     engine: str
     solves: int
-    values: Mapping[str, Any] = field(repr=False)
+    values: Mapping[str, Floats] = field(repr=False)
     trace: tuple[Probe, ...] = field(repr=False)
     reason: str = ""
     """Why the search found no end, or did not close in on it."""
 
-    def __getitem__(self, name: str) -> Any:
+    def __getitem__(self, name: str) -> Floats:
         return self.values[name]
 
     def to_json(self) -> dict[str, Any]:
@@ -57,7 +57,7 @@ def bisect(
     tol: float = 1e-7,
     atol: float = 1e-12,
     engine: str | Engine = "auto",
-    **options: Any,
+    **options: Option,
 ) -> Bisection:
     """The largest or smallest parameter from `low` to `high` at which the constraints can hold.
 
@@ -139,12 +139,15 @@ class _Members:
     """Decides the members of a family, and keeps the point of each feasible one."""
 
     def __init__(
-        self, family: Lmi | Callable[[float], Lmi], engine: str | Engine, options: Mapping[str, Any]
+        self,
+        family: Lmi | Callable[[float], Lmi],
+        engine: str | Engine,
+        options: Mapping[str, Option],
     ) -> None:
         self._family, self._engine, self._options = family, engine, options
         self.shared = family.compiled() if isinstance(family, Lmi) else None
         self.session: Session | None = None
-        self.points: dict[float, dict[str, Any]] = {}
+        self.points: dict[float, dict[str, Floats]] = {}
         self.singular: set[float] = set()
         """The values that only a singular ray has shown to be infeasible."""
         self._rays: dict[Cone, Floats] = {}

@@ -2,14 +2,14 @@
 
 from typing import Any, ClassVar
 
-from ctlyap.engines.protocol import Engine
+from ctlyap.engines.protocol import Engine, Option
 from ctlyap.engines.solution import Solution
 from ctlyap.engines.solver import solve
 from ctlyap.sdp.cone import Cone
 from ctlyap.sdp.problem import Problem
 
 
-def CvxpySolver(engine: str | Engine = "auto", **options: Any) -> Any:
+def CvxpySolver(engine: str | Engine = "auto", **options: Option) -> Any:
     """A custom solver for CVXPY. The options are those of `Solver`; `solve` may add more.
 
     An answer that fails the check raises CVXPY's SolverError, with the reason. The checked

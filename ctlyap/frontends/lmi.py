@@ -1,20 +1,18 @@
 """An LMI problem with named variables and constraints."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from ctlyap.engines.protocol import Engine
+from ctlyap.engines.protocol import Engine, Option
 from ctlyap.engines.solution import Solution
 from ctlyap.engines.solver import solve
 from ctlyap.frontends.affine import Affine, Constraint, Operand, Term, affine
 from ctlyap.sdp.cone import Cone, Floats, Indices, square, triangle, unpack
-from ctlyap.sdp.problem import Labels, LmiError, Problem
+from ctlyap.sdp.problem import Labels, LmiError, Problem, Sparse
 
 if TYPE_CHECKING:
     from ctlyap.lmi.interior import Inequalities
@@ -24,10 +22,10 @@ if TYPE_CHECKING:
 class LmiSolution(Solution):
     """A solution in which `solution["P"]` is a variable and `solution.duals["decay"]` a dual."""
 
-    values: Mapping[str, Any] = field(default_factory=dict, repr=False)
-    duals: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    values: Mapping[str, Floats] = field(default_factory=dict, repr=False)
+    duals: Mapping[str, Floats] = field(default_factory=dict, repr=False)
 
-    def __getitem__(self, name: str) -> Any:
+    def __getitem__(self, name: str) -> Floats:
         return self.values[name]
 
 
@@ -61,7 +59,7 @@ def _at(powers: Mapping[int, Term], at: float) -> Term:
     return sum(terms[1:], terms[0])
 
 
-def _joined(parts: list[tuple[Any, ...]], shape: tuple[int, int]) -> Any:
+def _joined(parts: list[tuple[Sparse, int, int]], shape: tuple[int, int]) -> Sparse:
     """One sparse matrix from parts, each with the row and column of its corner."""
     triples = [np.zeros((3, 0))]
     for matrix, top, left in parts:
@@ -69,6 +67,25 @@ def _joined(parts: list[tuple[Any, ...]], shape: tuple[int, int]) -> Any:
         triples.append(np.array([part.data, top + part.row, left + part.col]))
     values, rows, columns = np.concatenate(triples, axis=1)
     return sparse.csr_array((values, (rows.astype(int), columns.astype(int))), shape=shape)
+
+
+def _entries(constraint: Constraint) -> Indices:
+    """The entries of a constraint's matrix that become rows: all, or a block's lower triangle."""
+    height, width = constraint.expression.shape
+    if constraint.kind != "psd":
+        return np.arange(height * width)
+    rows, columns, _ = triangle(height)
+    return rows * width + columns
+
+
+def _shaped(part: Floats, constraint: Constraint) -> Floats:
+    """A constraint's rows of z as a matrix, a vector or a number, like the constraint."""
+    height, width = constraint.expression.shape
+    if constraint.kind == "psd":
+        return unpack(part)
+    if width > 1:
+        return part.reshape(height, width)
+    return part if height > 1 else part[0]
 
 
 class Lmi:
@@ -133,11 +150,8 @@ class Lmi:
         found = []
         for kind in ("zero", "nonnegative", "psd"):
             for name, constraint in self._constraints.items():
-                rows, columns = constraint.expression.shape
-                entries = np.arange(rows * columns)
-                if constraint.kind == kind == "psd":
-                    entries = triangle(rows)[0] * rows + triangle(rows)[1]
-                found += [(name, constraint, entries)] * (constraint.kind == kind)
+                if constraint.kind == kind:
+                    found.append((name, constraint, _entries(constraint)))
         return found
 
     def _powers(self, parts: list[tuple[Affine, Indices]]) -> dict[int, Term]:
@@ -155,8 +169,8 @@ class Lmi:
             top += len(entries)
         return {
             power: Term(
-                _joined([(term.value, *corner) for term, *corner in placed], shape),
-                _joined([(term.size, *corner) for term, *corner in placed], shape),
+                _joined([(term.value, top, left) for term, top, left in placed], shape),
+                _joined([(term.size, top, left) for term, top, left in placed], shape),
             )
             for power, placed in found.items()
         }
@@ -213,7 +227,7 @@ class Lmi:
                 f"the parameter {self._parameter} needs a value: give at=, or use bisect"
             )
         member, costs = _at(powers, at or 0), _at(goals, at or 0).value.toarray()[0]
-        data, sizes = ((m * cone.weights[:, None]).tocsc() for m in (member.value, member.size))
+        data, sizes = ((m * cone.weights[:, None]).tocsr() for m in (member.value, member.size))
         return Problem(
             c=costs[1:] if maximise is None else -costs[1:],
             A=data[:, 1:],
@@ -232,7 +246,7 @@ class Lmi:
         maximise: Operand | None = None,
         at: float | None = None,
         engine: str | Engine = "auto",
-        **options: Any,
+        **options: Option,
     ) -> LmiSolution:
         """Solve the problem and check the answer. The options are those of `Solver`."""
         if american := {"minimize", "maximize"} & options.keys():
@@ -245,17 +259,18 @@ class Lmi:
             found = StrictSolver(problem, compiled.inequalities(at or 0), engine, **options).solve()
         else:
             found = solve(problem, engine, **options)
-        duals, top = {}, 0
-        for name, constraint, entries in self._ordered() if found.z is not None else ():
-            part, top = np.asarray(found.z)[top : top + len(entries)], top + len(entries)
-            shape = constraint.expression.shape
-            flat = part.reshape(shape) if shape[1] > 1 and constraint.kind != "psd" else part
-            duals[name] = (
-                unpack(part) if constraint.kind == "psd" else flat if len(part) > 1 else part[0]
-            )
         values = {} if found.x is None else self.values(found.x)
+        duals = {} if found.z is None else self._duals(found.z)
         return LmiSolution(**vars(found), values=values, duals=duals)
 
-    def values(self, x: Floats) -> dict[str, Any]:
+    def _duals(self, z: Floats) -> dict[str, Floats]:
+        duals = {}
+        top = 0
+        for name, constraint, entries in self._ordered():
+            duals[name] = _shaped(z[top : top + len(entries)], constraint)
+            top += len(entries)
+        return duals
+
+    def values(self, x: Floats) -> dict[str, Floats]:
         """Each variable's value at a point of the plain problem."""
         return {name: x[v.start + v.places] for name, v in self._variables.items()}

@@ -5,11 +5,14 @@ from typing import Any
 
 from scipy import sparse
 
-from ctlyap.engines.protocol import Engine
+from ctlyap.engines.protocol import Engine, Option
 from ctlyap.engines.solution import Solution
 from ctlyap.engines.solver import solve
 from ctlyap.sdp.cone import Cone, triangle, unpack
 from ctlyap.sdp.problem import Labels, LmiError, Problem
+
+_ZERO, _NONNEGATIVE, _PSD = range(3)
+"""The kinds of constraint, in the order of their rows."""
 
 
 def _offsets(model: Any) -> dict[Any, int]:
@@ -18,16 +21,17 @@ def _offsets(model: Any) -> dict[Any, int]:
 
 
 def _ordered(model: Any) -> list[tuple[int, Any, Any]]:
-    """Each constraint's kind (0 equality, 1 inequality, 2 LMI), itself, and its slack."""
+    """Each constraint's kind, itself, and its slack."""
     from picos.constraints import AffineConstraint, LMIConstraint
 
     bounds = [variable.bound_constraint for variable in model.variables.values()]
     found = []
     for constraint in [*model.constraints.values(), *(b for b in bounds if b is not None)]:
         if type(constraint) is LMIConstraint:
-            found.append((2, constraint, constraint.psd))
+            found.append((_PSD, constraint, constraint.psd))
         elif type(constraint) is AffineConstraint:
-            found.append((int(constraint.is_inequality()), constraint, constraint.ge0))
+            kind = _NONNEGATIVE if constraint.is_inequality() else _ZERO
+            found.append((kind, constraint, constraint.ge0))
         else:
             raise LmiError(f"the constraint {constraint} is neither linear nor a real LMI")
     return sorted(found, key=lambda item: item[0])
@@ -49,15 +53,17 @@ def from_picos(model: Any) -> Problem:
     parts, names, sizes = [rows(objective)], [], []
     for kind, constraint, slack in ordered:
         parts.append(rows(slack))
-        if kind == 2:
+        if kind == _PSD:
             sizes.append(slack.shape[0])
             i, j, weights = triangle(sizes[-1])
             lower, upper = parts[-1][j * sizes[-1] + i], parts[-1][i * sizes[-1] + j]
             if abs(lower - upper).max() > 1e-10 * abs(lower).max():
                 raise LmiError(f"the matrix in {constraint} is not symmetric")
             parts[-1] = lower.multiply(weights[:, None])
-        names += [str(constraint)] * (1 if kind == 2 else len(slack))
-    zero, nonnegative = (sum(len(s) for kind, _, s in ordered if kind == k) for k in (0, 1))
+        names += [str(constraint)] * (1 if kind == _PSD else len(slack))
+    zero, nonnegative = (
+        sum(len(s) for kind, _, s in ordered if kind == k) for k in (_ZERO, _NONNEGATIVE)
+    )
     data = sparse.csr_array(sparse.vstack(parts))
     scalars = tuple(f"{v.name}[{k}]" for v in offsets for k in range(v.dim))
     labels = Labels(scalars, tuple(names[: zero + nonnegative]), tuple(names[zero + nonnegative :]))
@@ -67,7 +73,7 @@ def from_picos(model: Any) -> Problem:
     return Problem(c, data[1:, 1:], b, cone, float(goal[0]), maximise, labels)
 
 
-def solve_picos(model: Any, engine: str | Engine = "auto", **options: Any) -> Solution:
+def solve_picos(model: Any, engine: str | Engine = "auto", **options: Option) -> Solution:
     """Solve a PICOS problem. If that is `optimal`, its variables and duals get their values."""
     solution = solve(from_picos(model), engine, **options)
     if solution.status == "optimal" and solution.x is not None and solution.z is not None:
@@ -75,7 +81,7 @@ def solve_picos(model: Any, engine: str | Engine = "auto", **options: Any) -> So
             variable.internal_value = solution.x[start : start + variable.dim]
         top = 0
         for kind, constraint, slack in _ordered(model):
-            length = len(triangle(slack.shape[0])[0]) if kind == 2 else len(slack)
+            length = len(triangle(slack.shape[0])[0]) if kind == _PSD else len(slack)
             part, top = solution.z[top : top + length], top + length
-            constraint.dual = unpack(part) if kind == 2 else part.reshape(slack.shape, order="F")
+            constraint.dual = unpack(part) if kind == _PSD else part.reshape(slack.shape, order="F")
     return solution

@@ -54,16 +54,22 @@ def _below(cone: Product, vector: Floats) -> float:
 def dimacs(problem: Problem, x: Floats, z: Floats) -> Errors:
     """The six DIMACS errors.
 
-    They are the residual of Aᵀz = c, z's distance below the cone, the residual of the equalities,
-    the slack's distance below the cone, the gap, and the complementarity, each relative. An entry
-    of a residual counts as 0 if it is within the rounding of the terms that it sums.
+    With the slack s = b + Ax, its equalities s₀, and λ for the least eigenvalue, they are
+
+        1. |Aᵀz − c| / (1 + max|c|)             2. max(0, −λ(z)) / (1 + max|c|)
+        3. |s₀| / (1 + max|b|)                  4. max(0, −λ(s)) / (1 + max|b|)
+        5. (c·x + b·z) / (1 + |c·x| + |b·z|)    6. s·z / (1 + |c·x| + |b·z|), without s₀.
+
+    An entry of a residual counts as 0 if it is within the rounding of the terms that it sums.
     """
-    cone, slack = problem.cone, problem.b + problem.A @ x
+    cone = problem.cone
+    slack = problem.b + problem.A @ x
     primal, dual = float(problem.c @ x), -float(problem.b @ z)
-    costs, constants = _size(problem.c), _size(problem.b / cone.weights)
+    costs = _size(problem.c)
+    constants = _size(problem.b / cone.weights)
     objectives = 1 + abs(primal) + abs(dual)
-    residual, equalities = z @ problem.A - problem.c, slack[: cone.zero]
-    residual = _beyond_rounding(residual, cone.bounds(z) @ problem.magnitudes)
+    residual = _beyond_rounding(z @ problem.A - problem.c, cone.bounds(z) @ problem.magnitudes)
+    equalities = slack[: cone.zero]
     if cone.zero:
         equalities = _beyond_rounding(equalities, (problem.magnitudes @ np.abs(x))[: cone.zero])
     return (
@@ -85,14 +91,17 @@ class Point:
     """
 
     def __init__(self, problem: Problem, scaled: Scaled, x: Floats, z: Floats) -> None:
-        self.x, self.z, self.objective = x, z, problem.objective(x)
+        self.x, self.z = x, z
+        self.objective = problem.objective(x)
         self.errors = dimacs(problem, x, z)
-        self._problem, self._unit = scaled.problem, scaled.objective_unit
-        self._x, self._z, self._z_unit = x / scaled.x_unit, z / scaled.z_unit, scaled.z_unit
-        tidy, cone = self._problem, problem.cone
-        self._slack = tidy.b + tidy.A @ self._x
-        self._terms = np.abs(tidy.b) + tidy.magnitudes @ np.abs(self._x)
-        self._residual = self._z @ tidy.A - tidy.c
+        # All that follows is in equilibrated units.
+        self._problem = problem = scaled.problem
+        self._unit, self._z_unit = scaled.objective_unit, scaled.z_unit
+        self._x, self._z = x / scaled.x_unit, z / scaled.z_unit
+        cone = problem.cone
+        self._slack = problem.b + problem.A @ self._x
+        self._terms = np.abs(problem.b) + problem.magnitudes @ np.abs(self._x)
+        self._residual = self._z @ problem.A - problem.c
         self.dual_residual = _norm(self._residual)
         # In the original units, a violation in a small entry may be lost beside a large one.
         self._below = _below(cone, self._slack)
@@ -125,8 +134,8 @@ class Point:
     @cached_property
     def costs(self) -> tuple[float, float]:
         """−b·z and c·x. If there were no residuals, the least cost would lie between them."""
-        tidy = self._problem
-        return -float(tidy.b @ self._z) * self._unit, float(tidy.c @ self._x) * self._unit
+        problem = self._problem
+        return -float(problem.b @ self._z) * self._unit, float(problem.c @ self._x) * self._unit
 
     @cached_property
     def uncertainty(self) -> float:
@@ -150,13 +159,15 @@ class Point:
     @cached_property
     def is_inside(self) -> bool:
         """Whether x meets the equalities, and is strictly inside the cone despite any rounding."""
-        cone, noise = self._problem.cone, ROUNDING * self._terms
+        cone = self._problem.cone
+        noise = ROUNDING * self._terms
         met = np.abs(self._slack[: cone.zero]).max(initial=0) <= noise[: cone.zero].max(initial=0)
         return bool(met) and cone.holds_despite(self._slack, noise)
 
     @cached_property
     def _equilibrated_violation(self) -> Fault:
-        cone, violation = self._problem.cone, float(np.abs(self._violation).max(initial=0))
+        cone = self._problem.cone
+        violation = float(np.abs(self._violation).max(initial=0))
         rounding = ROUNDING * float(self._terms.max(initial=0)) / 4
         if rounding > 1e-12:
             if self.is_inside:
@@ -166,7 +177,8 @@ class Point:
         if not cone.psd:
             return fault
         # [[x, 1], [1, 0]] is never feasible, yet misses by only 1/x.
-        size, below = _size(self._slack[cone.linear.stop :]), self._below
+        size = _size(self._slack[cone.linear.stop :])
+        below = self._below
         if size > 1e6:
             below = max(0.0, 1e-16 * size - cone.lowest(self._slack))
         return max(fault, Fault(below * size / 1e4, "the violation, for so large a point,"))
@@ -202,26 +214,28 @@ class Point:
         # The violation of a block may be spread over its whole diagonal.
         spread = cone.orders.max(initial=1)
         missed = self._violation[rows] * 10 * spread
-        return _swamps(missed, self._problem.b[rows], self._terms[rows] * spread)
+        return _hides_an_entry(missed, self._problem.b[rows], self._terms[rows] * spread)
 
     @cached_property
     def ignores_a_cost(self) -> bool:
         """Whether Aᵀz misses an entry of c by a good part of that entry."""
-        tidy = self._problem
-        if not (np.abs(self._residual) * 10 > np.abs(tidy.c))[tidy.c != 0].any():
+        problem = self._problem
+        if not (np.abs(self._residual) * 10 > np.abs(problem.c))[problem.c != 0].any():
             return False
-        return _swamps(self._residual * 10, tidy.c, tidy.cone.bounds(self._z) @ tidy.magnitudes)
+        return _hides_an_entry(
+            self._residual * 10, problem.c, problem.cone.bounds(self._z) @ problem.magnitudes
+        )
 
     def polished(self) -> Floats:
         """z, corrected until Aᵀz = c holds as well as Newton's method can make it."""
-        tidy = self._problem
-        equations = Equations(tidy.A, tidy.c, tidy.magnitudes)
-        iterates = islice(equations.newton(factored(tidy.cone, self._z)), _POLISHING_STEPS)
+        problem = self._problem
+        equations = Equations(problem.A, problem.c, problem.magnitudes)
+        iterates = islice(equations.newton(factored(problem.cone, self._z)), _POLISHING_STEPS)
         best = min(iterates, key=lambda z: _norm(equations.residuals(z)))
         return equations.finished(best) * self._z_unit
 
 
-def _swamps(errors: Floats, data: Floats, terms: Floats) -> bool:
+def _hides_an_entry(errors: Floats, data: Floats, terms: Floats) -> bool:
     """Whether an error exceeds an entry of the data, where both are well above the rounding."""
     noise = 10 * ROUNDING * terms
     return bool(((np.abs(errors) > np.abs(data)) & (np.abs(data) > noise)).any())

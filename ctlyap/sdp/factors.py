@@ -18,6 +18,7 @@ _LARGE = 150
 
 
 def _lapack(size: int = 0) -> Any:
+    """scipy's bare LAPACK, which has no types; None if it is not worth loading."""
     if size > _LARGE:
         from scipy.linalg import lapack
 

@@ -8,12 +8,15 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from ctlyap.sdp.cone import Cone, Floats, pack, square, unpack
 from ctlyap.sdp.problem import Operator, dense
+
+if TYPE_CHECKING:
+    from scipy.sparse.linalg import LinearOperator
 
 ROUNDING = 16 * float(np.finfo(float).eps)
 """The share of the terms of a sum that rounding may explain."""
@@ -186,14 +189,17 @@ class Equations:
         if self.is_large(point):
             from scipy.sparse.linalg import lsqr
 
-            J = self._implicit_jacobian(point, units, moving)
-            return np.asarray(lsqr(J, residuals, damping, 1e-9, 1e-9, iter_lim=500)[0])
+            implicit = self._implicit_jacobian(point, units, moving)
+            found = lsqr(implicit, residuals, damp=damping, atol=1e-9, btol=1e-9, iter_lim=500)
+            return np.asarray(found[0])
         J = (point.gradients(dense(self.G).T) / units[:, None]) * moving
         if len(J) < J.shape[1]:
             return np.asarray(np.linalg.solve(_damped(J @ J.T, damping), residuals) @ J)
         return np.linalg.solve(_damped(J.T @ J, damping), residuals @ J)
 
-    def _implicit_jacobian(self, point: Factored, units: Floats, moving: np.ndarray) -> Operator:
+    def _implicit_jacobian(
+        self, point: Factored, units: Floats, moving: np.ndarray
+    ) -> LinearOperator[np.float64]:
         from scipy.sparse.linalg import LinearOperator
 
         return LinearOperator(
@@ -213,8 +219,9 @@ class Equations:
         if self.is_large(point):
             from scipy.sparse.linalg import lsqr
 
-            J = self._implicit_jacobian(point, units, sizes)
-            return Sensitivity(float(np.abs(lsqr(J.T, gradient, iter_lim=500)[0]).sum()), None)
+            implicit = self._implicit_jacobian(point, units, sizes)
+            y = lsqr(implicit.T, gradient, iter_lim=500)[0]
+            return Sensitivity(float(np.abs(y).sum()), loose_part=None)
         J = point.gradients(dense(self.G).T) / units[:, None] * sizes
         left, values, right = np.linalg.svd(J, full_matrices=False)
         firm = values > _LEAST_SINGULAR_VALUE

@@ -2,15 +2,21 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeIs, cast
 
 import numpy as np
 
 from ctlyap.sdp.cone import Cone, Floats, shared_cone
 
+if TYPE_CHECKING:
+    from scipy import sparse
+
 type Status = Literal["optimal", "infeasible", "unbounded", "unknown"]
-type Operator = Any
-"""A numpy matrix or a scipy sparse array."""
+type Sparse = sparse.csr_array[np.float64]
+type Operator = Floats | Sparse
+"""A matrix as we compute with it: dense, or by compressed rows."""
+type MatrixLike = Floats | sparse.sparray[np.float64] | sparse.spmatrix[np.float64]
+"""A matrix in any of scipy's formats, which `Problem.validated` also takes."""
 
 MAX_ROWS = 25_000_000
 """Packed entries of all constraints together: one block of size 7000."""
@@ -57,11 +63,12 @@ class Problem:
     @cached_property
     def magnitudes(self) -> Operator:
         """The sizes that the rounding errors in A are a share of."""
-        return abs(self.A) if self.sizes is None else self.sizes
+        return absolute(self.A) if self.sizes is None else self.sizes
 
     def objective(self, x: Floats) -> float:
         """The user's objective at x."""
-        return self.offset + float(self.c @ x) * (-1 if self.maximise else 1)
+        cost = float(self.c @ x)
+        return self.offset - cost if self.maximise else self.offset + cost
 
     def validated(self) -> Problem:
         """The problem in floats, with A dense if small and else sparse; or the fault in it."""
@@ -107,24 +114,35 @@ class Claim:
     """Filled in by whoever runs the engine."""
 
 
-def is_dense(A: Operator) -> bool:
+def is_dense(A: MatrixLike) -> TypeIs[Floats]:
     """Whether A is a numpy matrix."""
     return isinstance(A, np.ndarray)
 
 
-def dense(A: Operator) -> Floats:
+def dense(A: MatrixLike) -> Floats:
     """A as a numpy matrix."""
-    result: Floats = A if is_dense(A) else A.toarray()
-    return result
+    return A if is_dense(A) else cast("Sparse", A).toarray()
 
 
-def compact(A: Operator) -> Operator:
-    """A as it is quickest to work with: dense if small or full, else compressed rows."""
-    if A.shape[0] * A.shape[1] <= _MOST_DENSE or (is_dense(A) and np.count_nonzero(A) > A.size / 4):
-        return dense(A).astype(float, copy=False)
+def by_rows(A: MatrixLike) -> Sparse:
+    """A by compressed rows."""
     from scipy import sparse
 
-    rows = sparse.csr_array(A, dtype=float, copy=True)
+    return sparse.csr_array(cast("Sparse", A))
+
+
+def absolute(A: Operator) -> Operator:
+    """|A|, entry by entry."""
+    return np.abs(A) if is_dense(A) else abs(A)
+
+
+def compact(A: MatrixLike) -> Operator:
+    """A as it is quickest to work with: dense if small or full, else compressed rows."""
+    A = cast("Operator", A)  # Every format has a shape, though the stubs' base classes lack it.
+    is_small = A.shape[0] * A.shape[1] <= _MOST_DENSE
+    if is_small or (is_dense(A) and np.count_nonzero(A) > A.size / 4):
+        return dense(A).astype(float, copy=False)
+    rows = by_rows(A).astype(np.float64, copy=True)
     rows.sum_duplicates()
     rows.eliminate_zeros()
     return rows

@@ -13,7 +13,7 @@ import numpy as np
 
 from ctlyap.sdp.cone import Cone, Floats, unpack
 from ctlyap.sdp.polish import ROUNDING, Equations, Factored, factored
-from ctlyap.sdp.problem import Operator, Problem, compact, dense
+from ctlyap.sdp.problem import Operator, Problem, by_rows, compact, dense
 
 LOST_IN_ROUNDING = "whose margin is below 1e-14 of the constraints' terms"
 """The solutions that a singular ray leaves open."""
@@ -58,9 +58,9 @@ def unbounded_ray(problem: Problem, x: Floats, z: Floats | None) -> Ray | None:
         return ray
     from scipy import sparse
 
-    slacks = sparse.eye_array(cone.rows - cone.zero, cone.rows, k=cone.zero)
-    G = compact(sparse.vstack([sparse.csr_array(problem.A.T), -slacks]))
-    sizes = compact(sparse.vstack([sparse.csr_array(problem.magnitudes.T), slacks]))
+    slacks = sparse.eye_array(cone.rows - cone.zero, cone.rows, k=cone.zero, format="csr")
+    G = compact(sparse.vstack([by_rows(problem.A.T), -slacks]))
+    sizes = compact(sparse.vstack([by_rows(problem.magnitudes.T), slacks]))
     guess = np.r_[x, (problem.A @ x)[cone.zero :]]
     gain = np.r_[-problem.c, np.zeros(len(guess) - count)]
     ray = ray_near(guess, None if z is None else -z, replace(cone, zero=count), G, sizes, gain)

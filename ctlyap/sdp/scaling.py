@@ -1,11 +1,12 @@
 """Equilibration by powers of two, which changes no digit of the data."""
 
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 
 from ctlyap.sdp.cone import Cone, Floats, Indices
-from ctlyap.sdp.problem import Operator, Problem, is_dense
+from ctlyap.sdp.problem import Operator, Problem, absolute, is_dense
 
 _FAR_APART, _OUTLIER = 14, 4
 """In bits."""
@@ -19,27 +20,38 @@ def power_of_two(values: Floats) -> Floats:
     return np.exp2(np.rint(np.log2(values)))
 
 
+def _squares(A: Operator) -> Operator:
+    """A, squared entry by entry."""
+    return cast("Operator", A * A)
+
+
+def _largest(vector: Floats) -> float:
+    """The size of the largest entry; 1 if all are 0."""
+    return float(np.abs(vector).max(initial=0)) or 1.0
+
+
 def _inverse_root(squares: Floats) -> Floats:
     return np.where(squares > 0, squares, 1.0) ** -0.5
 
 
-def _times(A: Operator, rows: Floats, columns: Floats) -> Operator:
+def _times[Matrix: Operator](A: Matrix, rows: Floats, columns: Floats) -> Matrix:
+    """diag(rows)·A·diag(columns), in the format of A."""
     scaled = A * rows[:, None] * columns
-    return scaled if is_dense(A) else scaled.tocsr()
+    return cast("Matrix", scaled if is_dense(scaled) else scaled.tocsr())
 
 
 @dataclass(frozen=True, eq=False)
-class Equilibrated:
+class Equilibrated[Matrix: Operator]:
     """`A` = rows·(the original)·columns, where `rows` is a diagonal congruence of each block."""
 
-    A: Operator
+    A: Matrix
     rows: Floats
     columns: Floats
 
     def scaled(self, problem: Problem) -> Scaled:
         """`problem`, which has the original matrix, with b and c of size 1 too."""
         b, c = problem.b * self.rows, problem.c * self.columns
-        largest = np.array([np.abs(b).max(initial=0) or 1.0, np.abs(c).max(initial=0) or 1.0])
+        largest = np.array([_largest(b), _largest(c)])
         primal, dual = power_of_two(largest).tolist()
         sizes = None if problem.sizes is None else _times(problem.sizes, self.rows, self.columns)
         scaled = Problem(c / dual, self.A, b / primal, problem.cone, sizes=sizes)
@@ -61,23 +73,28 @@ def as_given(problem: Problem) -> Scaled:
     return Scaled(problem, np.ones(len(problem.c)), np.ones(len(problem.b)), 1.0)
 
 
-def without_units(A: Operator, cone: Cone, b: Floats | None = None) -> Equilibrated:
+def without_units[Matrix: Operator](
+    A: Matrix, cone: Cone, b: Floats | None = None
+) -> Equilibrated[Matrix]:
     """`equilibrate`, but alike in whatever units the variables and the blocks' rows came.
 
     Sums of squares see only a row's largest entries. So where the entries are far apart, their
     logarithms, with those of b, are first brought near 0 by least squares.
     """
     places, variables = A.nonzero()
-    values, count = A[places, variables] if len(places) else np.zeros(0), A.shape[1]
+    values = A[places, variables] if len(places) else np.zeros(0)
+    count = A.shape[1]
     if b is not None:
         constants = np.flatnonzero(b)
-        places, values = np.r_[places, constants], np.r_[values, b[constants]]
+        places = np.r_[places, constants]
+        values = np.r_[values, b[constants]]
         variables = np.r_[variables, np.full(len(constants), count)]
-    logs, size = np.log2(np.abs(values)), int(cone.orders.sum())
+    logs = np.log2(np.abs(values))
     if not (len(logs) and _FAR_APART < np.ptp(logs) < np.inf):
         return equilibrate(A, cone)
     first, second = cone.entries
-    ends = np.stack([first[places], second[places], size + variables])
+    size = int(cone.orders.sum())
+    ends = np.array([first[places], second[places], size + variables], dtype=np.intp)
     units = _log_units(logs, ends, size + count + 1)
     rows, columns = units[first] * units[second], units[size:-1]
     rest = equilibrate(_times(A, rows, columns), cone)
@@ -122,12 +139,14 @@ def around(scaled: Scaled, x: Floats, z: Floats) -> Scaled:
     A factor f on a row makes its terms f·terms, and its dual duals/(f·objective). Where many f keep
     both below 1, the one that changes the old units least is taken; where none does, the mean.
     """
-    tidy, cone = scaled.problem, scaled.problem.cone
+    problem = scaled.problem
+    cone = problem.cone
     first, second = cone.entries
     diagonal = first == second
     x, z = x / scaled.x_unit, z / scaled.z_unit
-    terms, duals = (np.abs(tidy.b) + abs(tidy.A) @ np.abs(x))[diagonal], np.abs(z[diagonal])
-    objective = max(abs(tidy.c @ x), abs(tidy.b @ z), 1e-6 * (terms * duals).max())
+    terms = (np.abs(problem.b) + absolute(problem.A) @ np.abs(x))[diagonal]
+    duals = np.abs(z[diagonal])
+    objective = max(abs(problem.c @ x), abs(problem.b @ z), 1e-6 * (terms * duals).max())
     if not (1e-50 < terms.max() < 1e50 and objective < 1e50 and duals.max() < 1e50):
         return scaled
     factors = most = 1 / np.maximum(terms, 1e-12 * terms.max())
@@ -138,17 +157,19 @@ def around(scaled: Scaled, x: Floats, z: Floats) -> Scaled:
         objective = 1.0
     roots = power_of_two(np.sqrt(factors))
     rows = roots[first] * roots[second]
-    columns = power_of_two(_inverse_root(rows**2 @ (tidy.A * tidy.A)))
+    columns = power_of_two(_inverse_root(rows**2 @ _squares(problem.A)))
     dual = float(power_of_two(np.array(objective)))
-    other = Problem(tidy.c * columns / dual, _times(tidy.A, rows, columns), tidy.b * rows, cone)
+    other = Problem(
+        problem.c * columns / dual, _times(problem.A, rows, columns), problem.b * rows, cone
+    )
     return Scaled(
         other, scaled.x_unit * columns, scaled.z_unit * rows * dual, scaled.objective_unit * dual
     )
 
 
-def equilibrate(A: Operator, cone: Cone) -> Equilibrated:
+def equilibrate[Matrix: Operator](A: Matrix, cone: Cone) -> Equilibrated[Matrix]:
     """Give each variable, and each row of each block, an effect of about the same size."""
-    squares = A * A
+    squares = _squares(A)
     first, second = cone.entries
     off_diagonal = first != second
     columns = np.ones(A.shape[1])

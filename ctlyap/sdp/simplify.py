@@ -5,13 +5,24 @@ These steps work in floats. That is safe, since the answer is checked on the ori
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ctlyap.sdp.cone import Cone, Floats, Indices
-from ctlyap.sdp.problem import Claim, Operator, Problem, Status, compact, dense, usable
+from ctlyap.sdp.problem import (
+    Claim,
+    Operator,
+    Problem,
+    Sparse,
+    Status,
+    absolute,
+    compact,
+    dense,
+    is_dense,
+    usable,
+)
 
 _CONSISTENT = 1e-9
 _DEPENDENT = 1e-11
@@ -29,7 +40,14 @@ def simplify(problem: Problem, known_simple: bool = False) -> Simplified:
     """Apply each step that has something to do; none if the same matrix needed none before."""
     rest: Problem | Claim = problem
     maps: list[Callable[[Claim], Claim]] = []
-    steps = (_constants, _opposites, _dualised, _equalities, _variables, _linear_system)
+    steps = (
+        _constant_constraints,
+        _opposite_inequalities,
+        _dualised,
+        _dependent_equalities,
+        _dependent_variables,
+        _linear_system,
+    )
     for step in () if known_simple else steps:
         outcome = step(rest) if isinstance(rest, Problem) else None
         if isinstance(outcome, Simplified):
@@ -66,11 +84,11 @@ def _keeping(problem: Problem, kept: NDArray[np.bool_]) -> Simplified:
     return _keeping_rows(problem, np.flatnonzero(kept[cone.owners]), cone.restricted(kept))
 
 
-def _constants(problem: Problem) -> Simplified | Claim | None:
+def _constant_constraints(problem: Problem) -> Simplified | Claim | None:
     """Constraints without a variable either hold or prove infeasibility."""
     cone = problem.cone
     count = len(cone.orders)
-    kept = np.bincount(cone.owners, abs(problem.A) @ np.ones(len(problem.c)), count) > 0
+    kept = np.bincount(cone.owners, absolute(problem.A) @ np.ones(len(problem.c)), count) > 0
     if kept.all():
         return None
     constants = np.where(kept[cone.owners], 0.0, problem.b)
@@ -82,18 +100,19 @@ def _constants(problem: Problem) -> Simplified | Claim | None:
     return _keeping(problem, kept)
 
 
-def _opposites(problem: Problem) -> Simplified | None:
+def _opposite_inequalities(problem: Problem) -> Simplified | None:
     """Two opposite inequalities, which leave no interior, are one equality."""
     cone = problem.cone
     if cone.nonnegative < 2:
         return None
-    probe = np.cos(np.arange(1.0, len(problem.c) + 1))
-    prints = np.abs(problem.A[cone.linear] @ probe + problem.b[cone.linear])
-    order = np.argsort(prints, kind="stable")
+    # Opposite rows have values of equal size at any point, so sorting makes them neighbours.
+    point = np.cos(np.arange(1.0, len(problem.c) + 1))
+    sizes = np.abs(problem.A[cone.linear] @ point + problem.b[cone.linear])
+    order = np.argsort(sizes, kind="stable")
     pairs: dict[int, int] = {}
-    for place in np.flatnonzero(np.diff(prints[order]) == 0):
+    for place in np.flatnonzero(np.diff(sizes[order]) == 0):
         i, j = (cone.zero + order[place : place + 2]).tolist()
-        opposite = problem.b[i] == -problem.b[j] and not abs(problem.A[[i]] + problem.A[[j]]).sum()
+        opposite = problem.b[i] == -problem.b[j] and not dense(problem.A[[i, j]]).sum(axis=0).any()
         if opposite and i not in pairs:
             pairs[j] = i
     if not pairs:
@@ -151,14 +170,15 @@ def _dualised(problem: Problem) -> Simplified | None:
     swapped: dict[Status, Status] = {"infeasible": "unbounded", "unbounded": "infeasible"}
 
     def restore(claim: Claim) -> Claim:
-        affine = claim.status not in swapped
+        is_ray = claim.status in swapped  # A direction, to which the constants do not add.
         x = z = None
         if claim.x is not None:
-            z = parts @ claim.x + affine * constants
+            z = parts @ claim.x if is_ray else parts @ claim.x + constants
         if claim.z is not None:
             x = np.empty(count)
             x[free] = claim.z[: len(free)]
-            x[held] = (claim.z[own - cone.zero + len(free)] - affine * problem.b[own]) / steps
+            slack = claim.z[own - cone.zero + len(free)]
+            x[held] = (slack if is_ray else slack - problem.b[own]) / steps
         return replace(claim, status=swapped.get(claim.status, claim.status), x=x, z=z)
 
     return Simplified(dual, restore)
@@ -167,7 +187,7 @@ def _dualised(problem: Problem) -> Simplified | None:
 class _Dependence(NamedTuple):
     """How the columns of a matrix A depend on each other."""
 
-    basis: Operator
+    basis: Sparse
     """The columns of A·basis span those of A, and are far from dependent."""
     ray: Floats | None
     """A vector v with Av = 0 and values·v < 0, if there is one."""
@@ -182,9 +202,9 @@ def _dependence(A: Operator, values: Floats) -> _Dependence | None:
     from scipy.linalg import lapack, solve_triangular
 
     count = A.shape[1]
-    gram = A.T @ A if count <= _MOST_FOR_RANK else None
-    used = np.ones(A.shape[0]) @ abs(A) > 0
-    if gram is None or (gram != 0).sum() == used.sum():
+    gram = cast("Operator", A.T @ A) if count <= _MOST_FOR_RANK else None
+    used = np.ones(A.shape[0]) @ absolute(A) > 0
+    if gram is None or _count_nonzero(gram) == used.sum():
         if used.all():
             return None
         null = np.where(used, 0.0, -values)
@@ -199,8 +219,9 @@ def _dependence(A: Operator, values: Floats) -> _Dependence | None:
     # The Gram matrix squares small angles, so a column goes only if A itself agrees.
     remainders = np.abs(A @ nulls).max(axis=0)
     is_null = remainders <= _DEPENDENT * np.abs(nulls).max(axis=0)
-    gains = values @ nulls * is_null
-    gains *= np.abs(gains) > _CONSISTENT * np.abs(values).max()
+    gains = values @ nulls
+    is_gain = is_null & (np.abs(gains) > _CONSISTENT * np.abs(values).max())
+    gains = np.where(is_gain, gains, 0.0)
     from scipy import sparse
 
     magnified = sparse.csr_array(nulls[:, ~is_null] / remainders[~is_null])
@@ -208,17 +229,23 @@ def _dependence(A: Operator, values: Floats) -> _Dependence | None:
     return _Dependence(basis, -nulls @ gains if gains.any() else None)
 
 
-def _picking(columns: Indices, count: int) -> Operator:
+def _count_nonzero(A: Operator) -> int:
+    return int(np.count_nonzero(A) if is_dense(A) else A.count_nonzero())
+
+
+def _picking(columns: Indices, count: int) -> Sparse:
     """These columns of the identity."""
     from scipy import sparse
 
     return sparse.eye_array(count, format="csr")[:, columns]
 
 
-def _equalities(problem: Problem) -> Simplified | Claim | None:
+def _dependent_equalities(problem: Problem) -> Simplified | Claim | None:
     """Dependent equalities are redundant or contradictory."""
     cone = problem.cone
-    found = _dependence(problem.A[: cone.zero].T, problem.b[: cone.zero]) if cone.zero else None
+    if not cone.zero:
+        return None
+    found = _dependence(cast("Operator", problem.A[: cone.zero].T), problem.b[: cone.zero])
     if found is None:
         return None
     if found.ray is not None:
@@ -229,10 +256,11 @@ def _equalities(problem: Problem) -> Simplified | Claim | None:
     rows = sparse.block_diag([found.basis.T, sparse.eye_array(cone.rows - cone.zero)], "csr")
     fewer = replace(cone, zero=found.basis.shape[1])
     rest = Problem(problem.c, compact(rows @ problem.A), rows @ problem.b, fewer)
-    return Simplified(rest, lambda claim: replace(claim, z=_times(rows.T, claim.z)))
+    back = sparse.csr_array(rows.T)
+    return Simplified(rest, lambda claim: replace(claim, z=_times(back, claim.z)))
 
 
-def _variables(problem: Problem) -> Simplified | Claim | None:
+def _dependent_variables(problem: Problem) -> Simplified | Claim | None:
     """A direction that moves no constraint is either idle or lowers the objective for ever."""
     found = _dependence(problem.A, problem.c) if len(problem.c) else None
     if found is None:

@@ -46,14 +46,16 @@ def _divider(H: Floats) -> Callable[[Floats], Floats]:
 class _Newton:
     """Solves dz = u − Ã dx, Ãᵀdz + Eᵀdy = v and E dx = e, where Ã is A scaled."""
 
-    def __init__(self, scaling: Scaling, accuracy: float, careful: bool) -> None:
+    def __init__(self, scaling: Scaling, accuracy: float, by_qr: bool) -> None:
         self.scaling, self.structure, self.accuracy = scaling, scaling.structure, accuracy
         self.error = 0.0
         E = self.structure.E
-        H = scaling.schur() if len(E) or not careful else E
+        H = scaling.schur() if len(E) or not by_qr else E
         # Adding EᵀE changes no solution, and makes H definite where only equalities hold x.
-        self.weight = float(np.median(H.diagonal())) or 1.0 if len(E) else 0.0
-        if careful:
+        self.weight = 0.0
+        if len(E):
+            self.weight = float(np.median(H.diagonal())) or 1.0
+        if by_qr:
             self.divide = divider(scaling.root(E * math.sqrt(self.weight)))
         else:
             self.divide = _divider(H + self.weight * (E.T @ E) if len(E) else H)
@@ -91,12 +93,13 @@ def solve_embedding(
     """The solution or a ray; else the best point that the limits allowed."""
     deadline = time.perf_counter() + seconds
     path = _Path(structure, problem)
-    best, least, stalled, detail = path.point(), math.inf, 0, "iteration limit"
+    best, least = path.point(), math.inf
+    stalled = 0
+    detail = "iteration limit"
     for iteration in range(limit + 1):
         error, infeasible, unbounded = path.errors()
-        stalled = (
-            stalled + 1 if 0.8 * least < error and least < 1e-2 and path.kappa < path.tau else 0
-        )
+        is_converging = least < 1e-2 and path.kappa < path.tau
+        stalled = stalled + 1 if is_converging and error > 0.8 * least else 0
         if error < least:
             best, least = path.point(), error
         if error <= accuracy or error * path.size() < problem.enough * abs(path.primal) / 3:
@@ -111,7 +114,7 @@ def solve_embedding(
             # Near the goal, neither patience nor a slower factorisation is worth its time.
             near = least < 30 * accuracy
             stuck = stalled > (1 if near else 6)
-            if stuck or (iteration < limit and not path.advance(accuracy, not near)):
+            if stuck or (iteration < limit and not path.advance(accuracy, may_use_qr=not near)):
                 raise np.linalg.LinAlgError
         except np.linalg.LinAlgError:
             detail = "no more progress"
@@ -126,22 +129,20 @@ class _Path:
 
     def __init__(self, structure: Structure, problem: Problem) -> None:
         self.structure, self.scaling = structure, Scaling(structure)
-        self.c, self.b, self.e = (
-            problem.c,
-            structure.unpack(problem.b),
-            problem.b[: problem.cone.zero],
-        )
+        self.c = problem.c
+        self.b = structure.unpack(problem.b)
+        self.e = problem.b[: problem.cone.zero]
         self.x, self.y = np.zeros(len(self.c)), np.zeros(len(self.e))
         self.tau = self.kappa = 1.0
-        self.careful = False
+        self.by_qr = False
         # Each step shrinks the residual of s by a known factor, so s itself is never formed.
         self.primal_residual = float(np.linalg.norm(self.b - self.scaling.point))
         self._measure()
 
     def _measure(self) -> None:
         self.z = self.scaling.unscale(self.scaling.point)
-        self.pull = self.structure.At @ self.z + self.y @ self.structure.E
-        self.drift = self.structure.E @ self.x + self.e * self.tau
+        self.At_z = self.structure.At @ self.z + self.y @ self.structure.E
+        self.equality_residual = self.structure.E @ self.x + self.e * self.tau
         self.primal, self.dual = float(self.c @ self.x), -float(self.b @ self.z + self.e @ self.y)
         self.gap = float(self.scaling.point @ self.scaling.point)
 
@@ -154,40 +155,45 @@ class _Path:
     def errors(self) -> tuple[float, float, float]:
         """How far the iterate is from a solution, from a ray z, and from a ray x."""
         norm, tau = np.linalg.norm, self.tau
-        residual, primal = self.pull - self.c * tau, self.primal_residual + norm(self.drift)
+        residual, primal = (
+            self.At_z - self.c * tau,
+            self.primal_residual + norm(self.equality_residual),
+        )
         doubt = max(
             self.gap / tau, abs(self.primal - self.dual), abs(float(self.x @ residual)) / tau
         )
         return (
             float(max(norm(residual) / tau, primal / tau, doubt / self.size())),
-            float(norm(self.pull) / self.dual) if self.dual > 0 else math.inf,
+            float(norm(self.At_z) / self.dual) if self.dual > 0 else math.inf,
             float((primal + tau) / -self.primal) if self.primal < 0 else math.inf,
         )
 
-    def advance(self, accuracy: float, insist: bool) -> bool:
+    def advance(self, accuracy: float, may_use_qr: bool) -> bool:
         """Take one step. False if it is too short to matter."""
         scaling, tau, kappa, point = self.scaling, self.tau, self.kappa, self.scaling.point
-        residual = self.pull - self.c * tau
+        residual = self.At_z - self.c * tau
         wanted = max(float(np.linalg.norm(residual)), accuracy * tau)
-        newton = _Newton(scaling, 0.01 * wanted, self.careful)
+        newton = _Newton(scaling, 0.01 * wanted, self.by_qr)
         slack = scaling.scale(self.structure.A @ self.x + self.b * tau)
         excess = kappa + self.primal - self.dual + self.x @ residual / tau
         mean = (self.gap + tau * kappa) / (self.structure.cone.degree + 1)
 
         def cost(step: _Step) -> float:
-            return float(self.c @ step.x + (slack @ step.z + self.drift @ step.y) / tau)
+            return float(self.c @ step.x + (slack @ step.z + self.equality_residual @ step.y) / tau)
 
         # The step is (step + share·along), and x also grows by share·x: b itself is huge once
         # scaled, whereas Ax + bτ is not.
-        along = newton(-slack, self.c * tau, -self.drift)
+        along = newton(-slack, self.c * tau, -self.equality_residual)
         rows, count = self.structure.A.shape
-        if insist and not self.careful and newton.error > wanted and rows * count < _MOST_FOR_QR:
-            self.careful = True
-            return self.advance(accuracy, False)
+        if may_use_qr and not self.by_qr and newton.error > wanted and rows * count < _MOST_FOR_QR:
+            self.by_qr = True
+            return self.advance(accuracy, may_use_qr=False)
         aim, aim_kappa, keep = -point, -kappa, 0.0
         for corrector in (False, True):
             cut = 1 - keep
-            step = newton(aim - cut * (slack - point), -cut * residual, -cut * self.drift)
+            step = newton(
+                aim - cut * (slack - point), -cut * residual, -cut * self.equality_residual
+            )
             share = (aim_kappa + cost(step) + cut * excess) / (kappa - cost(along))
             dz, dkappa = step.z + share * along.z, aim_kappa - kappa * share
             ds = aim - dz

@@ -80,16 +80,17 @@ class Scaling:
         for G, stack, out in zip(
             self.G, *map(self.structure.stacks, (vector, result)), strict=True
         ):
-            np.matmul(G.mT @ stack, G, out) if transposed else np.matmul(G @ stack, G.mT, out)
+            left = G.mT if transposed else G
+            np.matmul(left @ stack, left.mT, out)
         return result
 
     def scale(self, slack: Floats) -> Floats:
         """G S Gᵀ."""
-        return self._congruence(slack, False)
+        return self._congruence(slack, transposed=False)
 
     def unscale(self, dual: Floats) -> Floats:
         """Gᵀ Z G, the adjoint of `scale`."""
-        return self._congruence(dual, True)
+        return self._congruence(dual, transposed=True)
 
     def product(self, left: Floats, right: Floats) -> Floats:
         """The symmetric part of the product, block by block."""

@@ -1,17 +1,15 @@
 """The Schur complement H[i, j] = <G A_i Gᵀ, G A_j Gᵀ>, built in the way that suits each block."""
 
-from typing import Any
-
 import numpy as np
 
 from ctlyap.sdp.cone import Floats, Indices, square, triangle
-from ctlyap.sdp.problem import dense
+from ctlyap.sdp.problem import Operator, Sparse, dense
 
 _CHUNK = 2**18
 """Entries of a temporary array: about what stays in the cache."""
 
 
-def schur_term(rows: Any, count: int, size: int) -> Stacked | Sparse:
+def schur_term(rows: Operator, count: int, size: int) -> Stacked | OneByOne:
     """The term of `count` blocks of one size, whose packed rows of A are `rows`."""
     entries = size * (size + 1) // 2
     if isinstance(rows, np.ndarray):
@@ -21,21 +19,23 @@ def schur_term(rows: Any, count: int, size: int) -> Stacked | Sparse:
     # A sparse block costs about as much in Python's overhead as 4000 dense entries do in work.
     if touched * entries < max(4000 * count, 3 * rows.nnz):
         return Stacked(rows, count, size)
-    return Sparse([_SparseBlock(rows[k * entries : (k + 1) * entries], size) for k in range(count)])
+    return OneByOne(
+        [_SparseBlock(rows[k * entries : (k + 1) * entries], size) for k in range(count)]
+    )
 
 
 class Stacked:
     """Small or dense blocks: each one's matrices, for the variables that it holds, in one array."""
 
-    def __init__(self, rows: Any, count: int, size: int) -> None:
+    def __init__(self, rows: Operator, count: int, size: int) -> None:
         entries, variables = size * (size + 1) // 2, rows.shape[1]
-        found = rows.nonzero()
-        block, entry = np.divmod(found[0].astype(np.intp), entries)
-        pairs, pair = np.unique(block * variables + found[1], return_inverse=True)
+        row, variable = rows.nonzero()
+        block, entry = np.divmod(row.astype(np.intp), entries)
+        pairs, pair = np.unique(block * variables + variable, return_inverse=True)
         owner = pairs // variables
         slot = np.arange(len(pairs)) - np.searchsorted(owner, owner)
         packed = np.zeros((count, slot.max(initial=0) + 1, entries))
-        packed[block, slot[pair], entry] = rows[found] if len(pair) else 0
+        packed[block, slot[pair], entry] = rows[row, variable] if len(pair) else 0
         held = np.zeros(packed.shape[:2], dtype=np.intp)
         held[owner, slot] = pairs % variables
         places, weights = square(size)
@@ -59,7 +59,7 @@ class Stacked:
             np.add.at(H.reshape(-1), self._cells, (scaled @ scaled.mT).ravel())
 
 
-class Sparse:
+class OneByOne:
     """Large sparse blocks, one at a time."""
 
     def __init__(self, blocks: list[_SparseBlock]) -> None:
@@ -78,7 +78,7 @@ class _SparseBlock:
     *heavy* one, V A_j V is formed from the rows and columns that A_j touches.
     """
 
-    def __init__(self, rows: Any, size: int) -> None:
+    def __init__(self, rows: Sparse, size: int) -> None:
         self._held = np.flatnonzero(np.diff(rows.tocsc().indptr))
         columns = rows[:, self._held].tocsc()
         first, second, weights = triangle(size)

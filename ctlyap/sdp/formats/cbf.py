@@ -3,6 +3,7 @@
 import math
 import warnings
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -176,9 +177,8 @@ def parse(text: str) -> Problem:
     sizes = (*packed_sizes, *file.sizes["V"].tolist(), *file.sizes["C"].tolist())
     cone = Cone(int((signs == 0).sum()), int((np.abs(signs) == 1).sum()), sizes)
     signed = values[kept] * np.where(signs[rows[kept]] < 0, -1, 1)
-    return entries.assemble(
-        c, cone, rank[rows[kept]], columns[kept], signed, offset=file.offset, maximise=file.maximise
-    )
+    problem = entries.assemble(c, cone, rank[rows[kept]], columns[kept], signed)
+    return replace(problem, offset=file.offset, maximise=file.maximise)
 
 
 def unparse(problem: Problem) -> str:

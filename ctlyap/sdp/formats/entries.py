@@ -3,13 +3,14 @@
 import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
 from ctlyap.sdp.cone import Cone, Floats, Indices
-from ctlyap.sdp.problem import MAX_ROWS, LmiError, Problem
+from ctlyap.sdp.problem import MAX_ROWS, LmiError, Problem, compact
 
 Line = tuple[int, str]
 
@@ -72,12 +73,12 @@ class Table(NamedTuple):
     def values(self) -> Floats:
         return self.data[:, -1]
 
-    def require(self, good: Any, message: str) -> None:
+    def require(self, good: NDArray[np.bool_], message: str) -> None:
         """Name the first line that is not good."""
         if not good.all():
             raise LmiError(f"line {self.lines[int(np.argmin(good))]}: {message}")
 
-    def indices(self, column: int, name: str, first: int, sizes: Any) -> Indices:
+    def indices(self, column: int, name: str, first: int, sizes: int | Indices) -> Indices:
         """A column of indices that start at `first`, from 0."""
         values = self.data[:, column] - first
         self.require(
@@ -115,7 +116,7 @@ def table(lines: Iterable[Line], width: int) -> Table:
 def _entry(line: Line, width: int) -> list[float]:
     words = re.split(r'[*"#]', line[1], maxsplit=1)[0].split()
     if len(words) != width:
-        cause = "; is the file truncated?" * (len(words) < width)
+        cause = "; is the file truncated?" if len(words) < width else ""
         raise LmiError(f"line {line[0]}: expected {width} numbers, not {len(words)}{cause}")
     return [number(word, line[0]) for word in words]
 
@@ -126,15 +127,13 @@ def packed(i: Indices, j: Indices) -> tuple[Indices, Floats]:
     return high * (high + 1) // 2 + low, np.where(i == j, 1.0, math.sqrt(2))
 
 
-def assemble(
-    c: Floats, cone: Cone, rows: Indices, columns: Indices, values: Floats, **rest: Any
-) -> Problem:
+def assemble(c: Floats, cone: Cone, rows: Indices, columns: Indices, values: Floats) -> Problem:
     """The problem with these entries. Column −1 is b."""
     constant = columns < 0
     b = np.zeros(cone.rows)
     b[rows[constant]] = values[constant]
     entries = (values[~constant], (rows[~constant], columns[~constant]))
-    return Problem(c, sparse.coo_array(entries, shape=(cone.rows, len(c))), b, cone, **rest)
+    return Problem(c, compact(sparse.coo_array(entries, shape=(cone.rows, len(c)))), b, cone)
 
 
 class Entries(NamedTuple):
@@ -164,6 +163,6 @@ def entries_of(problem: Problem) -> Entries:
     return Entries(found.col.astype(np.intp) - 1, constraint, i, j, values)
 
 
-def rows_of(*columns: Any) -> list[str]:
+def rows_of(*columns: NDArray[np.number]) -> list[str]:
     """Columns of numbers as lines of text that read back exactly."""
     return [" ".join(map(repr, row)) for row in zip(*(c.tolist() for c in columns), strict=True)]

@@ -1,6 +1,7 @@
 """Our own format: versioned JSON that keeps the name of each variable and constraint."""
 
 import json
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -76,5 +77,5 @@ def _problem(data: dict[str, Any]) -> Problem:
     )
     places += np.cumsum(np.r_[0, sizes * (sizes + 1) // 2])[constraint]
     table.require_distinct(variable * MAX_ROWS + places)
-    rest = {"offset": float(data["offset"]), "maximise": data["maximise"], "labels": labels}
-    return entries.assemble(c, cone, places, variable - 1, table.values * weights, **rest)
+    problem = entries.assemble(c, cone, places, variable - 1, table.values * weights)
+    return replace(problem, offset=float(data["offset"]), maximise=data["maximise"], labels=labels)

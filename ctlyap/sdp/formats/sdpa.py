@@ -99,9 +99,11 @@ def unparse(problem: Problem) -> str:
         )
     cone, count = problem.cone, len(problem.c)
     found, flat = entries.entries_of(problem), cone.linear.stop
-    sizes = [-(flat + cone.zero)] * bool(flat) + list(cone.psd)
+    # The scalar rows are one diagonal block, whose size is written with a minus sign.
+    diagonal = [-(flat + cone.zero)] if flat else []
+    sizes = [*diagonal, *cone.psd]
     scalar, mirrored = found.constraint < flat, found.constraint < cone.zero
-    block = np.where(scalar, 1, found.constraint - flat + 1 + bool(flat))
+    block = np.where(scalar, 1, found.constraint - flat + 1 + len(diagonal))
     i, j = (np.where(scalar, found.constraint, index) + 1 for index in (found.j, found.i))
     values = found.value * np.where(found.variable < 0, -1, 1)
     columns = (found.variable + 1, block, i, j, values)
