@@ -4,7 +4,9 @@ It takes the state-space matrices, the classes, V and the multipliers from the c
 derives the conditions again, and checks that the sentence follows. It shares no code with the
 search or with the fast verifier, and this folder works wherever it is copied.
 
-Read it in this order: `system`, `classes`, `conditions`, `claim`, `statement`, and `algebra`.
+Read it in this order: `system`, `classes`, `conditions`, `claim`, `statement`, `algebra` and
+`witness`. A proof in t adds `in_time` and `start` for its claim, and `times` for its coefficients,
+which rests on `grammar`, `ratios`, `formulas` and `signs`.
 """
 
 from __future__ import annotations
@@ -15,12 +17,13 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from . import statement
-from .algebra import NotConstant, Refuted, require
-from .claim import check_claim
-from .conditions import Proof
+from .algebra import Refuted, Undecided, require
+from .claim import check_constants
 
 FORMAT = "ctlyap-certificate"
 VERSION = 2
+WITNESS_VERSION = 3
+"""A certificate that has a witness, and is otherwise as in `VERSION`."""
 
 
 @dataclass(frozen=True)
@@ -32,27 +35,46 @@ class Verification:
 
 
 def check(data: Any) -> Verification:
-    """Check a certificate's JSON data. One that holds formulas is `undecided`."""
+    """Check a certificate's JSON data. One that is beyond this checker is `undecided`."""
     try:
         require(data["format"] == FORMAT, "this is not a ctlyap certificate")
-        if data["version"] != VERSION:
-            reason = f"only version {VERSION} is read here: `ctlyap check --certificate` writes it"
-            return Verification("undecided", reason)
+        if data["version"] not in (VERSION, WITNESS_VERSION):
+            versions = f"only versions {VERSION} and {WITNESS_VERSION} are read here"
+            return Verification("undecided", f"{versions}: `ctlyap check --certificate` writes one")
+        has_witness = data.get("witness") is not None
+        require(has_witness == (data["version"] == WITNESS_VERSION), "the version does not fit")
         require(data["checksum"] == checksum(data), "the model's text was changed")
         require(data["bound"] == statement.bound(data), "the bound is not that of the claim")
-        if data["claim"]["weight"] is not None:
-            raise NotConstant
-        proof = Proof(data)
-        proof.check()
-        check_claim(data, proof)
+        if _is_in_time(data):
+            from .in_time import check_in_time  # A proof in constants never loads these files.
+
+            check_in_time(data)
+        else:
+            check_constants(data)
         statement.checked_lines(data)  # What cannot be printed is malformed.
     except Refuted as error:
         return Verification("refuted", str(error))
-    except NotConstant:
-        return Verification("undecided", "this proof holds formulas, which `ctlyap check` takes")
+    except Undecided as error:
+        return Verification("undecided", f"{error}; `ctlyap check` takes more formulas")
+    except RecursionError:
+        return Verification("undecided", "a formula is nested too deeply")
     except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
         return Verification("refuted", f"the certificate is malformed: {error!r:.80}")
     return Verification("proved")
+
+
+def _is_in_time(data: Any) -> bool:
+    return data["lyapunov"]["time"] is not None and not data["system"]["discrete"]
+
+
+def unchecked(data: Any) -> str:
+    """What a proved certificate still takes on trust."""
+    trusted = "that the model's text gives this system"
+    if _is_in_time(data) and (data["claim"]["weight"] or data["claim"]["constant"]):
+        from .in_time import untied_definitions
+
+        trusted += "".join(f", and {name} = {text}" for name, text in untied_definitions(data))
+    return f"{trusted}: `ctlyap check` does that"
 
 
 def checksum(data: Any) -> str:

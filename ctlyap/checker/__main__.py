@@ -8,7 +8,7 @@ from pathlib import Path
 
 def main(arguments: list[str]) -> int:
     """Print the verdict and the theorem. The exit code is 0 only for `proved`."""
-    from . import check, statement
+    from . import check, statement, unchecked
 
     if len(arguments) != 1 or arguments[0] in ("-h", "--help"):
         print("usage: python checker CERTIFICATE.json", file=sys.stderr)
@@ -25,7 +25,7 @@ def main(arguments: list[str]) -> int:
     print("proved")
     for name, text in statement.checked_lines(data):
         print(f"  {name:10}{text}")
-    print(f"  {'unchecked':10}that the model's text gives this system: `ctlyap check` does that")
+    print(f"  {'unchecked':10}{unchecked(data)}")
     return 0
 
 

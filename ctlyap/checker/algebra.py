@@ -1,15 +1,18 @@
-"""Exact numbers, quadratic forms, and the test that a matrix is positive semidefinite."""
+"""Verdicts, exact numbers, quadratic forms, and the domain of a proof in constants."""
 
 from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from decimal import Decimal
 from fractions import Fraction
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
-Row: TypeAlias = list[Fraction]
+if TYPE_CHECKING:
+    from .ratios import Coefficient
+
+Row: TypeAlias = "list[Coefficient]"
 
 _NUMERAL = re.compile(r"-?[0-9]+(/[0-9]+|(\.[0-9]+)?(e[-+]?[0-9]{1,4})?)")
 _LONGEST = 100_000
@@ -20,8 +23,8 @@ class Refuted(Exception):
     """Something that the certificate says does not hold: the message names it."""
 
 
-class NotConstant(Exception):
-    """A formula stands where this checker takes only a rational."""
+class Undecided(Exception):
+    """Something is beyond this checker, and may be true or false: the message names it."""
 
 
 def require(condition: object, failure: str) -> None:
@@ -33,7 +36,7 @@ def require(condition: object, failure: str) -> None:
 def rational(text: str) -> Fraction:
     """The number in a text such as `-4/3` or `1.5e-9`."""
     if len(text) > _LONGEST or not _NUMERAL.fullmatch(text):
-        raise NotConstant
+        raise Undecided(f"{text:.40} is not a rational number")
     top, _, bottom = text.partition("/")
     return Fraction(Decimal(top)) / Fraction(Decimal(bottom or 1))
 
@@ -44,20 +47,29 @@ def whole(value: Any, most: int, least: int = 0) -> int:
     return int(value)
 
 
-def matrix(rows: Iterable[list[str]], width: int) -> list[Row]:
-    """Rows of numbers, each of that width."""
-    found = [[rational(entry) for entry in row] for row in rows]
+def matrix(rows: Iterable[list[str]], width: int, read: Callable[[str], Coefficient]) -> list[Row]:
+    """Rows of coefficients, each of that width."""
+    found = [[read(entry) for entry in row] for row in rows]
     require(all(len(row) == width for row in found), "a matrix has the wrong width")
     return found
 
 
-def times(weights: Sequence[Any], rows: Sequence[Sequence[Any]], width: int) -> list[Any]:
+def combine(weights: Sequence[Any], rows: Sequence[Sequence[Any]], width: int) -> list[Any]:
     """Σ weights[i]·rows[i]."""
     terms = [(weight, row) for weight, row in zip(weights, rows, strict=True) if weight]
     return [sum(weight * row[j] for weight, row in terms if row[j]) for j in range(width)]
 
 
-class Sum(dict[Any, Fraction]):
+def dot(left: Sequence[Coefficient | int], right: Sequence[Coefficient | int]) -> Coefficient:
+    """Σ left[i]·right[i]."""
+    result: Coefficient = Fraction(0)
+    for a, b in zip(left, right, strict=True):
+        if a and b:
+            result += a * b
+    return result
+
+
+class Sum(dict[Any, "Coefficient"]):
     """A linear combination. `@` is the inner product of two that hold vectors.
 
     A key is the number of a vector, a pair of those for their inner product, or the name of a
@@ -70,7 +82,7 @@ class Sum(dict[Any, Fraction]):
     def __sub__(self, other: Sum) -> Sum:
         return total([self, other * -1])
 
-    def __mul__(self, factor: Fraction | int) -> Sum:
+    def __mul__(self, factor: Coefficient | int) -> Sum:
         return Sum({key: c * factor for key, c in self.items()})
 
     def __matmul__(self, other: Sum) -> Sum:
@@ -86,26 +98,62 @@ def total(parts: Iterable[Sum]) -> Sum:
     return result
 
 
-def require_nonnegative(form: Sum, vectors: list[Row], name: str) -> None:
-    """Refute unless the form is ≥ 0 for all basis vectors and all function values.
+def gram_matrix(form: Sum, vectors: list[Row]) -> list[Row]:
+    """The symmetric M for which a form without values is wᵀMw, where w is the basis."""
+    used, C = _products(form)
+    M = _congruent(C, [vectors[i] for i in used], len(vectors[0]))
+    return [[entry * Fraction(1, 2) for entry in row] for row in M]
 
-    With the vectors as the rows of R, and the coefficients of their products in C, the values must
-    cancel and Rᵀ(C + Cᵀ)R must be positive semidefinite.
-    """
-    for key, c in form.items():
-        require(isinstance(key, tuple) or not c, f"{key} does not cancel in the {name} condition")
+
+def _products(form: Sum) -> tuple[list[int], list[list[Any]]]:
+    """The vectors that a form uses, and twice its symmetric matrix in them."""
     used = sorted({i for key, c in form.items() if c for i in key})
-    R = _integers([vectors[i] for i in used])
-    C = _integers([[form.get((i, j), 0) + form.get((j, i), 0) for j in used] for i in used])
-    size = len(R[0]) if R else 0
-    CR = [times(row, R, size) for row in C]
-    gram = [times(column, CR, size) for column in zip(*R, strict=True)]
-    failure = f"the matrix of the {name} condition is not positive semidefinite"
-    require(semidefinite(_shortened(gram)) or semidefinite(gram), failure)
+    return used, [[form.get((i, j), 0) + form.get((j, i), 0) for j in used] for i in used]
 
 
-def _integers(rows: Sequence[Sequence[Fraction | int]]) -> list[list[int]]:
-    """The matrix times a positive number that clears its denominators."""
+def _congruent(C: list[list[Any]], R: list[list[Any]], width: int) -> list[list[Any]]:
+    """RᵀCR."""
+    CR = [combine(row, R, width) for row in C]
+    return [combine([row[j] for row in R], CR, width) for j in range(width)]
+
+
+class Domain(Protocol):
+    """What a proof's coefficients may be, and where its conditions must hold."""
+
+    def read(self, text: str, poles: bool = False) -> Coefficient:
+        """The coefficient in a text. Unless it may have `poles`, it must be finite throughout."""
+
+    def derivative(self, c: Coefficient) -> Coefficient:
+        """dc/dt."""
+
+    def is_nonnegative(self, c: Coefficient) -> bool:
+        """Whether c ≥ 0 throughout."""
+
+    def is_semidefinite(self, form: Sum, vectors: list[Row]) -> bool:
+        """Whether a form without values is ≥ 0 throughout, whatever the basis vectors are."""
+
+
+class Constants:
+    """The domain of rational numbers."""
+
+    def read(self, text: str, poles: bool = False) -> Fraction:
+        return rational(text)
+
+    def derivative(self, c: Coefficient) -> Fraction:
+        return Fraction(0)
+
+    def is_nonnegative(self, c: Coefficient) -> bool:
+        return isinstance(c, Fraction) and c >= 0
+
+    def is_semidefinite(self, form: Sum, vectors: list[Row]) -> bool:
+        """On a positive multiple of the Gram matrix, in integers, which are far quicker."""
+        used, C = _products(form)
+        M = _congruent(integers(C), integers([vectors[i] for i in used]), len(vectors[0]))
+        return semidefinite(_shortened(M)) or semidefinite(M)
+
+
+def integers(rows: Sequence[Sequence[Any]]) -> list[list[int]]:
+    """A matrix of rationals times a positive number that clears its denominators."""
     common = math.lcm(*{entry.denominator for row in rows for entry in row})
     return [[entry.numerator * (common // entry.denominator) for entry in row] for row in rows]
 

@@ -1,29 +1,48 @@
-"""Whether the claim, from which the sentence is written, follows from the conditions."""
+"""Whether the claim, from which the sentence is written, follows from the conditions.
+
+This file has the claim of a proof in constants, and the parts that a proof in t shares with it.
+"""
 
 from __future__ import annotations
 
 from fractions import Fraction
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from . import statement
-from .algebra import matrix, rational, require, times, whole
+from .algebra import Constants, Undecided, dot, matrix, rational, require, whole
 from .conditions import Proof
 
+if TYPE_CHECKING:
+    from .ratios import Coefficient
 
-def check_claim(data: Any, proof: Proof) -> None:
-    """Refute it unless its V, range, constant, variance and rate are the proved ones."""
+
+def check_constants(data: Any) -> None:
+    """Refute the certificate unless its conditions hold, and its claim follows."""
     claim = data["claim"]
-    _check_names(data)
+    if claim["weight"] is not None:
+        raise Undecided("only a flow's proof in t has a weight")
+    floor, decay = rational(data["lyapunov"]["floor"]), rational(claim["decay"])
+    require(decay >= 0, "the rate is negative")
+    proof = Proof(data, Constants(), decay)
+    proof.check()
+    check_common(data, proof)
     stated = [(rational(c), term) for c, term in claim["V"]]
-    require(stated == _terms(data, proof), "the V of the claim is not the one that is proved")
+    require(stated == terms_of(data, proof), "the V of the claim is not the one that is proved")
     _check_range(data, proof)
     if claim["constant"] is not None:
-        require(rational(claim["constant"]) * proof.floor >= 1, "the constant is too small")
+        require(rational(claim["constant"]) * floor >= 1, "the constant is too small")
+    _check_variance(data, proof, floor, decay)
+    _check_rate(data, proof, decay)
+
+
+def check_common(data: Any, proof: Proof) -> None:
+    """The names, the period and the average, which mean the same in every domain."""
+    claim = data["claim"]
+    _check_names(data)
+    require(whole(claim["period"], proof.period) == proof.period, "the period is not the cycle's")
     convex = all(f.low is not None and f.low >= 0 for f in proof.components.values())
     averages = proof.goal == "best" and (convex or data["measure"] == "distance")
     require(claim["average"] is averages, "only a convex measure bounds the average iterate")
-    _check_noise(data, proof)
-    _check_rate(data, proof)
 
 
 def _check_names(data: Any) -> None:
@@ -32,13 +51,15 @@ def _check_names(data: Any) -> None:
     labels = [*system["states"], *system["outputs"], system["measured"]]
     names = [*(name for name, _, _ in labels), *data["classes"]]
     names += [name.partition("[")[0] for name, _ in claim["where"]]
-    own = [claim["function"], *([claim["noise"]["symbol"]] if claim["noise"] else [])]
+    own = [claim["function"]]
+    if claim["noise"]:
+        own.append(claim["noise"]["symbol"])
     require(all(name.isidentifier() for name in names + own), "a name is not a plain word")
     clash = len(set(own)) < len(own) or set(own) & {*names, "t", "k", "noise"}
     require(not clash, "a name has two meanings")
 
 
-def _terms(data: Any, proof: Proof) -> list[tuple[Fraction, str]]:
+def terms_of(data: Any, proof: Proof) -> list[tuple[Coefficient, str]]:
     """The nonzero terms of V: its values by step and oracle, and then its products."""
     system, history = data["system"], proof.history
     names = [statement.vector_name(data, label, -history) for label in system["states"]]
@@ -59,7 +80,6 @@ def _terms(data: Any, proof: Proof) -> list[tuple[Fraction, str]]:
 def _check_range(data: Any, proof: Proof) -> None:
     """V is known once it has its history, and the system describes the method after `transient`."""
     claim = data["claim"]
-    require(whole(claim["period"], proof.period) == proof.period, "the period is not the cycle's")
     steady = claim["start"] is None and claim["pole"] is False and claim["symbols"] == []
     require(steady, "constants have no pole and no symbol")
     first, transient = rational(claim["first"]), whole(data["system"]["transient"], 100)
@@ -70,46 +90,54 @@ def _check_range(data: Any, proof: Proof) -> None:
         require(first >= 0 and not transient, "the first time is negative")
 
 
-def _check_noise(data: Any, proof: Proof) -> None:
-    """Itô's formula adds at most σ²·I to V', where n is the noise's column and
+def ito_terms(data: Any, proof: Proof) -> list[set[Coefficient]]:
+    """Itô's formula adds at most σ²·I to V'. Each set is one term of I, which is its maximum:
 
-    I = nᵀPn + Σ weight·(point·n)²·curvature/2, with each negative term left out.
+    I = max(0, nᵀPn) + Σ max(0, a·(C·n)²·L/2, a·(C·n)²·μ/2)
 
-    Then E V ≤ V(t0)·exp(−τ·s) + σ²·I·(1 − exp(−τ·s))/τ with s = t − t0, or V(t0) + σ²·I·s.
+    Here n is the noise's column. The sum is over the values a·f(C·z) in V, and the curvature of f
+    lies between μ and L.
     """
-    noise, column = data["claim"]["noise"], data["system"]["noise"]
-    if column is None or data["claim"]["constant"] is None:
-        require(noise is None, "the claim has a variance, but no noise or no bound")
-        return
     require(not proof.system.discrete, "only a flow has noise")
     size, (phase,) = proof.system.size, proof.system.phases
-    n = [[entry] for entry in matrix([column], size)[0]]
-    Pn = [times(row, n, 1) for row in proof.P]
-    added = max(times([entry for (entry,) in n], Pn, 1)[0], 0)
+    (n,) = matrix([data["system"]["noise"]], size, proof.domain.read)
+    terms = [[dot(n, [dot(row, n) for row in proof.P])]]
     for (_, j), weight in proof.weights.items():
-        f, (reach,) = (
-            proof.components[proof.system.components[j]],
-            times(phase.points[j][:size], n, 1),
-        )
-        if weight and reach:
-            curvature = f.L if weight > 0 else f.low
-            require(curvature is not None, "the noise needs a bound on the curvature")
-            added += max(weight * reach**2 * (curvature or 0) / 2, 0)
-    covered = rational(noise["variance"]) * proof.floor * (proof.decay or 1)
+        f = proof.components[proof.system.components[j]]
+        reach = dot(phase.points[j][:size], n)
+        share = weight * reach * reach / 2
+        bounded_above = f.L is not None or proof.domain.is_nonnegative(-share)
+        bounded_below = f.low is not None or proof.domain.is_nonnegative(share)
+        require(bounded_above and bounded_below, "the noise needs a bound on the curvature")
+        terms.append([share * curvature for curvature in (f.low, f.L) if curvature is not None])
+    return [{Fraction(0), *candidates} for candidates in terms]
+
+
+def _check_variance(data: Any, proof: Proof, floor: Fraction, decay: Fraction) -> None:
+    """E V ≤ V(t0)·exp(−τ·s) + σ²·I·(1 − exp(−τ·s))/τ with s = t − t0, or V(t0) + σ²·I·s."""
+    noise = data["claim"]["noise"]
+    if data["system"]["noise"] is None or data["claim"]["constant"] is None:
+        require(noise is None, "the claim has a variance, but no noise or no bound")
+        return
+    terms = ito_terms(data, proof)
+    covered = rational(noise["variance"]) * floor
+    if decay:
+        covered *= decay
+    added = sum(max(c for c in term if isinstance(c, Fraction)) for term in terms)
     require(covered >= added, "the variance is too small")
 
 
-def _check_rate(data: Any, proof: Proof) -> None:
+def _check_rate(data: Any, proof: Proof, decay: Fraction) -> None:
     claim, discrete = data["claim"], proof.system.discrete
     bounded = claim["constant"] is not None and claim["until"] is None
-    falls = proof.goal != "contraction" or (proof.decay < 1 if discrete else proof.decay > 0)
+    falls = proof.goal != "contraction" or (decay < 1 if discrete else decay > 0)
     require(claim["converges"] is (bounded and falls), "`converges` does not follow")
     if data["lyapunov"]["time"] is None:
-        require(rational(data["lyapunov"]["decay"]) == proof.decay, "the rate is given twice")
+        require(rational(data["lyapunov"]["decay"]) == decay, "the rate is given twice")
     if data["rate"] is None:
         require(data["kind"] in ("lyapunov", "formula"), "this kind needs a rate")
         return
     linear = "geometric" if discrete else "exponential"
     kind = linear if proof.goal == "contraction" else "polynomial"
-    fits = bounded and data["kind"] == kind and rational(data["rate"]) == proof.decay
+    fits = bounded and data["kind"] == kind and rational(data["rate"]) == decay
     require(fits, "the rate is not the one that is proved")

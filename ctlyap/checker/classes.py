@@ -9,7 +9,7 @@ from __future__ import annotations
 from fractions import Fraction
 from typing import Any
 
-from .algebra import Refuted, Sum, rational, require, total, whole
+from .algebra import Refuted, Sum, rational, require, whole
 from .system import Site
 
 _BARE = {"convex", "indicator", "monotone"}
@@ -22,7 +22,8 @@ class Component:
     """A function or an operator, and the constants of its class."""
 
     def __init__(self, data: Any, name: str) -> None:
-        self.name, self.alone = name, len(data["classes"]) == 1
+        self.name = name
+        self.alone = len(data["classes"]) == 1
         self.operator = name in data["system"]["operators"]
         self.own = data["system"]["inequalities"].get(name, [])
         self.words: dict[str, Fraction] = {}
@@ -49,7 +50,8 @@ class Component:
 
     def inequality(self, rule: str, p: Site, q: Site) -> Sum:
         """The expression that `rule` says is ≥ 0 between two sites, of which one may be x*."""
-        dx, dg, words, low, L = p.x - q.x, p.g - q.g, self.words, self.low, self.L
+        dx, dg = p.x - q.x, p.g - q.g
+        words, low, L = self.words, self.low, self.L
         if rule.startswith("own"):
             return self._own(whole(int(rule[3:]), len(self.own), 1) - 1, p, q)
         if self.operator:
@@ -87,7 +89,8 @@ class Component:
         if L is None:
             return gap
         require(mu <= L, "mu exceeds L")
-        return gap - excess @ excess * (1 / (2 * (L - mu or L)))
+        width = L if mu == L else L - mu
+        return gap - excess @ excess * (1 / (2 * width))
 
     def _own(self, number: int, p: Site, q: Site) -> Sum:
         """The user's inequality: products of two of (p.x, p.g, q.x, q.g), and values at p or q."""
@@ -114,7 +117,10 @@ class Component:
 
 def _evaluated(terms: list[tuple[list[int], Fraction]], p: Site, q: Site) -> Sum:
     vectors, values = (p.x, p.g, q.x, q.g), (p.f, q.f)
-    return total(
-        (vectors[whole(key[0], 3)] @ vectors[whole(key[1], 3)] if key[1:] else values[key[0]]) * c
-        for key, c in terms
-    )
+    result = Sum()
+    for key, c in terms:
+        if len(key) == 1:
+            result += values[key[0]] * c
+        else:
+            result += vectors[whole(key[0], 3)] @ vectors[whole(key[1], 3)] * c
+    return result

@@ -8,16 +8,32 @@ With c the floor, m the measure, and V⁺ for V after one cycle of N steps:
     last           V             V − V⁺ − c·m            c·m − c·m⁺
 
 Each is ≥ 0 if, less its multipliers times the inequalities of the classes, it is a sum of squares.
+In a proof in t, τ is scale'/scale, and V' includes the derivatives of V's coefficients.
 """
 
 from __future__ import annotations
 
-from fractions import Fraction
-from typing import Any
+import math
+from typing import TYPE_CHECKING, Any
 
-from .algebra import Row, Sum, matrix, rational, require, require_nonnegative, times, total, whole
+from .algebra import (
+    Domain,
+    Row,
+    Sum,
+    Undecided,
+    combine,
+    gram_matrix,
+    matrix,
+    require,
+    total,
+    whole,
+)
 from .classes import Component
 from .system import Run, Site, System
+from .witness import check_squares
+
+if TYPE_CHECKING:
+    from .ratios import Coefficient
 
 _MOST_STEPS = 100
 
@@ -25,12 +41,14 @@ _MOST_STEPS = 100
 class Proof:
     """V = Σ P[i][j]·<v_i, v_j> + Σ weights[f]·f, with the multipliers that go with it.
 
-    The vectors v are the state of `history` steps ago, and the outputs since then.
+    The vectors v are the state of `history` steps ago, and the outputs since then. `decay` is
+    the ρ or the τ of the decrease condition.
     """
 
-    def __init__(self, data: Any) -> None:
-        self._data, function = data, data["lyapunov"]
-        self.system = system = System(data)
+    def __init__(self, data: Any, domain: Domain, decay: Coefficient) -> None:
+        self._data, self.domain, self.decay = data, domain, decay
+        function = data["lyapunov"]
+        self.system = system = System(data, domain)
         self.components = {name: Component(data, name) for name in data["classes"]}
         require(self.components.keys() >= set(system.components) - {""}, "an oracle has no class")
         self.goal: str = function["goal"]
@@ -41,15 +59,15 @@ class Proof:
         steps = self.history + 1 + self.period if system.discrete else 1
         self.run = Run(data, system, self.history, steps)
         size = len(self._vectors(0))
-        self.P = matrix(function["P"], size)
+        self.P = matrix(function["P"], size, domain.read)
         transposed = [list(column) for column in zip(*self.P, strict=True)]
         require(len(self.P) == size and transposed == self.P, "P is not symmetric, or not square")
         self.weights = self._weights(function["weights"])
-        self.floor, self.decay = rational(function["floor"]), rational(data["claim"]["decay"])
-        require(self.floor >= 0 and self.decay >= 0, "the floor or the rate is negative")
+        self.floor = domain.read(function["floor"])
+        require(domain.is_nonnegative(self.floor), "the floor is negative")
         require(self.goal == "contraction" or self.decay == 1, "the rate does not fit the goal")
 
-    def _weights(self, stated: dict[str, str]) -> dict[tuple[int, int], Fraction]:
+    def _weights(self, stated: dict[str, str]) -> dict[tuple[int, int], Coefficient]:
         """The weight of each value, by its step and its oracle."""
         places = {
             name: (step, j)
@@ -58,7 +76,7 @@ class Proof:
             for name in site.f
             if site.component and not self.components[site.component].operator
         }
-        return {places[name]: rational(weight) for name, weight in stated.items()}
+        return {places[name]: self.domain.read(weight) for name, weight in stated.items()}
 
     def check(self) -> None:
         """Refute the certificate unless every condition holds."""
@@ -66,17 +84,49 @@ class Proof:
         require(multipliers.keys() == conditions.keys(), "the multipliers do not fit the goal")
         for name, form in conditions.items():
             used = total(self._term(*multiplier) for multiplier in multipliers[name])
-            require_nonnegative(form - used, self.run.vectors, name)
+            conditions[name] = form - used
         if self._data["lyapunov"]["psd"] is not False:
-            require(min(self.weights.values(), default=0) >= 0, "psd: a weight is negative")
+            signs = map(self.domain.is_nonnegative, self.weights.values())
+            require(all(signs), "psd: a weight is negative")
             vectors = self._vectors(0)
-            require_nonnegative(self._quadratic(vectors, vectors), self.run.vectors, "psd")
+            conditions["psd"] = self.quadratic(self.P, vectors, vectors)
+        witness = self._data.get("witness")
+        require(witness is None or witness.keys() == conditions.keys(), "the witness does not fit")
+        for name, form in conditions.items():
+            for key in (key for key in form if isinstance(key, str)):
+                require(not form[key], f"{key} does not cancel in the {name} condition")
+            if witness is None:
+                self._check_signs(name, form)
+            else:
+                self._check_witness(name, form, witness[name])
+
+    def _check_signs(self, name: str, form: Sum) -> None:
+        for rule, _, _, weight in self._data["multipliers"].get(name, []):
+            is_free = rule == "orthogonality"  # It multiplies an equation.
+            nonnegative = is_free or self.domain.is_nonnegative(self.domain.read(weight))
+            require(nonnegative, f"a multiplier of {rule} is negative")
+        failure = f"the matrix of the {name} condition is not positive semidefinite"
+        require(self.domain.is_semidefinite(form, self.run.vectors), failure)
+
+    def _check_witness(self, name: str, form: Sum, witness: Any) -> None:
+        """The witness gives each multiplier, and the matrix, as a sum of squares."""
+        if self.system.discrete:
+            raise Undecided("only a flow's witness is read here")
+        rows, squares = self._data["multipliers"].get(name, []), witness["multipliers"]
+        require(len(rows) == len(squares), f"the witness of {name} does not fit its multipliers")
+        for (rule, _, _, weight), own in zip(rows, squares, strict=True):
+            check_squares(own, [[self.domain.read(weight)]], self.domain, f"a multiplier of {rule}")
+        M = gram_matrix(form, self.run.vectors)
+        if name == "psd":
+            M = [row[: self.system.size] for row in M[: self.system.size]]
+        check_squares(witness["matrix"], M, self.domain, f"the {name} condition")
 
     def _conditions(self) -> dict[str, Sum]:
         V, measure = self._function(0), self._measure(0) * self.floor
         if not self.system.discrete:
             return {"positivity": V - measure, "decrease": self._derivative() * -1 - V * self.decay}
-        fall = V * self.decay ** (2 * self.period) - self._function(self.period)
+        contraction = math.prod([self.decay] * (2 * self.period))
+        fall = V * contraction - self._function(self.period)
         if self.goal == "contraction":
             return {"positivity": V - measure, "decrease": fall}
         conditions = {"positivity": V, "decrease": fall - measure}
@@ -90,24 +140,30 @@ class Proof:
         window = self.run.sites[later : later + self.history + 1]
         return self.run.states[later] + [site.g for sites in window for site in sites]
 
-    def _quadratic(self, left: list[Sum], right: list[Sum]) -> Sum:
-        return total(u @ v * self.P[i][j] for i, u in enumerate(left) for j, v in enumerate(right))
+    @staticmethod
+    def quadratic(P: list[Row], left: list[Sum], right: list[Sum]) -> Sum:
+        """Σ P[i][j]·<left_i, right_j>."""
+        return total(u @ v * P[i][j] for i, u in enumerate(left) for j, v in enumerate(right))
 
     def _function(self, later: int) -> Sum:
         """V, some steps on."""
         vectors, sites = self._vectors(later), self.run.sites[later:]
         values = (sites[step][j].f * weight for (step, j), weight in self.weights.items())
-        return total([self._quadratic(vectors, vectors), *values])
+        return total([self.quadratic(self.P, vectors, vectors), *values])
 
     def _derivative(self) -> Sum:
-        """V' = 2·Σ P[i][j]·<z_i, z_j'> + Σ weight·<g, x'>."""
+        """V' = zᵀP'z + 2·zᵀPz' + Σ (weight'·f + weight·<g, x'>), with x' = C·z' + C'·z."""
         run, size, (phase,) = self.run, self.system.size, self.system.phases
-        parts = [self._quadratic(run.states[0], list(map(run.vector, phase.dynamics))) * 2]
+        derivative, z = self.domain.derivative, run.states[0]
+        P_prime = [list(map(derivative, row)) for row in self.P]
+        z_prime = list(map(run.vector, phase.dynamics))
+        parts = [self.quadratic(P_prime, z, z), self.quadratic(self.P, z, z_prime) * 2]
         for (_, j), weight in self.weights.items():
-            point: Row = phase.points[j]
-            require(not (weight and any(point[size:])), "a value's point moves with an output")
-            velocity = run.vector(times(point[:size], phase.dynamics, run.width))
-            parts.append(run.sites[0][j].g @ velocity * weight)
+            site, C = run.sites[0][j], phase.points[j]
+            require(not (weight and any(C[size:])), "a value's point moves with an output")
+            x_prime = run.vector(combine(C[:size], phase.dynamics, run.width))
+            x_prime += run.vector(list(map(derivative, C)))
+            parts += [site.f * derivative(weight), site.g @ x_prime * weight]
         return total(parts)
 
     def _measure(self, later: int) -> Sum:
@@ -144,11 +200,10 @@ class Proof:
     def _term(self, rule: str, first: Any, second: Any, weight: str) -> Sum:
         """A multiplier times its inequality."""
         if rule == "orthogonality":
-            return self._orthogonality(self._site(first), second) * -rational(weight)
-        require(rational(weight) >= 0, f"a multiplier of {rule} is negative")
+            return self._orthogonality(self._site(first), second) * -self.domain.read(weight)
         p, q = self._site(first), self._site(second)
         (name,) = {p.component, q.component} - {""}
-        return self.components[name].inequality(rule, p, q) * rational(weight)
+        return self.components[name].inequality(rule, p, q) * self.domain.read(weight)
 
     def _orthogonality(self, site: Site, direction: Any) -> Sum:
         """<g, d>, which is 0 if g is the gradient after a search along d."""

@@ -18,8 +18,12 @@ Terms: TypeAlias = Iterable[Sequence[str]]
 def vector_name(data: Any, label: Label, later: int = 0) -> str:
     """Such as `x'`, `x[k-1]` or `grad(g, y[k])`, some steps on."""
     name, offset, component = label
-    step = f"[k{offset + later:+}]" if offset + later else "[k]"
-    point = name + (step if data["system"]["discrete"] else "'" * min(offset, 100))
+    if not data["system"]["discrete"]:
+        point = name + "'" * min(offset, 100)
+    elif offset + later:
+        point = name + f"[k{offset + later:+}]"
+    else:
+        point = name + "[k]"
     if not component:
         return str(point)
     if component in data["system"]["operators"]:
@@ -103,9 +107,8 @@ def decrease(data: Any) -> str:
         return f"{V}' <= {fall}" + ("" if data["system"]["noise"] is None else " without the noise")
     if data["lyapunov"]["goal"] != "contraction":
         constant = data["claim"]["constant"]
-        return f"{V}[k+{period}] <= {V}[k]" + (
-            f" - measure/{_divisor(constant)}" if constant else ""
-        )
+        gain = f" - measure/{_divisor(constant)}" if constant else ""
+        return f"{V}[k+{period}] <= {V}[k]{gain}"
     contraction = "" if decay == "1" else f"({decay})^{2 * period}*"
     return f"{V}[k+{period}] <= {contraction}{V}[k]"
 
@@ -131,12 +134,15 @@ def _bound_of_method(data: Any) -> str:
     if goal == "contraction":
         base = rate if re.fullmatch(r"[0-9.]+", rate) else f"({rate})"
         return f"{measure(data)} <= {level}*{base}^(2*{steps}){span(data)}"
-    count = {0: "(k + 1)", 1: "k"}.get(first, f"(k - {first - 1})")
-    count = f"({steps}/{period} + 1)" if period > 1 else count
+    if period > 1:
+        count = f"({steps}/{period} + 1)"
+    else:
+        count = {0: "(k + 1)", 1: "k"}.get(first, f"(k - {first - 1})")
     sentence = f"{measure(data)} <= {level}/{count}{span(data)}"
     if goal == "last":
         return f"{sentence}, at the last iterate"
-    (name, offset, _), last = _measured(data), vector_name(data, _measured(data))
+    name, offset, _ = _measured(data)
+    last = vector_name(data, _measured(data))
     iterates = f"{name}[{first + offset}], {name}[{first + offset + period}], ..., {last}"
     sentence += f", with {last} replaced by the best iterate among {iterates}"
     return f"{sentence}, or by their average" if claim["average"] else sentence
@@ -146,14 +152,16 @@ def _bound_of_flow(data: Any) -> str:
     claim, noise = data["claim"], data["claim"]["noise"]
     first, rate = claim["first"], claim["decay"]
     level = f"{claim['function']}({first})"
+    variance = "0" if noise is None else noise["variance"]
     if claim["weight"] is not None:
         over = "" if claim["weight"] == "1" else f"/{_divisor(claim['weight'])}"
-        bias, growth = level + over, noise and f"({noise['variance']}){over}"
+        bias = level + over
+        growth = f"({variance}){over}"
     else:
         elapsed = "t" if first == "0" else f"(t - {first})"
         fall = f"exp({_negated(_times(rate, elapsed))})"
         bias = _times(claim["constant"], level if rate == "0" else f"{level}*{fall}")
-        growth = noise and _times(noise["variance"], elapsed if rate == "0" else f"(1 - {fall})")
+        growth = _times(variance, elapsed if rate == "0" else f"(1 - {fall})")
     sentence = f"{measure(data)} <= {bias}"
     if noise is not None:
         sentence = f"E[{measure(data)}] <= {bias} + {noise['symbol']}^2*{growth}"
@@ -165,8 +173,10 @@ def _bound_of_flow(data: Any) -> str:
 def theorem(data: Any) -> dict[str, str]:
     """The named lines of a report: the classes, the bound, V, and what they take for granted."""
     claim, classes = data["claim"], data["classes"]
-    origin = "each term less its value, or tangent, at the solution"
-    origin = "taking x* = 0 and f* = 0" if len(classes) == 1 else origin
+    if len(classes) == 1:
+        origin = "taking x* = 0 and f* = 0"
+    else:
+        origin = "each term less its value, or tangent, at the solution"
     lines = {
         "class": "; ".join(f"{name} in {text}" for name, text in classes.items()),
         "bound": bound(data),

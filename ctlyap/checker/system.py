@@ -11,7 +11,7 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 from . import statement
-from .algebra import Row, Sum, matrix, require, times, whole
+from .algebra import Domain, Row, Sum, combine, dot, matrix, rational, require, whole
 
 _MOST_VECTORS = 300
 
@@ -40,7 +40,7 @@ class Site(NamedTuple):
 class System:
     """The matrices of a certificate."""
 
-    def __init__(self, data: Any) -> None:
+    def __init__(self, data: Any, domain: Domain) -> None:
         own = data["system"]
         require(type(own["discrete"]) is bool, "the system is neither a method nor a flow")
         self.discrete: bool = own["discrete"]
@@ -49,18 +49,20 @@ class System:
         self.width = self.size + len(self.components)
         self.searches = [whole(j, len(self.components) - 1) for j in own["searches"]]
         """For each direction, the free step whose search it belongs to."""
-        self.phases = [self._phase(phase) for phase in own["phases"]]
+        self.phases = [self._phase(phase, domain) for phase in own["phases"]]
         require(self.discrete or (len(self.phases) == 1 and not self.searches), "a flow has steps")
         if self.components:
             self._check_rest(own["rest"])
 
-    def _phase(self, data: Any) -> Phase:
+    def _phase(self, data: Any, domain: Domain) -> Phase:
         dynamics, points, directions = (
-            matrix(data[key], self.width) for key in ("dynamics", "points", "directions")
+            matrix(data[key], self.width, domain.read)
+            for key in ("dynamics", "points", "directions")
         )
         heights = (self.size, len(self.components), len(self.searches))
         require(heights == (len(dynamics), len(points), len(directions)), "a matrix lacks a row")
-        return Phase(dynamics, points, matrix([data["measured"]], self.width)[0], directions)
+        (measured,) = matrix([data["measured"]], self.width, domain.read)
+        return Phase(dynamics, points, measured, directions)
 
     def _check_rest(self, rest: list[list[str]]) -> None:
         """Moving the solution to 0 is right only if the system can rest at any solution.
@@ -70,15 +72,18 @@ class System:
         """
         names = list(dict.fromkeys(filter(None, self.components)))
         require(len(rest) == self.size > 0, "the rest point lacks a state")
-        for column, state in enumerate(zip(*matrix(rest, len(names)), strict=True)):
+        failure = "the system does not rest at the solution"
+        for column, state in enumerate(zip(*matrix(rest, len(names), rational), strict=True)):
             outputs = [(name == names[column]) - (name == names[0]) for name in self.components]
-            both, x = [[entry] for entry in (*state, *outputs)], int(column == 0)
+            both = [*state, *outputs]
+            solution = 1 if column == 0 else 0
             for phase in self.phases:
-                rows = [*phase.dynamics, *phase.points, phase.measured, *phase.directions]
-                wanted = [*(state if self.discrete else [0] * self.size), *[x] * (len(outputs) + 1)]
-                wanted += [0] * len(self.searches)
-                found = [times(row, both, 1)[0] for row in rows]
-                require(found == wanted, "the system does not rest at the solution")
+                for row, entry in zip(phase.dynamics, state, strict=True):
+                    require(dot(row, both) == (entry if self.discrete else 0), failure)
+                for row in (*phase.points, phase.measured):
+                    require(dot(row, both) == solution, failure)
+                for row in phase.directions:
+                    require(dot(row, both) == 0, failure)
 
 
 class Run:
@@ -88,29 +93,31 @@ class Run:
     """
 
     def __init__(self, data: Any, system: System, history: int, steps: int) -> None:
-        self._data, self._history, oracles = data, history, len(system.components)
+        self._data, self._history = data, history
+        oracles = len(system.components)
         self.width = whole(system.size + steps * oracles, _MOST_VECTORS)
         self.vectors: list[Row] = []
         """A `Sum` knows a vector by its number in here."""
-        self._named: dict[str, Sum] = {}
+        self.named: dict[str, Sum] = {}
         self.states: list[list[Sum]] = []
         self.sites: list[list[Site]] = []
         self.measured: list[Sum] = []
         self.directions: list[list[Sum]] = []
-        basis = [[Fraction(i == j) for j in range(self.width)] for i in range(self.width)]
+        places = range(self.width)
+        basis: list[Row] = [[Fraction(i == j) for j in places] for i in places]
         state = basis[: system.size]
         for step in range(steps):
             phase = system.phases[step % len(system.phases)]
             both = state + basis[system.size + step * oracles :][:oracles]
             self._record(system, phase, step, both)
-            state = [times(row, both, self.width) for row in phase.dynamics]
+            state = [combine(row, both, self.width) for row in phase.dynamics]
 
     def _record(self, system: System, phase: Phase, step: int, both: list[Row]) -> None:
         labels = self._data["system"]
 
         def named(row: Row, label: statement.Label) -> Sum:
             name = statement.vector_name(self._data, label, step - self._history)
-            vector = self._named.setdefault(name, self.vector(row))
+            vector = self.named.setdefault(name, self.vector(row))
             require(self.row(vector) == row, f"{name} names two different vectors")
             return vector
 
@@ -119,20 +126,21 @@ class Run:
         self.sites.append([])
         for j, label in enumerate(labels["outputs"]):
             name, offset, component = label
-            x = times(phase.points[j], both, self.width)
-            value = Sum(
-                {statement.value_name(self._data, label, step - self._history): Fraction(1)}
-            )
+            x = combine(phase.points[j], both, self.width)
+            value_name = statement.value_name(self._data, label, step - self._history)
+            value = Sum({value_name: Fraction(1)})
             # The label of a free step names the step itself, and not the point after it.
             point = named(x, (name, offset, "")) if component else self.vector(x)
             implicit = bool(phase.points[j][system.size + j])
             output = named(both[system.size + j], label)
             self.sites[-1].append(Site(component, point, output, value, implicit))
-        self.measured.append(named(times(phase.measured, both, self.width), labels["measured"]))
+        self.measured.append(named(combine(phase.measured, both, self.width), labels["measured"]))
         if not system.discrete:  # A name with a prime must be the derivative that it says.
             for row, (name, order, component) in zip(phase.dynamics, labels["states"], strict=True):
                 named(row, (name, order + 1, component))
-        self.directions.append([self.vector(times(d, both, self.width)) for d in phase.directions])
+        self.directions.append(
+            [self.vector(combine(d, both, self.width)) for d in phase.directions]
+        )
 
     def vector(self, row: Row) -> Sum:
         """The vector with these coordinates."""
@@ -141,4 +149,4 @@ class Run:
 
     def row(self, vector: Sum) -> Row:
         """The coordinates of a vector."""
-        return times(list(vector.values()), [self.vectors[i] for i in vector], self.width)
+        return combine(list(vector.values()), [self.vectors[i] for i in vector], self.width)

@@ -66,7 +66,7 @@ def test_it_proves_constant_coefficients(name):
     assert checker.check(sample(name)) == checker.Verification("proved")
 
 
-@pytest.mark.parametrize("data", [sample("pole"), sample("symbols"), sample("flow", 1)])
+@pytest.mark.parametrize("data", [sample("symbols"), sample("flow", 1)])
 def test_what_is_beyond_it_is_undecided(data):
     assert checker.check(data).status == "undecided"
 
