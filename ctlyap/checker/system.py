@@ -134,7 +134,8 @@ class Run:
             implicit = bool(phase.points[j][system.size + j])
             output = named(both[system.size + j], label)
             self.sites[-1].append(Site(component, point, output, value, implicit))
-        self.measured.append(named(combine(phase.measured, both, self.width), labels["measured"]))
+        name, offset, _ = labels["measured"]  # The sentence names this variable, never an output.
+        self.measured.append(named(combine(phase.measured, both, self.width), (name, offset, "")))
         if not system.discrete:  # A name with a prime must be the derivative that it says.
             for row, (name, order, component) in zip(phase.dynamics, labels["states"], strict=True):
                 named(row, (name, order + 1, component))

@@ -79,6 +79,7 @@ def test_what_is_beyond_it_is_undecided(data):
         ("flow", "claim", "V", [["1", "f(x)"]], "V of the claim"),
         ("flow", "classes", "f", "strongly-convex(1/2)", "semidefinite"),
         ("flow", "system", "measured", ["x", 1, ""], "two different"),
+        ("flow", "system", "measured", ["x", 1, "f"], "two different"),
         ("flow", "system", "rest", [["1"], ["1"]], "rest"),
         ("flow", "system", "rest", [], "rest"),
         ("flow", "system", "states", [["x", 0, ""], ["x", -1, ""]], "two different"),
