@@ -1,4 +1,4 @@
-"""Raises the first variable of a feasible point, which the largest margin tends to leave tiny."""
+"""Raises the anchor of a feasible point, which the largest margin tends to leave tiny."""
 
 import numpy as np
 

@@ -6,8 +6,8 @@ from ctlyap.lmi.margin import Margin, Solve, maximise_margin
 from ctlyap.sdp.cone import Cone, Floats, Indices, shared_cone
 
 
-class Sieve:
-    """Margin problems of one frame, without the `columns` that have not been needed yet.
+class ColumnGeneration:
+    """Margin problems of one scaled LMI, without the `columns` that have not been needed yet.
 
     Each is a variable whose sign is asked by one of `rows`, which holds no other variable.
     """

@@ -10,7 +10,7 @@ from ctlyap.sdp.problem import Labels, Problem
 
 
 def member(family: Family, value: fmpq) -> Problem:
-    """The feasibility problem at `value`, with the first variable fixed at 1.
+    """The feasibility problem at `value`, with the anchor fixed at 1.
 
     Entries that structure forces to zero become equalities, so that the rest has an interior.
     """
@@ -23,7 +23,9 @@ def member(family: Family, value: fmpq) -> Problem:
     zero = np.setdiff1d(np.flatnonzero(matrix.any(axis=1)), [cone.zero, *kept])
     names = [*layout.equalities, *layout.inequalities, *(block.name for block in layout.blocks)]
     owners = [names[owner] for owner in cone.owners]
-    forced = (f"{owners[row]}{f' (entry {row} vanishes)' * int(row >= cone.zero)}" for row in zero)
+    forced = (
+        owners[row] if row < cone.zero else f"{owners[row]} (entry {row} vanishes)" for row in zero
+    )
     scalars = face.nonnegative - 1
     labels = Labels(
         layout.variables[1:],

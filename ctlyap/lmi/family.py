@@ -27,8 +27,8 @@ class Layout:
 
     Each coefficient has a column of `places`: its factor, its row and its variable. The factors
     are 1, θ, then a family's constants, which equalities do not use. The rows are the equalities
-    (= 0), the inequalities (≥ 0), then each block's coefficients. The first variable carries the
-    constant terms, and the first inequality is that variable, which must be strictly positive.
+    (= 0), the inequalities (≥ 0), then each block's coefficients. The first variable, the *anchor*,
+    carries the constant terms. It is also the first inequality, which must hold strictly.
     """
 
     variables: tuple[str, ...]
@@ -52,7 +52,9 @@ class Layout:
     @cached_property
     def _cells(self) -> Indices:
         factors, rows, variables = self.places
-        return np.asarray(np.ravel_multi_index((1 * (factors == 1), rows, variables), self._shape))
+        return np.asarray(
+            np.ravel_multi_index((np.where(factors == 1, 1, 0), rows, variables), self._shape)
+        )
 
     def tied(self, weights: Mapping[int, fmpq]) -> Layout:
         """The layout in which each of these variables is its weight times a new, last one."""
@@ -81,7 +83,7 @@ class Layout:
         )
         kept = self.places[1] < data.shape[1]
         factor, row, variable = self.places[:, kept]
-        np.add.at(data, (1 * (factor == 1), row, variable), values[kept])
+        np.add.at(data, (np.where(factor == 1, 1, 0), row, variable), values[kept])
         return data
 
 

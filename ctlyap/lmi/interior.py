@@ -63,7 +63,7 @@ class Decision(NamedTuple):
 class Interior:
     """The inequalities made homogeneous, on the face that their structure dictates, and scaled.
 
-    A first variable τ multiplies the constants, and τ > 0 is one more strict inequality. The rows
+    The anchor τ multiplies the constants, and τ > 0 is one more strict inequality. The rows
     that must vanish join the equalities.
     """
 
@@ -144,10 +144,10 @@ class Interior:
                         solves=solves,
                         is_regular=ray.is_regular,
                     )
-            width = max(margin.high, 0) - min(margin.low, 0)
-            if margin.slack is None or not width < 0.1 or len(changes) == _RECENTRINGS:
+            inside = margin.centre(face)
+            if inside is None or len(changes) == _RECENTRINGS:
                 return Decision("unknown", margin=margin.low, solves=solves)
-            changes.append(_Congruence(face, margin.slack + face.identity * max(100 * width, 1e-8)))
+            changes.append(_Congruence(face, inside))
             A = changes[-1](A)
 
     def _multipliers(self, dual: Floats, changes: list[_Congruence]) -> Floats:

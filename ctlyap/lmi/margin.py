@@ -24,6 +24,7 @@ _ROUNDING = 16 * float(np.finfo(float).eps)
 # them near the point from which an engine starts.
 _LARGE_DEGREE = 48
 _ENOUGH = 0.03
+"""The relative error of a margin that still serves a search."""
 
 
 class Margin(NamedTuple):
@@ -39,6 +40,16 @@ class Margin(NamedTuple):
     """In the cone, with the same trace."""
     noise: float = math.inf
     """The margin that rounding alone could produce."""
+
+    def centre(self, cone: Cone, widest: float = 0.1) -> Floats | None:
+        """A point inside the cone to recentre on, if only the margin's small size left it unknown.
+
+        That is so when the range from `low` to `high`, with 0, is narrower than `widest` and 0.1.
+        """
+        width = max(self.high, 0) - min(self.low, 0)
+        if self.slack is None or not width < min(widest, 0.1):
+            return None
+        return self.slack + cone.identity * max(100 * width, 1e-8)
 
 
 class Orthonormal(NamedTuple):
@@ -99,22 +110,22 @@ def maximise_margin(A: Floats, cone: Cone, solve: Solve, memory: Memory | None =
     if last.ray is not None and _separation(A, cone, basis, last.ray)[0]:
         return Margin("infeasible")
     shrink = math.sqrt(degree) if degree > _LARGE_DEGREE else 1.0
-    (rows, b), c, start = _traceless(basis.Q, traces, cone), np.zeros(A.shape[1]), None
+    rows, b = _traceless(basis.Q, traces, cone)
+    c = np.zeros(A.shape[1])
     c[0] = -math.sqrt(degree) / shrink
+    start = None
     if last.slack is not None and last.dual is not None:
         start = ((last.slack - b / shrink) @ rows, last.slack, last.dual)
-    claim = solve(Problem(c, rows, b / shrink, cone, enough=_ENOUGH * bool(memory), start=start))
+    enough = _ENOUGH if memory else 0.0
+    claim = solve(Problem(c, rows, b / shrink, cone, enough=enough, start=start))
     x, z = usable(claim.x, len(c)), usable(claim.z, len(b))
     if x is None or z is None:
         return Margin("unknown")
     slack = b / shrink + rows @ x
     found = _judge(A, cone, basis, (slack - rows[:, 0] * x[0]) * shrink, z * shrink)
     if memory:
-        memory.cone, memory.slack, memory.dual = (
-            cone if found.verdict != "unknown" else None,
-            slack,
-            z,
-        )
+        memory.cone = cone if found.verdict != "unknown" else None
+        memory.slack, memory.dual = slack, z
         memory.ray = found.dual if found.verdict == "infeasible" and memory.rays else None
     return found
 

@@ -17,7 +17,7 @@ from ctlyap.sdp.scaling import power_of_two
 
 
 @dataclass(frozen=True, eq=False)
-class Frame:
+class ScaledLmi:
     """The slack is (A + (θ − centre)·slope) x, which must lie inside `cone`.
 
     `exact` holds the same two matrices as rationals, without the packing weights, and `changes`
@@ -43,8 +43,8 @@ class Frame:
             column = change * column
         return self.inverse(column, theta)
 
-    def recentred(self, theta: fmpq, slack: Floats | None) -> Frame:
-        """The frame in which `slack`, a point inside the cone, is the identity.
+    def recentred(self, theta: fmpq, slack: Floats | None) -> ScaledLmi:
+        """The scaling in which `slack`, a point inside the cone, is the identity.
 
         The congruence is applied to the exact data, so no rounding accumulates and a margin that
         floats had lost comes back.
@@ -74,8 +74,8 @@ class Frame:
         return replace(self, A=A, slope=slope, centre=theta, exact=exact, changes=changes)
 
 
-def quick_frame(family: Family) -> Frame | None:
-    """The frame from floats alone, or None if the family plainly needs the full presolve."""
+def scaled_in_floats(family: Family) -> ScaledLmi | None:
+    """The scaled LMI from floats alone, or None if the family plainly needs the full presolve."""
     inverse, cone = presolve.eliminate_equalities(family.layout), family.cone
     if inverse.unresolved:
         return None
@@ -83,9 +83,10 @@ def quick_frame(family: Family) -> Frame | None:
     face = shared_cone(0, cone.nonnegative, cone.psd)
     if not np.all(data[:, face.diagonal].any(axis=(0, 2))):
         return None
-    family.scales[:] = family.scales or [(_row_units(family, face, data) * face.weights)[:, None]]
+    if not family.scales:
+        family.scales.append((_row_units(family, face, data) * face.weights)[:, None])
     A, slope = data * family.scales[0]
-    return Frame(A, slope, face, inverse, fmpq(0))
+    return ScaledLmi(A, slope, face, inverse, fmpq(0))
 
 
 @lru_cache(maxsize=4)
@@ -94,15 +95,15 @@ def _eliminated(layout: Layout, constants: tuple[float, ...]) -> Floats:
     return presolve.eliminate_equalities(layout).substitute(data)
 
 
-def exact_frame(family: Family, theta: fmpq | None = None) -> Frame | None:
-    """The frame after the full presolve (of the member `theta`), or None if that is infeasible."""
+def scaled_exactly(family: Family, theta: fmpq | None = None) -> ScaledLmi | None:
+    """The same after the full presolve (of the member `theta`), or None if that is infeasible."""
     reduced = presolve.presolve(family, theta)
     if reduced is None:
         return None
     units = _row_units(family, family.cone, family.matrices(exact=False))[reduced.rows]
     exact = reduced.data * from_floats(units)[:, None]
     A, slope = exact.astype(float) * reduced.cone.weights[:, None]
-    return Frame(A, slope, reduced.cone, reduced.inverse, fmpq(0), exact)
+    return ScaledLmi(A, slope, reduced.cone, reduced.inverse, fmpq(0), exact)
 
 
 def _row_units(family: Family, cone: Cone, data: Floats) -> Floats:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from ctlyap.analysis.limits import OUT_OF_TIME, answered
 from ctlyap.analysis.rates.best import Inquiry
 from ctlyap.analysis.rates.result import RateResult
-from ctlyap.analysis.rates.warm_start import Trail
+from ctlyap.analysis.rates.warm_start import WarmStart
 from ctlyap.engines.session import limited_threads
 from ctlyap.errors import ModelError
 from ctlyap.language.scalars import CONSTANTS
@@ -64,19 +64,19 @@ def failed(error: Exception) -> Cell:
     return Cell("undecided", reason=f"error: {cause.splitlines()[0]}")
 
 
-def _answer(inquiry: Inquiry, trail: Trail) -> RateResult:
+def _answer(inquiry: Inquiry, warm: WarmStart) -> RateResult:
     """Under a time limit a cell runs in another process, without its neighbours' hints."""
-    work = partial(inquiry.answer, trail if inquiry.seconds is None else Trail())
+    work = partial(inquiry.answer, warm if inquiry.seconds is None else WarmStart())
     return answered(work, inquiry.undecided, inquiry.engine, inquiry.seconds)
 
 
 def solve_run(inquiry: Inquiry, names: Sequence[str], run: Run) -> list[Cell]:
     """The first cells of the run: at least one, and all if that is quick."""
-    found, trail, end = [], Trail(), time.monotonic() + _PATIENCE
+    found, warm, end = [], WarmStart(), time.monotonic() + _PATIENCE
     with limited_threads(1):
         for values in run.values:
             try:
-                result = _answer(at_point(inquiry, names, values), trail.at(values))
+                result = _answer(at_point(inquiry, names, values), warm.at(values))
                 rate = math.nan if result.rate is None else result.rate
                 reason = "" if result.is_complete else result.reason
                 found.append(

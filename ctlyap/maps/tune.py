@@ -22,7 +22,7 @@ from ctlyap.analysis.limits import Offer, answered
 from ctlyap.analysis.options import Asked
 from ctlyap.analysis.rates.best import Inquiry
 from ctlyap.analysis.rates.result import RateResult
-from ctlyap.analysis.rates.warm_start import Trail
+from ctlyap.analysis.rates.warm_start import WarmStart
 from ctlyap.engines.watch import current
 from ctlyap.errors import ModelError
 from ctlyap.language.equations import read_equations
@@ -83,7 +83,7 @@ class _Landscape:
         self.best: tuple[float, Floats] = math.inf, np.full(len(names), 0.5)
         self._losses: dict[tuple[float, ...], float] = {}
         self._power: float | None = None
-        self._trail = Trail()
+        self._warm = WarmStart()
         in_exponents = exponents(inquiry.model, inquiry.question.get("params") or {})
         self._coarse = np.isin(names, in_exponents) & (
             not read_equations(inquiry.model.equations).discrete
@@ -111,7 +111,7 @@ class _Landscape:
     def _result(self, values: tuple[float, ...]) -> RateResult | None:
         if values not in self.results:
             try:
-                result = at_point(self.inquiry, self.names, values).answer(self._trail.at(values))
+                result = at_point(self.inquiry, self.names, values).answer(self._warm.at(values))
                 self.results[values] = replace(result, trace=())
             except ModelError:
                 self.results[values] = None

@@ -213,7 +213,7 @@ def test_three_published_rates_have_no_lyapunov_function(model, published):
 def test_leaving_multipliers_out_loses_nothing(monkeypatch, alpha):
     rates = []
     for fewest in (1, math.inf):
-        monkeypatch.setattr(probe, "_FEWEST_TO_SIFT", fewest)
+        monkeypatch.setattr(probe, "_FEWEST_TO_GENERATE", fewest)
         asked = {"params": {"alpha": alpha, "beta": 0.1}, "history": 1, "above_one": True}
         rates.append(proved("heavy-ball", mu=0.1, L=1, **asked).rate)
     assert rates[0] == pytest.approx(rates[1], abs=2e-7)

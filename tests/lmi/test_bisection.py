@@ -4,9 +4,10 @@ import math
 import random
 
 import pytest
+from flint import fmpq
 
 import ctlyap
-from ctlyap.lmi.bisection import search
+from ctlyap.lmi.bisection import largest_feasible, search
 from ctlyap.lmi.probe import Probe
 
 
@@ -95,3 +96,44 @@ def test_a_tolerance_beyond_reach_is_reported(engine):
     result = ctlyap.best_rate("damped-oscillator", mu=1, params={"b": 1}, tol=1e-18, engine=engine)
     assert (result.status, result.converged) == ("proved", False)
     assert result.bracket[0] <= 2 / 3 <= result.bracket[1] < result.bracket[0] + 1e-10
+
+
+def fraction_search(verdict_at):
+    tried = []
+
+    def probe(value):
+        tried.append(value)
+        return verdict_at(value)
+
+    return largest_feasible(probe, 1e-7, fmpq(1)), tried
+
+
+@pytest.mark.parametrize(
+    ("end", "most"), [("1", 2), ("2", 6), ("2/3", 11), ("1/5", 11), ("17/15", 77), ("1000", 44)]
+)
+def test_a_simple_fraction_is_found_exactly(end, most):
+    end = fmpq(end)
+    edge, tried = fraction_search(lambda value: "feasible" if value <= end else "infeasible")
+    assert edge.converged
+    assert edge.best == end < edge.beyond <= end * (1 + fmpq(1, 10**7))
+    assert len(set(tried)) == len(tried) <= most
+
+
+def test_fractions_close_in_on_an_end_that_is_not_attained_or_not_rational():
+    for holds in (lambda value: value < 2, lambda value: value**2 < 2):
+        edge, _ = fraction_search(lambda v, holds=holds: "feasible" if holds(v) else "infeasible")
+        assert edge.converged
+        assert holds(edge.best)
+        assert not holds(edge.beyond)
+
+
+def test_fractions_end_where_nothing_or_everything_is_feasible():
+    assert fraction_search(lambda value: "infeasible")[0] == (None, fmpq(1, 10**6), False)
+    edge, _ = fraction_search(lambda value: "feasible")
+    assert edge.best > 10**6
+    assert (edge.beyond, edge.converged) == (None, False)
+
+
+def test_an_undecided_fraction_is_no_end_of_the_bracket():
+    edge, _ = fraction_search(lambda value: "feasible" if value <= fmpq(3, 2) else "unknown")
+    assert edge == (fmpq(3, 2), None, False)

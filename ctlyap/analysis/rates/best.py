@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Unpack
 
+from ctlyap.algebra.numbers import as_printed
 from ctlyap.analysis.limits import Offer, answered
 from ctlyap.analysis.options import Asked, require_tolerance, split
 from ctlyap.analysis.rates.alternatives import alternative
@@ -24,14 +25,14 @@ from ctlyap.analysis.rates.quadratics import Quadratic, worst_quadratic
 from ctlyap.analysis.rates.result import RateResult
 from ctlyap.analysis.rates.shortening import shortened
 from ctlyap.analysis.rates.sublinear import sublinear_rate
-from ctlyap.analysis.rates.warm_start import Trail
+from ctlyap.analysis.rates.warm_start import WarmStart
 from ctlyap.builders.build import default_history
 from ctlyap.engines.protocol import Engine
 from ctlyap.engines.session import Session
 from ctlyap.errors import ModelError
 from ctlyap.language.equations import read_equations
 from ctlyap.lmi.family import Family
-from ctlyap.lmi.probe import Prober, exact_value
+from ctlyap.lmi.probe import Prober
 from ctlyap.model.catalogue import Model, find_model
 from ctlyap.model.setting import ModelLike, Question, prepare
 from ctlyap.proof.certificate import Certificate, kind_of
@@ -151,13 +152,13 @@ class Inquiry:
             (-math.inf, math.inf),
         )
 
-    def answer(self, trail: Trail | None = None, offer: Offer[RateResult] = None) -> RateResult:
-        """The best rate. In a loop, which has a `trail`, a proof need not be made to read well."""
-        return allowing_for_prox(self._search(trail, offer))
+    def answer(self, warm: WarmStart | None = None, offer: Offer[RateResult] = None) -> RateResult:
+        """The best rate. In a loop, which has a `warm`, a proof need not be made to read well."""
+        return allowing_for_prox(self._search(warm, offer))
 
-    def _search(self, trail: Trail | None, offer: Offer[RateResult]) -> RateResult:
+    def _search(self, warm: WarmStart | None, offer: Offer[RateResult]) -> RateResult:
         candidates, engine, tol = (
-            self.candidates(trail.family if trail else None),
+            self.candidates(warm.family if warm else None),
             self.engine,
             self.tol,
         )
@@ -170,24 +171,24 @@ class Inquiry:
             reason = "a member of the class has a stationary point that is not its minimiser"
             return no_rate(setting, engine, reason)
         curved = any(component.mu for component in setting.components.values())
-        hopeless = trail and trail.hopeless and curved and not self.above_one
-        if trail and hopeless and (result := ruled_out_again(candidates, engine, trail)):
+        was_ruled_out = warm and warm.was_ruled_out and curved and not self.above_one
+        if warm and was_ruled_out and (result := ruled_out_again(candidates, engine, warm)):
             return result
-        last = trail.quadratic if trail else None
+        last = warm.quadratic if warm else None
         quadratic = Quadratic({}, math.nan, True)
-        if not (trail and trail.loose and curved):
+        if not (warm and warm.loose and curved):
             quadratic = worst_quadratic(setting, bracket_width(discrete, tol), last)
         if quadratic.converges:
-            result = linear_rate(candidates, quadratic, engine, tol, trail=trail, offer=offer)
+            result = linear_rate(candidates, quadratic, engine, tol, warm=warm, offer=offer)
         else:
             result = diverging(setting, engine, quadratic)
-        if trail:
-            trail.record(result, quadratic)
+        if warm:
+            warm.record(result, quadratic)
         if self.above_one and result.status == "none":
             found = linear_rate(candidates, quadratic, engine, tol, growth=True, offer=offer)
             return _growing(result, found)
         if quadratic.converges:
-            return result if discrete or trail else on_boundary(result, candidates, engine)
+            return result if discrete or warm else on_boundary(result, candidates, engine)
         operators = any(component.operator for component in setting.components.values())
         if operators or self.question.get("measure") == "distance" or not quadratic.flat:
             return result
@@ -218,6 +219,6 @@ class Inquiry:
         candidates = self.candidates()
         if kind == kind_of(candidates.setting) and not candidates.setting.symbolic:
             probe = Prober(candidates.family, Session(self.engine), self.engine.tolerance)(rate)
-            if found := probe.point and candidates.proof(exact_value(rate), probe.point()):
+            if found := probe.point and candidates.proof(as_printed(rate), probe.point()):
                 return shortened(found)
         return self.answer().certificate

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from flint import fmpq
 
-from ctlyap.algebra.numbers import ONE
+from ctlyap.algebra.numbers import ONE, as_printed
 from ctlyap.algebra.rationals import rational
 from ctlyap.analysis.limits import require_memory
 from ctlyap.builders.build import build
@@ -15,7 +15,7 @@ from ctlyap.builders.family import to_family
 from ctlyap.builders.shape import Goal
 from ctlyap.lmi.family import Family
 from ctlyap.lmi.margin import Solve
-from ctlyap.lmi.probe import Probe, exact_value
+from ctlyap.lmi.probe import Probe
 from ctlyap.model.setting import Setting
 from ctlyap.proof.certificate import Certificate
 from ctlyap.proof.verifier import verify
@@ -30,7 +30,7 @@ def _without_units(family: Family, states: int) -> Family:
     One unit serves all the outputs, which keeps the ratios among them short.
     """
     assert family.bases is not None and family.units is not None
-    unit = exact_value(float(f"{family.units[1][-1]:.3g}"))
+    unit = as_printed(float(f"{family.units[1][-1]:.3g}"))
     bases = tuple(b * ([1] * states + [unit] * (b.shape[1] - states)) for b in family.bases)
     return replace(family, bases=bases, units=None)
 

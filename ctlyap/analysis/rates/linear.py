@@ -2,23 +2,22 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
-from functools import partial
+from dataclasses import dataclass, field, replace
 
 from flint import fmpq
 
-from ctlyap.algebra.numbers import from_float
+from ctlyap.algebra.numbers import as_printed, from_float
 from ctlyap.algebra.rationals import simplest
 from ctlyap.analysis.limits import Offer
 from ctlyap.analysis.rates.candidates import Candidates
 from ctlyap.analysis.rates.exhibits import failure_text, member_text
 from ctlyap.analysis.rates.quadratics import Quadratic
 from ctlyap.analysis.rates.result import RateResult, outwards
-from ctlyap.analysis.rates.warm_start import Trail
+from ctlyap.analysis.rates.warm_start import WarmStart
 from ctlyap.engines.protocol import Engine
 from ctlyap.engines.session import Session
-from ctlyap.lmi.bisection import search
-from ctlyap.lmi.probe import Probe, Prober, exact_value
+from ctlyap.lmi.bisection import Search, search
+from ctlyap.lmi.probe import Probe, Prober
 from ctlyap.model.setting import Setting
 from ctlyap.proof.certificate import Certificate, kind_of
 
@@ -37,8 +36,17 @@ def bracket_width(discrete: bool, tol: float) -> Callable[[float], float]:
 def no_rate(setting: Setting, engine: Engine, reason: str) -> RateResult:
     """The result `none`."""
     nothing = (1.0, math.inf) if setting.system.discrete else (-math.inf, 0.0)
-    about = (kind_of(setting), setting.measure, setting.at, engine.name)
-    return RateResult("none", *about, nothing, converged=True, reason=reason, setting=setting)
+    return RateResult(
+        status="none",
+        kind=kind_of(setting),
+        measure=setting.measure,
+        at=setting.at,
+        engine=engine.name,
+        bracket=nothing,
+        converged=True,
+        reason=reason,
+        setting=setting,
+    )
 
 
 def ruled_out(setting: Setting, engine: Engine, reason: str = _RAY) -> RateResult:
@@ -50,8 +58,8 @@ def ruled_out(setting: Setting, engine: Engine, reason: str = _RAY) -> RateResul
 
 def allowing_for_prox(result: RateResult) -> RateResult:
     """The result; but `undecided` for a `none` that may rest on a point which no prox gives."""
-    name = result.status == "none" and result.setting and result.setting.nonconvex_prox
-    if not name:
+    name = result.setting.nonconvex_prox if result.setting else None
+    if result.status != "none" or not name:
         return result
     reason = (
         f"no proof was found, but one may exist: the prox of {name} may solve a nonconvex "
@@ -66,8 +74,17 @@ def interim(proof: Certificate, engine: Engine, solves: int) -> RateResult:
     setting, kind, rate = proof.setting, proof.claim[0], proof.safe_rate
     assert rate is not None
     bracket = (0.0, rate) if kind == "geometric" else (rate, math.inf)
-    about = (kind, setting.measure, setting.at, engine.name)
-    return RateResult("proved", *about, bracket, rate=rate, solves=solves, proof=proof)
+    return RateResult(
+        status="proved",
+        kind=kind,
+        measure=setting.measure,
+        at=setting.at,
+        engine=engine.name,
+        bracket=bracket,
+        rate=rate,
+        solves=solves,
+        proof=proof,
+    )
 
 
 def diverging(setting: Setting, engine: Engine, quadratic: Quadratic) -> RateResult:
@@ -75,19 +92,78 @@ def diverging(setting: Setting, engine: Engine, quadratic: Quadratic) -> RateRes
     return no_rate(setting, engine, failure_text(setting, quadratic))
 
 
-def _while_hopeful(prober: Prober, useless: float | None) -> Callable[[float], Probe]:
-    """The prober, until margins of 0 at several rates, and none above, suggest no interior."""
-    seen: list[Probe] = []
+def _no_progress(setting: Setting) -> float:
+    """The rate of a V that merely does not grow."""
+    return 1.0 if setting.system.discrete else 0.0
 
-    def probe(value: float) -> Probe:
-        flat = [p.value for p in seen if p.verdict == "unknown" and abs(p.margin) < 1e-11]
-        apart = len(flat) >= 3 and max(flat) > 1.01 * min(flat)
-        if apart and all(p.verdict != "feasible" for p in seen if p.value != useless):
-            return Probe(value, "unknown", solves=0)
-        seen.append(prober(value))
-        return seen[-1]
 
-    return probe
+def _seems_without_interior(probes: list[Probe], trivial: float | None) -> bool:
+    """Whether the margin was 0 at several rates that lie apart, and positive at none."""
+    flat = [p.value for p in probes if p.verdict == "unknown" and abs(p.margin) < 1e-11]
+    if len(flat) < 3 or max(flat) <= 1.01 * min(flat):
+        return False
+    return all(p.verdict != "feasible" for p in probes if p.value != trivial)
+
+
+@dataclass
+class _RateSearch:
+    """The search among one form of V. Only a rate whose proof verifies counts."""
+
+    candidates: Candidates
+    solve: Session
+    width: Callable[[float], float]
+    trivial: float | None
+    """The rate that says nothing, so that it needs no proof and no slower one is tried."""
+    offer: Offer[RateResult]
+    proofs: dict[float, Certificate | None] = field(default_factory=dict)
+
+    def run(self, prober: Prober, bound: float | None, guess: float | None) -> Search:
+        """Search by margins. If that settles nothing and the LMI is small, search on its faces."""
+        is_small = len(self.candidates.family.layout.variables) <= _MOST_ON_FACES
+        probes: list[Probe] = []
+
+        def by_margin(rate: float) -> Probe:
+            if is_small and _seems_without_interior(probes, self.trivial):
+                return Probe(rate, "unknown", solves=0)
+            probes.append(prober(rate))
+            self._offer(probes[-1])
+            return probes[-1]
+
+        def on_face(rate: float) -> Probe:
+            return self.candidates.on_face(as_printed(rate), self.solve)
+
+        found = self._search(by_margin, bound, guess)
+        trace = tuple(p for p in found.trace if p.solves or p.verdict != "unknown")
+        if is_small and not any(self.proofs.values()) and found.beyond != self.trivial:
+            found = self._search(on_face, found.beyond if math.isfinite(found.beyond) else None)
+            trace += found.trace
+        return replace(found, trace=trace)
+
+    def _search(
+        self, probe: Callable[[float], Probe], bound: float | None, guess: float | None = None
+    ) -> Search:
+        return search(
+            probe,
+            self.width,
+            maximise=not self.candidates.setting.system.discrete,
+            bound=bound,
+            least=self.trivial,
+            guess=guess,
+            on_grid=True,
+            accept=lambda best: best.value == self.trivial or self.proof(best) is not None,
+        )
+
+    def proof(self, probe: Probe) -> Certificate | None:
+        """The verified certificate from a feasible probe."""
+        rate = probe.value
+        if rate != self.trivial and probe.point is not None and rate not in self.proofs:
+            self.proofs[rate] = self.candidates.proof(as_printed(rate), probe.point())
+        return self.proofs.get(rate)
+
+    def _offer(self, probe: Probe) -> None:
+        """Each feasible probe is better than the last. Under a time limit it is proved at once."""
+        if self.offer and probe.verdict == "feasible" and (proof := self.proof(probe)):
+            self.offer(interim(proof, self.solve.engine, self.solve.calls))
 
 
 def linear_rate(
@@ -96,83 +172,70 @@ def linear_rate(
     engine: Engine,
     tol: float,
     growth: bool = False,
-    trail: Trail | None = None,
+    warm: WarmStart | None = None,
     offer: Offer[RateResult] = None,
 ) -> RateResult:
     """Search up to the quadratic's rate; with `growth`, among the factors above 1 instead."""
     setting, solve = candidates.setting, Session(engine)
     discrete = setting.system.discrete
-    width = (lambda rate: tol * rate) if growth else bracket_width(discrete, tol)
-    useless = None if growth else float(discrete)
-    bound = 1.0 if growth else quadratic.rate if math.isfinite(quadratic.rate) else None
-    proofs: dict[float, Certificate | None] = {}
-
-    def accept(probe: Probe) -> bool:
-        if probe.value != useless and probe.point is not None and probe.value not in proofs:
-            proofs[probe.value] = candidates.proof(exact_value(probe.value), probe.point())
-        return probe.value == useless or proofs.get(probe.value) is not None
-
-    def offering(probe: Callable[[float], Probe], value: float) -> Probe:
-        """Each feasible probe is better than the last. Under a time limit it is proved at once."""
-        found = probe(value)
-        if offer and found.verdict == "feasible" and accept(found) and (proof := proofs.get(value)):
-            offer(interim(proof, engine, solve.calls))
-        return found
-
-    run = partial(search, width=width, maximise=not discrete, least=useless, accept=accept)
-    prober = Prober(candidates.family, solve, engine.tolerance, trail.memory if trail else None)
-    if trail:
-        trail.family = candidates.family
-    small = len(candidates.family.layout.variables) <= _MOST_ON_FACES
-    guess = trail.guess() if trail else None
-    probe = partial(offering, _while_hopeful(prober, useless) if small else prober)
-    found = run(probe, bound=bound, guess=guess)
-    trace, beyond = (
-        tuple(p for p in found.trace if p.solves or p.verdict != "unknown"),
-        found.beyond,
-    )
-    if not any(proofs.values()) and beyond != useless and small:
-        limit = beyond if math.isfinite(beyond) else None
-        found = run(lambda value: candidates.on_face(exact_value(value), solve), bound=limit)
-        trace, beyond = trace + found.trace, found.beyond
+    bound: float | None
+    if growth:
+        rates = _RateSearch(candidates, solve, lambda rate: tol * rate, None, offer)
+        bound = 1.0
+    else:
+        width = bracket_width(discrete, tol)
+        rates = _RateSearch(candidates, solve, width, _no_progress(setting), offer)
+        bound = quadratic.rate if math.isfinite(quadratic.rate) else None
+    if warm:
+        warm.family = candidates.family
+    prober = Prober(candidates.family, solve, engine.tolerance, warm.memory if warm else None)
+    found = rates.run(prober, bound, warm.guess() if warm else None)
     result = replace(
         ruled_out(setting, engine),
-        solves=min(sum(p.solves for p in trace), solve.calls),
-        trace=trace,
+        solves=min(found.solves, solve.calls),
+        trace=found.trace,
         engine_seconds=solve.seconds,
     )
-    if certificate := found.best and proofs.get(found.best.value):
-        rate = certificate.safe_rate
-        assert rate is not None
-        attained = not growth and abs(rate - quadratic.rate) <= width(rate)
-        member = member_text(setting, quadratic) if attained else None
-        return replace(
-            result,
-            status="proved",
-            rate=rate,
-            bracket=(beyond, rate) if discrete else (rate, beyond),
-            converged=found.converged,
-            tight=member is not None,
-            reason=f"{member} attains it, within the tolerance" if member else "",
-            proof=certificate,
-        )
-    if beyond == useless and any(probe.verdict == "infeasible" for probe in trace):
-        return result
-    reason = f"{engine.name} could neither find a Lyapunov function nor rule one out"
+    certificate = rates.proof(found.best) if found.best else None
+    if certificate is None:
+        has_ray = any(probe.verdict == "infeasible" for probe in found.trace)
+        if has_ray and found.beyond == rates.trivial:
+            return result
+        return _undecided(result, found.beyond, discrete)
+    rate = certificate.safe_rate
+    assert rate is not None
+    is_attained = not growth and abs(rate - quadratic.rate) <= rates.width(rate)
+    member = member_text(setting, quadratic) if is_attained else None
+    return replace(
+        result,
+        status="proved",
+        rate=rate,
+        bracket=(found.beyond, rate) if discrete else (rate, found.beyond),
+        converged=found.converged,
+        tight=member is not None,
+        reason=f"{member} attains it, within the tolerance" if member else "",
+        proof=certificate,
+    )
+
+
+def _undecided(result: RateResult, beyond: float, discrete: bool) -> RateResult:
+    """The result of a search that only ruled out the rates from `beyond` on."""
+    reason = f"{result.engine} could neither find a Lyapunov function nor rule one out"
     if math.isfinite(beyond):
-        reason += (
-            f"; no {result.kind} rate better than {outwards(beyond, not discrete)} can be proved"
-        )
+        limit = outwards(beyond, upper=not discrete)
+        reason += f"; no {result.kind} rate better than {limit} can be proved"
     bracket = (beyond, math.inf) if discrete else (-math.inf, beyond)
     return replace(result, status="undecided", bracket=bracket, converged=False, reason=reason)
 
 
-def ruled_out_again(candidates: Candidates, engine: Engine, trail: Trail) -> RateResult | None:
+def ruled_out_again(candidates: Candidates, engine: Engine, warm: WarmStart) -> RateResult | None:
     """`none`, if a ray shows it. The one that ruled out a neighbour is tried before the engine."""
-    setting, memory = candidates.setting, trail.memory
-    memory.rays, trail.family = True, candidates.family
+    setting, memory = candidates.setting, warm.memory
+    memory.rays = True
+    warm.family = candidates.family
     prober = Prober(candidates.family, Session(engine), engine.tolerance, memory)
-    probe, memory.rays = prober(float(setting.system.discrete)), False
+    probe = prober(_no_progress(setting))
+    memory.rays = False
     if probe.verdict != "infeasible":
         memory.ray = None
         return None
@@ -192,8 +255,8 @@ def on_boundary(result: RateResult, candidates: Candidates, engine: Engine) -> R
         return result
     probe = candidates.on_face(share * unit, Session(engine))
     result = replace(result, solves=result.solves + probe.solves)
-    certificate = probe.point and candidates.proof(share * unit, probe.point())
-    if not certificate or (rate := certificate.safe_rate) is None:
+    certificate = candidates.proof(share * unit, probe.point()) if probe.point else None
+    if certificate is None or (rate := certificate.safe_rate) is None:
         return result
     discrete = candidates.setting.system.discrete
     bracket = (min(low, rate), rate) if discrete else (rate, max(rate, high))

@@ -75,7 +75,8 @@ class RateResult(Certified):
             return "\n".join([f"{self.status}: {self.reason}", *question_lines(self.setting)])
         search = f"({self.engine}, solves: {self.solves})"
         if self.rate is not None and self.theorem["lyapunov"]["goal"] == "contraction":
-            ends = f"{outwards(self.bracket[0], False)}, {outwards(self.bracket[1], True)}"
+            low, high = self.bracket
+            ends = f"{outwards(low, upper=False)}, {outwards(high, upper=True)}"
             width = "" if self.converged else ", which is wider than asked"
             search = f"the best rate of any such V is in [{ends}]{width} {search}"
         head = f"{self.kind} rate {self.exact_rate}" if self.exact_rate else "the bound below"

@@ -19,13 +19,13 @@ from flint import fmpq, fmpq_mat
 from ctlyap.algebra import matrices
 from ctlyap.algebra.digits import number_text, to_digits
 from ctlyap.algebra.matrices import Matrix, from_flint, from_floats, to_flint
-from ctlyap.algebra.numbers import from_float
+from ctlyap.algebra.numbers import as_printed, from_float
 from ctlyap.analysis.rates.candidates import Candidates
 from ctlyap.builders.conditions import FLOOR, Condition, Unknown, matrix_entry
 from ctlyap.engines.registry import get_engine
 from ctlyap.engines.session import Session
 from ctlyap.lmi.family import congruence
-from ctlyap.lmi.probe import Prober, exact_value
+from ctlyap.lmi.probe import Prober
 from ctlyap.proof.certificate import Certificate
 from ctlyap.proof.verifier import evaluate, factors_of, verify
 from ctlyap.sdp.cone import Cone, Floats, shared_cone, triangle
@@ -71,7 +71,7 @@ def _with_new_multipliers(certificate: Certificate) -> Certificate:
     V = {unknown: n * certificate.values[unknown] for unknown, n in multiples.items()}
     is_linear, rate = certificate.goal == "contraction", certificate.decay
     # A rate that is an exact fraction leaves V no room.
-    if not V or len(certificate.values) > _MOST_UNKNOWNS or exact_value(float(rate)) != rate:
+    if not V or len(certificate.values) > _MOST_UNKNOWNS or as_printed(float(rate)) != rate:
         return certificate
     least = certificate.values[FLOOR] * from_float(0.5 if is_linear else 1 - _FLOOR_LOSS)
     # The few multipliers of a proof of 1/k pin V to long fractions, which others need not.
@@ -92,7 +92,7 @@ def _solved(certificate: Certificate, V: Mapping[Unknown, fmpq]) -> Certificate 
         probe = Prober(multiples.family, solve, solve.engine.tolerance)(float(rate))
     else:
         probe = multiples.on_face(rate, solve)
-    found = probe.point and multiples.proof(rate, probe.point())
+    found = multiples.proof(rate, probe.point()) if probe.point else None
     return _scaled(found) if found else None
 
 

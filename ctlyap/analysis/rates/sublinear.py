@@ -13,12 +13,14 @@ from ctlyap.engines.session import Session
 
 def sublinear_rate(candidates: Candidates, engine: Engine) -> RateResult:
     """A bound on the last iterate if the measure can be shown to fall, and else on the best."""
-    setting, solve, solves = candidates.setting, Session(engine), 0
+    setting, solve = candidates.setting, Session(engine)
+    solves = 0
     for goal in ("last", "best"):
         these = replace(candidates, goal=goal)
         probe = these.on_face(ONE, solve)
         solves += probe.solves
-        if certificate := probe.point and these.proof(ONE, probe.point()):
+        certificate = these.proof(ONE, probe.point()) if probe.point else None
+        if certificate:
             break
     reason = "no V of this form gives a linear rate, or falls by the measure at each step"
     result = replace(ruled_out(setting, engine, reason), kind="polynomial", solves=solves)
