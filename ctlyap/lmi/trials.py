@@ -163,27 +163,27 @@ class NewtonTrials:
 class GridTrials(NewtonTrials):
     """The same steps among the points of a decimal grid, until the last feasible one is known.
 
+    The last point before a bound comes from a finer grid, which costs no further probe.
     Where a probe decides nothing, the search may leave the grid to close its bracket.
     """
 
     def __init__(self, bracket: Bracket, start: float, guess: float | None) -> None:
         super().__init__(bracket, start, guess)
-        self._grid = grid = DecimalGrid(bracket.width)
+        self._grid = DecimalGrid(bracket.width)
         self._top = math.inf
-        if math.isfinite(bound := self.bound) and bound:
+        if math.isfinite(self.bound) and self.bound:
             # A bound is often attained, and a margin right beside it is too small for floats.
-            width = bracket.width(bound)
-            self._top = max(grid.floor(bound - width / 50), grid.after(bound - 0.99 * width))
+            finer = DecimalGrid(lambda u: bracket.width(u) / 2)
+            self._top = finer.floor(self.bound - bracket.width(self.bound) / 50)
 
     def _on_grid(self, u: float, left: float, right: float) -> float | None:
         """The grid's last point up to u, or else its nearest one, strictly between two values."""
-        point = min(self._grid.floor(min(u, right)), self._top)
+        point = self._top if u >= self._top else self._grid.floor(u)
         if point >= right:
             point = self._grid.before(right)
         if point <= left:
-            point = self._grid.after(left)
-        is_new = point not in self.bracket.unknown
-        return point if left < point < right and point <= self._top and is_new else None
+            point = min(self._grid.after(left), self._top)
+        return point if left < point < right and point not in self.bracket.unknown else None
 
     def is_done(self) -> bool:
         bracket, good = self.bracket, self.bracket.good
