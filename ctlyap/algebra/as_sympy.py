@@ -1,4 +1,4 @@
-"""Scalars as sympy expressions, for the limits that `limits` cannot take by itself."""
+"""Scalars as sympy expressions, for `sympy_limits` and for a user's own algebra."""
 
 from typing import TYPE_CHECKING, Any
 

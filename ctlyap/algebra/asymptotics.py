@@ -1,117 +1,188 @@
-"""How fast a positive function of t grows."""
+"""Limits, and how fast a function of t grows.
 
-from typing import Any, NamedTuple
+Powers and logarithms are handled here. Only a limit that holds other functions goes to sympy.
+"""
 
-import sympy as sp
-from flint import fmpq
+import math
+from typing import Literal, NamedTuple
 
-from ctlyap.algebra.field import Field, simplified
-from ctlyap.algebra.formulas import T, formula, plain
-from ctlyap.algebra.numbers import ZERO
+from flint import fmpq, fmpq_mpoly
 
-_LARGE = sp.Dummy(positive=True)
+from ctlyap.algebra.calculus import (
+    at,
+    derivative,
+    log_derivative,
+    substitute,
+    substitute_apart,
+    value_at,
+)
+from ctlyap.algebra.functions import power
+from ctlyap.algebra.numbers import ONE, ZERO
+from ctlyap.algebra.ring import (
+    TIME,
+    Field,
+    Formula,
+    Scalar,
+    T,
+    all_generators_in,
+    holds,
+    symbol,
+    varies,
+)
+from ctlyap.algebra.signs import Interval, is_positive
+from ctlyap.errors import ModelError
 
+type Limit = Scalar | float | None
+"""A finite limit; ±inf as a float; or None if there is none, or it is not found."""
 
-def eventually(value: Any) -> Any:
-    """The limit as t grows, or NaN if it is not found."""
-    try:
-        return sp.nan if value.has(sp.Integral) else sp.limit(value, T, sp.oo)
-    except NotImplementedError:
-        return sp.nan
+_HOPITAL_ROUNDS = 4
 
 
 class Leading(NamedTuple):
     """A function that behaves like size·t^power·log(t)^logs."""
 
-    size: Any
+    size: Scalar
     power: fmpq
     logs: int
 
+    @property
+    def order(self) -> tuple[fmpq, int]:
+        """Of two terms, the one with the larger order outgrows the other."""
+        return self.power, self.logs
 
-def leading(value: Any) -> Leading | None:
+
+CONSTANT, RECIPROCAL = (ZERO, 0), (-ONE, 0)
+"""The orders of 1 and of 1/t."""
+
+BARELY_DIVERGENT = (-ONE, -1)
+"""The order of 1/(t·log t). Anything of a lower order has a finite integral."""
+
+
+def leading(value: Scalar) -> Leading | None:
     """The leading term as t grows, if it has that form and can be found."""
-    value = formula(value)
-    field = Field([value])
-    ratio, orders = field(value), []
-    for generator in field.generators:
-        inner = (
-            leading(generator.args[0]) if generator.func is sp.log and generator.has(T) else None
-        )
-        base, exponent = generator.as_base_exp()
-        if not generator.has(T):
-            orders.append(Leading(generator, ZERO, 0))
-        elif inner is not None and inner.power > 0 and formula(inner.size).is_positive:
-            orders.append(Leading(formula(inner.power), ZERO, 1))
-        elif (base - T).is_number and exponent.is_Rational:
-            orders.append(Leading(sp.S.One, plain(exponent), 0))
-        else:
-            found = eventually(value)
-            settled = (
-                found.is_finite and not found.is_zero and not found.has(sp.AccumBounds, sp.Limit)
-            )
-            return Leading(plain(found), ZERO, 0) if settled else None
-    if not ratio:
-        return None
-    parts = []
-    for polynomial in (ratio.top, ratio.bottom):
-        sizes: dict[tuple[fmpq, int], Any] = {}
-        for powers, c in polynomial.terms():
-            pairs = [(order, int(n)) for order, n in zip(orders, powers, strict=True)]
-            key = (sum((o.power * n for o, n in pairs), ZERO), sum(o.logs * n for o, n in pairs))
-            sizes[key] = sizes.get(key, 0) + formula(c) * sp.Mul(*(o.size**n for o, n in pairs))
-        parts.append(Leading(sizes[max(sizes)], *max(sizes)))
-    top, bottom = parts
+    if isinstance(value, fmpq):
+        return Leading(value, ZERO, 0) if value else None
+    variables = _leading_variables(value.field)
+    if variables is None:
+        limit = _by_sympy(value)
+        return Leading(limit, ZERO, 0) if limit and not isinstance(limit, float) else None
+    top, bottom = (_leading_sum(part, variables) for part in (value.top, value.bottom))
     # For the symbols at which a size vanishes, a lower term leads.
-    if top.size == 0 or not bottom.size.is_nonzero:
+    if not top.size or not Interval().sign(bottom.size, strict=True):
         return None
-    return Leading(plain(top.size / bottom.size), top.power - bottom.power, top.logs - bottom.logs)
+    return Leading(top.size / bottom.size, top.power - bottom.power, top.logs - bottom.logs)
+
+
+def _leading_variables(field: Field) -> list[Leading] | None:
+    """The leading term of each variable, if each is a constant, a root of t + a or a logarithm."""
+    found = []
+    for place, generator in enumerate(field.generators):
+        if TIME not in generator.symbols:
+            found.append(Leading(field.variable(place), ZERO, 0))
+        elif generator.kind in ("symbol", "radicand") and derivative(generator**1) == 1:
+            found.append(Leading(ONE, fmpq(1, field.roots[generator]), 0))
+        elif generator.kind == "log":
+            inner = leading(generator.arguments[0])
+            if inner is None or inner.power <= 0 or not is_positive(inner.size):
+                return None
+            found.append(Leading(inner.power, ZERO, 1))
+        else:
+            return None
+    return found
+
+
+def _leading_sum(polynomial: fmpq_mpoly, variables: list[Leading]) -> Leading:
+    """The terms of the highest order, added up. They may cancel."""
+    sizes: dict[tuple[fmpq, int], Scalar] = {}
+    for powers, coefficient in polynomial.terms():
+        factors = list(zip(variables, map(int, powers), strict=True))
+        order = sum((v.power * n for v, n in factors), ZERO), sum(v.logs * n for v, n in factors)
+        size = math.prod((v.size**n for v, n in factors if v.size != 1), start=coefficient)
+        sizes[order] = sizes.get(order, ZERO) + size
+    return Leading(sizes[max(sizes)], *max(sizes))
+
+
+def eventually(value: Scalar) -> Limit:
+    """The limit as t grows."""
+    if isinstance(value, fmpq):
+        return value
+    term = leading(value) if _leading_variables(value.field) else None
+    if term is None:
+        return _by_sympy(value)
+    if term.order <= CONSTANT:
+        return term.size if term.order == CONSTANT else ZERO
+    sign = Interval().sign(term.size, strict=True)
+    return sign * math.inf if sign else None
+
+
+def limit_at(value: Scalar, time: fmpq, rounds: int = _HOPITAL_ROUNDS) -> Scalar | None:
+    """The finite limit from the right, or None."""
+    if (found := value_at(value, time)) is not None or isinstance(value, fmpq):
+        return found
+    try:
+        top, bottom = substitute_apart(value, {TIME: time})
+    except ModelError:  # A function in it, such as log t at 0, is not finite there.
+        top = bottom = ONE
+    if top and not bottom:
+        return None
+    if not top and not bottom and rounds:  # L'Hôpital's rule.
+        slopes = [derivative(value.field.quotient(part)) for part in (value.top, value.bottom)]
+        if slopes[1] and (found := limit_at(slopes[0] / slopes[1], time, rounds - 1)) is not None:
+            return found
+    if holds("integral", value):
+        return None
+    limit = eventually(at(value, time + 1 / T))
+    return None if isinstance(limit, float) else limit
+
+
+def _by_sympy(value: Formula) -> Limit:
+    if holds("integral", value):
+        return None
+    from ctlyap.algebra.sympy_limits import limit
+
+    return limit(value)
 
 
 class Growth(NamedTuple):
     """ω is at least a constant times exp(rate·t) or t^rate; for "formula", only ω itself says."""
 
-    kind: str
-    rate: Any
-    slope: Leading | None
-    """The leading term of ω'/ω."""
+    kind: Literal["exponential", "polynomial", "formula"]
+    rate: Scalar | None
     unbounded: bool
 
 
-def growth(scale: Any, floor: Any) -> Growth:
-    """The growth of ω = scale·floor."""
-    if not floor:
-        return Growth("lyapunov", None, None, False)
-    slope = formula(simplified(log_slope(scale) + log_slope(floor)))
+def growth(weight: Scalar) -> Growth:
+    """The growth of a positive ω, from the leading terms of ω'/ω.
+
+    If ω'/ω = r·t^p + rest, with p = 0 or −1, the rate is r provided that ∫rest is bounded below.
+    """
+    slope = log_derivative(weight)
     first = leading(slope)
     if first is None:
-        unbounded = slope != 0 and _unbounded(formula(scale * floor))
-        return Growth("formula", None, None, unbounded)
-    rising = bool(formula(first.size).is_positive)
-    unbounded = rising and (first.power, first.logs) >= (-1, -1)
-    if rising and not first.logs and first.power in (0, -1):
-        rest = formula(simplified(slope - formula(first.size) * T ** formula(first.power)))
-        second = leading(rest)
-        harmless = second and (
-            (second.power, second.logs) < (-1, -1) or formula(second.size).is_positive
-        )
-        if rest == 0 or harmless or (not second and eventually(rest * T**2) == 0):
-            return Growth("polynomial" if first.power else "exponential", first.size, first, True)
-    return Growth("formula", None, first, unbounded)
+        return Growth("formula", None, bool(slope) and _is_unbounded(weight))
+    if not is_positive(first.size):
+        return Growth("formula", None, unbounded=False)
+    if first.order in (CONSTANT, RECIPROCAL):
+        rest = slope - first.size * power(T, first.power)
+        if _has_integral_bounded_below(rest):
+            return Growth("polynomial" if first.power else "exponential", first.size, True)
+    return Growth("formula", None, first.order >= BARELY_DIVERGENT)
 
 
-def _unbounded(weight: Any) -> bool:
+def _has_integral_bounded_below(value: Scalar) -> bool:
+    term = leading(value)
+    if term is None:
+        return eventually(value * T**2) == 0
+    return term.order < BARELY_DIVERGENT or is_positive(term.size)
+
+
+def _is_unbounded(weight: Scalar) -> bool:
     """Whether it is known to tend to infinity. An integral does if its integrand outlasts 1/t."""
-    for integral in weight.atoms(sp.Integral):
-        if eventually(integral.diff(T) * T).is_extended_positive:
-            weight = weight.subs(integral, _LARGE)
-    if weight.has(_LARGE) and not weight.has(T):
-        weight = weight.subs(_LARGE, T)
-    return eventually(weight) is sp.oo
-
-
-def log_slope(value: Any) -> Any:
-    """value'/value, without forming the powers that cancel."""
-    factors = (factor.as_base_exp() for factor in sp.Mul.make_args(formula(value)))
-    return sp.Add(
-        *(power.diff(T) * sp.log(base) + power * base.diff(T) / base for base, power in factors)
-    )
+    integrals = [g for g in all_generators_in(weight) if g.kind == "integral"]
+    if len(integrals) == 1:
+        limit = eventually(derivative(integrals[0] ** 1) * T)
+        diverges = limit > 0 if isinstance(limit, float) else bool(limit and is_positive(limit))
+        if diverges and not varies(substitute(weight, {integrals[0]: symbol("integral")})):
+            weight = substitute(weight, {integrals[0]: T})
+    limit = eventually(weight)
+    return isinstance(limit, float) and limit > 0

@@ -6,9 +6,9 @@ A ball that leaves out 0 proves a sign. A value that is not defined gives a ball
 import math
 import threading
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
-from flint import acb, arb, ctx, fmpq, fmpq_mpoly
+from flint import acb, arb, ctx, fmpq, fmpq_mpoly, fmpq_poly
 
 from ctlyap.errors import ModelError, TooHard
 
@@ -22,6 +22,7 @@ _PRECISION = threading.RLock()
 """FLINT has one working precision for the whole process."""
 
 _BITS = (80, 400, 4000)
+_EVALUATIONS_A_BIT = 50
 
 
 def enclosure(value: Scalar, values: Values, bits: int) -> arb:
@@ -118,5 +119,15 @@ def _integral(generator: Generator, values: Mapping[str, acb]) -> acb:
     def at(time: acb, analytic: bool) -> acb:
         return _value(integrand, {**values, "t": time}, analytic)
 
+    low, high = _value(start, values, False), _value(end, values, False)
     with ctx.workprec(min(ctx.prec, _BITS[1])):
-        return acb.integral(at, _value(start, values, False), _value(end, values, False))
+        return acb.integral(at, low, high, eval_limit=_EVALUATIONS_A_BIT * ctx.prec)
+
+
+def positive_roots(polynomial: fmpq_poly, exponent: fmpq) -> list[fmpq]:
+    """Each positive real root, raised to the exponent, to about a hundred digits."""
+    with _PRECISION, ctx.workprec(_BITS[1]):
+        roots = cast("list[tuple[acb, int]]", polynomial.complex_roots())
+        real = (root.real for root, _ in roots if root.imag.is_zero())
+        raised = (root ** arb(exponent) for root in real if root > 0)
+        return [midpoint(ball) for ball in raised if 1e-300 < ball < 1e300]

@@ -1,11 +1,12 @@
 """Substitution, the shift in k, the derivative and the integral of a scalar."""
 
 import math
-from collections.abc import Mapping
-from functools import lru_cache
+from collections.abc import Callable, Mapping
+from functools import lru_cache, partial
 
 from flint import fmpq, fmpq_mpoly
 
+from ctlyap.algebra import balls
 from ctlyap.algebra.functions import (
     exp,
     is_plainly_positive,
@@ -24,8 +25,10 @@ from ctlyap.algebra.ring import (
     cycle,
     generators_in,
     summands,
+    symbols_in,
     varies,
 )
+from ctlyap.errors import ModelError
 
 
 def substitute(value: Scalar, images: Mapping[Generator, Scalar]) -> Scalar:
@@ -39,20 +42,33 @@ def substitute(value: Scalar, images: Mapping[Generator, Scalar]) -> Scalar:
 def substitute_apart(value: Formula, images: Mapping[Generator, Scalar]) -> tuple[Scalar, Scalar]:
     """The same for the numerator and for the denominator, either of which may then be 0."""
     field = value.field
+    if not field.has_roots and all(g in images for g in field.generators):
+        numbers = [number for g in field.generators if isinstance(number := images[g], fmpq)]
+        if len(numbers) == len(field.generators):
+            return value.top(*numbers), value.bottom(*numbers)
+    raised = [_powers(generator, images) for generator in field.generators]
     roots = [field.roots[generator] for generator in field.generators]
-    bases = [_rebuilt(generator, images) for generator in field.generators]
-    numbers = [base for base in bases if isinstance(base, fmpq)]
-    if not field.has_roots and len(numbers) == len(bases):
-        return value.top(*numbers), value.bottom(*numbers)
 
     def evaluated(polynomial: fmpq_mpoly) -> Scalar:
         total: Scalar = ZERO
         for powers, c in polynomial.terms():
-            factors = zip(bases, map(fmpq, powers, roots, strict=True), strict=True)
-            total += math.prod((power(base, n) for base, n in factors if n), start=c)
+            factors = zip(raised, powers, roots, strict=True)
+            total += math.prod((to(fmpq(n, root)) for to, n, root in factors if n), start=c)
         return total
 
     return evaluated(value.top), evaluated(value.bottom)
+
+
+def _powers(generator: Generator, images: Mapping[Generator, Scalar]) -> Callable[[fmpq], Scalar]:
+    """n ↦ generator^n after the substitution. An exponent is multiplied before it is applied."""
+    if generator in images or generator.kind not in ("exp", "power"):
+        return partial(power, _rebuilt(generator, images))
+    *base, exponent = (substitute(argument, images) for argument in generator.arguments)
+    if not base:
+        return lambda n: exp(exponent * n)
+    if not base[0] and not exponent:
+        raise ModelError("0^0 is not defined")
+    return lambda n: power(base[0], exponent * n)
 
 
 def _rebuilt(generator: Generator, images: Mapping[Generator, Scalar]) -> Scalar:
@@ -67,10 +83,6 @@ def _rebuilt(generator: Generator, images: Mapping[Generator, Scalar]) -> Scalar
     match generator.kind:
         case "radicand":
             return arguments[0]
-        case "exp":
-            return exp(*arguments)
-        case "power":
-            return power(*arguments)
         case "log":
             return log(*arguments)
         case "sin" | "cos" | "tan":
@@ -81,6 +93,19 @@ def _rebuilt(generator: Generator, images: Mapping[Generator, Scalar]) -> Scalar
 def at(value: Scalar, time: Scalar) -> Scalar:
     """The value at t = time."""
     return substitute(value, {TIME: time}) if varies(value) else value
+
+
+def value_at(value: Scalar, time: fmpq) -> Scalar | None:
+    """The value at a time, or None if it is not surely defined there."""
+    if not isinstance(value, Formula):
+        return value
+    try:
+        top, bottom = substitute_apart(value, {TIME: time})
+        if not (bottom if symbols_in(bottom) else balls.sign(bottom)):
+            return None
+    except ModelError:
+        return None
+    return top / bottom
 
 
 def phases(value: Scalar) -> tuple[Scalar, ...]:
@@ -115,8 +140,8 @@ def derivative(value: Scalar) -> Scalar:
     total: Scalar = ZERO
     for place, generator in enumerate(field.generators):
         if TIME in generator.symbols:
-            partial = top.derivative(place) * bottom - top * bottom.derivative(place)
-            total += field.quotient(partial, bottom**2) * _slope(generator, field.roots[generator])
+            slope = top.derivative(place) * bottom - top * bottom.derivative(place)
+            total += field.quotient(slope, bottom**2) * _slope(generator, field.roots[generator])
     return total
 
 

@@ -1,11 +1,10 @@
 """Exact numbers and formulas as text. None is rounded in silence."""
 
 from decimal import ROUND_CEILING, ROUND_DOWN, ROUND_HALF_EVEN, Context, Decimal
-from typing import Any
 
 from flint import fmpq
 
-from ctlyap.algebra.matrices import exact_text
+from ctlyap.algebra.ring import Scalar
 
 _MOST_DIGITS = 200
 
@@ -19,10 +18,10 @@ def _plain(decimal: Decimal) -> str:
     return f"{decimal:f}" if not decimal or -6 < decimal.adjusted() < 9 else f"{decimal:e}"
 
 
-def number_text(value: Any) -> str:
+def number_text(value: Scalar) -> str:
     """A rational exactly: as a decimal, unless that is long and a fraction shorter."""
     if not isinstance(value, fmpq):
-        return exact_text(value)
+        return str(value)
     decimal = _decimal(value, _MOST_DIGITS)
     ends = fmpq(*decimal.as_integer_ratio()) == value
     is_short = len(_plain(decimal)) <= max(12, len(str(value)))
@@ -43,7 +42,7 @@ def to_digits(value: fmpq, digits: int, rounding: str = ROUND_HALF_EVEN) -> fmpq
     return fmpq(*_decimal(value, digits, rounding).as_integer_ratio())
 
 
-def rounded_up(value: Any) -> Any:
+def rounded_up(value: Scalar) -> Scalar:
     """A rational at six digits, and no smaller. A formula as it is."""
     if not isinstance(value, fmpq):
         return value

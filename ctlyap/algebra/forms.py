@@ -4,7 +4,8 @@ from collections.abc import Iterable, Mapping
 from typing import Self
 
 from ctlyap.algebra.numbers import ZERO
-from ctlyap.algebra.ring import Scalar
+from ctlyap.algebra.ring import Formula, Scalar, holds
+from ctlyap.errors import ModelError
 
 
 class Combination[Key](dict[Key, Scalar]):
@@ -67,13 +68,12 @@ class Elimination:
         count = len(self.solved)
         for form in filter(None, map(self.reduced, forms)):
             pivot = max(form)
-            value = self._solved_for(pivot, form)
+            coefficient = form.pop(pivot)
+            if isinstance(coefficient, Formula) and holds("placeholder", coefficient):
+                raise ModelError("a pivot may vanish")
+            value = form * (-1 / coefficient)
             for other in self.solved.values():
                 if pivot in other:
                     other.add(value, other.pop(pivot))
             self.solved[pivot] = value
         return len(self.solved) > count
-
-    def _solved_for(self, pivot: int, form: Linear) -> Linear:
-        weight = -1 / form.pop(pivot)
-        return form * weight

@@ -16,7 +16,7 @@ from ctlyap.errors import ModelError
 
 PI = Generator("pi") ** 1
 
-_MOST_FACTORED = 200
+_MOST_FACTORED = _MOST_EXPANDED = 200
 
 
 def power(base: Scalar, exponent: Scalar) -> Scalar:
@@ -24,6 +24,14 @@ def power(base: Scalar, exponent: Scalar) -> Scalar:
     if isinstance(exponent, fmpq):
         if isinstance(base, fmpq) and (exact := exact_power(base, exponent)) is not None:
             return exact
+        is_sum = isinstance(base, Formula) and not is_monomial(base)
+        if (
+            exponent.q == 1
+            and abs(exponent) > _MOST_EXPANDED
+            and is_sum
+            and is_plainly_positive(base)
+        ):
+            return Generator("power", (base, ONE)) ** exponent
         if exponent.q == 1:
             return base ** int(exponent)
     if not base:

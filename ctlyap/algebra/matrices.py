@@ -1,17 +1,17 @@
-"""Exact linear algebra on numpy arrays of rationals, polynomials or formulas."""
+"""Exact linear algebra on numpy arrays of scalars."""
 
+from collections.abc import Callable, Sequence
 from functools import lru_cache
-from itertools import chain
-from typing import Any
 
 import numpy as np
-from flint import fmpq, fmpq_mat, fmpq_mpoly
+from flint import fmpq, fmpq_mat
 from numpy.typing import NDArray
 
+from ctlyap.algebra.forms import Elimination
 from ctlyap.algebra.numbers import ONE, ZERO, from_float
-from ctlyap.errors import ModelError
+from ctlyap.algebra.ring import Scalar
 
-type Matrix = NDArray[Any]
+type Matrix = NDArray[np.object_]
 
 
 def zeros(rows: int, columns: int) -> Matrix:
@@ -31,7 +31,7 @@ def _identity(size: int) -> Matrix:
     return diagonal([ONE] * size)
 
 
-def diagonal(entries: list[Any]) -> Matrix:
+def diagonal(entries: Sequence[Scalar]) -> Matrix:
     """The matrix with this diagonal."""
     matrix = zeros(len(entries), len(entries))
     for i, entry in enumerate(entries):
@@ -59,58 +59,31 @@ def is_rational(matrix: Matrix) -> bool:
     return set(map(type, matrix.flat)) <= {fmpq, int}
 
 
-def exact_text(value: Any) -> str:
-    """A rational or a formula, exactly, in the equation language."""
-    if isinstance(value, fmpq | int | str):
-        return str(value)
-    from ctlyap.algebra.formulas import show
-
-    return show(value)
-
-
-def _has_polynomials(matrix: Matrix) -> bool:
-    return fmpq_mpoly in map(type, matrix.flat)
-
-
-def _lowest(entry: Any) -> Any:
-    constant = isinstance(entry, fmpq_mpoly) and entry.is_constant()
-    return (entry.leading_coefficient() if entry else ZERO) if constant else entry
-
-
-def tidy(matrix: Matrix) -> Matrix:
-    """The matrix with each formula that is a rational, such as 0, as that rational."""
-    if is_rational(matrix):
-        return matrix
-    if _has_polynomials(matrix):
-        return np.asarray(np.frompyfunc(_lowest, 1, 1)(matrix))
-    from ctlyap.algebra.field import simplified
-
-    def entry(value: Any) -> Any:
-        lowest = simplified(value)
-        return lowest if isinstance(lowest, fmpq) else value
-
-    result: Matrix = np.frompyfunc(entry, 1, 1)(matrix)
-    return result
+def each(function: Callable[[Scalar], Scalar], matrix: Matrix) -> Matrix:
+    """The function of each entry."""
+    return np.asarray(np.frompyfunc(function, 1, 1)(matrix))
 
 
 def echelon(matrix: Matrix) -> tuple[Matrix, list[int]]:
     """The nonzero rows of the reduced row echelon form, and their pivot columns."""
     if not is_rational(matrix):
-        if _has_polynomials(matrix):
-            found, pivots = eliminated(matrix.tolist())
-            return tidy(
-                np.fromiter(chain(*found), dtype=object).reshape(-1, matrix.shape[1])
-            ), pivots
-        from ctlyap.algebra import field
-
-        convert = field.Field(matrix.flat)
-        found, pivots = eliminated([[convert(entry) for entry in row] for row in matrix])
-        formulas = [[entry.formula for entry in row] for row in found]
-        return np.array(formulas, dtype=object).reshape(-1, matrix.shape[1]), pivots
+        return _echelon_of_formulas(matrix)
     reduced, rank = to_flint(matrix).rref()
     width = matrix.shape[1]
     rows = np.fromiter(reduced.entries(), dtype=object, count=rank * width).reshape(rank, width)
     return rows, rows.astype(bool).argmax(axis=1).tolist() if rank else []
+
+
+def _echelon_of_formulas(matrix: Matrix) -> tuple[Matrix, list[int]]:
+    """Column j is the variable −j, so that each row is solved for its first column."""
+    equations = Elimination()
+    equations.impose({-j: entry for j, entry in enumerate(row) if entry} for row in matrix)
+    pivots = sorted(-variable for variable in equations.solved)
+    rows = identity(matrix.shape[1])[pivots]
+    for row, pivot in zip(rows, pivots, strict=True):
+        for variable, coefficient in equations.solved[-pivot].items():
+            row[-variable] = -coefficient
+    return rows, pivots
 
 
 def solve(left: Matrix, right: Matrix) -> Matrix | None:
@@ -141,27 +114,3 @@ def invariant_span(rows: Matrix, square: Matrix) -> tuple[Matrix, list[int]]:
     stacked = np.concatenate(powers)
     full = to_flint(stacked).rank() == size
     return (identity(size), list(range(size))) if full else echelon(stacked)
-
-
-def eliminated(rows: list[list[Any]]) -> tuple[list[list[Any]], list[int]]:
-    """The nonzero rows of the reduced row echelon form over a field, and their pivot columns."""
-    pending, done, pivots = list(rows), list[list[Any]](), []
-    for j in range(len(rows[0]) if rows else 0):
-        place = next((i for i, row in enumerate(pending) if row[j]), None)
-        if place is not None:
-            row = pending.pop(place)
-            if isinstance(row[j], fmpq_mpoly) and not row[j].is_constant():
-                raise ModelError("a pivot may vanish")
-            row = [entry / row[j] if entry else entry for entry in row]
-            pending, done = (
-                [
-                    [a - b * old[j] if b else a for a, b in zip(old, row, strict=True)]
-                    if old[j]
-                    else old
-                    for old in part
-                ]
-                for part in (pending, done)
-            )
-            done.append(row)
-            pivots.append(j)
-    return done, pivots

@@ -1,7 +1,7 @@
 """Formulas as text in the equation language, which reads back to the same value.
 
-A formula is shown in the shortest of three forms: a sum of monomials, such as 4*sqrt(t + 1) - 4; a
-product of factors, such as t*(t + 2)/(2*(t + 1)); or a sum of such products.
+A formula is shown in the shortest of a few forms: a sum of monomials, such as 4*sqrt(t + 1) - 4, or
+a monomial times one; a product of factors, such as t*(t + 2)/(2*(t + 1)), or a sum of those.
 """
 
 import re
@@ -49,7 +49,13 @@ def formula_text(value: Formula) -> str:
     if len(value.bottom) == 1:
         (below,) = value.bottom.monoms()
         forms.insert(0, _sum(_terms(value.top, value.field, below)))
-    return min(forms, key=len)
+        common = value.top.term_content()
+        ((_, outside),) = _terms(common, value.field, below)
+        if len(value.top) > 1:
+            inside = _sum(_terms(value.top / common, value.field))
+            forms.append(_product(fmpq(1), outside, {inside: fmpq(1)}))
+    # A sum needs brackets in most places where it stands.
+    return min(forms, key=lambda text: len(text) + (2 if " " in outermost(text) else 0))
 
 
 def _terms(polynomial: fmpq_mpoly, field: Field, below: Iterable[int] = ()) -> list[_Term]:

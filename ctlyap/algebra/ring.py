@@ -42,7 +42,8 @@ class Generator:
     pi                                 π
     radicand      b                    the polynomial b, which enters only through a root
     exp           u                    exp(u)
-    power         b, u                 b^u, where u is not rational
+    power         b, u                 b^u, where u is not rational; or u = 1, for a sum
+                                       whose power is too high to expand
     log, sin, …   u                    that function of u
     integral      h, start, end        the integral of h(t) from start to end
     cycle         the values           the value at step k mod their number
@@ -175,8 +176,8 @@ class Field:
     def quotient(self, top: fmpq_mpoly, bottom: fmpq_mpoly | None = None) -> Scalar:
         """top/bottom, in lowest terms and in the smallest field that holds it."""
         bottom = self.one if bottom is None else bottom
-        for relation in self.relations:
-            top, bottom = top % relation, bottom % relation
+        if self.relations:
+            top, bottom = self._rationalised(self._reduced(top), self._reduced(bottom))
         if not bottom:
             raise ModelError("division by zero")
         if not top:
@@ -191,6 +192,28 @@ class Field:
             return self._as_one_cycle(top, bottom)
         return self._in_smallest_field(top, bottom)
 
+    def _rationalised(self, top: fmpq_mpoly, bottom: fmpq_mpoly) -> tuple[fmpq_mpoly, fmpq_mpoly]:
+        """Roots of numbers leave the denominator: 1/√2 is √2/2, and 1/(√2 + 1) is √2 − 1."""
+        for k, generator in enumerate(self.generators):
+            if generator.kind != "radicand" or generator.depth > 1 or generator.symbols:
+                continue
+            g, root = self.context.gen(k), self.roots[generator]
+            (stride, least) = (each[k] for each in bottom.deflation_index())
+            used = (h for h, n in zip(self.generators, bottom.degrees(), strict=True) if n)
+            if least and not stride:
+                factor = g ** (root - least)
+            elif stride and root == 2 and not any(h.symbols for h in used):
+                factor = bottom - 2 * g * bottom.derivative(k)
+            else:
+                continue
+            top, bottom = self._reduced(top * factor), self._reduced(bottom * factor)
+        return top, bottom
+
+    def _reduced(self, polynomial: fmpq_mpoly) -> fmpq_mpoly:
+        for relation in self.relations:
+            polynomial %= relation
+        return polynomial
+
     def _is_sole_variable(self, top: fmpq_mpoly, bottom: fmpq_mpoly) -> bool:
         return bottom.is_one() and self.context.gens() == (top,)
 
@@ -198,7 +221,7 @@ class Field:
         """A function of cycles is worked out at each step."""
         if any(generator.kind != "cycle" for generator in self.generators):
             raise ModelError(_BAD_CYCLE)
-        cycles = [[_rational(value) for value in g.arguments] for g in self.generators]
+        cycles = [[rational(value) for value in g.arguments] for g in self.generators]
         steps = range(common_period(len(values) for values in cycles))
         points = ([values[k % len(values)] for values in cycles] for k in steps)
         return cycle([top(*point) / bottom(*point) for point in points])
@@ -230,7 +253,8 @@ class Field:
         return smaller.quotient(top, bottom)
 
 
-def _rational(value: Scalar) -> fmpq:
+def rational(value: Scalar) -> fmpq:
+    """A scalar that is known to be no formula."""
     assert isinstance(value, fmpq)
     return value
 
@@ -283,6 +307,12 @@ def field_of(roots: Roots) -> Field:
     return Field(closed)
 
 
+def common_field(values: Iterable[Scalar]) -> Field:
+    """The smallest field that holds all these scalars."""
+    fields = {value.field for value in values if isinstance(value, Formula)}
+    return field_of(frozenset(pair for field in fields for pair in field.roots.items()))
+
+
 @lru_cache(maxsize=1024)
 def _joined(first: Field, second: Field) -> Field:
     return field_of(frozenset([*first.roots.items(), *second.roots.items()]))
@@ -300,9 +330,15 @@ class Formula:
         self.field, self.top, self.bottom = field, top, bottom
 
     def _field_with(self, other: Scalar | int) -> Field:
-        if isinstance(other, Formula) and other.field is not self.field:
-            return _joined(self.field, other.field)
-        return self.field
+        if not isinstance(other, Formula):
+            return self.field
+        if self._terms * other._terms > 100 * MAX_TERMS:
+            raise TooHard("a formula grows too long")
+        return self.field if other.field is self.field else _joined(self.field, other.field)
+
+    @property
+    def _terms(self) -> int:
+        return len(self.top) + len(self.bottom)
 
     def __add__(self, other: Scalar | int) -> Scalar:
         if not isinstance(other, _OPERANDS):
@@ -371,6 +407,12 @@ class Formula:
 
     def __gt__(self, other: Scalar | int) -> bool:
         return balls.sign(self - other) > 0
+
+    def __le__(self, other: Scalar | int) -> bool:
+        return not self > other
+
+    def __ge__(self, other: Scalar | int) -> bool:
+        return not self < other
 
     def __abs__(self) -> Scalar:
         return -self if self < 0 else self

@@ -1,240 +1,297 @@
-"""Signs of formulas for all t in a range and all positive symbols. No answer is ever a guess."""
+"""Signs of formulas for all t in an interval and all positive symbols. No answer is a guess.
+
+A polynomial is factored, and each factor's sign is sought in this order:
+
+1. Each generator but t is bounded, and written through a new variable y > 0. If the coefficients
+   of the monomials in the y have one sign, so has the factor.
+2. Those coefficients are polynomials in t, whose signs Descartes' rule and bisection decide.
+3. Failing that, a function that starts on one side of 0 and moves away from it stays there.
+"""
 
 import math
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Any
+from typing import NamedTuple
 
-import sympy as sp
-from flint import fmpq, fmpq_poly
+from flint import fmpq, fmpq_mpoly, fmpq_poly
 
-from ctlyap.algebra.field import MAX_TERMS, Field, Ratio
-from ctlyap.algebra.formulas import T, formula, plain
+from ctlyap.algebra import balls
+from ctlyap.algebra.calculus import derivative, log_derivative, value_at
+from ctlyap.algebra.functions import power
 from ctlyap.algebra.numbers import ONE, ZERO, exact_power
+from ctlyap.algebra.ring import (
+    MAX_TERMS,
+    TIME,
+    Field,
+    Formula,
+    Generator,
+    Scalar,
+    T,
+    symbols_in,
+    varies,
+)
 from ctlyap.errors import TooHard
 
 _MAX_DEGREE = 6000
-_LARGEST_ARGUMENT = 1e200
+_MOST_FACTORED = 200
+_WAVES = ("sin", "cos")
 
 
-def _common(signs: Iterable[int | None]) -> int | None:
-    found = set(signs) - {0}
-    return found.pop() if len(found) == 1 else None if found else 0
+class _Bounds(NamedTuple):
+    """A variable lies between these. Only a sine or a cosine may attain them."""
 
-
-def _bound(number: Any, upper: bool) -> fmpq | None:
-    """A rational at or just beyond a constant."""
-    if not (number.is_number and number.is_finite and number.is_real):
-        return None
-    rounded = (
-        number
-        if number.is_Rational
-        else (sp.ceiling if upper else sp.floor)(number * 2**24) / 2**24
-    )
-    return fmpq(rounded.p, rounded.q) if rounded.is_Rational else None
-
-
-def _moderate(value: Any, point: dict[Any, Any]) -> Any:
-    """The formula, unless a function in it has an argument there that takes for ever to reduce."""
-    for node in sp.postorder_traversal(value):
-        if node.func in (sp.exp, sp.sin, sp.cos) and not node.has(sp.Integral):
-            size = abs(node.args[0].subs(point).evalf(3))
-            if size.is_Float and size > _LARGEST_ARGUMENT:
-                raise TooHard("the argument of an exponential or a sine is too large")
-    return value
-
-
-def _begun(value: Any, time: fmpq) -> Any:
-    """At time 0, the formula with its integrals at 0."""
-    return value if time else value.xreplace(dict.fromkeys(value.atoms(sp.Integral), sp.S.Zero))
-
-
-def _at(value: Any, time: fmpq) -> Any:
-    """A formula's value at a time; not a number where a power such as 0^0 may hide a jump."""
-    value = _moderate(_begun(value, time), {T: formula(time)})
-    bases = (p.base.subs(T, formula(time)) for p in value.atoms(sp.Pow) if p.exp.has(T))
-    return value.subs(T, formula(time)) if all(base.is_nonzero for base in bases) else sp.nan
+    low: fmpq
+    high: fmpq | None
 
 
 @dataclass(frozen=True)
-class Range:
+class Interval:
     """The times strictly between `start` and `end`, which is None for ever."""
 
-    start: fmpq
+    start: fmpq = ZERO
     end: fmpq | None = None
     depth: int = 3
-    """How often a sign may be deduced from that of a derivative."""
+    """How often a sign may yet be deduced from that of a derivative."""
 
-    def sign(self, value: Any, strict: bool = False) -> int | None:
+    def sign(self, value: Scalar, strict: bool = False) -> int | None:
         """1 if value ≥ 0 throughout, −1 if ≤ 0, 0 if both, and None if that cannot be shown.
 
         With `strict`, 1 and −1 also mean that it never vanishes.
         """
-        ratio = value if isinstance(value, Ratio) else Field([value])(value)
-        if not ratio:
-            return 0
+        if isinstance(value, fmpq):
+            return balls.sign(value)
         result = 1
-        for polynomial in (ratio.top, ratio.bottom):
-            slow = polynomial.total_degree() > 200
-            content, factors = polynomial.factor_squarefree() if slow else polynomial.factor()
-            result *= 1 if content > 0 else -1
-            for factor, count in factors:
-                square = not (count % 2 or strict) and self._alive(ratio.field, factor)
-                sign = 1 if square else self._factor(ratio.field, factor, strict)
-                if not sign:
-                    return None
-                result *= sign**count
+        for polynomial in (value.top, value.bottom):
+            sign = self._polynomial_sign(value.field, polynomial, strict)
+            if sign is None:
+                return None
+            result *= sign
         return result
 
-    def defined(self, value: Any) -> bool:
-        """Whether a formula is smooth throughout: no root, logarithm or quotient meets a zero."""
-        for node in sp.preorder_traversal(formula(value)):
-            if node.func is sp.Integral:
-                integrand = node.function.subs(node.limits[0][0], T)
-                rising = Range(ZERO).sign(integrand, strict=True) == 1
-                return (
-                    len(formula(value).atoms(sp.Integral)) == 1
-                    and Range(ZERO).defined(integrand)
-                    and bool(integrand.subs(T, 0).is_finite)
-                    and self.defined(
-                        formula(value).subs(node, sp.Dummy(real=True, positive=rising or None))
-                    )
-                )
-            known = (
-                node.is_Atom or node.is_Add or node.is_Mul or node.func in (sp.exp, sp.sin, sp.cos)
-            )
-            if node.func is sp.log or (node.is_Pow and not node.exp.is_Integer):
-                known = self.sign(node.args[0], strict=True) == 1
-            elif node.is_Pow:
-                known = node.exp > 0 or bool(self.sign(node.base, strict=True))
-            if not known:
-                return False
-        return True
+    def is_positive(self, value: Scalar) -> bool:
+        """Whether value > 0 can be shown."""
+        return self.sign(value, strict=True) == 1
 
-    def _alive(self, field: Field, polynomial: Any) -> bool:
-        """Whether it is surely not 0 in disguise, as sin² + cos² − 1 is to the field."""
-        value, span = field.expression(polynomial), (self.end or self.start + 1) - self.start
-        if not value.has(sp.Function, sp.Integral) and len(field.relations) < 2:
+    def is_nonnegative(self, value: Scalar) -> bool:
+        """Whether value ≥ 0 can be shown."""
+        return self.sign(value) in (0, 1)
+
+    def is_smooth(self, value: Scalar) -> bool:
+        """Whether it can be shown that no root, logarithm or quotient in it meets a zero."""
+        if isinstance(value, fmpq):
             return True
-        symbols = sorted(value.free_symbols - {T}, key=str)
-        point = {symbol: sp.Rational(k + 5, 7) for k, symbol in enumerate(symbols)}
-        point[T] = formula(self.start + span * 7 / 11)
-        try:
-            return bool(_moderate(value, point).subs(point).evalf(5, strict=True))
-        except sp.PrecisionExhausted:
+        if not all(map(self._generator_is_smooth, value.field.roots)):
             return False
+        return self._polynomial_sign(value.field, value.bottom, strict=True) is not None
 
-    def _factor(self, field: Field, polynomial: Any, strict: bool) -> int | None:
-        sign = self._by_coefficients(field, polynomial, strict)
-        if sign or not self.depth:
-            return sign
-        # A function that starts on one side of 0 and moves away from it stays there.
-        value, later = field.expression(polynomial), Range(self.start, self.end, self.depth - 1)
-        first, slope = _at(value, self.start), value.diff(T)
-        if not value.has(T) or first.has(sp.zoo, sp.nan, sp.oo, -sp.oo):
-            return None
-        # In t alone it cannot rest at 0, being analytic. For special symbols it can.
-        exposed = strict and value.free_symbols != {T}
-        if exposed and not (later.sign(first, True) or later.sign(slope, True)):
-            return None
-        return _common([later.sign(first), later.sign(slope)])
+    def _generator_is_smooth(self, generator: Generator) -> bool:
+        if generator.kind in ("tan", "cycle", "placeholder"):
+            return False
+        if generator.kind == "integral":
+            integrand, start, end = generator.arguments
+            if not isinstance(start, fmpq) or start > self.start or end != T:
+                return False
+            return Interval(start).is_smooth(integrand) and value_at(integrand, start) is not None
+        if not all(map(self.is_smooth, generator.arguments)):
+            return False
+        needs_positive = generator.kind in ("radicand", "power", "log")
+        return not needs_positive or self.is_positive(generator.arguments[0])
 
-    def _by_coefficients(self, field: Field, polynomial: Any, strict: bool) -> int | None:
-        """Move each generator but time's onto the positive numbers; then compare coefficients."""
+    def _polynomial_sign(self, field: Field, polynomial: fmpq_mpoly, strict: bool) -> int | None:
+        content, factors = factored(polynomial)
+        result = balls.sign(content)
+        for factor, count in factors:
+            if count % 2 == 0 and not strict and self._is_surely_nonzero(field, factor):
+                continue
+            sign = self._by_coefficients(field, factor, strict)
+            if sign is None and self.depth:
+                sign = self._by_derivative(field.quotient(factor), strict)
+            if not sign:
+                return None
+            if count % 2:
+                result *= sign
+        return result
+
+    def _is_surely_nonzero(self, field: Field, polynomial: fmpq_mpoly) -> bool:
+        """Whether it is not 0 in disguise, as sin² + cos² − 1 is to the ring."""
+        if all(g.kind == "symbol" or g == field.clock for g in field.generators):
+            return True
+        value = field.quotient(polynomial)
+        names = sorted(symbol.name for symbol in symbols_in(value))
+        point = {name: fmpq(k + 5, 7) for k, name in enumerate(names)}
+        length = ONE if self.end is None else self.end - self.start
+        point["t"] = self.start + length * 7 / 11
+        ball = balls.tight_enclosure(value, point)
+        return ball > 0 or ball < 0
+
+    def _by_derivative(self, value: Scalar, strict: bool) -> int | None:
+        first = value_at(value, self.start)
+        if not varies(value) or first is None:
+            return None
+        inner, slope = replace(self, depth=self.depth - 1), derivative(value)
+        # A function of t alone is analytic, so it cannot rest at 0. For special symbols it can.
+        may_rest = strict and symbols_in(value) != {TIME}
+        if may_rest and not (inner.sign(first, strict=True) or inner.sign(slope, strict=True)):
+            return None
+        return _common([inner.sign(first), inner.sign(slope)])
+
+    def _by_coefficients(self, field: Field, polynomial: fmpq_mpoly, strict: bool) -> int | None:
         generators, degrees = field.generators, polynomial.degrees()
-        moving = [k for k, g in enumerate(generators[:-1]) if degrees[k] > 0 and not g.is_number]
-        constants = [k for k, g in enumerate(generators) if degrees[k] > 0 and g.is_number]
-        closed = []
-        if math.prod(int(degrees[k]) + 1 for k in moving) > MAX_TERMS:
+        used = [k for k, degree in enumerate(degrees) if degree > 0]
+        constants = [k for k in used if not generators[k].symbols]
+        # The coefficients are constants such as √2 if there are any, and else polynomials in t.
+        kept = constants or [k for k in used if generators[k] in (TIME, field.clock)]
+        moved = [k for k in used if k not in kept]
+        if len(polynomial) > 1 and math.prod(int(degrees[k]) + 1 for k in moved) > MAX_TERMS:
             raise TooHard("a formula holds too many functions of t")
-        for k in moving + [len(generators) - 1] * bool(constants and degrees[-1] > 0):
-            limits = self._limits(generators[k])
-            if limits is None:
+        for k in moved:
+            bounds = self._bounds(field, k)
+            if bounds is None:
                 return None
-            polynomial = _moved(polynomial, k, *limits)
-            closed += [k] * (generators[k].func in (sp.sin, sp.cos))
-        groups: dict[tuple[int, ...], dict[tuple[int, ...], fmpq]] = {}
-        kept = constants or [len(generators) - 1]
-        for powers, c in polynomial.terms():
-            rest = tuple(int(n) * (k not in kept) for k, n in enumerate(powers))
-            groups.setdefault(rest, {})[
-                tuple(int(n) * (k in kept) for k, n in enumerate(powers))
-            ] = c
-        if strict and closed:
-            corners = {tuple(rest[k] for k in closed) for rest in groups}
-            if len(corners) < math.prod(int(degrees[k]) + 1 for k in closed):
+            polynomial = _onto_positive_numbers(polynomial, k, bounds)
+        coefficients = _coefficients(polynomial, kept)
+        waves = [k for k in moved if generators[k].kind in _WAVES]
+        if strict and waves:
+            # At ±1, a wave's y is 0 or infinite, and only some of the monomials are left.
+            present = {tuple(powers[k] for k in waves) for powers in coefficients}
+            if len(present) < math.prod(int(degrees[k]) + 1 for k in waves):
                 return None
-        if constants:
-            numbers = (
-                _moderate(field.expression(field.context.from_dict(terms)), {})
-                for terms in groups.values()
-            )
-            return _common(1 if n.is_positive else -1 if n.is_negative else None for n in numbers)
-        return _common(
-            self._in_time(field, {p[-1]: c for p, c in terms.items()}) for terms in groups.values()
-        )
+        if constants or not kept:
+            return _common(_constant_sign(field.quotient(c)) for c in coefficients.values())
+        return _common(self._in_time(field, kept[0], c) for c in coefficients.values())
 
-    def _limits(self, generator: Any) -> tuple[fmpq, fmpq | None] | None:
-        """Bounds on a generator. Only a sine or cosine may attain them."""
-        if generator.func in (sp.sin, sp.cos):
-            return -ONE, ONE
-        base, exponent = generator.as_base_exp()
-        positive = generator.is_positive or exponent != 1 or generator == T
-        if generator.has(T) and self.depth:
-            slope = (exponent * sp.log(base)).diff(T) if exponent != 1 else generator.diff(T)
-            start = ZERO if generator.func is sp.Integral else self.start
-            trend = Range(start, self.end, self.depth - 1).sign(slope)
-            first = _at(generator, start)
-            bound = _bound(first, trend == -1)
-            if bound is not None and trend == 1:
-                return bound, None
-            if bound is not None and trend == -1 and positive:
-                return ZERO, bound
-        return (ZERO, None) if positive else None
+    def _bounds(self, field: Field, place: int) -> _Bounds | None:
+        """Bounds on a variable, from its first value if it is monotone."""
+        generator, variable = field.generators[place], field.variable(place)
+        if generator.kind in _WAVES:
+            return _Bounds(-ONE, ONE)
+        if varies(variable) and self.depth:
+            start = generator.arguments[1] if generator.kind == "integral" else self.start
+            if not isinstance(start, fmpq) or start > self.start:
+                return None
+            slope = log_derivative(variable) if generator.is_positive else derivative(variable)
+            may_rest = generator.symbols != {TIME}
+            trend = Interval(start, self.end, self.depth - 1).sign(slope, strict=may_rest)
+            first = value_at(variable, start)
+            if first is not None and not symbols_in(first):
+                if trend == 1:
+                    return _Bounds(_rational_beside(first, above=False), None)
+                if trend == -1 and generator.is_positive:
+                    return _Bounds(ZERO, _rational_beside(first, above=True))
+        return _Bounds(ZERO, None) if generator.is_positive else None
 
-    def _in_time(self, field: Field, terms: dict[int, fmpq]) -> int | None:
-        """The strict sign of a polynomial in (t + offset)^(1/root)."""
-        least, first = min(terms), self.start + field.offset
-        step = math.gcd(*(n - least for n in terms))
-        if first < 0 or (max(terms) - least) > _MAX_DEGREE * max(step, 1):
+    def _in_time(self, field: Field, place: int, polynomial: fmpq_mpoly) -> int | None:
+        """The strict sign of a polynomial in the one variable (t + offset)^(1/root)."""
+        if self.start + field.offset < 0:
             return None
-        if not step:
-            return 1 if terms[least] > 0 else -1
-        degrees = range(least, max(terms) + 1, step)
-        polynomial, share, sign = (
-            fmpq_poly([terms.get(n, ZERO) for n in degrees]),
-            fmpq(step, field.root),
-            1,
-        )
-        ends = []
-        for upper, end in enumerate((first, self.end and self.end + field.offset)):
-            exact = end and exact_power(end, share)
-            if end and exact is None:
-                vanishing = fmpq_poly([1]).left_shift(int(share.q)) - end ** int(share.p)
-                while not polynomial % vanishing:
-                    polynomial, sign = polynomial // vanishing, -sign if upper else sign
-                exact = _bound(formula(end) ** formula(share), bool(upper))
-            ends.append(exact)
-        assert ends[0] is not None
-        found = _without_root(polynomial, ends[0], ends[1], 0)
-        return found and found * sign
+        deflated, strides = (polynomial / polynomial.term_content()).deflation()
+        if deflated.total_degree() > _MAX_DEGREE:
+            return None
+        if deflated.is_constant():
+            return balls.sign(deflated.leading_coefficient())
+        terms = {powers[place]: c for powers, c in deflated.terms()}
+        dense = fmpq_poly([terms.get(n, ZERO) for n in range(deflated.total_degree() + 1)])
+        exponent = fmpq(strides[place], field.roots[field.generators[place]])
+        dense, low, _ = _beyond_end(dense, self.start + field.offset, exponent, above=False)
+        if self.end is None:
+            return _sign_between(dense, low, None)
+        dense, high, roots = _beyond_end(dense, self.end + field.offset, exponent, above=True)
+        sign = _sign_between(dense, low, high)
+        return -sign if sign and roots % 2 else sign
 
 
-def _moved(polynomial: Any, k: int, low: fmpq, high: fmpq | None) -> Any:
-    """The polynomial with generator k as low + y, or (low + high·y)/(1 + y), times a positive."""
-    context, degree = polynomial.context(), int(polynomial.degrees()[k])
-    y, total = context.gen(k), context.constant(0)
+def is_positive(value: Scalar) -> bool:
+    """Whether value > 0 can be shown for all t > 0 and all positive symbols."""
+    return Interval().is_positive(value)
+
+
+def _common(signs: Iterable[int | None]) -> int | None:
+    """The sign of a sum whose terms have these signs."""
+    found = set(signs) - {0}
+    if len(found) > 1:
+        return None
+    return found.pop() if found else 0
+
+
+def _constant_sign(constant: Scalar) -> int | None:
+    try:
+        return balls.sign(constant) or None
+    except TooHard:
+        return None
+
+
+def _rational_beside(constant: Scalar, above: bool) -> fmpq:
+    """A rational at or just beyond a constant."""
+    if isinstance(constant, fmpq):
+        return constant
+    ball = balls.tight_enclosure(constant, {})
+    if not (ball.is_finite() and abs(ball) < 1e300):
+        raise TooHard(f"{constant} is too large, or is no real number")
+    if above:
+        return fmpq((balls.midpoint(ball.upper()) * 2**24).ceil(), 2**24)
+    return fmpq((balls.midpoint(ball.lower()) * 2**24).floor(), 2**24)
+
+
+def factored(polynomial: fmpq_mpoly) -> tuple[fmpq, list[tuple[fmpq_mpoly, int]]]:
+    """The content, and factors with their multiplicities, as far as the degree allows."""
+    common = polynomial.term_content()
+    variables = zip(polynomial.context().gens(), common.degrees(), strict=True)
+    factors = [(variable, int(count)) for variable, count in variables if count]
+    rest, strides = polynomial / common, [1] * len(common.degrees())
+    if rest.total_degree() > _MOST_FACTORED:
+        rest, strides = rest.deflation()
+    if rest.total_degree() > _MAX_DEGREE:
+        return ONE, [*factors, (polynomial / common, 1)]
+    is_slow = rest.total_degree() > _MOST_FACTORED
+    content, parts = rest.factor_squarefree() if is_slow else rest.factor()
+    return content, factors + [(part.inflate(strides), count) for part, count in parts]
+
+
+def _onto_positive_numbers(polynomial: fmpq_mpoly, place: int, bounds: _Bounds) -> fmpq_mpoly:
+    """Its variable as low + y, or as (low + high·y)/(1 + y) with the denominator cleared."""
+    context, degree = polynomial.context(), int(polynomial.degrees()[place])
+    y, total = context.gen(place), context.constant(0)
     for powers, c in polynomial.terms():
-        n, rest = int(powers[k]), context.from_dict({(*powers[:k], 0, *powers[k + 1 :]): c})
-        total += rest * (
-            (low + y) ** n if high is None else (low + high * y) ** n * (1 + y) ** (degree - n)
-        )
+        n, rest = powers[place], context.from_dict({(*powers[:place], 0, *powers[place + 1 :]): c})
+        if bounds.high is None:
+            total += rest * (bounds.low + y) ** n
+        else:
+            total += rest * (bounds.low + bounds.high * y) ** n * (1 + y) ** (degree - n)
     return total
 
 
-def _without_root(polynomial: fmpq_poly, low: fmpq, high: fmpq | None, depth: int) -> int | None:
-    """The sign strictly between two points, by Descartes' rule and bisection."""
+def _coefficients(polynomial: fmpq_mpoly, kept: list[int]) -> dict[tuple[int, ...], fmpq_mpoly]:
+    """For each monomial in the other variables, its coefficient in the `kept` ones."""
+    groups = defaultdict[tuple[int, ...], dict[tuple[int, ...], fmpq]](dict)
+    for powers, c in polynomial.terms():
+        outer = tuple(0 if k in kept else n for k, n in enumerate(powers))
+        groups[outer][tuple(n if k in kept else 0 for k, n in enumerate(powers))] = c
+    return {outer: polynomial.context().from_dict(terms) for outer, terms in groups.items()}
+
+
+def _beyond_end(
+    polynomial: fmpq_poly, end: fmpq, exponent: fmpq, above: bool
+) -> tuple[fmpq_poly, fmpq, int]:
+    """A rational at or just outside end^exponent, where an interval ends.
+
+    If that number is irrational, the polynomial's roots there are divided out, and counted.
+    """
+    if (exact := exact_power(end, exponent)) is not None:
+        return polynomial, exact, 0
+    count = 0
+    if exponent.q <= polynomial.degree():
+        vanishing = fmpq_poly([1]).left_shift(int(exponent.q)) - end**exponent.p
+        while not polynomial % vanishing:
+            polynomial, count = polynomial // vanishing, count + 1
+    return polynomial, _rational_beside(power(end, exponent), above), count
+
+
+def _sign_between(
+    polynomial: fmpq_poly, low: fmpq, high: fmpq | None, depth: int = 0
+) -> int | None:
+    """The sign strictly between two points, by Descartes' rule and bisection. None at a root."""
     moved = polynomial(fmpq_poly([low, ONE if high is None else high - low]))
     if high is not None:
         moved = fmpq_poly(moved.coeffs()[::-1])(fmpq_poly([1, 1]))
@@ -245,18 +302,26 @@ def _without_root(polynomial: fmpq_poly, low: fmpq, high: fmpq | None, depth: in
     middle = 2 * low + 1 if high is None else (low + high) / 2
     if changes % 2 or depth > 60 or not polynomial(middle):
         return None
-    left = _without_root(polynomial, low, middle, depth + 1)
-    return left and _common([left, _without_root(polynomial, middle, high, depth + 1)])
+    left = _sign_between(polynomial, low, middle, depth + 1)
+    return left and _common([left, _sign_between(polynomial, middle, high, depth + 1)])
 
 
-def limit_at(value: Any, time: fmpq) -> Any:
-    """The finite limit of a formula from the right, or None."""
-    found = _at(formula(value), time)
-    if found.has(sp.nan, sp.zoo):
-        try:
-            found = sp.limit(_begun(formula(value), time), T, formula(time), "+")
-        except NotImplementedError:  # It depends on a symbol.
-            return None
-    return (
-        None if found.has(sp.nan, sp.zoo, sp.oo, -sp.oo, sp.AccumBounds, sp.Limit) else plain(found)
-    )
+def zeros_and_poles(value: Scalar) -> Iterator[fmpq]:
+    """The times, to many digits, at which a function of one root of t + a may change sign.
+
+    There are none to be had for any other formula.
+    """
+    if not isinstance(value, Formula) or value.field.generators not in (
+        [TIME],
+        [value.field.clock],
+    ):
+        return
+    field = value.field
+    root = field.roots[field.generators[0]]
+    for polynomial in (value.top, value.bottom):
+        deflated, (stride,) = (polynomial / polynomial.term_content()).deflation()
+        if not 0 < deflated.total_degree() <= _MOST_FACTORED:
+            continue
+        terms = {n: c for (n,), c in deflated.terms()}
+        dense = fmpq_poly([terms.get(n, ZERO) for n in range(deflated.total_degree() + 1)])
+        yield from (s - field.offset for s in balls.positive_roots(dense, fmpq(root, stride)))

@@ -1,8 +1,8 @@
 """The builder's entry point."""
 
 from functools import lru_cache
-from typing import Any
 
+from ctlyap.algebra.ring import Scalar
 from ctlyap.builders.conditions import Inequalities, Template, Unknown, matrix_entry
 from ctlyap.builders.flow import flow_inequalities
 from ctlyap.builders.shape import Goal, shape_of
@@ -40,7 +40,7 @@ def build(setting: Setting, history: int, psd: bool, goal: Goal = "contraction")
     return Inequalities(*builder(system, shape), constants)
 
 
-def coefficients(given: Given, template: Template) -> dict[Unknown, Any]:
+def coefficients(given: Given, template: Template) -> dict[Unknown, Scalar]:
     """The values that a given function has for the template's entries of P and weights."""
     names, first = template.vectors, template.conditions[0]
     if len(first.basis) != len(given.P):

@@ -1,12 +1,13 @@
-"""What the builder yields, and the one assembly of a candidate V and its multipliers."""
+"""What the builder yields, as terms in the unknowns: a candidate V, and its multipliers."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations, permutations
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from ctlyap.algebra.matrices import Matrix
-from ctlyap.builders.shape import Shape
+from ctlyap.algebra.ring import Scalar
+from ctlyap.builders.shape import Rule, Shape
 from ctlyap.builders.signals import Form, Vector, function_value, signal
 from ctlyap.model.classes import Point
 
@@ -29,19 +30,25 @@ class Unknown(NamedTuple):
 
 
 FLOOR = Unknown("floor", "c", "positive")
-RATE = 1
+"""The c in V ≥ c·measure."""
+
+PLAIN, RATE, HALF_MU = range(3)
+"""The factors 1, θ and μ/2. The constants of the classes' inequalities are numbered after them.
+
+θ is a flow's rate, or the factor by which V contracts over a cycle of steps.
+"""
+
+type Operand = Literal["value", "derivative", "shift"]
+"""An unknown u itself, du/dt, or u one cycle of steps later."""
 
 
 class Term(NamedTuple):
-    """unknown · factors[factor] · form.
-
-    The factors are 1, then θ (a flow's rate, or V's contraction over a cycle of steps), then the
-    constants of the classes. In a flow, θ·unknown also stands for that unknown's derivative.
-    """
+    """operand(unknown) · factors[factor] · form."""
 
     unknown: Unknown
     factor: int
     form: Form
+    operand: Operand = "value"
 
 
 class Site(NamedTuple):
@@ -98,7 +105,7 @@ class Inequalities(NamedTuple):
 
     template: Template
     signals: tuple[Matrix, ...]
-    constants: tuple[Any, ...]
+    constants: tuple[Scalar, ...]
 
 
 class Snapshot:
@@ -131,10 +138,10 @@ def measure(shape: Shape, window: Sequence[Snapshot], weight: int = 1) -> Term:
     step = len(window) - 1 - max([0, *(delay for _, delay in shape.sites)])
     if shape.sites:
         parts = (window[step + delay].sites[j].point.f for j, delay in shape.sites)
-        return Term(FLOOR, 0, sum(parts, Form()) * weight)
-    # No oracle is left when the class is one quadratic, whose value is factor 2 times |x|².
+        return Term(FLOOR, PLAIN, sum(parts, Form()) * weight)
+    # No oracle is left when the class is one quadratic, whose value is μ/2·|x|².
     square = window[step].measured @ window[step].measured
-    return Term(FLOOR, 2 if shape.measure == "value" else 0, square * weight)
+    return Term(FLOOR, HALF_MU if shape.measure == "value" else PLAIN, square * weight)
 
 
 class Candidate:
@@ -143,26 +150,21 @@ class Candidate:
     def __init__(self, vectors: Sequence[str], values: Sequence[str], psd: bool) -> None:
         self.vectors, self.values, self.psd = tuple(vectors), tuple(values), psd
 
-    def quadratic(
-        self, left: Sequence[Vector], right: Sequence[Vector], weight: int = 1, factor: int = 0
-    ) -> Iterator[Term]:
-        """weight · factor · Σ P_ij <left_i, right_j>."""
+    def quadratic(self, left: Sequence[Vector], right: Sequence[Vector]) -> Iterator[Term]:
+        """Σ P_ij <left_i, right_j>."""
         for i, first in enumerate(self.vectors):
             for j, second in enumerate(self.vectors[: i + 1]):
                 form = left[i] @ right[j] if i == j else left[i] @ right[j] + left[j] @ right[i]
-                yield Term(matrix_entry(second, first), factor, form * weight)
+                yield Term(matrix_entry(second, first), PLAIN, form)
 
-    def linear(self, values: Sequence[Form], weight: int = 1, factor: int = 0) -> Iterator[Term]:
-        """weight · factor · Σ q_i values_i."""
+    def linear(self, values: Sequence[Form]) -> Iterator[Term]:
+        """Σ q_i values_i."""
         for name, value in zip(self.values, values, strict=True):
-            yield Term(value_weight(name, self.psd), factor, value * weight)
+            yield Term(value_weight(name, self.psd), PLAIN, value)
 
-    def at(
-        self, vectors: Sequence[Vector], values: Sequence[Form], weight: int = 1, factor: int = 0
-    ) -> list[Term]:
-        """weight · factor · V."""
-        quadratic = self.quadratic(vectors, vectors, weight, factor)
-        return [*quadratic, *self.linear(values, weight, factor)]
+    def at(self, vectors: Sequence[Vector], values: Sequence[Form]) -> list[Term]:
+        """V."""
+        return [*self.quadratic(vectors, vectors), *self.linear(values)]
 
     def template(self, *conditions: Condition) -> Template:
         """These conditions, and P ⪰ 0 if that is asked for."""
@@ -171,6 +173,13 @@ class Candidate:
             conditions += (Condition("psd", tuple(self.quadratic(own, own)), (), self.vectors),)
         found = {FLOOR: None} | {term.unknown: None for c in conditions for term in c.terms}
         return Template(self.vectors, self.values, conditions, tuple(found))
+
+
+def times(
+    weight: int, terms: Iterable[Term], factor: int = PLAIN, operand: Operand = "value"
+) -> list[Term]:
+    """The terms times weight·factor, and with that operand in place of each unknown."""
+    return [Term(term.unknown, factor, term.form * weight, operand) for term in terms]
 
 
 def matrix_entry(row: str, column: str) -> Unknown:
@@ -192,41 +201,71 @@ def over_class(
     solution, under a nonnegative multiplier of its own; and each search's equalities, under free
     ones.
     """
-    sites = [site for snapshot in window for site in snapshot.sites.values() if site.function]
-    solution = Site("", "*", "", Point(Vector(), Vector(), Form()))
-    steps = {site.name: k for k, snapshot in enumerate(window) for site in snapshot.sites.values()}
-    every = (site for snapshot in window for site in snapshot.sites.values())
-    numbers = {id(site): number for number, site in enumerate(every)}
-    multipliers, remote, places = [], set(), {}
+    multipliers = [*_inequalities(name, window, shape), *_orthogonalities(name, window, shape)]
+    basis = [label.text(shape.discrete, -shape.history) for label in shape.states]
+    basis += [text for snapshot in window for text in snapshot.output_names]
+    values = tuple(value for snapshot in window for value in snapshot.values.values())
+    return Condition(
+        name,
+        terms=(*terms, *(term for each in multipliers for term in each.terms)),
+        values=values,
+        basis=tuple(basis),
+        sites=tuple(site for each in window for site in each.sites.values() if site.function),
+        remote=frozenset(each.unknown for each in multipliers if each.is_remote),
+        places={each.unknown: each.place for each in multipliers},
+    )
+
+
+class _Multiplier(NamedTuple):
+    unknown: Unknown
+    place: Place
+    terms: list[Term]
+    is_remote: bool = False
+
+
+_SOLUTION = Site("", "*", "", Point(Vector(), Vector(), Form()))
+
+
+def _inequalities(name: str, window: Sequence[Snapshot], shape: Shape) -> Iterator[_Multiplier]:
+    """−λ·(an inequality of a class), for each pair of points that it speaks of."""
+    sites = [site for snapshot in window for site in snapshot.sites.values()]
     for rule in shape.rules:
-        own = [site for site in sites if site.function == rule.function]
-        pairs = (combinations if rule.reach == "unordered" else permutations)([*own, solution], 2)
-        for first, second in pairs if rule.reach != "single" else ((s, solution) for s in own):
+        own = [n for n, site in enumerate(sites) if site.function == rule.function]
+        for m, n in _pairs(own, rule):
+            first, second = (_SOLUTION if k is None else sites[k] for k in (m, n))
+            unknown = Unknown(name, f"{rule.name}({first.name}, {second.name})", "nonnegative")
             p, q = first.point, second.point
             vectors = (p.x, p.g, q.x, q.g)
-            unknown = Unknown(name, f"{rule.name}({first.name}, {second.name})", "nonnegative")
-            own_name = rule.name.rpartition(": ")[2]
-            places[unknown] = Place(own_name, numbers.get(id(first)), numbers.get(id(second)))
-            if (
-                first.function
-                and second.function
-                and abs(steps[first.name] - steps[second.name]) > 1
-            ):
-                remote.add(unknown)
-            parts = [(0, p.f * rule.values[0] + q.f * rule.values[1])]
-            parts += [(factor, vectors[i] @ vectors[j]) for i, j, factor in rule.products]
-            multipliers += [Term(unknown, factor, -form) for factor, form in parts if form]
+            forms = [(PLAIN, p.f * rule.values[0] + q.f * rule.values[1])]
+            forms += [(factor, vectors[i] @ vectors[j]) for i, j, factor in rule.products]
+            steps = [k // len(shape.outputs) for k in (m, n) if k is not None]
+            yield _Multiplier(
+                unknown,
+                Place(rule.name.rpartition(": ")[2], m, n),
+                [Term(unknown, factor, -form) for factor, form in forms if form],
+                is_remote=max(steps) - min(steps) > 1,
+            )
+
+
+def _pairs(sites: list[int], rule: Rule) -> Iterable[tuple[int | None, int | None]]:
+    """None is the solution."""
+    if rule.reach == "single":
+        return [(site, None) for site in sites]
+    points = [*sites, None]
+    return combinations(points, 2) if rule.reach == "unordered" else permutations(points, 2)
+
+
+def _orthogonalities(name: str, window: Sequence[Snapshot], shape: Shape) -> Iterator[_Multiplier]:
+    """ν·<g, d>, for the gradient g after a search and each direction d of that search."""
     for step, snapshot in enumerate(window):
         for number, (oracle, delay) in enumerate(shape.searches):
             if 0 <= step + delay < len(window):
                 site = window[step + delay].sites[oracle]
                 unknown = Unknown(name, f"orthogonality({site.name}, direction {number})", "free")
-                direction = step * len(shape.searches) + number
-                places[unknown] = Place("orthogonality", numbers[id(site)], direction)
-                multipliers.append(Term(unknown, 0, site.point.g @ snapshot.directions[number]))
-    basis = [label.text(shape.discrete, -shape.history) for label in shape.states]
-    basis += [text for snapshot in window for text in snapshot.output_names]
-    values = tuple(value for snapshot in window for value in snapshot.values.values())
-    return Condition(
-        name, (*terms, *multipliers), values, tuple(basis), tuple(sites), frozenset(remote), places
-    )
+                place = Place(
+                    "orthogonality",
+                    first=(step + delay) * len(shape.outputs) + oracle,
+                    second=step * len(shape.searches) + number,
+                )
+                product = site.point.g @ snapshot.directions[number]
+                yield _Multiplier(unknown, place, [Term(unknown, PLAIN, product)])

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import lru_cache
+from itertools import count
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +10,9 @@ from numpy.typing import NDArray
 from ctlyap.algebra import matrices
 from ctlyap.algebra.matrices import Matrix
 from ctlyap.algebra.numbers import ONE
-from ctlyap.builders.conditions import Inequalities, Template
+from ctlyap.algebra.ring import rational
+from ctlyap.builders.assembly import table_of
+from ctlyap.builders.conditions import PLAIN, Inequalities, Template
 from ctlyap.lmi.family import Block, Family, Layout
 from ctlyap.model.equilibrium import rest_point
 from ctlyap.model.setting import Setting
@@ -18,34 +21,36 @@ from ctlyap.model.system import System
 
 @lru_cache(maxsize=64)
 def _layout(template: Template) -> Layout:
+    """The conditions' tables, stacked, for unknowns that are constants.
+
+    The rows are the function values of all the conditions, the unknowns that have a sign, and then
+    each condition's products.
+    """
     column = {unknown: k for k, unknown in enumerate(template.unknowns)}
     signed = [unknown for unknown in template.unknowns if unknown.sign != "free"]
-    rows: list[tuple[str, tuple[int, ...]]] = [
-        (c.name, (i,)) for c in template.conditions for i in range(len(c.values))
-    ]
-    rows += [("", (column[unknown],)) for unknown in signed]
-    blocks = []
+    equalities = [f"{c.name}: {value}" for c in template.conditions for value in c.values]
+    sign_rows = range(len(equalities), len(equalities) + len(signed))
+    places = [np.array([[PLAIN] * len(signed), sign_rows, [column[u] for u in signed]])]
+    coefficients, blocks = [np.array([ONE] * len(signed), dtype=object)], []
+    first_value, product_rows = 0, count(sign_rows.stop)
     for condition in template.conditions:
-        products = sorted({key for term in condition.terms for key in term.form if len(key) == 2})
-        rows += [(condition.name, key) for key in products]
-        blocks.append(Block(condition.name, *np.array(products, dtype=np.intp).reshape(-1, 2).T))
-    row = {key: i for i, key in enumerate(rows)}
-    entries = [(0, row["", (column[unknown],)], column[unknown], ONE) for unknown in signed]
-    entries += [
-        (factor, row[condition.name, key], column[unknown], coefficient)
-        for condition in template.conditions
-        for unknown, factor, form in condition.terms
-        for key, coefficient in form.items()
-    ]
+        table = table_of(condition)
+        rows = [next(product_rows) if len(key) == 2 else first_value + key[0] for key in table.keys]
+        columns = [column[unknown] for unknown, _ in table.operands]
+        entries = [table.factor, np.take(rows, table.key), np.take(columns, table.operand)]
+        places.append(np.array(entries, dtype=np.intp)[:, table.of_constants])
+        coefficients.append(table.coefficient[table.of_constants])
+        products = np.array([key for key in table.keys if len(key) == 2], dtype=np.intp)
+        blocks.append(Block(condition.name, *products.reshape(-1, 2).T))
+        first_value += len(condition.values)
     remote = frozenset().union(*(condition.remote for condition in template.conditions))
-    *places, coefficients = zip(*entries, strict=True)
     return Layout(
         tuple(f"{unknown.group}: {unknown.name}" for unknown in template.unknowns),
-        tuple(f"{c.name}: {value}" for c in template.conditions for value in c.values),
+        tuple(equalities),
         tuple(f"{unknown.group}: {unknown.name} >= 0" for unknown in signed),
         tuple(blocks),
-        np.array(places),
-        np.array(coefficients, dtype=object),
+        np.concatenate(places, axis=1),
+        np.concatenate(coefficients),
         tuple((column[unknown], i) for i, unknown in enumerate(signed) if unknown in remote),
     )
 
@@ -60,7 +65,8 @@ def to_family(setting: Setting, inequalities: Inequalities, like: Family | None 
         return replace(like, bases=aligned(setting, inequalities))
     power = 2 * (1 + len(system.later)) if system.discrete else 1
     bases, units = aligned(setting, inequalities), basis_units(setting, inequalities)
-    return Family(_layout(template), bases, inequalities.constants, units, power)
+    constants = tuple(map(rational, inequalities.constants))
+    return Family(_layout(template), bases, constants, units, power)
 
 
 def basis_units(setting: Setting, inequalities: Inequalities) -> tuple[NDArray[np.float64], ...]:

@@ -1,12 +1,26 @@
-"""The decrease condition of a flow: V' + τV ≤ 0."""
+"""The conditions of a flow: V ≥ c·measure and V' + θV ≤ 0.
+
+For V = zᵀPz + Σ q_i f(y_i), with states z and gradients g_i at the points y_i,
+
+    V' = zᵀP'z + Σ q_i' f(y_i) + 2zᵀPz' + Σ q_i <g_i, y_i'>.
+"""
 
 from functools import lru_cache
 
 import numpy as np
 
 from ctlyap.algebra import matrices
+from ctlyap.algebra.calculus import derivative
 from ctlyap.algebra.matrices import Matrix
-from ctlyap.builders.conditions import RATE, Candidate, Snapshot, Template, measure, over_class
+from ctlyap.builders.conditions import (
+    RATE,
+    Candidate,
+    Snapshot,
+    Template,
+    measure,
+    over_class,
+    times,
+)
 from ctlyap.builders.shape import Shape
 from ctlyap.builders.signals import signal
 from ctlyap.model.system import System
@@ -21,9 +35,10 @@ def _template(shape: Shape) -> Template:
     velocities = [signal(now.end + i) for i in range(size)]
     slopes = [now.outputs[j] @ signal(now.end + size + j) for j in shape.held]
     decrease = [
-        *V.at(now.states, values, -1, factor=RATE),
-        *V.quadratic(now.states, velocities, -2),
-        *V.linear(slopes, -1),
+        *times(-1, V.at(now.states, values), factor=RATE),
+        *times(-1, V.at(now.states, values), operand="derivative"),
+        *times(-2, V.quadratic(now.states, velocities)),
+        *times(-1, V.linear(slopes)),
     ]
     positivity = [*V.at(now.states, values), measure(shape, [now], -1)]
     return V.template(
@@ -38,8 +53,9 @@ def flow_inequalities(system: System, shape: Shape) -> tuple[Template, tuple[Mat
     now = np.concatenate([matrices.identity(width), system.points, system.measured])
     point_velocities = system.points[:, :size] @ system.dynamics
     if not matrices.is_rational(system.points):
-        from ctlyap.algebra.formulas import derivative
-
-        point_velocities = point_velocities + np.frompyfunc(derivative, 1, 1)(system.points)
+        point_velocities += matrices.each(derivative, system.points)
     moving = np.concatenate([now, system.dynamics, point_velocities])
-    return _template(shape), (now, moving, matrices.identity(size))[: 2 + shape.psd]
+    signals = [now, moving]
+    if shape.psd:
+        signals.append(matrices.identity(size))
+    return _template(shape), tuple(signals)

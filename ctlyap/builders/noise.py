@@ -1,40 +1,48 @@
 """Itô's formula: what the noise adds to the drift of V, in units of σ² = γ·Tr Σ."""
 
 from dataclasses import replace
-from typing import Any
+from itertools import product
+from typing import NamedTuple
 
-from ctlyap.algebra.numbers import HALF
+from ctlyap.algebra.forms import Combination
+from ctlyap.algebra.numbers import ONE
+from ctlyap.algebra.ring import Scalar
 from ctlyap.builders.conditions import Template, Unknown, matrix_entry
 from ctlyap.model.setting import Setting
 
 
-def ito_terms(setting: Setting, template: Template) -> list[tuple[dict[Unknown, Any], Any]]:
-    """Sums of V's coefficients, each with its factor: nᵀPn, and a·(Cn)² times L/2 for each value.
+class ItoTerm(NamedTuple):
+    """max(Σ weight·unknown, 0) times a curvature, which is None where it is unbounded."""
 
-    A negative sum counts as 0, so a function that may curve downwards also has −a·(Cn)², times half
-    that curvature. The factor is None where the curvature is unbounded.
+    weights: Combination[Unknown]
+    curvature: Scalar | None
+
+
+def ito_terms(setting: Setting, template: Template) -> list[ItoTerm]:
+    """The terms of I = nᵀPn + Σ q·(Cn)²·L/2, where n is the noise's column.
+
+    The sum is over V's values q·f(Cz), and a negative term counts as 0. So a function that may
+    curve downwards, as far as −m, also has the term −q·(Cn)²·m/2.
     """
     system, names = setting.system, template.vectors
     noise = [] if system.noise is None else system.noise.tolist()
-    quadratic = {
-        matrix_entry(names[i], names[j]): noise[i] * noise[j] * (1 + (i != j))
-        for j in range(len(noise))
-        for i in range(j + 1)
-        if noise[i] and noise[j]
-    }
-    terms: list[tuple[dict[Unknown, Any], Any]] = [(quadratic, 1)]
+    quadratic = Combination[Unknown]()
+    for i, j in product(range(len(noise)), repeat=2):
+        quadratic.add({matrix_entry(names[min(i, j)], names[max(i, j)]): noise[i] * noise[j]})
+    terms = [ItoTerm(quadratic, ONE)]
     weights = {u.name: u for u in template.unknowns if u.group == "weights"}
     for site, point in zip(template.conditions[0].sites, system.points, strict=True):
         reach = sum(c * n for c, n in zip(point, noise, strict=False))
         weight, f = weights.get(f"{site.function}({site.name})"), setting.components[site.function]
         if reach and weight is not None:
-            terms.append(({weight: reach**2}, f.L and f.L * HALF))
+            terms.append(ItoTerm(Combination({weight: reach**2 / 2}), f.L))
             if not f.convex:
-                terms.append(({weight: -(reach**2)}, f.low and -f.low * HALF))
+                downwards = None if f.low is None else -f.low
+                terms.append(ItoTerm(Combination({weight: -(reach**2) / 2}), downwards))
     return terms
 
 
-def affordable(setting: Setting) -> Setting:
+def with_bounded_noise(setting: Setting) -> Setting:
     """The setting in which V holds no value whose Itô term would need an L that is infinite."""
     system = setting.system
     if system.noise is None:

@@ -1,4 +1,4 @@
-"""The algebra of quadratic forms, generic over the scalar.
+"""Quadratic forms in signals.
 
 A *signal* is a vector of the problem's dimension, such as a state or a gradient, known by its
 number. A form is linear in the inner products of signals and in function values.
@@ -7,9 +7,12 @@ number. A form is linear in the inner products of signals and in function values
 from ctlyap.algebra.forms import Combination
 from ctlyap.algebra.numbers import ONE
 
+type Key = tuple[int, ...]
+"""(i, j) with i ≥ j is the inner product of two signals, and (i,) is a function value."""
 
-class Form(Combination[tuple[int, ...]]):
-    """Key (i, j) with i ≥ j is the inner product of two signals; key (i,) is a function value."""
+
+class Form(Combination[Key]):
+    """A linear form in inner products and function values."""
 
 
 class Vector(Combination[int]):

@@ -14,6 +14,7 @@ from ctlyap.builders.conditions import (
     Term,
     measure,
     over_class,
+    times,
 )
 from ctlyap.builders.shape import Shape
 from ctlyap.model.system import System
@@ -33,15 +34,18 @@ def _template(shape: Shape) -> Template:
     names += [name for step in now for name in step.output_names]
     V = Candidate(names, [step.values[j] for step in now for j in shape.held], shape.psd)
 
-    def on(window: list[Snapshot], weight: int = 1, factor: int = 0) -> list[Term]:
+    def on(window: list[Snapshot]) -> list[Term]:
         vectors = window[0].states + [g for step in window for g in step.outputs]
-        values = [step.sites[j].point.f for step in window for j in shape.held]
-        return V.at(vectors, values, weight, factor)
+        return V.at(vectors, [step.sites[j].point.f for step in window for j in shape.held])
 
-    floor, summed = [measure(shape, now, -1)], shape.goal != "contraction"
-    decrease = on(now, factor=RATE) + on(then, -1) + floor * summed
+    positivity = on(now)
+    decrease = times(1, on(now), factor=RATE) + times(-1, on(then), operand="shift")
+    if shape.goal == "contraction":
+        positivity.append(measure(shape, now, -1))
+    else:
+        decrease.append(measure(shape, now, -1))
     conditions = [
-        over_class("positivity", on(now) + floor * (not summed), now, shape),
+        over_class("positivity", positivity, now, shape),
         over_class("decrease", decrease, steps, shape),
     ]
     if shape.goal == "last":
@@ -60,5 +64,9 @@ def step_inequalities(system: System, shape: Shape) -> tuple[Template, tuple[Mat
     decrease = np.concatenate([part for pair in parts for part in pair])
     held = decrease.shape[1] - shape.period * len(system.outputs)
     now = decrease[: len(decrease) // steps * (shape.history + 1), :held]
-    signals = (now, decrease) + (decrease,) * (shape.goal == "last")
-    return _template(shape), signals + ((matrices.identity(held),) if shape.psd else ())
+    signals = [now, decrease]
+    if shape.goal == "last":
+        signals.append(decrease)
+    if shape.psd:
+        signals.append(matrices.identity(held))
+    return _template(shape), tuple(signals)

@@ -1,61 +1,46 @@
 """Exact formulas and certificates in floating point, at one time. Nothing here proves anything."""
 
-import math
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from flint import fmpq
 
-from ctlyap.algebra import matrices
+from ctlyap.algebra import balls, matrices
 from ctlyap.algebra.matrices import Matrix
-from ctlyap.builders.conditions import FLOOR, RATE, Term, Unknown
+from ctlyap.algebra.numbers import ZERO
+from ctlyap.algebra.ring import TIME, Scalar, symbols_in, varies
+from ctlyap.builders.assembly import OPERATIONS, Table
+from ctlyap.builders.conditions import FLOOR, Term
 from ctlyap.errors import ModelError
 from ctlyap.proof.certificate import Certificate
-from ctlyap.proof.verifier import factors_of, verify
+from ctlyap.proof.verifier import verify
 from ctlyap.sdp.cone import Floats
 
 
-def in_time(value: Any, library: Any = math) -> Callable[[Any], Any]:
-    """A rational or a formula as a function of t. With mpmath as `library`, nothing overflows."""
-    if isinstance(value, fmpq | int) or not value.free_symbols:
-        number = float(value)
-        return lambda _: number
-    if value.is_Symbol:
-        if value.name != "t" and not value.is_Dummy:
-            raise ModelError(f"the certificate holds the symbol {value}: give it a value")
-        return lambda t: t
-    if hasattr(value, "limits"):
-        from scipy.integrate import quad
-
-        inside, start = in_time(value.function, library), float(value.limits[0][1])
-        return lambda t: quad(lambda s: float(inside(s)), start, float(t), limit=200)[0]
-    parts = [in_time(argument, library) for argument in value.args]
-    if value.is_Add or value.is_Mul:
-        gather: Any = sum if value.is_Add else math.prod
-        return lambda t: gather(part(t) for part in parts)
-    function = pow if value.is_Pow else getattr(library, value.func.__name__)
-    return lambda t: function(*(part(t) for part in parts))
+def value_at(value: Scalar, time: float) -> float:
+    """A scalar at one time, as a float."""
+    if strangers := symbols_in(value) - {TIME}:
+        name = min(symbol.name for symbol in strangers)
+        raise ModelError(f"the certificate holds the symbol {name}: give it a value")
+    return balls.to_float(value, {"t": float(time)})
 
 
 def matrix_in_time(matrix: Matrix) -> Callable[[float], Floats]:
     """A matrix of rationals and formulas as a function of t."""
-    varying = {i: in_time(e) for i, e in np.ndenumerate(matrix) if not isinstance(e, fmpq)}
-    fixed = matrices.zeros(1, matrix.size).reshape(matrix.shape)
-    for place, entry in np.ndenumerate(matrix):
-        fixed[place] = 0 if place in varying else entry
-    constant = fixed.astype(float)
+    varying = {place: entry for place, entry in np.ndenumerate(matrix) if varies(entry)}
+    fixed = matrices.each(lambda entry: ZERO if varies(entry) else entry, matrix)
+    constant = np.array([value_at(entry, 0) for entry in fixed.flat]).reshape(matrix.shape)
 
     def at(time: float) -> Floats:
         result = constant.copy()
         for place, entry in varying.items():
-            result[place] = entry(float(time))
+            result[place] = value_at(entry, time)
         return result
 
     return at
 
 
-def verified(found: Any) -> Certificate:
+def verified(found: object) -> Certificate:
     """A certificate that verifies, from itself or from a result that holds it."""
     certificate = getattr(found, "certificate", found)
     if not isinstance(certificate, Certificate):
@@ -84,28 +69,21 @@ class Frozen:
         place = [c.name for c in template.conditions].index(condition)
         self.template, self.condition = template, template.conditions[place]
         self.signals = matrix_in_time(signals[place])(time)
-        self.factors = [in_time(factor)(time) for factor in factors_of(certificate)]
-        self.values = {u: in_time(value)(time) for u, value in certificate.values.items()}
-        self._slopes: dict[Unknown, float] = {}
-        if certificate.timing and not certificate.setting.system.discrete:
-            from ctlyap.algebra.asymptotics import log_slope
-            from ctlyap.algebra.formulas import derivative
-
-            self.factors[RATE] = in_time(log_slope(certificate.timing.scale))(time)
-            own = {u: value for u, value in certificate.values.items() if u.in_function}
-            self._slopes = {u: in_time(derivative(value))(time) for u, value in own.items()}
+        self.factors = np.array([value_at(factor, time) for factor in certificate.factors])
+        self.values = {u: value_at(value, time) for u, value in certificate.values.items()}
+        self._certificate, self._time = certificate, time
 
     def total(self, terms: Iterable[Term], weight: float | None = None) -> Quantity:
         """The sum of the terms, with each unknown at its value or else at `weight`."""
-        products = np.zeros((len(self.signals),) * 2)
-        weights = np.zeros(len(self.condition.values))
-        for unknown, factor, form in terms:
-            size = (self.values[unknown] if weight is None else weight) * self.factors[factor]
-            size += self._slopes.get(unknown, 0.0) * (factor == RATE)
-            for key, coefficient in form.items():
-                (products if len(key) == 2 else weights)[key] += size * float(coefficient)
-        matrix = self.signals.T @ products @ self.signals
-        return Quantity((matrix + matrix.T) / 2, weights)
+        table, values = Table(list(terms)), self._certificate.values
+        operands = [
+            value_at(OPERATIONS[how](values[unknown]), self._time) if weight is None else weight
+            for unknown, how in table.operands
+        ]
+        totals = table.totals(np.array(operands), self.factors, table.coefficient.astype(float))
+        c, C = table.split(totals, len(self.condition.values), len(self.signals))
+        M = self.signals.T @ C @ self.signals
+        return Quantity((M + M.T) / 2, c)
 
     @property
     def lyapunov(self) -> Quantity:

@@ -4,11 +4,13 @@ import math
 
 import numpy as np
 
+from ctlyap.algebra.functions import power
+from ctlyap.algebra.ring import T
 from ctlyap.builders.conditions import FLOOR
 from ctlyap.builders.family import basis_units
 from ctlyap.engines.protocol import Engine
 from ctlyap.engines.solver import solve
-from ctlyap.illustrate.floats import Frozen, Quantity, in_time, matrix_in_time
+from ctlyap.illustrate.floats import Frozen, Quantity, matrix_in_time, value_at
 from ctlyap.model.equilibrium import rest_point
 from ctlyap.proof.certificate import Certificate
 from ctlyap.proof.theorem import estimate_of
@@ -29,16 +31,18 @@ def _output_units(certificate: Certificate, count: int) -> Floats:
 
 def constant_from_rest(certificate: Certificate, engine: Engine) -> float:
     """The C with measure ≲ C·|x0 − x*|²/k^rate, or t^rate, from rest at x0. It is not proved."""
-    system, floor = certificate.setting.system, in_time(certificate.values[FLOOR])
+    system, floor = certificate.setting.system, certificate.values[FLOOR]
     if certificate.timing is None:
         frozen = Frozen(certificate, "positivity")
-        factor = (1 + len(system.later)) / floor(0)
+        factor = (1 + len(system.later)) / value_at(floor, 0)
     else:
         first = max(
             float(estimate_of(certificate).first), float(certificate.timing.start) + _JUST_AFTER
         )
-        frozen, scale = Frozen(certificate, "positivity", first), in_time(certificate.timing.scale)
-        factor = scale(first) * _LATE ** float(certificate.rate) / (scale(_LATE) * floor(_LATE))
+        frozen, scale = Frozen(certificate, "positivity", first), certificate.timing.scale
+        assert certificate.rate is not None
+        lag = power(T, certificate.rate) / (scale * floor)
+        factor = value_at(scale, first) * value_at(lag, _LATE)
     rest = rest_point(system)
     if rest is None:
         return math.inf

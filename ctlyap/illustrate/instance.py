@@ -7,7 +7,7 @@ import numpy as np
 
 from ctlyap.builders.shape import P, Q
 from ctlyap.errors import ModelError
-from ctlyap.illustrate.floats import in_time, matrix_in_time
+from ctlyap.illustrate.floats import matrix_in_time, value_at
 from ctlyap.illustrate.functions import oracle, zero_of
 from ctlyap.illustrate.motion import Motion, applied
 from ctlyap.model.equilibrium import rest_point
@@ -79,7 +79,7 @@ class Instance:
             for output, c in (
                 system.shifted[label].outputs.items() if label in system.shifted else ()
             ):
-                state[i] += in_time(c)(time) * self.oracles[output.function].output(self.x0)
+                state[i] += value_at(c, time) * self.oracles[output.function].output(self.x0)
         for name, value in given.items():
             if name not in names or len(entry := vector(value, name)) != len(self.x0):
                 raise ModelError(f"a start is a vector like x0, for one of {', '.join(names)}")

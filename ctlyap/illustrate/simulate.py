@@ -5,12 +5,17 @@ from collections.abc import Mapping
 from typing import Any, Unpack
 
 import numpy as np
+from flint import arb
 
 import ctlyap
+from ctlyap.algebra import balls
+from ctlyap.algebra.calculus import integral
+from ctlyap.algebra.numbers import ZERO
+from ctlyap.algebra.ring import Scalar
 from ctlyap.analysis.options import Asked, split
 from ctlyap.builders.conditions import FLOOR
 from ctlyap.errors import ModelError
-from ctlyap.illustrate.floats import Frozen, in_time, matrix_in_time, verified
+from ctlyap.illustrate.floats import Frozen, matrix_in_time, verified
 from ctlyap.illustrate.instance import Instance, vector
 from ctlyap.illustrate.motion import Motion, applied, diffuse, integrate, iterate
 from ctlyap.illustrate.trajectory import Trajectory as Trajectory
@@ -19,6 +24,7 @@ from ctlyap.model.catalogue import find_model
 from ctlyap.model.setting import ModelLike, Setting, prepare
 from ctlyap.model.system import System
 from ctlyap.proof.certificate import Certificate
+from ctlyap.proof.noise import injection
 from ctlyap.proof.theorem import estimate_of
 from ctlyap.sdp.cone import Floats
 
@@ -191,25 +197,23 @@ def _bound_in_time(
     proof: Certificate, V: float, first: float, times: Floats, sigma: float
 ) -> list[float]:
     """(scale·V at the first time + σ²·∫I)/(scale·floor)."""
-    import mpmath
-
-    from ctlyap.algebra.formulas import integral
-    from ctlyap.proof.in_time import lowest_terms
-    from ctlyap.proof.noise import injection
-
     assert proof.timing is not None
-    added = 0
+    scale, end = proof.timing.scale, float(proof.timing.end or math.inf)
+    added: Scalar = ZERO
     if proof.setting.system.noise is not None:
-        added = integral(
-            lowest_terms(injection(proof) * proof.timing.scale), estimate_of(proof).first
-        )
-    scale, floor, total = (
-        in_time(v, mpmath) for v in (proof.timing.scale, proof.values[FLOOR], added)
+        added = integral(injection(proof) * scale, estimate_of(proof).first)
+
+    def ball(value: Scalar, time: float) -> arb:
+        """Unlike a float, it cannot overflow."""
+        return balls.tight_enclosure(value, {"t": max(float(time), first)})
+
+    constant, weight = (
+        V * ball(scale, first) - sigma**2 * ball(added, first),
+        scale * proof.values[FLOOR],
     )
-    origin, end = mpmath.mpf(first), float(proof.timing.end or math.inf)
-    constant = V * scale(origin) - sigma**2 * total(origin)
-    inside = [mpmath.mpf(max(time, first)) for time in times if time < end]
-    found = [float((constant + sigma**2 * total(t)) / (scale(t) * floor(t))) for t in inside]
+    found = [
+        float((constant + sigma**2 * ball(added, t)) / ball(weight, t)) for t in times if t < end
+    ]
     return found + [math.nan] * (len(times) - len(found))
 
 

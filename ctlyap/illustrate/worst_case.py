@@ -17,7 +17,7 @@ from ctlyap.checker import statement
 from ctlyap.engines.protocol import Engine
 from ctlyap.errors import ModelError
 from ctlyap.figures import new_figure, save_figure
-from ctlyap.illustrate.floats import Frozen, Quantity, in_time, verified
+from ctlyap.illustrate.floats import Frozen, Quantity, value_at, verified
 from ctlyap.illustrate.gram import GramProblem
 from ctlyap.illustrate.interpolant import Interpolant
 from ctlyap.model.classes import Component
@@ -148,11 +148,11 @@ def worst_case(
     time = _time(certificate, time)
     frozen = Frozen(certificate, "decrease", time or 0.0)
     linear = certificate.claim[0] in ("exponential", "geometric")
-    V, theta = frozen.lyapunov, frozen.factors[RATE]
+    V, theta = frozen.lyapunov, float(frozen.factors[RATE])
     # Without a linear rate a constant function is always tight, so a large measure is rewarded.
     basis, values, margin = _slowest(certificate, frozen, 0.0 if linear else 1e-3, engine)
     basis = basis * np.sign([next(filter(None, column), 1) for column in basis.T]) + 0.0
-    scale = in_time(certificate.timing.scale)(time or 0.0) if certificate.timing else 1.0
+    scale = value_at(certificate.timing.scale, time or 0.0) if certificate.timing else 1.0
     unit = V.at(basis, values) * scale
     basis, values, setting = basis / unit**0.5, values / unit + 0.0, certificate.setting
     rate = theta + margin
@@ -179,7 +179,7 @@ def _slowest(
     multipliers = {u: frozen.total(t, -1.0) for u, t in groups.items() if u.group == "decrease"}
     slack = frozen.total(t for t in frozen.condition.terms if t.unknown not in multipliers)
     setting, V = certificate.setting, frozen.lyapunov
-    speed = 1.0 if setting.system.discrete else abs(frozen.factors[RATE]) or 1.0
+    speed = 1.0 if setting.system.discrete else abs(float(frozen.factors[RATE])) or 1.0
     goal = Quantity(*(a / speed - reward * b for a, b in zip(slack, frozen.floor, strict=True)))
     bounds = [q for u, q in multipliers.items() if u.sign != "free"]
     zeros = [q for u, q in multipliers.items() if u.sign == "free"]
@@ -202,10 +202,8 @@ def _time(certificate: Certificate, time: float | None) -> float | None:
     time = min(start + 1, (start + end) / 2) if time is None else time
     if not start < time < end:
         raise ModelError(f"the time must lie between {start:g} and {end:g}, but is {time:g}")
-    try:
-        in_time(certificate.timing.scale)(time)
-    except OverflowError:
-        raise ModelError(f"V is too large for floating point at the time {time:g}") from None
+    if not math.isfinite(value_at(certificate.timing.scale, time)):
+        raise ModelError(f"V is too large for floating point at the time {time:g}")
     return time
 
 

@@ -2,13 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
 from flint import fmpq
 
-from ctlyap.algebra import periodic
 from ctlyap.algebra.forms import Combination
 from ctlyap.algebra.numbers import ONE
+from ctlyap.algebra.ring import Scalar, holds
 from ctlyap.errors import ModelError, pointing_at
 from ctlyap.language.equations import Equations, vector_nodes
 from ctlyap.language.grammar import Node, parse_function
@@ -70,7 +69,7 @@ class FunctionReader(Expansion):
             raise self._error(node, f"{node} holds no variable of the model")
         return super()._linear(node)
 
-    def _same_call(self, function: str, point: Linear, size: Any) -> Atom | None:
+    def _same_call(self, function: str, point: Linear, size: Scalar) -> Atom | None:
         """A call that the model spells so; else one that it makes there; else one of V's own."""
         same = super()._same_call(function, point, size)
         if self._lookup is None or size or (same and int(same[0]) < self._model_calls):
@@ -99,7 +98,7 @@ class FunctionReader(Expansion):
             return total
         elif node.kind == "product":
             vectors, factor = self._factors(node, 2)
-            if isinstance(factor, periodic.Periodic):
+            if holds("cycle", factor):
                 raise ModelError("V's coefficients cannot cycle: V is taken once in each cycle")
             form = self._inner(*vectors) if len(vectors) == 2 else self._quadratic(vectors[0])
             return total.add(form, factor)
@@ -126,7 +125,7 @@ class FunctionReader(Expansion):
         return Combination({(a, b): c * d for a, c in first.items() for b, d in second.items()})
 
 
-def read_inequality(name: str, text: str, scope: Scope) -> dict[tuple[int, ...], fmpq]:
+def read_inequality(name: str, text: str, scope: Scope) -> Combination[tuple[int, ...]]:
     """An expression in x, y and one component, by the numbers of (x, its output, y, its output)."""
     expansion = Expansion(Equations("", False, (), frozenset("xy"), {}, frozenset()), scope, [name])
     form, terms = FunctionReader(expansion, text).form, Combination[tuple[int, ...]]()

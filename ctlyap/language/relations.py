@@ -3,13 +3,15 @@
 import re
 from collections.abc import Collection
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from flint import fmpq, fmpq_mpoly
+from flint import fmpq
 
-from ctlyap.algebra import periodic
+from ctlyap.algebra.calculus import derivative, phases, shift
 from ctlyap.algebra.forms import Combination
-from ctlyap.algebra.numbers import FUNCTIONS, ONE
+from ctlyap.algebra.numbers import FUNCTIONS, ONE, ZERO
+from ctlyap.algebra.ring import Scalar, holds, varies
+from ctlyap.algebra.signs import is_positive
 from ctlyap.errors import ModelError, pointing_at
 from ctlyap.language.equations import Equations
 from ctlyap.language.grammar import Node
@@ -41,9 +43,7 @@ def advanced(linear: Linear, steps: int) -> Linear:
     """`linear` of a method, some steps later."""
     if not steps:
         return linear
-    return Combination(
-        {(name, k + steps): periodic.later(c, steps) for (name, k), c in linear.items()}
-    )
+    return Combination({(name, k + steps): shift(c, steps) for (name, k), c in linear.items()})
 
 
 def latest(linear: Linear, without: int | None = None) -> int:
@@ -52,12 +52,8 @@ def latest(linear: Linear, without: int | None = None) -> int:
 
 
 def _differentiated(linear: Linear) -> Linear:
-    result = advanced(linear, 1)
-    if not all(isinstance(c, fmpq) for c in linear.values()):
-        from ctlyap.algebra.formulas import derivative
-
-        result.add(Combination({atom: derivative(c) for atom, c in linear.items()}))
-    return result
+    """(c·x)' = c·x' + c'·x."""
+    return advanced(linear, 1).add({atom: derivative(c) for atom, c in linear.items()})
 
 
 class Expansion:
@@ -68,8 +64,8 @@ class Expansion:
         self.definitions: dict[str, str] = {}
         """The names that a Lyapunov function has defined for its own use."""
         self.calls: list[Call] = []
-        self.steps: list[Any] = []
-        """Of each prox and resolvent. Whoever evaluates a polynomial one must check its sign."""
+        self.steps: list[Scalar] = []
+        """Of each prox and resolvent. Whoever fills in a placeholder must check its sign."""
         self.relations = [self._sum(e.children, "+-") for e in equations.dynamics]
 
     def _error(self, node: Node, message: str) -> ModelError:
@@ -116,7 +112,7 @@ class Expansion:
             total.add(self._linear(term), 1 if sign == "+" else -1)
         return total
 
-    def _factors(self, node: Node, most: int) -> tuple[list[Node], Any]:
+    def _factors(self, node: Node, most: int) -> tuple[list[Node], Scalar]:
         """A product's vectors, and the product of the rest."""
         text = self._equations.text
         places = [i for i, child in enumerate(node.children) if self._is_vector(child)]
@@ -130,7 +126,8 @@ class Expansion:
     def _offset(self, index: Node) -> int:
         terms = index.children if index.kind == "sum" else (index,)
         signs = index.text if index.kind == "sum" else "+"
-        steps, offset = "", ONE - 1
+        steps = ""
+        offset: Scalar = ZERO
         for sign, term in zip(signs, terms, strict=True):
             if term.kind == "name" and term.text == "k":
                 steps += sign
@@ -166,9 +163,7 @@ class Expansion:
                 return self._output(function, name, point, arguments[-1])
             size = self._scope.evaluate(arguments[-2], self._equations.text)
             self.steps.append(size)
-            if not isinstance(size, fmpq_mpoly) and not all(
-                map(_positive_constant, periodic.phases(size))
-            ):
+            if not holds("placeholder", size) and not all(map(_is_step_size, phases(size))):
                 raise self._error(arguments[-2], f"the step of {name} must be a positive number")
             return Combination(point).add(self._output(function, name, point, node, size), -size)
         operator = name in self._named or name in ("A", "B", "C")
@@ -190,7 +185,7 @@ class Expansion:
         return self._linear(node)
 
     def _output(
-        self, function: str, how: str, point: Linear, source: Node, size: Any = 0
+        self, function: str, how: str, point: Linear, source: Node, size: Scalar = ZERO
     ) -> Linear:
         """The output u at point − size·u."""
         if len(self.calls) > _MOST_POINTS:
@@ -201,7 +196,7 @@ class Expansion:
         self.calls.append(Call(function, how, point - output * size, str(source)))
         return output
 
-    def _same_call(self, function: str, point: Linear, size: Any) -> Atom | None:
+    def _same_call(self, function: str, point: Linear, size: Scalar) -> Atom | None:
         """grad(x[k-1]) is the output of grad(x[k]) one step earlier, not a second oracle."""
         for number, call in enumerate(self.calls):
             steps = (latest(point) - latest(call.point, number)) * self._equations.discrete
@@ -211,10 +206,8 @@ class Expansion:
         return None
 
 
-def _positive_constant(value: Any) -> bool:
-    if isinstance(value, fmpq):
-        return bool(value > 0)
-    return bool(value.is_positive) and "t" not in map(str, value.free_symbols)
+def _is_step_size(value: Scalar) -> bool:
+    return not varies(value) and is_positive(value)
 
 
 def _nonlinear(node: Node) -> ModelError:

@@ -1,14 +1,26 @@
 """Values of parameters and of the scalar parts of an equation."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
-from typing import Any
 
 from flint import fmpq
 
-from ctlyap.algebra import numbers, periodic
-from ctlyap.errors import ModelError, pointing_at
+from ctlyap.algebra import balls, functions, numbers
+from ctlyap.algebra.calculus import at_step, integral, phases
+from ctlyap.algebra.ring import (
+    MAX_PERIOD,
+    Formula,
+    Scalar,
+    T,
+    all_generators_in,
+    common_period,
+    cycle,
+    symbol,
+    symbols_in,
+    varies,
+)
+from ctlyap.errors import ModelError, TooHard, pointing_at
 from ctlyap.language.grammar import Node, parse_expression
 from ctlyap.language.meaning import Names, Written, explicit
 from ctlyap.language.spelling import MOTION
@@ -17,8 +29,14 @@ CONSTANTS = ("mu", "L")
 _NUMERAL = re.compile(r"-?[0-9]+(\.[0-9]*)?([eE][+-]?[0-9]+)?")
 
 
-class NeedsFormulas(Exception):
-    """A coefficient depends on time, so numbers alone cannot hold it."""
+type Definition = fmpq | str | Written
+"""A parameter's value, or an expression for it."""
+
+type Constants = Mapping[str, Scalar | None]
+"""The class's `mu` and `L`, with None for an infinite L."""
+
+_MAX_DEGREE = 400
+_LONGEST_FUNCTION = 100_000
 
 
 def _parsed(source: str | Written) -> Written:
@@ -51,26 +69,35 @@ def _timed(expressions: tuple[tuple[str, str | Written], ...]) -> frozenset[str]
 class Scope:
     """Evaluates scalar expressions exactly, and records what it used and what it rounded.
 
-    `given` maps a name to a number or to an expression in other names; `constants` holds the
-    class's `mu` and `L`, with None for an infinite L. A value is a rational or a `Periodic`.
+    If it is `exact`, nothing is rounded, and a parameter without a value is a positive symbol.
+    Otherwise an irrational number becomes a long rational, and a method's scope has no `time`.
     """
 
+    max_exponent = 100
+
     def __init__(
-        self, given: Mapping[str, Any], constants: Mapping[str, Any], strict: bool = True
+        self,
+        given: Mapping[str, Definition],
+        constants: Constants,
+        strict: bool = True,
+        exact: bool = False,
+        time: bool = True,
     ) -> None:
-        self.given = given
-        self.constants = constants
+        self.given, self.constants = given, constants
+        self.exact, self._has_time = exact, time or exact
+        self.uses_time = False
+        """Whether something has asked for t, even if it has cancelled since."""
         expressions = tuple(item for item in given.items() if isinstance(item[1], str | Written))
         self.names = Names(frozenset([*given, *CONSTANTS, "t"]), _timed(expressions), strict=strict)
         self.used: set[str] = set()
         """The constants that something has asked for."""
-        self.values: dict[str, Any] = {}
+        self.values: dict[str, Scalar] = {}
         self.rounded: dict[str, fmpq] = {}
         self.needed: dict[str, None] = {}
         """The parameters that a certificate must state."""
         self._open: list[str] = []
 
-    def value(self, name: str) -> Any:
+    def value(self, name: str) -> Scalar:
         """The value of a parameter or constant."""
         if name not in self.values and name in self.given:
             self.values[name] = numbers.within_limits(self._parameter(name), name)
@@ -87,14 +114,22 @@ class Scope:
             raise ModelError(f"{name} needs brackets, as in {name}(...)")
         return self._unknown(name)
 
-    def _unknown(self, name: str) -> Any:
+    def _unknown(self, name: str) -> Scalar:
+        if name == "t":
+            return self._time()
+        if self.exact:
+            return functions.PI if name == "pi" else symbol(name)
         if name == "pi":
             return self.rounded.setdefault("pi", numbers.rounded("pi"))
-        if name == "t":
-            raise NeedsFormulas
         raise ModelError(f"the parameter {name} has no value: give one with --set {name}=VALUE")
 
-    def _constant(self, name: str) -> Any:
+    def _time(self) -> Scalar:
+        if not self._has_time:
+            raise ModelError("a method has no time t: its coefficients may cycle with k")
+        self.uses_time = True
+        return T
+
+    def _constant(self, name: str) -> Scalar:
         value = self.constants[name]
         self.used.add(name)
         if value is None:
@@ -102,7 +137,7 @@ class Scope:
             raise ModelError(f"{user} needs a finite L: give one with --L")
         return value
 
-    def _parameter(self, name: str) -> Any:
+    def _parameter(self, name: str) -> Scalar:
         definition = self.given[name]
         if not isinstance(definition, str | Written):
             return definition
@@ -117,7 +152,7 @@ class Scope:
         """The expression that defines a parameter, with its products explicit."""
         return _meaning(self.given[name], self.names).node
 
-    def stated(self, text: str | Written) -> Any:
+    def stated(self, text: str | Written) -> Scalar:
         """The value of an expression. If it is a rational, that alone goes in a certificate."""
         before = dict(self.rounded), dict(self.needed)
         try:
@@ -128,15 +163,15 @@ class Scope:
             self.rounded, self.needed = before
         return value
 
-    def of_text(self, text: str | Written) -> Any:
+    def of_text(self, text: str | Written) -> Scalar:
         """The value of an expression."""
         written = _meaning(text, self.names)
         return self.evaluate(written.node, written.text)
 
-    def evaluate(self, node: Node, text: str) -> Any:
+    def evaluate(self, node: Node, text: str) -> Scalar:
         """The value of an explicit scalar tree; `text` is its source, for error messages."""
         if node.kind == "number":
-            return numbers.within_limits(numbers.from_decimal(node.text), node.text)
+            return self._number(node.text)
         if node.kind == "name":
             return self.value(node.text)
         if node.kind not in ("sum", "product", "power", "call"):
@@ -146,60 +181,137 @@ class Scope:
         if node.kind == "call" and node.text not in numbers.FUNCTIONS:
             raise unknown_function(node, text)
         values = [self.evaluate(child, text) for child in node.children]
-        if node.kind == "sum":
-            value = numbers.ZERO
-            for sign, term in zip(node.text, values, strict=True):
-                value = _limited(value + term if sign == "+" else value - term, node)
-        elif node.kind == "product":
-            value = self.product(node, dict(enumerate(values)))
-        elif node.text == "cycle":
-            value = periodic.cycle(values)
-        elif node.kind == "power":
-            value = periodic.each(lambda *pair: self._power(node, *pair), *values)
-        else:
-            value = periodic.each(lambda *each: self._call(node, each, text), *values)
-        return _limited(value, node)
+        try:
+            return self._limited(self._combined(node, values, text), node)
+        except TooHard:
+            message = "a formula is too long, or of too high a degree,"
+            raise pointing_at(text, node.position, message) from None
 
-    def product(self, node: Node, factors: Mapping[int, Any]) -> Any:
+    def _combined(self, node: Node, values: list[Scalar], text: str) -> Scalar:
+        if node.kind == "sum":
+            total: Scalar = numbers.ZERO
+            for sign, term in zip(node.text, values, strict=True):
+                total = self._limited(total + term if sign == "+" else total - term, node)
+            return total
+        if node.kind == "product":
+            return self.product(node, dict(enumerate(values)))
+        if node.text == "cycle":
+            return cycle(values)
+        return _step_by_step(lambda arguments: self._call(node, arguments, text), values)
+
+    def product(self, node: Node, factors: Mapping[int, Scalar]) -> Scalar:
         """The product of some factors of a product, given by their place in it."""
-        result = numbers.ONE
+        result: Scalar = numbers.ONE
         for place, value in factors.items():
-            if node.text[place] == "/" and not all(periodic.phases(value)):
+            if node.text[place] == "/" and not all(phases(value)):
                 raise ModelError(f"division by zero in {node}")
             result = result / value if node.text[place] == "/" else result * value
-            _limited(result, node)
+            self._limited(result, node)
         return result
 
-    def _phase(self, node: Node, text: str) -> Any:
+    def _phase(self, node: Node, text: str) -> Scalar:
         if len(node.children) != 2 or str(node.children[0]) != "k":
             raise pointing_at(text, node.position, "write mod(k, N)")
-        period = periodic.whole(self.evaluate(node.children[1], text), "a period")
-        return periodic.cycle([fmpq(k) for k in range(period)])
+        period = _count(self.evaluate(node.children[1], text), "a period")
+        return cycle([fmpq(k) for k in range(period)])
 
-    def _power(self, node: Node, base: Any, exponent: Any) -> Any:
-        exact = numbers.exact_power(base, exponent)
-        return self._irrational(node, "power", base, exponent) if exact is None else exact
-
-    def _call(self, node: Node, values: tuple[Any, ...], text: str) -> Any:
-        if node.text in ("min", "max"):
-            return min(values) if node.text == "min" else max(values)
-        if len(values) != 1:
-            raise pointing_at(text, node.position, f"{node.text} takes one argument")
-        if node.text == "sqrt":
-            return self._power(node, values[0], numbers.HALF)
-        if node.text == "abs":
+    def _call(self, node: Node, values: Sequence[Scalar], text: str) -> Scalar:
+        """A power or a function, of values that do not cycle."""
+        name = "power" if node.kind == "power" else node.text
+        if name in ("min", "max", "abs") and symbols_in(*values):
+            raise pointing_at(text, node.position, f"{name} takes only numbers")
+        if name in ("min", "max"):
+            return min(values) if name == "min" else max(values)
+        if name != "power" and len(values) != 1:
+            raise pointing_at(text, node.position, f"{name} takes one argument")
+        if name == "abs":
             return abs(values[0])
-        if node.text == "theta":
-            return numbers.nesterov_theta(periodic.whole(values[0], "theta's argument"))
-        if node.text == "integral":
-            raise NeedsFormulas
-        return self._irrational(node, node.text, values[0])
+        if name == "theta":
+            return numbers.nesterov_theta(_count(values[0], "theta's argument"))
+        if name == "sqrt":
+            name, values = "power", [values[0], numbers.HALF]
+        rationals = [value for value in values if isinstance(value, fmpq)]
+        if name == "integral":
+            self._time()
+        elif len(rationals) == len(values):
+            if name == "power" and (exact := numbers.exact_power(*rationals)) is not None:
+                return exact
+            rounded = numbers.rounded(name, *rationals)  # This also refuses what is out of range.
+            if not self.exact:
+                return self._recorded(str(node), rationals, rounded)
+        self._require_moderate_growth(node, name, values[-1])
+        if (value := _exactly(name, values)) is None:
+            raise pointing_at(text, node.position, f"{node} is not a finite real number")
+        return value
 
-    def _irrational(self, node: Node, function: str, *arguments: fmpq) -> Any:
-        value, key = numbers.rounded(function, *arguments), str(node)
+    def _number(self, numeral: str) -> fmpq:
+        return numbers.within_limits(numbers.from_decimal(numeral), numeral)
+
+    def _limited(self, value: Scalar, node: Node) -> Scalar:
+        """The value, unless it is too long or too extreme to compute with."""
+        for phase in phases(value):
+            numbers.within_limits(phase, node)
+        require_degree(value, _MAX_DEGREE)
+        return value
+
+    def _require_moderate_growth(self, node: Node, name: str, exponent: Scalar) -> None:
+        if name == "power":
+            coefficients = exponent.top.coeffs() if isinstance(exponent, Formula) else [exponent]
+            if max(map(abs, coefficients)) > self.max_exponent:
+                raise ModelError(f"the exponent in {node} is above {self.max_exponent}")
+            if _timed_exponents(exponent):
+                raise ModelError(f"{node} has t in the exponent of an exponent")
+        is_deep = name == "exp" and any(map(_timed_exponents, _timed_exponents(exponent)))
+        if is_deep and not self.exact:
+            raise ModelError(f"{node} grows too fast: t is three exponents deep")
+
+    def _recorded(self, key: str, arguments: list[fmpq], value: fmpq) -> fmpq:
         if self.rounded.setdefault(key, value) != value:
             self.rounded[f"{key} at {', '.join(map(str, arguments))}"] = value
         return value
+
+
+def _exactly(name: str, values: Sequence[Scalar]) -> Scalar | None:
+    """A function's value in the ring, or None if it is plainly no real number."""
+    try:
+        match name:
+            case "power":
+                value = functions.power(*values)
+            case "exp":
+                value = functions.exp(*values)
+            case "log" if functions.is_plainly_positive(-values[0]):
+                return None
+            case "log":
+                value = functions.log(*values)
+            case "sin" | "cos" | "tan":
+                value = functions.trigonometric(name, *values)
+            case _:
+                value = integral(values[0])
+    except TooHard:
+        raise
+    except ModelError:
+        return None
+    return value if symbols_in(value) or balls.tight_enclosure(value, {}).is_finite() else None
+
+
+def _timed_exponents(value: Scalar) -> list[Scalar]:
+    """The exponents in a formula that depend on t."""
+    powers = (g for g in all_generators_in(value) if g.kind in ("exp", "power"))
+    return [power.arguments[-1] for power in powers if varies(power.arguments[-1])]
+
+
+def _step_by_step(function: Callable[[list[Scalar]], Scalar], values: list[Scalar]) -> Scalar:
+    """The function of some values, taken at each step if any of them cycles."""
+    steps = range(common_period(len(phases(value)) for value in values))
+    results = [function([at_step(value, k) for value in values]) for k in steps]
+    return results[0] if len(results) == 1 else cycle(results)
+
+
+def _count(value: Scalar, name: str) -> int:
+    """A number of steps."""
+    if not isinstance(value, fmpq) or value.q != 1 or not 1 <= value <= MAX_PERIOD + 1:
+        raise ModelError(f"{name} must be a whole number from 1 to {MAX_PERIOD}")
+    return int(value.p)
 
 
 def unknown_function(call: Node, text: str) -> ModelError:
@@ -208,13 +320,18 @@ def unknown_function(call: Node, text: str) -> ModelError:
     return pointing_at(text, call.position, f"unknown function {call.text!r} ({hint})")
 
 
-def _limited(value: Any, node: Node) -> Any:
-    for phase in periodic.phases(value):
-        numbers.within_limits(phase, node)
-    return value
+def require_degree(value: Scalar, most: int) -> None:
+    """Refuse a formula of a higher degree, or with a function that is too long to print."""
+    if isinstance(value, Formula):
+        field = value.field
+        degrees = zip(field.generators, value.top.degrees(), value.bottom.degrees(), strict=True)
+        for generator, above, below in degrees:
+            is_high = generator.kind != "exp" and max(above, below) > most * field.roots[generator]
+            if is_high or len(generator.text) > _LONGEST_FUNCTION:
+                raise TooHard("a formula is too long, or of too high a degree")
 
 
-def constant(value: object, name: str, known: Mapping[str, Any] | None = None) -> fmpq:
+def constant(value: object, name: str, known: Constants | None = None) -> fmpq:
     """A number, or an expression in the `known` constants alone."""
     if not isinstance(value, str):
         return numbers.within_limits(numbers.to_exact(value, name), name)

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 from flint import fmpq
 
-from ctlyap.algebra.matrices import exact_text
 from ctlyap.algebra.numbers import HALF, ZERO, Number, to_exact
-from ctlyap.algebra.periodic import Periodic
+from ctlyap.algebra.ring import Scalar, holds, varies
+from ctlyap.algebra.signs import Interval
 from ctlyap.errors import ModelError
 from ctlyap.language.quadratic_forms import read_inequality
 from ctlyap.language.scalars import Scope
@@ -78,7 +78,7 @@ class Component:
     name: str
     operator: bool
     constants: Mapping[str, Any]
-    custom: Mapping[str, Mapping[tuple[int, ...], fmpq]]
+    custom: Mapping[str, Mapping[tuple[int, ...], Scalar]]
     """The user's own inequalities: products of (x, g, y, h), and the values at x and at y."""
 
     def __hash__(self) -> int:
@@ -124,7 +124,7 @@ class Component:
     def convex(self) -> bool:
         """Whether it is convex, or monotone."""
         low = self.low
-        return low is not None and bool(low >= 0 if isinstance(low, fmpq) else low.is_nonnegative)
+        return low is not None and Interval().is_nonnegative(low)
 
     @cached_property
     def plain(self) -> bool:
@@ -211,25 +211,25 @@ class Component:
 
     def __str__(self) -> str:
         """The class as `--class` reads it, with exact constants."""
-        words = [w if c is None else f"{w}({exact_text(c)})" for w, c in self.constants.items()]
+        words = [w if c is None else f"{w}({c})" for w, c in self.constants.items()]
         return "&".join([*words, *self.custom]).replace("strongly-convex(0)", "convex")
 
 
-def _about_the_solution(terms: Mapping[tuple[int, ...], fmpq]) -> bool:
+def _about_the_solution(terms: Mapping[tuple[int, ...], Scalar]) -> bool:
     return all(key == (0,) or (len(key) == 2 and max(key) < 2) for key in terms)
 
 
-def _evaluated(terms: Mapping[tuple[int, ...], fmpq], p: Point, q: Point) -> Any:
+def _evaluated(terms: Mapping[tuple[int, ...], Scalar], p: Point, q: Point) -> Any:
     vectors, values = (p.x, p.g, q.x, q.g), (p.f, q.f)
     parts = (values[k[0]] if len(k) == 1 else vectors[k[0]] @ vectors[k[1]] for k in terms)
     return reduce(add, (part * c for part, c in zip(parts, terms.values(), strict=True)), p.f * 0)
 
 
-def _invariant(terms: Mapping[tuple[int, ...], fmpq], tilted: bool) -> bool:
+def _invariant(terms: Mapping[tuple[int, ...], Scalar], tilted: bool) -> bool:
     """Whether moving the graph, or adding a linear function to f, leaves an inequality as it is."""
     first, second = terms.get((0,), ZERO), terms.get((1,), ZERO)
     moved = (1, 3) if tilted else (0, 2)
-    slopes = [first * tilted, ZERO, second * tilted, ZERO]
+    slopes: list[Scalar] = [first * tilted, ZERO, second * tilted, ZERO]
     for key, c in terms.items():
         for i, j in (key, key[::-1]) if len(key) == 2 else ():
             slopes[j] += c * (i in moved)
@@ -238,17 +238,23 @@ def _invariant(terms: Mapping[tuple[int, ...], fmpq], tilted: bool) -> bool:
 
 def _constant(text: str, scope: Scope) -> Any:
     value = scope.stated(text)
-    if isinstance(value, Periodic) or "t" in map(str, getattr(value, "free_symbols", ())):
+    if holds("cycle", value) or varies(value):
         raise ModelError(f"a class cannot change with time, but {text.strip()} does")
     return value
 
 
 def _extreme(pick: Callable[..., Any], *values: Any) -> Any:
     """`min` or `max` of constants, which may be formulas; None if there are none."""
-    try:
-        return pick(dict.fromkeys(values), default=None)
-    except TypeError:
-        raise ModelError(f"{values[0]} and {values[1]} cannot be compared: give values") from None
+    if not values:
+        return None
+    best = values[0]
+    for value in values[1:]:
+        sign = Interval().sign(value - best)
+        if sign is None:
+            raise ModelError(f"{values[0]} and {values[1]} cannot be compared: give values")
+        if pick(sign, 0) != 0:
+            best = value
+    return best
 
 
 def read_class(name: str, text: str, operator: bool | None, scope: Scope) -> Component:

@@ -51,7 +51,7 @@ def constants_of(mu: object, L: object, texts: Mapping[str, str], scope: Scope) 
         main = sorted(found, key=lambda c: (c.name != "f", c.L is None, not c.mu))[:1]
         return {"mu": main[0].mu, "L": main[0].L} if main else dict(scope.constants)
     infinite = is_infinite(L)
-    symbol = mu == "mu" and infinite and getattr(scope, "exact", False)
+    symbol = mu == "mu" and infinite and scope.exact
     known = {"L": None if infinite else constant(L, "L")}
     least = scope.value("mu") if symbol else constant(0 if mu is None else mu, "mu", known)
     constants = {"mu": least, **known}

@@ -5,8 +5,10 @@ from itertools import compress
 import numpy as np
 
 from ctlyap.algebra import matrices
+from ctlyap.algebra.calculus import derivative
 from ctlyap.algebra.matrices import Matrix
 from ctlyap.algebra.numbers import ONE
+from ctlyap.algebra.ring import varies
 from ctlyap.errors import ModelError
 from ctlyap.model.system import System
 
@@ -36,12 +38,10 @@ def rest_point(system: System, measured: bool = True) -> Matrix | None:
     table = np.concatenate(parts)
     if matrices.is_rational(table):
         return matrices.solve(table[:, :size], table[:, size:])
-    from ctlyap.algebra.formulas import derivative
-
-    slope = np.frompyfunc(derivative, 1, 1)
-    table = np.concatenate([table, slope(table)])
+    # A constant solution also solves the equations' derivatives.
+    table = np.concatenate([table, matrices.each(derivative, table)])
     rest = matrices.solve(table[:, :size], table[:, size:])
-    return None if rest is None or any(slope(rest).flat) else rest
+    return None if rest is None or varies(*rest.flat) else rest
 
 
 def _rests_in_place(system: System) -> bool:

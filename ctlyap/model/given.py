@@ -3,13 +3,15 @@
 import copy
 import math
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from ctlyap.algebra import matrices, periodic
+from ctlyap.algebra import matrices
+from ctlyap.algebra.calculus import at_step
 from ctlyap.algebra.matrices import Matrix
 from ctlyap.algebra.numbers import HALF, ZERO
+from ctlyap.algebra.ring import Scalar
 from ctlyap.errors import ModelError
 from ctlyap.language.quadratic_forms import FunctionReader
 from ctlyap.language.relations import MAX_OFFSET, Atom, Expansion, Linear
@@ -25,7 +27,7 @@ class Given(NamedTuple):
     """The first of those steps, counted from the k of the text."""
     history: int
     P: Matrix
-    weights: list[Any]
+    weights: list[Scalar]
 
 
 def _steps(system: System, atom: Atom, value: bool = False) -> tuple[int, int]:
@@ -54,9 +56,9 @@ class _Run:
     def _phase(self, step: int) -> System:
         return self._phases[(step - self._start) % len(self._phases)]
 
-    def coefficient(self, value: Any) -> Any:
+    def coefficient(self, value: Scalar) -> Scalar:
         """The value that a coefficient which cycles has for this run."""
-        return periodic.at(value, self._k)
+        return at_step(value, self._k)
 
     def row(self, atom: Atom) -> Matrix:
         """A variable or an output."""
@@ -71,7 +73,7 @@ class _Run:
         gap = self._phase(step).points[oracle] @ self.steps[step - self._start]
         for atom, c in point.items():
             gap = gap - self.row(atom) * self.coefficient(c)
-        return not any(matrices.tidy(gap))
+        return not any(gap)
 
 
 def _is_known(system: System, atom: Atom) -> bool:
@@ -140,13 +142,13 @@ def given_function(
     last = max(start + least_history, *(first for first, _ in ranges))
     run = _Run(system, start, last)
     P = matrices.zeros(*[run.steps[0].shape[1]] * 2)
-    weights = [ZERO] * (len(run.steps) * oracles)
+    weights: list[Scalar] = [ZERO] * (len(run.steps) * oracles)
     for atoms, c in form.items():
         if len(atoms) == 2:
             P += np.outer(run.row(atoms[0]), run.row(atoms[1])) * run.coefficient(c)
         else:
             weights[(_steps(system, atoms[0], True)[0] - start) * oracles + int(atoms[0][0])] += c
-    P = matrices.tidy((P + P.T) * HALF)
+    P = (P + P.T) * HALF
     if not system.discrete:
         moving = [any(point[size:]) and w for point, w in zip(system.points, weights, strict=True)]
         if any(P[size:].flat) or any(moving):

@@ -1,17 +1,19 @@
 """A model realised once for all values of its coefficients, for loops over them.
 
-Each scalar part of the equations becomes a symbol, and the system's entries polynomials in those.
-A question then only evaluates. What needs more than that is left to `realise`.
+Each scalar part of the equations becomes a placeholder, and the system's entries polynomials in
+those. A question then only evaluates. What needs more than that is left to `realise`.
 """
 
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx
+from flint import fmpq
 
+from ctlyap.algebra.matrices import Matrix
 from ctlyap.algebra.numbers import ONE
+from ctlyap.algebra.ring import Formula, Generator, Scalar
 from ctlyap.errors import ModelError
 from ctlyap.language.equations import Equations
 from ctlyap.language.grammar import Node
@@ -20,29 +22,33 @@ from ctlyap.language.scalars import Scope
 from ctlyap.model.realisation import realise
 from ctlyap.model.system import System
 
-_SYMBOLS = fmpq_mpoly_ctx.get(("c", 12), "lex")
+_PLACEHOLDERS = [Generator("placeholder", name=f"c{i}") for i in range(12)]
+
+type Filling = Mapping[str, fmpq]
+"""A value for each placeholder, by name."""
 
 
-class _Symbols(Scope):
-    """Gives a symbol for each scalar expression that holds a name, and for each inverse of one."""
+class _PlaceholderScope(Scope):
+    """Gives a placeholder for each scalar expression that holds a name, or for its inverse."""
 
     def __init__(self, names: frozenset[str]) -> None:
-        super().__init__(dict.fromkeys(names), {})
+        super().__init__(dict.fromkeys(names, ONE), {})
         self.parts: dict[tuple[str, bool], Node] = {}
 
-    def evaluate(self, node: Node, text: str, inverse: bool = False) -> Any:
+    def evaluate(self, node: Node, text: str, inverse: bool = False) -> Scalar:
         if all(part.kind in ("number", "sum", "product") for part in node.walk()):
-            return Scope({}, {}).evaluate(node, text) ** (-1 if inverse else 1)
+            number = Scope({}, {}).evaluate(node, text)
+            return 1 / number if inverse else number
         self.parts.setdefault((str(node), inverse), node)
-        if len(self.parts) > _SYMBOLS.nvars():
+        if len(self.parts) > len(_PLACEHOLDERS):
             raise ModelError("too many coefficients")
-        return _SYMBOLS.gen(list(self.parts).index((str(node), inverse)))
+        return _PLACEHOLDERS[list(self.parts).index((str(node), inverse))] ** 1
 
-    def value(self, name: str) -> Any:
+    def value(self, name: str) -> Scalar:
         return self.evaluate(Node("name", name, (), 0, 1), name)
 
-    def product(self, node: Node, factors: Mapping[int, Any]) -> Any:
-        result = ONE
+    def product(self, node: Node, factors: Mapping[int, Scalar]) -> Scalar:
+        result: Scalar = ONE
         for place, value in factors.items():
             divisor = node.text[place] == "/"
             result *= self.evaluate(node.children[place], "", True) if divisor else value
@@ -53,31 +59,30 @@ class Compiled:
     """The oracle calls of a model, and its system as a function of the scalar parts."""
 
     def __init__(self, equations: Equations, given: frozenset[str], named: tuple[str, ...]) -> None:
-        self._equations, symbols = equations, _Symbols(given)
+        self._equations, symbols = equations, _PlaceholderScope(given)
         self._expansion = Expansion(equations, symbols, named)
         self._parts = [(node, inverse) for (_, inverse), node in symbols.parts.items()]
-        self._tables: dict[tuple[Any, ...], _Table | None] = {}
+        self._tables: dict[tuple[str | None, ...], _Table | None] = {}
         self.calls: list[Call] = self._expansion.calls
         linears = [*self._expansion.relations, *(call.point for call in self.calls)]
-        sums = (c for each in linears for c in each.values() if isinstance(c, fmpq_mpoly))
-        self._sums = list({str(c): c for c in sums if len(c) > 1}.values())
+        sums = (c for each in linears for c in each.values() if isinstance(c, Formula))
+        self._sums = list({c for c in sums if len(c.top) > 1})
 
-    def values(self, scope: Scope) -> list[fmpq] | None:
+    def values(self, scope: Scope) -> Filling | None:
         """The scalar parts, if they are rational, no term vanishes and each step is positive."""
-        found = [scope.evaluate(node, self._equations.text) for node, _ in self._parts]
-        if not all(type(value) is fmpq and value for value in found):
+        values = {}
+        for placeholder, (node, inverse) in zip(_PLACEHOLDERS, self._parts, strict=False):
+            value = scope.evaluate(node, self._equations.text)
+            if not isinstance(value, fmpq) or not value or scope.uses_time:
+                return None
+            values[placeholder.name] = 1 / value if inverse else value
+        if not all(_filled(step, values) > 0 for step in self._expansion.steps):
             return None
-        values = [
-            1 / v if inverse else v for v, (_, inverse) in zip(found, self._parts, strict=True)
-        ]
-        values += [ONE] * (_SYMBOLS.nvars() - len(values))
-        steps = (s if isinstance(s, fmpq) else s(*values) for s in self._expansion.steps)
         # A term that cancels takes its state with it, which changes the system's shape.
-        usual = all(step > 0 for step in steps) and all(c(*values) for c in self._sums)
-        return values if usual else None
+        return values if all(_filled(total, values) for total in self._sums) else None
 
     def system(
-        self, values: list[fmpq], operators: list[str], at: str | None
+        self, values: Filling, operators: list[str], at: str | None
     ) -> tuple[System, str] | None:
         """What `realise` gives, without the rows of the variables."""
         key = (at, *operators)
@@ -88,7 +93,7 @@ class Compiled:
             return None
         rows, size = table.rows.copy(), len(table.system.states)
         for place, polynomial in table.moving:
-            rows[place] = polynomial(*values)
+            rows[place] = _filled(polynomial, values)
         return table.system.changed(
             dynamics=rows[:size], points=rows[size:-1], measured=rows[-1:], atoms=None
         ), table.at
@@ -101,15 +106,22 @@ class Compiled:
         if system.searches or system.noise is not None:
             return None
         rows = np.concatenate([system.dynamics, system.points, system.measured])
-        moving = [(place, e) for place, e in np.ndenumerate(rows) if not isinstance(e, fmpq)]
+        moving = [(place, e) for place, e in np.ndenumerate(rows) if isinstance(e, Formula)]
         return _Table(system, at, rows, moving)
+
+
+def _filled(value: Scalar, values: Filling) -> fmpq:
+    """A polynomial in the placeholders, at these values."""
+    if isinstance(value, fmpq):
+        return value
+    return value.top(*(values[generator.name] for generator in value.field.generators))
 
 
 class _Table(NamedTuple):
     system: System
     at: str
-    rows: Any
-    moving: list[tuple[Any, Any]]
+    rows: Matrix
+    moving: list[tuple[tuple[int, ...], Formula]]
 
 
 @lru_cache(maxsize=64)

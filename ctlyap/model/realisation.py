@@ -6,9 +6,11 @@ from itertools import chain
 
 import numpy as np
 
-from ctlyap.algebra import matrices, periodic
+from ctlyap.algebra import matrices
+from ctlyap.algebra.calculus import at_step, derivative, phases
 from ctlyap.algebra.matrices import Matrix
 from ctlyap.algebra.numbers import ONE
+from ctlyap.algebra.ring import common_period
 from ctlyap.errors import ModelError
 from ctlyap.language.equations import Equations
 from ctlyap.language.relations import NOISE, Atom, Call, Expansion, Linear, advanced
@@ -67,7 +69,7 @@ class _Table:
                 "only a flow may hold noise, undifferentiated, and grad(x)' but not grad(x)''"
             )
         linears = [*relations, *(line for call in calls for line in (call.point, *call.directions))]
-        self.period = periodic.period_of([c for linear in linears for c in linear.values()])
+        self.period = common_period(len(phases(c)) for each in linears for c in each.values())
         if self.period > 1 and not self.discrete:
             raise ModelError("a flow has no steps, so its coefficients cannot cycle")
         unknown: list[Atom] = [(name, spans[name][1]) for name in self.names]
@@ -84,8 +86,6 @@ class _Table:
 
     def _without_slopes(self, slopes: list[Atom]) -> Matrix:
         """Change to w = z − E·g, where z' holds E·g'. Returns what that adds to w'."""
-        from ctlyap.algebra.formulas import derivative
-
         rows, size = self.rows[0], len(self.states)
         E = matrices.zeros(size, len(rows[self.states[0]]))
         for k, (j, _) in enumerate(slopes):
@@ -101,8 +101,7 @@ class _Table:
             self.shifted[self.labels[i]] = Shifted(old, outputs)
             terms = [(ONE, old), *((c, output) for output, c in outputs.items())]
             self.definitions[self.labels[i].name] = combination_text(terms, False)
-        drift: Matrix = -np.frompyfunc(derivative, 1, 1)(E)
-        return drift
+        return -matrices.each(derivative, E)
 
     def _matrix(self, linears: list[Linear], phase: int) -> Matrix:
         rows = self.rows[phase]
@@ -111,16 +110,15 @@ class _Table:
             for atom, weight in linear.items():
                 if atom not in rows:
                     raise ModelError("an oracle's point cannot hold so high a derivative")
-                factor = np.fromiter([periodic.at(weight, phase)], dtype=object)
-                row += rows[atom] * factor
+                row += rows[atom] * at_step(weight, phase)
         return self._narrow(result)
 
     def _narrow(self, matrix: Matrix) -> Matrix:
-        if matrix.shape[1] > self.width and any(matrices.tidy(matrix[:, self.width :]).flat):
+        if any(matrix[:, self.width :].flat):
             raise ModelError(
                 "an oracle's point and the measured variable cannot hold noise or grad(x)'"
             )
-        return matrices.tidy(matrix[:, : self.width])
+        return matrix[:, : self.width]
 
     def _point_labels(self) -> list[Label]:
         """A name for each oracle's point: a variable's, or else one made up here."""
@@ -179,7 +177,8 @@ class _Table:
             raise ModelError(f"--at must name a variable ({', '.join(self.names)}), not {at!r}")
         dynamics = np.array([rows[name, k + 1] for name, k in self.states], dtype=object)
         dynamics = dynamics.reshape(-1, len(rows[self.outputs[0]]))
-        dynamics = matrices.tidy(dynamics if self._drift is None else dynamics + self._drift)
+        if self._drift is not None:
+            dynamics = dynamics + self._drift
         searched = [
             (j, advanced(line, last)) for call, (j, last) in calls for line in call.directions
         ]
@@ -261,7 +260,7 @@ def _solved(
     table = matrices.zeros(len(relations), len(column))
     for i, relation in enumerate(relations):
         for atom, weight in relation.items():
-            table[i, column[atom]] = periodic.at(weight, phase)
+            table[i, column[atom]] = at_step(weight, phase)
     reduced, pivots = matrices.echelon(table)
     size = len(unknown)
     if open_ := [atom for j, atom in enumerate(unknown) if j not in pivots]:

@@ -22,7 +22,7 @@ from ctlyap.language.grammar import Node, parse_expression, plain_name
 from ctlyap.language.meaning import Written, explicit
 from ctlyap.language.quadratic_forms import FunctionReader
 from ctlyap.language.relations import Expansion
-from ctlyap.language.scalars import CONSTANTS, NeedsFormulas, Scope, mentioned
+from ctlyap.language.scalars import CONSTANTS, Scope, mentioned
 from ctlyap.model import reduction
 from ctlyap.model.catalogue import Model, find_model
 from ctlyap.model.classes import Class, Component
@@ -157,20 +157,10 @@ def prepare(
     found = find_model(model)
     equations = read_equations(found.equations)
     definitions = definitions_of(found, question)
-    reading, strict = _Reading(lyapunov, latest, reader, used), reader == READER
-    if not exact:
-        try:
-            return _prepare(found, equations, Scope(definitions, {}, strict), question, reading)
-        except NeedsFormulas:
-            if equations.discrete:
-                raise ModelError(
-                    "a method has no time t: its coefficients may cycle with k"
-                ) from None
-    from ctlyap.algebra.formulas import FormulaScope
-
-    return _prepare(
-        found, equations, FormulaScope(definitions, {}, exact, strict), question, reading
+    scope = Scope(
+        definitions, {}, strict=reader == READER, exact=exact, time=not equations.discrete
     )
+    return _prepare(found, equations, scope, question, _Reading(lyapunov, latest, reader, used))
 
 
 def definitions_of(model: Model, question: Question) -> dict[str, Any]:
@@ -191,16 +181,10 @@ def _prepare(
     for name, default in model.defaults.items() if not scope.constants["mu"] else ():
         if name not in given and "mu" in mentioned(default):
             raise ModelError(f"the default {name} = {default} needs mu > 0: give --mu")
-    named, values, symbolic = (
-        (*texts, *model.classes),
-        question.get("values"),
-        type(scope) is not Scope,
-    )
-    ready = (
-        None
-        if symbolic or values or lyapunov is not None
-        else compiled(equations, frozenset(scope.given), named)
-    )
+    named, values = (*texts, *model.classes), question.get("values")
+    ready = None
+    if not (scope.exact or values or lyapunov is not None):
+        ready = compiled(equations, frozenset(scope.given), named)
     parts = ready.values(scope) if ready else None
     expansions: list[Expansion] = []
 
@@ -208,7 +192,7 @@ def _prepare(
         expansions[:] = expansions or [Expansion(equations, scope, named)]
         return expansions[0]
 
-    calls = ready.calls if ready and parts else expand().calls
+    calls = ready.calls if ready and parts is not None else expand().calls
     components = components_of(calls, texts, model, scope)
     sole = next(iter(components.values())) if len(components) == 1 else None
     values = (values,) if isinstance(values, str) else values and tuple(values)
@@ -230,7 +214,7 @@ def _prepare(
     if wrong := [c.function for c in calls if c.how == "grad" and c.function in operators]:
         raise ModelError(f"{wrong[0]} is an operator, so it has no value or gradient")
     at = (at := question.get("at")) and _point_name(at, equations, scope)
-    found = ready.system(parts, operators, at) if ready and parts else None
+    found = ready.system(parts, operators, at) if ready and parts is not None else None
     system, at = found or realise(equations, expand(), operators, at)
     require_equilibrium(system)
     measure = question.get("measure") or ("value" if sole and not operators else "distance")
@@ -238,6 +222,7 @@ def _prepare(
         raise ModelError(f"{operators[0]} is an operator, so the measure must be distance")
     if system.searches and (sole is None or operators or system.later):
         raise ModelError("a search needs one function, and coefficients that do not cycle")
+    symbolic = scope.exact or scope.uses_time
     if form is None and not values and not system.later and not system.searches:
         if symbolic or system.noise is not None:
             system = reduction.connected(system)
@@ -278,7 +263,7 @@ def _prepare(
         system,
         tuple(sites),
         symbolic,
-        getattr(scope, "exact", False),
+        scope.exact,
         tuple(values) if values else None,
         held,
         function,

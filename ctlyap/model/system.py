@@ -54,7 +54,7 @@ def combination_text(terms: Iterable[tuple[Any, Label]], discrete: bool) -> str:
     """A linear combination of vectors, in the equation language."""
     parts = []
     for c, label in ((c, label) for c, label in terms if c):
-        factor = str(c) if isinstance(c, fmpq) else f"({matrices.exact_text(c)})"
+        factor = str(c) if isinstance(c, fmpq) else f"({c})"
         parts.append(label.text(discrete) if c == 1 else f"{factor}*{label.text(discrete)}")
     return " + ".join(parts).replace(" + -", " - ")
 

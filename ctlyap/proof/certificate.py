@@ -4,15 +4,22 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, NamedTuple, cast
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from flint import fmpq
 
-from ctlyap.algebra.numbers import ONE, ZERO
+from ctlyap.algebra.calculus import log_derivative
+from ctlyap.algebra.numbers import ONE, from_float
+from ctlyap.algebra.ring import Scalar, symbols_in
+from ctlyap.algebra.semidefinite import Squares
+from ctlyap.algebra.signs import Interval, is_positive
 from ctlyap.builders.build import build
 from ctlyap.builders.conditions import FLOOR, Inequalities, Unknown
 from ctlyap.builders.shape import Goal
 from ctlyap.model.setting import Setting
+
+if TYPE_CHECKING:
+    from ctlyap.algebra.asymptotics import Growth
 
 type Kind = Literal["exponential", "geometric", "polynomial", "formula", "lyapunov"]
 
@@ -29,9 +36,18 @@ def kind_of(setting: Setting) -> Kind:
 class Timing(NamedTuple):
     """V is `scale` times the certificate's formulas, for t after `start` and before any `end`."""
 
-    scale: Any
+    scale: Scalar
     start: fmpq
     end: fmpq | None = None
+
+    @property
+    def interval(self) -> Interval:
+        """The times that the proof covers."""
+        return Interval(self.start, self.end)
+
+
+type Witness = Mapping[str | Unknown, Squares]
+"""Each condition's matrix, by its name, and each multiplier, as a sum of weighted squares."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,12 +59,14 @@ class Certificate:
     """
 
     setting: Setting
-    decay: Any
+    decay: Scalar
     history: int
     psd: bool
-    values: Mapping[Unknown, Any]
+    values: Mapping[Unknown, Scalar]
     goal: Goal = "contraction"
     timing: Timing | None = None
+    witness: Witness | None = None
+    """Why the formulas have their signs, if the search that found them showed that too."""
 
     @property
     def inequalities(self) -> Inequalities:
@@ -56,37 +74,53 @@ class Certificate:
         return build(self.setting, self.history, self.psd, self.goal)
 
     @cached_property
-    def claim(self) -> tuple[Kind, Any]:
-        """The kind of rate that follows if the conditions hold, and the exact rate."""
-        discrete = self.setting.system.discrete
-        if not self.values[FLOOR] or (self.timing and self.timing.end):
-            return "formula" if self.values[FLOOR] else "lyapunov", None
-        if self.goal != "contraction":
-            return "polynomial", ONE
-        if self.timing is None or discrete:
-            return kind_of(self.setting), self.decay
+    def factors(self) -> tuple[Scalar, ...]:
+        """What the terms' factors stand for: 1, θ and the constants of the classes.
+
+        In a flow with a scale, θ = scale'/scale, so the conditions have the scale divided out.
+        """
+        system, theta = self.setting.system, self.decay
+        if system.discrete:
+            theta = self.decay ** (2 + 2 * len(system.later))
+        elif self.timing:
+            theta = log_derivative(self.timing.scale)
+        return ONE, theta, *self.inequalities.constants
+
+    @cached_property
+    def _growth(self) -> Growth | None:
+        """That of the weight scale·floor, if this is a flow's proof in formulas."""
+        if self.timing is None or self.setting.system.discrete:
+            return None
         from ctlyap.algebra.asymptotics import growth
 
-        found = growth(self.timing.scale, self.values[FLOOR])
-        return cast(Kind, found.kind), found.rate
+        return growth(self.timing.scale * self.values[FLOOR])
+
+    @cached_property
+    def claim(self) -> tuple[Kind, Scalar | None]:
+        """The kind of rate that follows if the conditions hold, and the exact rate."""
+        if not self.values[FLOOR]:
+            return "lyapunov", None
+        if self.timing and self.timing.end:
+            return "formula", None
+        if self.goal != "contraction":
+            return "polynomial", ONE
+        if self._growth is None:
+            return kind_of(self.setting), self.decay
+        return self._growth.kind, self._growth.rate
 
     @cached_property
     def converges(self) -> bool:
         """Whether the bound, but for any noise, is known to tend to 0."""
         if not self.values[FLOOR] or (self.timing and self.timing.end):
             return False
-        discrete = self.setting.system.discrete
-        if self.timing is None:
-            return self.goal != "contraction" or (self.decay < 1 if discrete else self.decay > 0)
-        from ctlyap.algebra.asymptotics import growth
-        from ctlyap.algebra.signs import Range
-
-        if discrete:
-            return Range(ZERO).sign(1 - self.decay, strict=True) == 1
-        return growth(self.timing.scale, self.values[FLOOR]).unbounded
+        if self.goal != "contraction":
+            return True
+        if self._growth is not None:
+            return self._growth.unbounded
+        return is_positive(1 - self.decay if self.setting.system.discrete else self.decay)
 
     @property
-    def rate(self) -> Any:
+    def rate(self) -> Scalar | None:
         """The exact rate: a rational, a formula, or None."""
         return self.claim[1]
 
@@ -94,12 +128,12 @@ class Certificate:
     def safe_rate(self) -> float | None:
         """The float nearest the rate that claims no more than it; None if it is no number."""
         kind, rate = self.claim
-        if rate is None or getattr(rate, "free_symbols", None):
+        if rate is None or symbols_in(rate):
             return None
         nearest, side = float(rate), 1 if kind == "geometric" else -1
-        if isinstance(rate, fmpq) and (fmpq(*nearest.as_integer_ratio()) - rate) * side >= 0:
-            return nearest
-        return math.nextafter(nearest, side * math.inf)
+        while (from_float(nearest) - rate) * side < 0:
+            nearest = math.nextafter(nearest, side * math.inf)
+        return nearest
 
     def __repr__(self) -> str:
         return f"<Certificate of the {self.claim[0]} rate {self.rate}>"

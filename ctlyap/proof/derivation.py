@@ -3,7 +3,7 @@
 import re
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from flint import fmpq
 
@@ -11,7 +11,9 @@ from ctlyap.algebra.digits import number_text
 from ctlyap.algebra.forms import Combination
 from ctlyap.algebra.matrices import Matrix
 from ctlyap.algebra.numbers import ONE, short
+from ctlyap.algebra.ring import Scalar
 from ctlyap.algebra.semidefinite import squares
+from ctlyap.builders.assembly import evaluate
 from ctlyap.builders.conditions import FLOOR, Condition
 from ctlyap.checker import statement
 from ctlyap.errors import ModelError
@@ -20,19 +22,21 @@ from ctlyap.model.system import fresh_names
 from ctlyap.proof.certificate import Certificate
 from ctlyap.proof.latex import bound_latex, escaped, to_latex
 from ctlyap.proof.theorem import Theorem, estimate_of, theorem_of
-from ctlyap.proof.verifier import evaluate, factors_of, verify
+from ctlyap.proof.verifier import verify
 
 _WIDTH = 100
 _LONGEST_NUMBER = 24
 
 
-def _is_long(value: Any) -> bool:
+def _is_long(value: Scalar) -> bool:
     return isinstance(value, fmpq) and len(number_text(value)) > _LONGEST_NUMBER
 
 
-def _sum(terms: Iterable[tuple[Any, str]]) -> str:
+def _sum(terms: Iterable[tuple[Scalar, str]]) -> str:
     """Coefficients and texts as a sum, with long rationals rounded."""
-    return statement.signed_sum((short(c) if _is_long(c) else number_text(c), x) for c, x in terms)
+    return statement.signed_sum(
+        (short(float(c)) if _is_long(c) else number_text(c), x) for c, x in terms
+    )
 
 
 class _Proof:
@@ -45,15 +49,10 @@ class _Proof:
         self.rounded = False
         """Whether a number of the proof is too long to be shown exactly."""
 
-    def scaled(self, value: Any) -> Any:
+    def scaled(self, value: Scalar) -> Scalar:
         """A value of the certificate, in the scale in which V is shown."""
         self.rounded |= _is_long(value)
-        if self.estimate.scale == 1:
-            return value
-        from ctlyap.algebra.formulas import formula
-        from ctlyap.proof.in_time import tidied
-
-        return tidied(formula(value) * self.estimate.scale)
+        return value * self.estimate.scale
 
     def fresh(self, stem: str) -> str:
         """A name that the model does not use."""
@@ -64,7 +63,7 @@ class _Identity(NamedTuple):
     """left = the sum of the terms, and perhaps its sign. `listed` gives each term a line."""
 
     left: str
-    terms: Sequence[tuple[Any, str]]
+    terms: Sequence[tuple[Scalar, str]]
     sign: str = ""
     listed: bool = False
 
@@ -149,16 +148,12 @@ def _rules(proof: _Proof) -> Iterator[_Block]:
         yield _Identity("orthogonality(p, d)", [(ONE, "<grad(p), d>")], " = 0")
 
 
-def _remainder(proof: _Proof, condition: Condition, signals: Matrix) -> Iterator[tuple[Any, str]]:
+def _remainder(
+    proof: _Proof, condition: Condition, signals: Matrix
+) -> Iterator[tuple[Scalar, str]]:
     certificate = proof.certificate
-    if certificate.timing is None:
-        gram = evaluate(condition, signals, certificate.values, factors_of(certificate))[1].tolist()
-    else:
-        from ctlyap.proof.varying import terms_of
-
-        gram = terms_of(certificate).evaluate(condition, signals)[1]
-    for found in squares(gram) or ():
-        weight, *row = (getattr(entry, "formula", entry) for entry in (found[0], *found[1]))
+    M = evaluate(condition, signals, certificate.values, certificate.factors)[1]
+    for weight, row in squares(M.tolist()) or ():
         proof.rounded |= any(map(_is_long, row))
         yield proof.scaled(weight), f"|{_sum(zip(row, condition.basis, strict=True))}|^2"
 
@@ -180,7 +175,7 @@ def _sides(proof: _Proof) -> dict[str, tuple[str, str]]:
     system, contracts = certificate.setting.system, certificate.goal == "contraction"
     floor, period = proof.scaled(certificate.values[FLOOR]), 1 + len(system.later)
     measure, V = (-floor, _measure(certificate)), f"{name}[k]" if system.discrete else name
-    fall = [(-ONE, f"{name}'"), (-decay, name)]
+    fall: list[tuple[Scalar, str]] = [(-ONE, f"{name}'"), (-decay, name)]
     if system.discrete:
         factor = "" if decay == 1 else f"({number_text(decay)})^{2 * period}*"
         fall = [(ONE, factor + V), (-ONE, f"{name}[k+{period}]")]
@@ -192,7 +187,7 @@ def _sides(proof: _Proof) -> dict[str, tuple[str, str]]:
         positivity = f"{name} is nonnegative", [(ONE, V)]
         decrease = f"{name} decreases by the measure", [*fall, measure]
     part = proof.fresh("Q")
-    sums = {
+    sums: dict[str, tuple[str, Sequence[tuple[Scalar, str]]]] = {
         "positivity": positivity,
         "decrease": decrease,
         "monotonicity": (

@@ -8,6 +8,7 @@ from flint import fmpq
 
 from ctlyap.algebra.digits import number_text
 from ctlyap.algebra.numbers import ONE
+from ctlyap.algebra.ring import Scalar
 from ctlyap.builders.conditions import Template, Unknown, matrix_entry
 from ctlyap.checker import statement
 
@@ -18,11 +19,11 @@ class Lyapunov:
 
     weights: dict[str, Any]
     vectors: tuple[str, ...]
-    P: tuple[tuple[Any, ...], ...]
+    P: tuple[tuple[Scalar, ...], ...]
     definitions: dict[str, str]
     """What the names that are not in the model stand for."""
 
-    def terms(self) -> list[tuple[Any, str]]:
+    def terms(self) -> list[tuple[Scalar, str]]:
         """Each nonzero term's coefficient and text."""
         terms = [(weight, name) for name, weight in self.weights.items()]
         for i, first in enumerate(self.vectors):
@@ -37,13 +38,13 @@ class Lyapunov:
         return statement.with_definitions(text, self.definitions)
 
 
-def spelled(terms: Iterable[tuple[Any, str]]) -> list[list[str]]:
+def spelled(terms: Iterable[tuple[Scalar, str]]) -> list[list[str]]:
     """The terms with their coefficients as exact text."""
     return [[number_text(c), text] for c, text in terms]
 
 
 def function_of(
-    template: Template, values: Mapping[Unknown, Any], definitions: Mapping[str, str]
+    template: Template, values: Mapping[Unknown, Scalar], definitions: Mapping[str, str]
 ) -> Lyapunov:
     """The function that has these values for the template's weights and entries of P."""
     names, places = template.vectors, range(len(template.vectors))
@@ -67,13 +68,13 @@ class Estimate:
     """
 
     V: Lyapunov
-    decay: Any
+    decay: Scalar
     first: fmpq
-    constant: Any = None
-    weight: Any = None
-    variance: Any = None
+    constant: Scalar | None = None
+    weight: Scalar | None = None
+    variance: Scalar | None = None
     start: Lyapunov | None = None
     """V at the first time, in the user's own variables."""
     pole: bool = False
-    scale: Any = ONE
+    scale: Scalar = ONE
     """What the certificate's values were multiplied by, to give V."""

@@ -1,15 +1,13 @@
 """The bound that a verified certificate gives for a flow with noise: bias plus variance."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import sympy as sp
-
-from ctlyap.algebra.asymptotics import Leading, eventually, leading, log_slope
-from ctlyap.algebra.field import simplified
-from ctlyap.algebra.formulas import T, formula
-from ctlyap.algebra.numbers import ONE, ZERO
-from ctlyap.algebra.signs import Range
+from ctlyap.algebra.asymptotics import BARELY_DIVERGENT, RECIPROCAL, Leading, eventually, leading
+from ctlyap.algebra.calculus import log_derivative
+from ctlyap.algebra.numbers import ZERO
+from ctlyap.algebra.ring import Scalar, T, summands, symbols_in
+from ctlyap.algebra.signs import Interval, is_positive
 from ctlyap.builders.conditions import FLOOR
 from ctlyap.builders.noise import ito_terms
 from ctlyap.errors import ModelError, TooHard
@@ -52,32 +50,35 @@ class Decay(NamedTuple):
         return f"behaves like {power}{logs}".replace("like 1*", "like ")
 
 
-def injection(certificate: Certificate) -> Any:
+def injection(certificate: Certificate) -> Scalar:
     """I(t)/scale, where σ²·I bounds what Itô's formula adds to V'."""
     assert certificate.timing is not None
-    times, total = Range(*certificate.timing[1:]), sp.S.Zero
-    for terms, factor in ito_terms(certificate.setting, certificate.inequalities.template):
-        part = sp.Add(*(formula(certificate.values[u]) * formula(c) for u, c in terms.items()))
-        sign = times.sign(part)
-        if sign is None:  # A sum that changes sign is at most its positive terms.
-            signs = {term: times.sign(term) for term in sp.Add.make_args(sp.expand_mul(part))}
-            if None in signs.values():
-                raise TooHard(f"the sign of the Itô term {part} cannot be shown")
-            part, sign = sp.Add(*(term for term in signs if signs[term] == 1)), 1
-        if sign == 1 and factor is None:
-            raise NeedsSmoothness
-        total += part * formula(factor) if sign == 1 else 0
+    total: Scalar = ZERO
+    for term in ito_terms(certificate.setting, certificate.inequalities.template):
+        value = term.weights.at(certificate.values)
+        if excess := _positive_part(value, certificate.timing.interval):
+            if term.curvature is None:
+                raise NeedsSmoothness
+            total += excess * term.curvature
     return total
+
+
+def _positive_part(value: Scalar, times: Interval) -> Scalar:
+    """At least max(value, 0). A sum that changes sign is at most its positive terms."""
+    terms = [value] if times.sign(value) is not None else summands(value)
+    signs = [times.sign(term) for term in terms]
+    if None in signs:
+        raise TooHard(f"the sign of the Itô term {value} cannot be shown")
+    return sum((term for term, sign in zip(terms, signs, strict=True) if sign == 1), ZERO)
 
 
 def decays(certificate: Certificate) -> tuple[Decay, Decay]:
     """How the bias V(t0)/ω and the variance σ²·∫I/ω behave for large t."""
     assert certificate.timing is not None
-    scale, floor = certificate.timing.scale, certificate.values[FLOOR]
-    slope = formula(simplified(log_slope(scale) + log_slope(floor)))
-    noise = formula(simplified(injection(certificate) / formula(floor)))
-    bias = _reciprocal(slope)
-    if noise == 0:
+    floor = certificate.values[FLOOR]
+    slope = log_derivative(certificate.timing.scale) + log_derivative(floor)
+    bias, noise = _reciprocal(slope), injection(certificate) / floor
+    if not noise:
         return bias, Decay(None)
     relative = _leading(noise)  # That of I/ω.
     if bias.exponent is None:  # The latest noise outweighs the rest: ∫I/ω behaves like I/ω'.
@@ -86,46 +87,46 @@ def decays(certificate: Certificate) -> tuple[Decay, Decay]:
     if bias.exponent == -math.inf:
         return bias, bias
     # I behaves like t^(excess − 1)·log(t)^(logs − 1).
-    excess = formula(_power(slope) + relative.power + 1)
+    excess = _power(slope) + relative.power + 1
     logs = relative.logs - bias.logs + 1
-    if excess.is_negative or (excess == 0 and logs < 0):
+    if excess < 0 or (excess == 0 and logs < 0):
         return bias, bias  # ∫I converges.
     if excess == 0 and logs == 0:
         raise TooHard(_UNKNOWN)
     return bias, Decay(float(-relative.power - 1), relative.logs + int(excess == 0))
 
 
-def _leading(value: Any) -> Leading:
+def _leading(value: Scalar) -> Leading:
     """The leading term, whose sign must not depend on a symbol."""
     found = leading(value)
-    if found is None or not (formula(found.size).is_positive or formula(found.size).is_negative):
+    if found is None or not Interval().sign(found.size, strict=True):
         raise TooHard(_UNKNOWN)
     return found
 
 
-def _power(slope: Any) -> Any:
-    """The number p for which a slope that is O(1/t) is p/t + o(1/t)."""
-    first = None if slope == 0 else _leading(slope)
-    if first is None or (first.power, first.logs) != (-ONE, 0):
-        return ZERO
-    if not formula(first.size).is_number:
+def _number(value: Scalar) -> Scalar:
+    if symbols_in(value):
         raise TooHard(_UNKNOWN)
-    return first.size
+    return value
 
 
-def _reciprocal(slope: Any) -> Decay:
+def _power(slope: Scalar) -> Scalar:
+    """The number p for which a slope that is O(1/t) is p/t + o(1/t)."""
+    if not slope or (first := _leading(slope)).order != RECIPROCAL:
+        return ZERO
+    return _number(first.size)
+
+
+def _reciprocal(slope: Scalar) -> Decay:
     """How 1/ω behaves, where ω'/ω = slope. That is p/t + q/(t·log t) for ω = t^p·log(t)^q."""
-    first = None if slope == 0 else _leading(slope)
-    if first is not None and (first.power, first.logs) > (-1, 0):
-        return Decay(None if formula(first.size).is_positive else -math.inf)
+    if slope and (first := _leading(slope)).order > RECIPROCAL:
+        return Decay(None if is_positive(first.size) else -math.inf)
     power = _power(slope)
-    rest = formula(simplified(slope - formula(power) / T))
-    if rest == 0 or (leading(rest) is None and eventually(rest * T**2) == 0):
+    rest = slope - power / T
+    if leading(rest) is None and eventually(rest * T**2) == 0:
         return Decay(float(power))
     second = _leading(rest)
-    if (second.power, second.logs) < (-1, -1):
+    if second.order < BARELY_DIVERGENT:
         return Decay(float(power))
-    if not formula(second.size).is_number:
-        raise TooHard(_UNKNOWN)
-    logs = -float(second.size)
+    logs = -float(_number(second.size))
     return Decay(float(power), int(logs) if logs.is_integer() else logs)

@@ -7,17 +7,15 @@ may be no more than the ones that begin at the solution, and the bound then star
 
 import math
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import numpy as np
-import sympy as sp
 from flint import fmpq
 
 from ctlyap.algebra import matrices
-from ctlyap.algebra.asymptotics import leading
-from ctlyap.algebra.formulas import T, derivative, formula
+from ctlyap.algebra.asymptotics import leading, limit_at
+from ctlyap.algebra.calculus import at, derivative
 from ctlyap.algebra.matrices import Matrix
-from ctlyap.algebra.signs import limit_at
+from ctlyap.algebra.ring import Scalar, T, varies
 from ctlyap.errors import TooHard
 from ctlyap.model.system import Label, System
 
@@ -54,8 +52,8 @@ def _unshifted(system: System) -> _Unshifted:
         for output, c in shift.outputs.items() if shift else ():
             row[size + outputs.index(output)] = c
     own = [s.variable if s else label for s, label in zip(shifted, system.states, strict=True)]
-    dynamics = system.dynamics @ change - np.frompyfunc(derivative, 1, 1)(change[:size])
-    return _Unshifted(own + outputs, change[:size], matrices.tidy(dynamics), system.points @ change)
+    dynamics = system.dynamics @ change - matrices.each(derivative, change[:size])
+    return _Unshifted(own + outputs, change[:size], dynamics, system.points @ change)
 
 
 def in_own_variables(system: System, P: Matrix) -> tuple[list[Label], Matrix]:
@@ -64,18 +62,18 @@ def in_own_variables(system: System, P: Matrix) -> tuple[list[Label], Matrix]:
     return own.vectors, own.states.T @ P @ own.states
 
 
-def _are_finite(values: Iterable[Any], time: fmpq) -> bool:
-    return all(limit_at(value, time) is not None for value in values if formula(value).has(T))
+def _are_finite(values: Iterable[Scalar], time: fmpq) -> bool:
+    return all(limit_at(value, time) is not None for value in values if varies(value))
 
 
-def _order(value: Any, time: fmpq) -> float:
+def _order(value: Scalar, time: fmpq) -> float:
     """A number p such that the value is O((t − time)^p) just after that time."""
     if not value:
         return math.inf
     if _are_finite([value], time):
         return 0.0
     try:
-        term = leading(formula(value).subs(T, formula(time) + 1 / T))
+        term = leading(at(value, time + 1 / T))
     except TooHard:
         term = None
     return -math.inf if term is None else -float(term.power) - 1e-9 * (term.logs > 0)
@@ -97,7 +95,7 @@ def _starts_anywhere(own: _Unshifted, time: fmpq) -> bool:
     return all(move > 0 for move in moves)
 
 
-def start_of(system: System, first: fmpq, end: fmpq | None, parts: Iterable[Any]) -> Start:
+def start_of(system: System, first: fmpq, end: fmpq | None, parts: Iterable[Scalar]) -> Start:
     """`first`, if paths can start there and all these parts of the bound are finite; else later."""
     own = _unshifted(system)
     noise = [] if system.noise is None else list(system.noise)
@@ -105,9 +103,3 @@ def start_of(system: System, first: fmpq, end: fmpq | None, parts: Iterable[Any]
     if _are_finite([*parts, *own.points.flat], first) and _starts_anywhere(own, first):
         return Start(first, not _are_finite([*own.dynamics.flat, *own.states.flat, *noise], first))
     return Start(first + 1 if end is None else (first + end) / 2, pole=False)
-
-
-def is_usable_factor(factor: Any, time: fmpq) -> bool:
-    """Whether a factor has a plain value above 0 at that time, by which it can be divided."""
-    value = None if formula(factor).has(sp.Integral) else limit_at(factor, time)
-    return value is not None and bool(formula(value).is_positive)

@@ -3,24 +3,28 @@
 import json
 import os
 import re
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, cast, get_args
 
 from flint import fmpq
 
 from ctlyap.algebra import numbers
-from ctlyap.algebra.periodic import Periodic
+from ctlyap.algebra.calculus import integral
+from ctlyap.algebra.ring import Scalar, holds
+from ctlyap.algebra.semidefinite import Squares
 from ctlyap.builders.build import build, coefficients
 from ctlyap.builders.conditions import FLOOR, Place, Template, Unknown, matrix_entry
 from ctlyap.builders.shape import Goal
-from ctlyap.checker import FORMAT, VERSION, Verification
+from ctlyap.checker import FORMAT, VERSION, WITNESS_VERSION, Verification
 from ctlyap.errors import ModelError
 from ctlyap.files import write_atomically
-from ctlyap.language.scalars import CONSTANTS
+from ctlyap.language.grammar import Node
+from ctlyap.language.scalars import CONSTANTS, Scope, require_degree
 from ctlyap.model.catalogue import Model
 from ctlyap.model.setting import READER, Measure, Setting, prepare
 from ctlyap.proof import version1
-from ctlyap.proof.certificate import Certificate, CertificateError, Timing
+from ctlyap.proof.certificate import Certificate, CertificateError, Timing, Witness
 from ctlyap.proof.theorem import checkers_objection, theorem_of, to_json
 from ctlyap.proof.verifier import verify
 
@@ -32,6 +36,7 @@ _FORMULAS = (
     ".rate",
     ".model.constants",
     ".claim",
+    ".witness",
     ".system.phases",
     ".system.noise",
     ".system.rest",
@@ -73,7 +78,7 @@ def check_json(data: Any) -> tuple[Verification, Certificate | None]:
     """Rebuild a certificate from its model and verify it, and everything else that it states."""
     if not isinstance(data, dict) or data.get("format") != FORMAT:
         raise CertificateError("this is not a ctlyap certificate")
-    if type(data.get("version")) is not int or not 1 <= data["version"] <= VERSION:
+    if type(data.get("version")) is not int or not 1 <= data["version"] <= WITNESS_VERSION:
         raise CertificateError(f"certificate version {data.get('version')!r} needs a newer ctlyap")
     try:
         certificate = _from_json(data)
@@ -88,20 +93,22 @@ def check_json(data: Any) -> tuple[Verification, Certificate | None]:
 def _require_consistency(data: dict[str, Any], certificate: Certificate) -> None:
     """Each field must follow from the model and the numbers, and the checker must agree."""
     latest = to_json(certificate)
-    if data["version"] == VERSION:
+    if data["version"] >= VERSION:
         # The checker ties these two to the stated data, however the formulas in it are spelled.
         derived, latest = latest | {key: data.get(key) for key in ("bound", "checksum")}, data
     else:
         derived = version1.expected(certificate, data)
     # The setting was read from these, so they hold however its formulas print.
     derived["classes"] |= data["classes"]
+    if certificate.timing and data.get("kind") == "formula" and data.get("rate") is None:
+        derived |= {"kind": "formula", "rate": None}  # This claims no more than the bound itself.
     if field := _difference(data, derived, "", certificate):
         raise _Mismatch(f"{field} does not follow from the rest")
     if objection := checkers_objection(latest):
         raise _Mismatch(objection)
 
 
-def _difference(stated: Any, derived: Any, path: str, certificate: Certificate) -> str:
+def _difference(stated: object, derived: object, path: str, certificate: Certificate) -> str:
     """The first field in which the file differs from what its own numbers imply."""
     if isinstance(stated, dict) and isinstance(derived, dict):
         keys = [*derived, *(key for key in stated if key not in derived)]
@@ -117,12 +124,11 @@ def _difference(stated: Any, derived: Any, path: str, certificate: Certificate) 
     try:
         defined = path.startswith((".lyapunov.definitions", ".claim.where"))
         if not (defined or (certificate.timing and path.startswith(_FORMULAS))):
-            return path[1:] * bool(_rational(stated) - _rational(derived))
-        from ctlyap.algebra.field import simplified
+            return "" if _rational(stated) == _rational(derived) else path[1:]
 
         if defined and isinstance(stated, str) and isinstance(derived, str):
             stated, derived = (re.sub(_VECTOR, _as_symbol, text) for text in (stated, derived))
-        return path[1:] * bool(simplified(_exact(stated, True) - _exact(derived, True)))
+        return path[1:] if _formula(stated) - _formula(derived) else ""
     except CertificateError, ModelError:
         return path[1:]
 
@@ -131,14 +137,35 @@ def _as_symbol(vector: re.Match[str]) -> str:
     return f"v{vector[0].encode().hex()}".translate(str.maketrans("0123456789", "ghijklmnop"))
 
 
-def _exact(text: Any, formulas: bool) -> Any:
-    """A rational; or with `formulas`, any formula."""
-    if not formulas or not isinstance(text, str):
-        return _rational(text)
-    from ctlyap.algebra.formulas import FormulaScope
+class _StoredScope(Scope):
+    """It also reads what only a search writes: long numbers, high powers, and the integral from a
+    later time than 0 that a variance may hold.
+    """
 
-    value = FormulaScope({}, {}, exact=True).of_text(text)
-    if isinstance(value, Periodic):
+    max_exponent = 10**6
+
+    def _number(self, numeral: str) -> fmpq:
+        return _rational(numeral) if numeral.isdecimal() else super()._number(numeral)
+
+    def _limited(self, value: Scalar, node: Node) -> Scalar:
+        parts = [value] if isinstance(value, fmpq) else value.top.coeffs()
+        if max(part.height_bits() for part in parts) > numbers.MAX_BITS:
+            raise ModelError(f"{node!s:.60} has too many digits")
+        require_degree(value, self.max_exponent)
+        return value
+
+    def _call(self, node: Node, values: Sequence[Scalar], text: str) -> Scalar:
+        match node.text, values:
+            case "integral", [integrand, fmpq() as start]:
+                return integral(integrand, start)
+        return super()._call(node, values, text)
+
+
+def _formula(text: object) -> Scalar:
+    if not isinstance(text, str):
+        return _rational(text)
+    value = _StoredScope({}, {}, exact=True).of_text(text.replace(", from ", ", "))
+    if holds("cycle", value):
         raise CertificateError(f"{text!r:.40} cycles, which only the model's coefficients may")
     return value
 
@@ -150,7 +177,7 @@ def _field[Value](data: dict[str, Any], key: str, kind: type[Value]) -> Value:
     return value
 
 
-def _rational(text: Any) -> fmpq:
+def _rational(text: object) -> fmpq:
     if isinstance(text, str) and len(text) < numbers.MAX_BITS:
         if re.fullmatch(r"-?[0-9]+(/0*[1-9][0-9]*)?", text):
             return fmpq(text)
@@ -159,7 +186,7 @@ def _rational(text: Any) -> fmpq:
     raise CertificateError(f"{text!r:.40} is not a rational number in a string")
 
 
-def _time(text: Any) -> fmpq:
+def _time(text: object) -> fmpq:
     return numbers.within_limits(_rational(text), "a time")
 
 
@@ -227,7 +254,7 @@ def _from_json(data: dict[str, Any]) -> Certificate:
     timing = None
     if time is not None:
         end = None if time.get("end") is None else _time(time["end"])
-        timing = Timing(_exact(time.get("scale"), True), _time(time.get("start")), end)
+        timing = Timing(_formula(time.get("scale")), _time(time.get("start")), end)
     template = build(setting, history, psd, goal).template
     names, rows = template.vectors, _field(lyapunov, "P", list)
     if [len(row) if isinstance(row, list) else None for row in rows] != [len(names)] * len(names):
@@ -243,19 +270,44 @@ def _from_json(data: dict[str, Any]) -> Certificate:
         },
     }
 
-    def value(unknown: Unknown) -> Any:
+    read = _formula if timing else _rational
+
+    def value(unknown: Unknown) -> Scalar:
         group = groups.get(unknown.group)
         if not isinstance(group, dict) or unknown.name not in group:
             raise _Mismatch(f"the model needs {unknown.group}: {unknown.name}, which is missing")
-        return _exact(group[unknown.name], bool(timing))
+        return read(group[unknown.name])
 
     values = {unknown: value(unknown) for unknown in template.unknowns}
     if setting.given and any(
         values[u] - v for u, v in coefficients(setting.given, template).items()
     ):
         raise _Mismatch("P and the weights are not those of the given function")
-    decay = _exact(lyapunov.get("decay"), bool(timing))
-    return Certificate(setting, decay, history, psd, values, goal, timing)
+    witness = None
+    if data["version"] == WITNESS_VERSION and timing:
+        witness = _witness(_field(data, "witness", dict), template, values)
+    decay = read(lyapunov.get("decay"))
+    return Certificate(setting, decay, history, psd, values, goal, timing, witness)
+
+
+def _witness(data: dict[str, Any], template: Template, values: Mapping[Unknown, Scalar]) -> Witness:
+    witness: dict[str | Unknown, Squares] = {}
+    for condition in template.conditions:
+        own = _field(data, condition.name, dict)
+        listed = [unknown for unknown in condition.places if values[unknown]]
+        stated = _field(own, "multipliers", list)
+        if len(stated) != len(listed):
+            raise _Mismatch(f"the witness does not fit the multipliers of {condition.name}")
+        witness[condition.name] = _squares(own.get("matrix"))
+        witness.update(zip(listed, map(_squares, stated), strict=True))
+    return witness
+
+
+def _squares(data: object) -> Squares:
+    match data:
+        case list() if all(isinstance(s, list) and [*map(type, s)] == [str, list] for s in data):
+            return [(_formula(weight), list(map(_formula, vector))) for weight, vector in data]
+    raise CertificateError("a witness is a list of squares, each a weight and a vector")
 
 
 def load_certificate(path: str | os.PathLike[str]) -> Certificate:

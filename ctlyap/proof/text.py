@@ -13,7 +13,7 @@ AMBIGUOUS = (
     "the model's text has two meanings, and is refused in a new question. The proof is only about "
     "the equations as they are echoed, in which = is an equation and never an update"
 )
-_CHECKED = "in exact rational arithmetic, and again by the independent checker"
+_AGAIN = "and again by the independent checker"
 _TRANSCENDENTAL = re.compile(r"\b(exp|log|sin|cos|tan|integral)\(")
 
 
@@ -46,14 +46,17 @@ def _has_bound(theorem: Theorem) -> bool:
 
 def _how(theorem: Theorem) -> str:
     time = theorem["lyapunov"]["time"]
-    if time is None or checker.check(theorem).status == "proved":
-        return _CHECKED
+    is_checked = time is None or checker.check(theorem).status == "proved"
+    if is_checked and theorem["claim"]["weight"] is None:
+        return f"in exact rational arithmetic, {_AGAIN}"
     how = "symbolically"
     if not theorem["system"]["discrete"]:
         how += f", for all t > {time['start']}"
         how += f" until t = {time['end']}" if time["end"] else ""
     if theorem["claim"]["symbols"]:
         how += f", for all {', '.join(theorem['claim']['symbols'])} > 0"
+    if is_checked:
+        return f"{how}, {_AGAIN}"
     formulas = str([theorem[key] for key in ("system", "lyapunov", "multipliers")])
     return f"{how} (resting on sympy)" if _TRANSCENDENTAL.search(formulas) else how
 

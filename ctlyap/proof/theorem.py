@@ -1,4 +1,4 @@
-"""A certificate as plain data that holds the whole theorem. It is also the file, in version 2."""
+"""A certificate as plain data that holds the whole theorem. It is also the file."""
 
 from typing import Any
 
@@ -6,14 +6,16 @@ from flint import fmpq
 
 from ctlyap import checker
 from ctlyap.algebra.digits import abridged, number_text, rounded_up
-from ctlyap.algebra.matrices import Matrix, exact_text
+from ctlyap.algebra.matrices import Matrix
 from ctlyap.algebra.numbers import ZERO
+from ctlyap.algebra.ring import TIME, Scalar, symbols_in
+from ctlyap.algebra.semidefinite import Squares
 from ctlyap.builders.conditions import FLOOR
 from ctlyap.checker import statement
 from ctlyap.model.equilibrium import rest_point
 from ctlyap.model.setting import Setting
 from ctlyap.model.system import Label, fresh_names
-from ctlyap.proof.certificate import Certificate, CertificateError
+from ctlyap.proof.certificate import Certificate, CertificateError, Witness
 from ctlyap.proof.estimate import Estimate, function_of, spelled
 
 type Theorem = dict[str, Any]
@@ -26,7 +28,7 @@ def estimate_of(certificate: Certificate) -> Estimate:
     if certificate.timing and not system.discrete:
         from ctlyap.proof.in_time import estimate_in_time
 
-        return estimate_in_time(certificate)
+        return estimate_in_time(certificate, certificate.timing)
     V = function_of(certificate.inequalities.template, certificate.values, system.definitions)
     first = fmpq(certificate.history + system.transient)
     return Estimate(V, certificate.decay, first, rounded_up(1 / floor) if floor else None)
@@ -56,7 +58,7 @@ def to_json(certificate: Certificate) -> Theorem:
         "system": _system(setting),
         "multipliers": {
             condition.name: [
-                [*place, exact_text(certificate.values[unknown])]
+                [*place, str(certificate.values[unknown])]
                 for unknown, place in condition.places.items()
                 if certificate.values.get(unknown)
             ]
@@ -70,7 +72,29 @@ def to_json(certificate: Certificate) -> Theorem:
         "ambiguous": setting.echo.ambiguous,
     }
     theorem["lyapunov"]["given_from"] = setting.given and setting.given.start
+    if certificate.witness is not None:
+        theorem["version"] = checker.WITNESS_VERSION
+        theorem["witness"] = _witness(certificate, certificate.witness)
     return theorem | {"bound": statement.bound(theorem), "checksum": checker.checksum(theorem)}
+
+
+def _witness(certificate: Certificate, witness: Witness) -> dict[str, dict[str, object]]:
+    """For each condition, the squares of its matrix and of each multiplier that is listed."""
+
+    def spelled_squares(squares: Squares) -> list[list[str | list[str]]]:
+        return [[str(weight), list(map(str, vector))] for weight, vector in squares]
+
+    return {
+        condition.name: {
+            "matrix": spelled_squares(witness[condition.name]),
+            "multipliers": [
+                spelled_squares(witness[unknown])
+                for unknown in condition.places
+                if certificate.values.get(unknown)
+            ],
+        }
+        for condition in certificate.inequalities.template.conditions
+    }
 
 
 def shared_fields(certificate: Certificate) -> dict[str, Any]:
@@ -97,20 +121,20 @@ def shared_fields(certificate: Certificate) -> dict[str, Any]:
             "given": setting.given and setting.given.text,
             "values": setting.values and list(setting.values),
             "goal": certificate.goal,
-            "decay": exact_text(certificate.decay),
+            "decay": str(certificate.decay),
             "time": timing and {key: _text(value) for key, value in timing._asdict().items()},
             "history": certificate.history,
             "psd": certificate.psd,
-            "weights": {name: exact_text(weight) for name, weight in V.weights.items()},
+            "weights": {name: str(weight) for name, weight in V.weights.items()},
             "vectors": list(V.vectors),
-            "P": [list(map(exact_text, row)) for row in V.P],
-            "floor": exact_text(certificate.values[FLOOR]),
+            "P": [list(map(str, row)) for row in V.P],
+            "floor": str(certificate.values[FLOOR]),
         },
     }
 
 
-def _text(value: Any) -> str | None:
-    return None if value is None else exact_text(value)
+def _text(value: Scalar | None) -> str | None:
+    return None if value is None else str(value)
 
 
 def echo_of(setting: Setting) -> dict[str, list[str]]:
@@ -130,9 +154,9 @@ def _system(setting: Setting) -> dict[str, Any]:
     system, components = setting.system, setting.components.values()
 
     def rows(matrix: Matrix | None) -> list[list[str]]:
-        return [] if matrix is None else [list(map(exact_text, row)) for row in matrix]
+        return [] if matrix is None else [list(map(str, row)) for row in matrix]
 
-    def label(named: Label) -> list[Any]:
+    def label(named: Label) -> list[str | int]:
         return [named.name, named.offset, named.function]
 
     return {
@@ -156,7 +180,7 @@ def _system(setting: Setting) -> dict[str, Any]:
             for phase in (system, *system.later)
         ],
         "searches": list(system.searches),
-        "noise": None if system.noise is None else list(map(exact_text, system.noise)),
+        "noise": None if system.noise is None else list(map(str, system.noise)),
         "rest": rows(rest_point(system) if system.outputs else None),
         "transient": system.transient,
     }
@@ -181,7 +205,7 @@ def _claim(certificate: Certificate) -> dict[str, Any]:
         "noise": noise,
         "first": str(estimate.first),
         "period": 1 + len(system.later),
-        "until": _text(certificate.timing and certificate.timing.end),
+        "until": _text(certificate.timing.end if certificate.timing else None),
         "average": certificate.goal == "best" and (convex or setting.measure == "distance"),
         "start": estimate.start and spelled(estimate.start.terms()),
         "pole": estimate.pole,
@@ -197,4 +221,4 @@ def _symbols(certificate: Certificate) -> list[str]:
     _, signals, constants = certificate.inequalities
     parts = [certificate.decay, certificate.timing.scale, *certificate.values.values(), *constants]
     parts += [entry for rows in signals for entry in rows.flat]
-    return sorted({str(s) for part in parts for s in getattr(part, "free_symbols", ())} - {"t"})
+    return sorted(symbol.name for symbol in symbols_in(*parts) - {TIME})

@@ -1,110 +1,124 @@
-"""The exact verifier: the only source of the word "proved". It uses no engine and no float."""
+"""The exact verifier: the only source of the word "proved". It uses no engine and no float.
 
-import math
-from collections.abc import Mapping, Sequence
-from functools import lru_cache
-from typing import Any
+A proof in formulas is checked for every t of its interval, and every positive value of its symbols.
+"""
 
 import numpy as np
-from flint import fmpq, fmpq_mat, fmpz_mat
 
 from ctlyap.algebra import matrices
 from ctlyap.algebra.matrices import Matrix
-from ctlyap.algebra.semidefinite import is_semidefinite
-from ctlyap.builders.conditions import Condition, Unknown
+from ctlyap.algebra.ring import Scalar, generators_in, varies
+from ctlyap.algebra.semidefinite import Squares, is_semidefinite, squares
+from ctlyap.algebra.signs import Interval
+from ctlyap.builders.assembly import evaluate, evaluate_constants
+from ctlyap.builders.conditions import FLOOR, Condition
 from ctlyap.checker import Verification
-from ctlyap.proof.certificate import Certificate
+from ctlyap.errors import TooHard
+from ctlyap.proof.certificate import Certificate, Timing
+
+_MAX_NESTING = 5
+"""Each level of functions within functions multiplies the work."""
+
+
+class _Fault(Exception):
+    """The first thing that does not hold, or cannot be shown."""
+
+
+def _require(condition: object, fault: str) -> None:
+    if not condition:
+        raise _Fault(fault)
 
 
 def verify(certificate: Certificate) -> Verification:
     """Check that V ≥ c·measure with c ≥ 0, and that V decreases as the certificate says."""
-    if certificate.timing is None:
-        fault = _fault(certificate)
-    else:
-        from ctlyap.proof.varying import fault_in_formulas
-
-        fault = fault_in_formulas(certificate)
-    return Verification("refuted", fault) if fault else Verification("proved")
-
-
-def factors_of(certificate: Certificate) -> tuple[Any, ...]:
-    """What the terms' factors stand for: 1, θ and the constants of the classes."""
-    system = certificate.setting.system
-    theta = (
-        certificate.decay ** (2 + 2 * len(system.later)) if system.discrete else certificate.decay
-    )
-    return fmpq(1), theta, *certificate.inequalities.constants
+    try:
+        if certificate.timing is None:
+            _check_constants(certificate)
+        else:
+            _check_domain(certificate, certificate.timing)
+            _check_formulas(certificate, certificate.timing.interval)
+    except (_Fault, TooHard) as fault:
+        return Verification("refuted", str(fault))
+    return Verification("proved")
 
 
-def _fault(certificate: Certificate) -> str:
-    setting, decay = certificate.setting, certificate.decay
-    if setting.symbolic or setting.system.noise is not None:
-        return "this model needs a proof in formulas"
-    if decay < 0 or (
-        certificate.goal != "contraction" and (decay != 1 or not setting.system.discrete)
-    ):
-        return f"the rate {decay} does not fit this kind of proof"
+def _check_constants(certificate: Certificate) -> None:
+    setting, decay, values = certificate.setting, certificate.decay, certificate.values
+    is_constant = not setting.symbolic and setting.system.noise is None
+    _require(is_constant, "this model needs a proof in formulas")
+    fits = certificate.goal == "contraction" or (decay == 1 and setting.system.discrete)
+    if decay < 0 or not fits:
+        raise _Fault(f"the rate {decay} does not fit this kind of proof")
     template, signals, _ = certificate.inequalities
     for unknown in template.unknowns:
-        if unknown.sign != "free" and certificate.values[unknown] < 0:
-            return f"{unknown.group}: {unknown.name} is negative"
-    factors = _whole(factors_of(certificate))
+        if unknown.sign != "free" and values[unknown] < 0:
+            raise _Fault(f"{unknown.group}: {unknown.name} is negative")
     for condition, basis in zip(template.conditions, signals, strict=True):
-        weights, gram, _ = _in_integers(condition, basis, certificate.values, factors)
-        for name, weight in zip(condition.values, weights, strict=True):
-            if weight:
-                return f"{name} does not cancel in the {condition.name} condition"
-        if not is_semidefinite(gram):
-            return f"the matrix of the {condition.name} condition is not positive semidefinite"
-    return ""
+        c, M, _ = evaluate_constants(condition, basis, values, certificate.factors)
+        _check_cancellation(condition, c)
+        fault = f"the matrix of the {condition.name} condition is not positive semidefinite"
+        _require(is_semidefinite(M), fault)
 
 
-def evaluate(
-    condition: Condition, signals: Matrix, values: Mapping[Unknown, fmpq], factors: Sequence[fmpq]
-) -> tuple[list[fmpq], fmpq_mat]:
-    """The coefficient of each function value, and the matrix of the rest in the basis."""
-    weights, gram, denominator = _in_integers(condition, signals, values, _whole(factors))
-    return weights, fmpq_mat(gram) / denominator
+def _check_cancellation(condition: Condition, coefficients: list[int] | list[Scalar]) -> None:
+    for name, coefficient in zip(condition.values, coefficients, strict=True):
+        if coefficient:
+            raise _Fault(f"{name} does not cancel in the {condition.name} condition")
 
 
-def _in_integers(
-    condition: Condition,
-    signals: Matrix,
-    values: Mapping[Unknown, fmpq],
-    factors: tuple[Matrix, int],
-) -> tuple[list[fmpq], fmpz_mat, Any]:
-    """The same, with the matrix as integers over a positive denominator."""
-    if not any(term.form for term in condition.terms):
-        return [], fmpz_mat(0, 0), 1
-    unknowns, keys, (places, kinds, coefficients, starts) = _sums(condition)
-    (own, a), (shared, b), (terms, c) = _whole([values[u] for u in unknowns]), factors, coefficients
-    totals = np.add.reduceat(own[places] * shared[kinds] * terms, starts).tolist()
-    products, weights = fmpz_mat(len(signals), len(signals)), [fmpq(0)] * len(condition.values)
-    for key, total in zip(keys, totals, strict=True):
-        if len(key) == 2:
-            products[key] = total
-        elif total:
-            weights[key[0]] = fmpq(total, a * b * c)
-    basis, d = matrices.to_flint(signals).numer_denom()
-    gram = basis.transpose() * products * basis
-    return weights, gram + gram.transpose(), 2 * a * b * c * d * d
+def _check_domain(certificate: Certificate, timing: Timing) -> None:
+    """Every formula is smooth on the interval, and the scale is positive."""
+    system, times = certificate.setting.system, timing.interval
+    is_empty = timing.end is not None and timing.end <= timing.start
+    if timing.start < 0 or is_empty or certificate.goal != "contraction":
+        raise _Fault("the range of times or the goal does not fit a proof in formulas")
+    has_times = timing.scale != 1 or timing.start or timing.end
+    if has_times if system.discrete else certificate.decay:
+        raise _Fault("a method has no scale or times, and a flow's rate belongs in its scale")
+    _, signals, constants = certificate.inequalities
+    formulas = [timing.scale, certificate.decay, *certificate.values.values(), *constants]
+    formulas += signals[1].flat
+    if system.noise is not None:
+        formulas += system.noise.flat
+    for value in dict.fromkeys(formulas):
+        if any(generator.depth > _MAX_NESTING for generator in generators_in(value)):
+            raise _Fault(f"a formula nests more than {_MAX_NESTING} functions")
+        if not times.is_smooth(value) or (system.discrete and varies(value)):
+            raise _Fault(f"{value} cannot be shown to be smooth for t > {timing.start}")
+    is_positive = times.is_positive(timing.scale) and times.is_nonnegative(certificate.decay)
+    _require(is_positive, "the scale or the rate cannot be shown to be positive")
 
 
-def _whole(numbers: Sequence[fmpq]) -> tuple[Matrix, int]:
-    """Numerators over one denominator. Integers add far sooner than fractions do."""
-    bottoms = [int(number.denominator) for number in numbers]
-    common, pairs = math.lcm(*set(bottoms)), zip(numbers, bottoms, strict=True)
-    return np.array([int(n.numerator) * (common // d) for n, d in pairs], dtype=object), common
+def _check_formulas(certificate: Certificate, times: Interval) -> None:
+    template, signals, _ = certificate.inequalities
+    values, witness = certificate.values, certificate.witness or {}
+    # Only the plain 0 claims nothing. A formula that is 0 in disguise would claim a bound.
+    if values[FLOOR] and not times.is_positive(values[FLOOR]):
+        raise _Fault("the floor cannot be shown to be positive")
+    for unknown in (u for u in template.unknowns if u.sign == "nonnegative"):
+        if not is_sum_of_squares(np.array([[values[unknown]]]), times, witness.get(unknown)):
+            raise _Fault(f"{unknown.group}: {unknown.name} cannot be shown to be nonnegative")
+    for condition, basis in zip(template.conditions, signals, strict=True):
+        c, M = evaluate(condition, basis, values, certificate.factors)
+        _check_cancellation(condition, c)
+        fault = f"the matrix of the {condition.name} condition cannot be shown to be semidefinite"
+        _require(is_sum_of_squares(M, times, witness.get(condition.name)), fault)
 
 
-@lru_cache(maxsize=64)
-def _sums(condition: Condition) -> tuple[list[Unknown], list[tuple[int, ...]], tuple[Any, ...]]:
-    """A condition's unknowns and keys, and its terms in the order of the keys."""
-    place = {u: k for k, u in enumerate(dict.fromkeys(term.unknown for term in condition.terms))}
-    terms = (
-        (key, place[u], factor, c) for u, factor, form in condition.terms for key, c in form.items()
-    )
-    keys, places, kinds, coefficients = zip(*sorted(terms), strict=True)
-    starts = [i for i, key in enumerate(keys) if not i or key != keys[i - 1]]
-    columns = (np.array(places), np.array(kinds), _whole(coefficients), np.array(starts))
-    return list(place), [keys[i] for i in starts], columns
+def is_sum_of_squares(M: Matrix, times: Interval, witness: Squares | None = None) -> bool:
+    """Whether a smooth M is Σ d·v vᵀ with each d ≥ 0: by the witness, or else by its own pivots.
+
+    Where a pivot vanishes, and v has a pole, M is semidefinite by continuity.
+    """
+    if witness is None:
+        found = squares(M.tolist())
+        return found is not None and all(times.sign(weight) == 1 for weight, _ in found)
+    total = matrices.zeros(len(M), len(M))
+    for weight, vector in witness:
+        if len(vector) != len(M) or not all(map(times.is_smooth, [weight, *vector])):
+            return False
+        if not times.is_nonnegative(weight):
+            return False
+        column = np.array(vector, dtype=object)
+        total += np.outer(column * weight, column)
+    return not any((M - total).flat)

@@ -10,9 +10,11 @@ from typing import Any
 
 from flint import fmpq
 
-from ctlyap.algebra.matrices import exact_text
+from ctlyap.algebra.asymptotics import limit_at
+from ctlyap.algebra.ring import Scalar, varies
 from ctlyap.builders.conditions import FLOOR
 from ctlyap.proof.certificate import Certificate
+from ctlyap.proof.noise import injection
 from ctlyap.proof.theorem import shared_fields
 
 
@@ -21,7 +23,7 @@ def expected(certificate: Certificate, stated: dict[str, Any]) -> dict[str, Any]
     data: dict[str, Any] = shared_fields(certificate) | {"version": 1, "multipliers": {}}
     for unknown, value in certificate.values.items():
         if unknown != FLOOR and not unknown.in_function:
-            data["multipliers"].setdefault(unknown.group, {})[unknown.name] = exact_text(value)
+            data["multipliers"].setdefault(unknown.group, {})[unknown.name] = str(value)
     data["bound"] = _bound(certificate, stated["lyapunov"])
     data["at"] = _respelled(data["at"], [stated["at"]])
     old = stated["model"].get("rounded")
@@ -65,7 +67,8 @@ def _first_call(text: str) -> str:
     return next(text[:end] for end in ends if text[:end].count("(") == text[:end].count(")"))
 
 
-def _decimal(value: fmpq) -> str:
+def _decimal(value: Scalar) -> str:
+    assert isinstance(value, fmpq)
     context = Context(prec=30)
     decimal = context.divide(int(value.p), int(value.q))
     if fmpq(*decimal.as_integer_ratio()) != value:
@@ -86,12 +89,13 @@ def _measure(certificate: Certificate) -> str:
 def _bound(certificate: Certificate, stated: dict[str, Any]) -> str:
     if certificate.timing is not None:
         return _bound_in_formulas(certificate, stated)
-    system, floor, rate = certificate.setting.system, certificate.values[FLOOR], certificate.decay
+    system, floor = certificate.setting.system, certificate.values[FLOOR]
+    assert isinstance(floor, fmpq)
     if not floor:
         return f"V >= 0 and {_decrease(certificate)}"
     rounded = Context(prec=6, rounding=ROUND_CEILING).divide(int(floor.q), int(floor.p))
     left = f"{_measure(certificate)} <= " + ("" if floor == 1 else f"{rounded:g}*")
-    rate = _decimal(rate)
+    rate = _decimal(certificate.decay)
     if not system.discrete:
         return f"{left}V(0)" + {"0": "", "1": "*exp(-t)"}.get(rate, f"*exp(-{rate}*t)")
     first, period = certificate.history + system.transient, 1 + len(system.later)
@@ -121,9 +125,6 @@ def _decrease(certificate: Certificate) -> str:
 
 
 def _bound_in_formulas(certificate: Certificate, stated: dict[str, Any]) -> str:
-    from ctlyap.algebra.formulas import T, formula
-    from ctlyap.algebra.signs import limit_at
-    from ctlyap.proof.noise import injection
 
     assert certificate.timing is not None
     if not certificate.values[FLOOR]:
@@ -136,8 +137,8 @@ def _bound_in_formulas(certificate: Certificate, stated: dict[str, Any]) -> str:
     scale, start, end = certificate.timing
     parts = [value for unknown, value in certificate.values.items() if unknown.in_function]
     parts += [] if system.noise is None else [injection(certificate)]
-    parts = [*(formula(part) * scale for part in parts), *system.points.flat]
-    if any(limit_at(part, start) is None for part in parts if formula(part).has(T)):
+    parts = [*(part * scale for part in parts), *system.points.flat]
+    if any(limit_at(part, start) is None for part in parts if varies(part)):
         start = start + 1 if end is None else (start + end) / 2
     level = f"V({start})"
     if system.noise is not None:

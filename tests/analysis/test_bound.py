@@ -4,7 +4,8 @@ import pytest
 import sympy as sp
 
 from ctlyap import ModelError, bound, check
-from ctlyap.algebra.formulas import T, formula
+from ctlyap.algebra.as_sympy import TIME as T
+from ctlyap.algebra.as_sympy import as_sympy
 from ctlyap.proof.theorem import estimate_of
 
 SGD = "x' = -h*grad(x) + h*noise"
@@ -64,8 +65,12 @@ def test_exponents(model, params, question, bias, variance, logs):
 def test_constants(model, params, question, variance):
     certificate = proved(model, params, **question).certificate
     estimate = estimate_of(certificate)
-    over_time = 1 / estimate.weight if estimate.weight else 1 - sp.exp(-formula(estimate.decay) * T)
-    found = formula(estimate.variance) * over_time
+    over_time = (
+        1 / as_sympy(estimate.weight)
+        if estimate.weight
+        else 1 - sp.exp(-as_sympy(estimate.decay) * T)
+    )
+    found = as_sympy(estimate.variance) * over_time
     assert sp.simplify(found - variance) == 0
 
 

@@ -1,15 +1,15 @@
 """Proved rates against quadratics and simulations that share no code with the builder."""
 
 from dataclasses import replace
-from fractions import Fraction
 
 import numpy as np
 import pytest
+from flint import fmpq
 
 from ctlyap import ModelError, best_rate, bound, check, verify
-from ctlyap.algebra.formulas import FormulaScope
 from ctlyap.algebra.numbers import ZERO
-from ctlyap.algebra.signs import Range
+from ctlyap.algebra.signs import Interval
+from ctlyap.language.scalars import Scope
 from ctlyap.model.setting import prepare
 from ctlyap.proof.noise import injection
 from ctlyap.proof.theorem import to_json
@@ -88,15 +88,15 @@ def test_a_rate_in_symbols_holds_for_all_of_them():
 
 
 def test_zero_in_disguise_is_not_positive():
-    zero = FormulaScope({}, {}, True).of_text("integral((sin(t)^2 + cos(t)^2 - 1)^2)")
-    assert Range(ZERO).sign(zero, strict=True) is None
+    zero = Scope({}, {}, exact=True).of_text("integral((sin(t)^2 + cos(t)^2 - 1)^2)")
+    assert Interval(ZERO).sign(zero, strict=True) is None
 
 
 def test_noise_can_raise_a_negative_multiple_of_a_nonconvex_function():
     V = "-f(x)/4 + |x|^2"
     question = {"classes": {"f": "smooth(2)&inequality(<grad(x), x> - 2*|x|^2)"}}
     result = bound("sgd-flow", lyapunov=V, measure="distance", **question)
-    assert injection(result.certificate) == 1 + Fraction(1, 4)
+    assert injection(result.certificate) == fmpq(5, 4)
 
 
 def test_only_a_convex_function_is_bounded_at_the_average():

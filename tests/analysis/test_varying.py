@@ -5,11 +5,12 @@ import math
 import numpy as np
 import pytest
 import sympy as sp
+from flint import fmpq
 from scipy.integrate import solve_ivp
 
 from ctlyap import ModelError, best_rate, check
-from ctlyap.algebra.formulas import T, formula
-from ctlyap.proof.in_time import tidied
+from ctlyap.algebra.as_sympy import TIME as T
+from ctlyap.algebra.as_sympy import as_sympy
 
 STEP = "x' = -h*grad(x)"
 AVERAGE = STEP + "; z' = (x - z)/t"
@@ -25,7 +26,7 @@ def proved(model, **question):
 def weight(result):
     certificate = result.certificate
     floor = next(value for unknown, value in certificate.values.items() if unknown.group == "floor")
-    return formula(tidied(formula(floor) * certificate.timing.scale))
+    return as_sympy(floor * certificate.timing.scale)
 
 
 def test_gradient_flow_on_convex_functions(engine):
@@ -38,7 +39,7 @@ def test_gradient_flow_on_convex_functions(engine):
 def test_vanishing_damping(engine, r):
     result = proved("nesterov-flow", params={"r": r}, engine=engine)
     exact = min(sp.Integer(2), 2 * sp.Rational(r) / 3)
-    assert formula(result.certificate.rate) == exact
+    assert as_sympy(result.certificate.rate) == exact
     assert result.rate <= exact <= result.bracket[1]
     assert ("for t >= 1" in result.bound) == (exact < 2)
 
@@ -136,7 +137,8 @@ def test_the_function_falls_along_a_trajectory(seed):
     f, V = np.log(np.cosh(5 * x)) / 5, result.lyapunov
 
     def at(value):
-        return sp.lambdify(T, formula(value))(times)
+        value = as_sympy(value) if isinstance(value, fmpq) else value
+        return sp.lambdify(T, sp.sympify(value, strict=True))(times)
 
     levels = at(V.weights["f(x)"]) * f + at(V.P[0][0]) * x * x + 2 * at(V.P[0][1]) * x * v
     levels += at(V.P[1][1]) * v * v
@@ -160,7 +162,7 @@ def test_the_oscillator_for_every_mu():
     result = proved("damped-oscillator", closed_form=True)
     root = sp.sqrt(sp.Symbol("mu", positive=True))
     assert result.certificate.rate == 4 * root / 3
-    P = sp.Matrix([[formula(entry) for entry in row] for row in result.lyapunov.P])
+    P = sp.Matrix([[as_sympy(entry) for entry in row] for row in result.lyapunov.P])
     assert sp.Matrix([[4 * root**2 / 9, 2 * root / 3], [2 * root / 3, sp.S.Half]]) == P
     assert proved("damped-oscillator", closed_form=True, mu=9).rate == pytest.approx(4)
 

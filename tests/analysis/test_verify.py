@@ -9,8 +9,8 @@ import pytest
 from flint import fmpq
 
 import ctlyap
-from ctlyap.algebra.formulas import FormulaScope
-from ctlyap.algebra.signs import Range
+from ctlyap.algebra.signs import Interval
+from ctlyap.language.scalars import Scope
 
 FLOW = "x' = -h*grad(x)"
 SECOND = "x'' + b*x' + h*grad(x) = 0"
@@ -288,8 +288,8 @@ def test_bad_input_names_its_cause(cli, arguments, cause):
 
 
 def test_an_integral_has_no_sign_if_its_integrand_was_negative_before_the_start():
-    total = FormulaScope({}, {}, exact=True).of_text("integral((t - 2)*exp(-t^2))")
-    assert Range(fmpq(2)).sign(total) != 1
+    total = Scope({}, {}, exact=True).of_text("integral((t - 2)*exp(-t^2))")
+    assert Interval(fmpq(2)).sign(total) != 1
 
 
 def test_the_command(cli):

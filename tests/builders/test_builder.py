@@ -17,13 +17,14 @@ def rational(value):
 
 
 def lmi(setting, name, symbols, theta):
-    """A condition's matrix and value coefficients, with `symbols` for its unknowns."""
+    """A condition's matrix and value coefficients, with constant `symbols` for its unknowns."""
     template, signals, constants = build(setting, 0, False)
     factors = [1, theta, *map(rational, constants)]
     place = [condition.name for condition in template.conditions].index(name)
     basis = sp.Matrix(np.vectorize(rational)(signals[place]))
     matrix, values = sp.zeros(basis.cols), sp.zeros(len(template.conditions[place].values), 1)
-    for unknown, factor, form in template.conditions[place].terms:
+    terms = (term for term in template.conditions[place].terms if term.operand != "derivative")
+    for unknown, factor, form, _ in terms:
         for key, coefficient in form.items():
             weight = symbols[unknown.name] * factors[factor] * rational(coefficient)
             if len(key) == 1:

@@ -152,10 +152,11 @@ def test_a_floor_that_is_zero_in_disguise_proves_nothing(version, zero):
         data["multipliers"][name] = dict.fromkeys(multipliers, "0") if version == 1 else []
     data["bound"] = f"|x[k] - x*|^2 <= V[0]*(1/100)^(2*(k - 0))/({zero}) for k = 0, 1, ..."
     verdict = ctlyap.check(data)
-    assert (verdict.status, verdict.reason) == (
-        "refuted",
-        "the floor cannot be shown to be positive",
-    )
+    # The ring sees through the first two, and a floor of 0 gives no rate.
+    is_hidden = zero.startswith("sin")
+    reason = "the floor cannot be shown to be positive" if is_hidden else "kind does not follow"
+    assert verdict.status == "refuted"
+    assert verdict.reason.startswith(reason)
 
 
 @pytest.mark.parametrize("name", ctlyap.CATALOGUE)

@@ -19,10 +19,10 @@ from ctlyap.analysis.rates.linear import allowing_for_prox
 from ctlyap.analysis.rates.result import Status
 from ctlyap.analysis.rates.time_change import time_change
 from ctlyap.analysis.rates.varying import varying_rate
-from ctlyap.analysis.rates.weights import WeightSearch, moved
+from ctlyap.analysis.rates.weights import WeightSearch
 from ctlyap.analysis.report import Certified
 from ctlyap.builders.conditions import FLOOR
-from ctlyap.builders.noise import affordable
+from ctlyap.builders.noise import with_bounded_noise
 from ctlyap.engines.protocol import Engine
 from ctlyap.engines.session import Session
 from ctlyap.errors import ModelError, TooHard
@@ -33,6 +33,7 @@ from ctlyap.model.setting import Measure, ModelLike, Question, Setting, prepare
 from ctlyap.proof.certificate import Certificate
 from ctlyap.proof.noise import Decay, NeedsSmoothness, decays
 from ctlyap.proof.text import field_line, question_lines, report
+from ctlyap.proof.transfer import transferred
 from ctlyap.proof.verifier import verify
 
 _TOL = 2e-6
@@ -158,8 +159,10 @@ def _bound(
     def exponent(values: list[fmpq]) -> float:
         setting = _noisy(model, at(values))
         if lyapunov is None and time_change(setting) is None:
-            weight = WeightSearch(affordable(setting), psd, Session(engine), _TOL).quietest()
-            return weight.exponents[1] if weight else -math.inf
+            weight = WeightSearch(
+                with_bounded_noise(setting), psd, Session(engine), _TOL
+            ).best_with_noise()
+            return weight.variance_exponent if weight else -math.inf
         return _exponent(answer(values))
 
     scores = [-math.inf]
@@ -208,10 +211,10 @@ def _noisy(model: ModelLike, question: Question) -> Setting:
 
 
 def _searched(setting: Setting, psd: bool, engine: Engine) -> BoundResult:
-    safe = affordable(setting)
-    found = varying_rate(Candidates(safe, 0, psd), engine, _TOL, WeightSearch.quietest)
+    safe = with_bounded_noise(setting)
+    found = varying_rate(Candidates(safe, 0, psd), engine, _TOL, WeightSearch.best_with_noise)
     if found.certificate is not None:
-        return _from(moved(found.certificate, setting))
+        return _from(transferred(found.certificate, setting))
     if safe is not setting and varying_rate(Candidates(setting, 0, psd), engine, _TOL).certificate:
         raise NeedsSmoothness
     found = allowing_for_prox(found)

@@ -3,16 +3,18 @@
 import math
 from dataclasses import replace
 
-import sympy as sp
 from flint import fmpq
 
-from ctlyap.algebra.formulas import T, formula, plain
+from ctlyap.algebra import balls
+from ctlyap.algebra.calculus import log_derivative, substitute
+from ctlyap.algebra.functions import exp, power
 from ctlyap.algebra.numbers import ONE, ZERO
+from ctlyap.algebra.ring import Generator, Scalar, T, symbol
 from ctlyap.analysis.rates.candidates import Candidates
 from ctlyap.analysis.rates.result import RateResult
 from ctlyap.analysis.rates.varying import steady_rate
-from ctlyap.builders.ansatz import scaling_of, terms_of
 from ctlyap.builders.conditions import matrix_entry
+from ctlyap.builders.scaling_laws import scaling_of, sizes_of
 from ctlyap.engines.protocol import Engine
 from ctlyap.errors import ModelError, TooHard
 from ctlyap.language.scalars import constant
@@ -21,15 +23,18 @@ from ctlyap.proof.certificate import Certificate, Timing
 from ctlyap.proof.verifier import verify
 
 
+def _power_of_mu(entry: Scalar) -> fmpq:
+    """The p for which the entry is a number times μ^p."""
+    exponent = T * log_derivative(substitute(entry, {Generator("symbol", name="mu"): T}))
+    if not isinstance(exponent, fmpq):
+        raise TooHard("a coefficient is not a power of mu, so no change of units removes mu")
+    return exponent
+
+
 def for_every_mu(unit: Certificate, setting: Setting) -> Certificate:
     """The certificate at μ = 1, in the units of a symbolic μ. It is not verified."""
-    mu, size = setting.constants["mu"], len(setting.system.states)
-    exponents = []
-    for i, j, entry in terms_of(setting.system):
-        factor, power = sp.simplify(formula(entry)).as_coeff_exponent(mu)
-        if factor.free_symbols or not power.is_Rational:
-            raise TooHard("a coefficient is not a power of mu, so no change of units removes mu")
-        exponents.append((i, j, [plain(power)]))
+    mu, size = symbol("mu"), len(setting.system.states)
+    exponents = sizes_of(setting.system, lambda entry: [_power_of_mu(entry)])
     still, moving = (scaling_of(exponents, size, time).gradient for time in (ZERO, ONE))
     time = (1 - still) / (moving - still) if moving != still else ZERO
     states, gradient, defects = scaling_of(exponents, size, time)
@@ -43,11 +48,11 @@ def for_every_mu(unit: Certificate, setting: Setting) -> Certificate:
     }
     groups = {"decrease": time, "floor": fmpq(setting.measure == "distance")}
     values = {
-        u: plain(formula(value) * mu ** formula(powers.get(u, groups.get(u.group, ZERO))))
+        u: value * power(mu, powers.get(u, groups.get(u.group, ZERO)))
         for u, value in unit.values.items()
     }
-    timing = Timing(sp.exp(formula(unit.decay) * mu ** formula(time) * T), ZERO)
-    return replace(unit, setting=setting, decay=ZERO, values=values, timing=timing)
+    timing = Timing(exp(unit.decay * power(mu, time) * T), ZERO)
+    return replace(unit, setting=setting, decay=ZERO, values=values, timing=timing, witness=None)
 
 
 def _without_closed_form(
@@ -94,6 +99,7 @@ def closed_form_rate(
         return replace(result, rate=None, bracket=unknown.bracket)
     if (mu := constant(given, "mu")) <= 0:
         raise ModelError("a closed form needs mu > 0")
-    rate = float(formula(certificate.rate).subs(setting.constants["mu"], formula(mu)).evalf(30))
+    assert certificate.rate is not None
+    rate = balls.to_float(certificate.rate, {"mu": mu})
     rate, (low, high) = math.nextafter(rate, 0), result.bracket
     return replace(result, rate=rate, bracket=(rate, rate * high / low))

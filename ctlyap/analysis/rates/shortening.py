@@ -21,13 +21,14 @@ from ctlyap.algebra.digits import number_text, to_digits
 from ctlyap.algebra.matrices import Matrix, from_flint, from_floats, to_flint
 from ctlyap.algebra.numbers import as_printed, from_float
 from ctlyap.analysis.rates.candidates import Candidates
+from ctlyap.builders.assembly import evaluate_constants, table_of
 from ctlyap.builders.conditions import FLOOR, Condition, Unknown, matrix_entry
 from ctlyap.engines.registry import get_engine
 from ctlyap.engines.session import Session
 from ctlyap.lmi.family import congruence
 from ctlyap.lmi.probe import Prober
 from ctlyap.proof.certificate import Certificate
-from ctlyap.proof.verifier import evaluate, factors_of, verify
+from ctlyap.proof.verifier import verify
 from ctlyap.sdp.cone import Cone, Floats, shared_cone, triangle
 
 _MOST_DIGITS = 80
@@ -131,7 +132,7 @@ class _Face:
 
     def __init__(self, certificate: Certificate, unknowns: list[Unknown]) -> None:
         self._certificate, self._unknowns = certificate, unknowns
-        self._factors = factors_of(certificate)
+        self._factors = certificate.factors
         template, signals, _ = certificate.inequalities
         self._blocks: list[tuple[list[tuple[int, Any, fmpq]], fmpq_mat, fmpq_mat]] = []
         equations = [self._add(*pair) for pair in zip(template.conditions, signals, strict=True)]
@@ -146,10 +147,9 @@ class _Face:
         """Keep a condition's matrix on its range, and return the equations that hold it there."""
         column = {unknown: k for k, unknown in enumerate(self._unknowns)}
         terms = [
-            (column[unknown], key, c * self._factors[factor])
-            for unknown, factor, form in condition.terms
+            (column[unknown], key, c)
+            for unknown, key, c in table_of(condition).for_constants(self._factors)
             if unknown in column
-            for key, c in form.items()
         ]
         values = matrices.zeros(len(condition.values), len(column))
         for k, key, c in (term for term in terms if len(term[1]) == 1):
@@ -157,7 +157,10 @@ class _Face:
         products = sorted(term for term in terms if len(term[1]) == 2)
         if not products:
             return values
-        gram = evaluate(condition, signals, self._certificate.values, self._factors)[1]
+        _, whole, bottom = evaluate_constants(
+            condition, signals, self._certificate.values, self._factors
+        )
+        gram = fmpq_mat(whole) / bottom
         kept, equations = list(range(gram.nrows())), [values]
         if gram.rank() < len(kept):
             kept = matrices.echelon(from_flint(gram))[1]

@@ -1,21 +1,28 @@
-"""Flows whose coefficients are one step size h(t) times constants: they run on the clock ∫h."""
+"""Flows whose coefficients are one step size h(t) times constants.
+
+If z' = h(t)·F(z), then z(t) = y(H(t)) with H = ∫h, where y' = F(y). So a V(s) of that steady flow
+gives V(H(t)), whose derivative is h(t) times that of V.
+"""
 
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-import sympy as sp
 from flint import fmpq
 
-from ctlyap.algebra import matrices
-from ctlyap.algebra.asymptotics import eventually, leading
-from ctlyap.algebra.formulas import T, formula, integral, plain, show
+from ctlyap.algebra import balls, matrices
+from ctlyap.algebra.asymptotics import BARELY_DIVERGENT, eventually, leading, limit_at
+from ctlyap.algebra.calculus import antiderivative, at, integral, value_at
+from ctlyap.algebra.functions import exp
 from ctlyap.algebra.numbers import ONE, ZERO
-from ctlyap.algebra.signs import Range, limit_at
-from ctlyap.analysis.rates.weights import moved
+from ctlyap.algebra.ring import Formula, Scalar, T
+from ctlyap.algebra.signs import Interval
 from ctlyap.errors import TooHard
 from ctlyap.model.setting import Setting
 from ctlyap.proof.certificate import Certificate, Timing
+from ctlyap.proof.transfer import transferred
+
+_STARTS = (0, 1, 2, 10, 1000)
 
 
 class TimeChange(NamedTuple):
@@ -23,46 +30,55 @@ class TimeChange(NamedTuple):
 
     setting: Setting
     steady: Setting
-    step: Any
+    step: Scalar
     start: fmpq
-    clock: Any
+    clock: Scalar
     """An integral of the step, which is positive from `start` on."""
 
-    def applied(self, certificate: Certificate) -> Certificate:
+    def applied(self, steady: Certificate) -> Certificate:
         """A certificate of the steady flow, as one of the given flow. It is not verified."""
-        scale, first, _ = certificate.timing or Timing(sp.exp(formula(certificate.decay) * T), ZERO)
-        clock, later = self.clock, (self.start + 10**n - 1 for n in range(9))
-        start = next(
-            (t for t in later if not first or clock.subs(T, formula(t)) >= formula(first)),
-            self.start,
+        scale, first, _ = steady.timing or Timing(exp(steady.decay * T), ZERO)
+        values = {unknown: at(value, self.clock) for unknown, value in steady.values.items()}
+        for unknown in (u for u in values if u.group == "decrease"):
+            values[unknown] *= self.step
+        found = replace(
+            steady,
+            decay=ZERO,
+            values=values,
+            timing=Timing(at(scale, self.clock), self._reaches(first)),
+            witness=steady.witness if self.clock == T else None,
         )
-        values = {
-            unknown: plain(
-                formula(value).subs(T, clock) * (self.step if unknown.group == "decrease" else 1)
-            )
-            for unknown, value in certificate.values.items()
-        }
-        timing = Timing(scale.subs(T, clock), start)
-        return moved(replace(certificate, decay=ZERO, values=values, timing=timing), self.setting)
+        return transferred(found, self.setting)
+
+    def _reaches(self, reading: fmpq) -> fmpq:
+        """A round time at which the clock has that reading or more."""
+        for time in (self.start + fmpq(10) ** n - 1 for n in range(9)):
+            if not reading or balls.to_float(self.clock, {"t": time}) >= float(reading):
+                return time
+        return self.start
 
     def stops(self) -> bool:
         """Whether the step is known to have a finite integral."""
-        order = leading(self.step)
-        return (order is not None and (order.power, order.logs) < (-ONE, -1)) or bool(
-            eventually(self.step * T**2).is_finite
-        )
+        if (term := leading(self.step)) is not None:
+            return term.order < BARELY_DIVERGENT
+        return isinstance(eventually(self.step * T**2), fmpq | Formula)
 
 
-def _clock(step: Any) -> tuple[fmpq, Any]:
+def _clock(step: Scalar) -> tuple[fmpq, Scalar]:
     """A time from which the step is positive and integrable, and its integral."""
-    for start in map(fmpq, (0, 1, 2, 10, 1000)):
-        times, clock = Range(start), integral(step, start)
-        # A certificate can state an integral without a closed form only from 0.
-        clock = integral(step) if clock.has(sp.Integral) else clock
-        smooth = times.defined(clock) and times.defined(step)
-        if smooth and times.sign(step) == 1 and limit_at(clock, start) is not None:
+    primitive = antiderivative(step)
+    for start in map(fmpq, _STARTS):
+        if primitive is None:  # A certificate can state such an integral only from 0.
+            clock = integral(step)
+        elif (first := value_at(primitive, start)) is not None:
+            clock = primitive - first
+        else:
+            continue
+        times = Interval(start)
+        is_smooth = times.is_smooth(clock) and times.is_smooth(step)
+        if is_smooth and times.sign(step) == 1 and limit_at(clock, start) is not None:
             return start, clock
-    raise TooHard(f"the step {show(step)} cannot be shown to be smooth and of one sign")
+    raise TooHard(f"the step {step} cannot be shown to be smooth and of one sign")
 
 
 def time_change(setting: Setting) -> TimeChange | None:
@@ -70,11 +86,10 @@ def time_change(setting: Setting) -> TimeChange | None:
     system = setting.system
     if not matrices.is_rational(np.concatenate([system.points, system.measured])):
         return None
-    step = next((formula(e) for e in system.dynamics.flat if not isinstance(e, fmpq)), sp.S.One)
-    step = -step if step.subs(T, 1001).evalf().is_negative else step
-    dynamics = matrices.tidy(
-        np.frompyfunc(lambda e: e and plain(formula(e) / step), 1, 1)(system.dynamics)
-    )
+    step = next((entry for entry in system.dynamics.flat if isinstance(entry, Formula)), ONE)
+    if balls.enclosure(step, {"t": fmpq(_STARTS[-1] + 1)}, bits=200) < 0:
+        step = -step
+    dynamics = matrices.each(lambda entry: entry / step, system.dynamics)
     if not matrices.is_rational(dynamics):
         return None
     steady = replace(setting, system=replace(system, dynamics=dynamics, noise=None), symbolic=False)

@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 
-from ctlyap.algebra.formulas import show
 from ctlyap.analysis.rates.candidates import Candidates
 from ctlyap.analysis.rates.linear import bracket_width, diverging, linear_rate, no_rate, on_boundary
 from ctlyap.analysis.rates.quadratics import worst_quadratic
@@ -58,7 +57,7 @@ def _proved(result: RateResult, certificate: Certificate, slack: float) -> RateR
     """The result of a verified certificate, whose rate is the best within the factor `slack`."""
     assert certificate.timing is not None
     if not certificate.converges:
-        weight = show(certificate.timing.scale * certificate.values[FLOOR])
+        weight = certificate.timing.scale * certificate.values[FLOOR]
         return _undecided(result, f"the best weight, {weight}, cannot be shown to grow for ever")
     rate = certificate.safe_rate
     return replace(
@@ -78,7 +77,7 @@ def _by_weights(candidates: Candidates, engine: Engine, tol: float, choose: Choo
     reason = "no V that is made of powers of t bounds the measure by a growing weight"
     result = replace(no_rate(candidates.setting, engine, reason), solves=search.solves)
     if not weight:
-        if search.unsure:
+        if search.is_unsure:
             return _undecided(result, f"{engine.name} could neither find a V nor rule one out")
         if not search.rules_out_every_rate():
             least = f"{float(LEAST_RATE):g}"
@@ -90,9 +89,9 @@ def _by_weights(candidates: Candidates, engine: Engine, tol: float, choose: Choo
         return replace(result, kind="polynomial", bracket=(-math.inf, 0.0))
     if not certificate:
         return _undecided(result, "a V exists for large t, but no exact one was found")
-    best, beyond, converged = weight.edge
-    assert certificate.timing is not None and best is not None
-    full = certificate.timing.scale == weight.forms[0].ansatz.scale(best)
+    best, beyond, converged = weight.rate, weight.edge.beyond, weight.edge.converged
+    assert certificate.timing is not None
+    full = certificate.timing.scale == weight.ansatz.scale(best)
     slack = math.inf if beyond is None or not full else float(beyond / best)
     return _proved(replace(result, converged=converged and full, reason=""), certificate, slack)
 

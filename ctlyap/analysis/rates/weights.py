@@ -2,234 +2,280 @@
 
 Leading terms decide a rate, since they outweigh the rest from some time on. Sums of squares then
 find a V that holds from t = 0 if there is one, and partial sums one that holds from a later time.
+docs/derivation.md explains each step.
 """
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, cast
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import product
+from typing import NamedTuple
 
-import sympy as sp
 from flint import fmpq
 
-from ctlyap.algebra.field import Field
 from ctlyap.algebra.numbers import ONE, ZERO
 from ctlyap.algebra.rationals import near, simplest
-from ctlyap.builders.ansatz import Ansatz
+from ctlyap.algebra.ring import Scalar, symbol
+from ctlyap.builders.ansatz import Ansatz, PowerConditions
+from ctlyap.builders.assembly import Source
 from ctlyap.builders.build import build
 from ctlyap.builders.conditions import Unknown
-from ctlyap.builders.family import aligned
-from ctlyap.builders.noise import affordable, ito_terms
-from ctlyap.builders.powers import Powers
-from ctlyap.lmi.asymptotic import (
-    AsymptoticLmi,
-    Entry,
-)
+from ctlyap.builders.noise import ito_terms, with_bounded_noise
+from ctlyap.builders.powers import denominator, powers_of
+from ctlyap.lmi.asymptotic import AsymptoticLmi, Entry
 from ctlyap.lmi.bisection import Edge, largest_feasible
 from ctlyap.lmi.faces import decide, is_plainly_infeasible
-from ctlyap.lmi.halfline import by_partial_sums, by_squares
+from ctlyap.lmi.halfline import HalfLine, by_partial_sums, by_squares
 from ctlyap.lmi.margin import Solve, Verdict
 from ctlyap.model.classes import Component
 from ctlyap.model.setting import Setting
-from ctlyap.proof.certificate import Certificate, Timing
+from ctlyap.proof.certificate import Certificate, Timing, Witness
+from ctlyap.proof.transfer import transferred
 from ctlyap.proof.verifier import verify
 
 LEAST_RATE = fmpq(1, 10**6)
 """Slower weights are not looked for."""
-_MOST_VARIABLES = 450
-_LATER = (1, 3, 10, 100, 10**4, 10**8)
+
+MOST_VARIABLES = 450
+DEEPEST = 2
+"""The number of defects by which a power may be moved."""
+
+_STARTS = (0, 1, 3, 10, 100, 10**4, 10**8)
+_MOST_TRADES = 3
 
 
-class Form(NamedTuple):
-    """One family of functions. `quiet` is a power that the noise's terms must stay below."""
+class Trial(NamedTuple):
+    """An ansatz for one setting, perhaps with a power that the noise's terms must stay below."""
 
     setting: Setting
     ansatz: Ansatz
-    quiet: fmpq | None = None
+    noise_limit: fmpq | None = None
 
-    def lmi(self, theta: fmpq) -> AsymptoticLmi:
+    def lmi(self, theta: Scalar) -> AsymptoticLmi:
         """The conditions at the rate θ."""
-        lmi, limit = self.ansatz.lmi(theta), self.quiet
+        lmi, limit = self.ansatz.lmi(theta), self.noise_limit
         if limit is not None:
-            lmi.impose(form for e in self.noise() for power, form in e.items() if power >= limit)
+            for entry in self.noise():
+                lmi.impose(form for power, form in entry.items() if power >= limit)
         return lmi
 
     def noise(self) -> Iterator[Entry]:
-        """Each term that Itô's formula adds, over ω and but for its denominator."""
-        for terms, _ in ito_terms(self.setting, self.ansatz.template):
+        """Each term of I/ω, where σ²·I is what the noise adds to V'.
+
+        Only its powers matter, so a denominator, which tends to 1, is left out.
+        """
+        conditions = self.ansatz.conditions
+        for term in ito_terms(self.setting, conditions.template):
             entry: Entry = {}
-            for unknown, c in terms.items():
-                self.ansatz.entry(unknown, Powers(self.ansatz.base.fraction(c)[0]), entry)
+            for unknown, weight in term.weights.items():
+                in_s = conditions.base.in_s(weight)
+                self.ansatz.add(entry, Source(unknown), powers_of(in_s * denominator(in_s)))
             yield entry
 
 
 class Weight(NamedTuple):
-    """The best rate found for one clock, and the forms that may attain it, simplest first."""
+    """The best rate found for one speed, and the trials that may attain it, simplest first."""
 
-    forms: list[Form]
+    trials: list[Trial]
+    rate: fmpq
     edge: Edge
     noise: fmpq | None
-    """The power of the noise's largest term, over ω."""
+    """The highest power in I/ω."""
 
     @property
-    def exponents(self) -> tuple[float, float]:
-        """The powers of s at which the bias and the variance fall."""
-        ansatz, theta = self.forms[0].ansatz, float(self.edge.best or 0)
-        bias = math.inf if ansatz.clock > ansatz.base.slope - 1 else theta
-        return bias, math.inf if self.noise is None else min(bias, float(ansatz.clock - self.noise))
+    def ansatz(self) -> Ansatz:
+        """The simplest that attains the rate."""
+        return self.trials[0].ansatz
+
+    @property
+    def bias_exponent(self) -> float:
+        """The power of s at which 1/ω falls."""
+        is_power = self.ansatz.speed == self.ansatz.conditions.base.derivative_power
+        return float(self.rate) if is_power else math.inf
+
+    @property
+    def variance_exponent(self) -> float:
+        """The power of s at which ∫I/ω falls."""
+        if self.noise is None:
+            return math.inf
+        return min(self.bias_exponent, float(self.ansatz.speed - self.noise))
+
+
+class _Decided(NamedTuple):
+    verdict: Verdict
+    lmi: AsymptoticLmi
+    """Reduced to its face."""
 
 
 @dataclass
 class WeightSearch:
-    """The search for one setting. `unsure` records a probe that decided nothing."""
+    """The search for one setting."""
 
     setting: Setting
     psd: bool
     solve: Solve
     tol: float
     solves: int = 0
-    unsure: bool = False
-    _faces: dict[tuple[Form, fmpq], tuple[Verdict, AsymptoticLmi]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         """Convexity alone is tried first: what it proves needs no constant, and often no t0."""
         setting, components = self.setting, self.setting.components.values()
+        self._is_curved = any(c.mu or c.L or not c.plain for c in components)
         settings = [setting]
-        self._curved = any(c.mu or c.L or not c.plain for c in components)
-        if self._curved and setting.measure == "value" and all(c.convex for c in components):
+        if self._is_curved and setting.measure == "value" and all(c.convex for c in components):
             convex = {c.name: Component(c.name, False, {"convex": None}, {}) for c in components}
-            settings.insert(0, affordable(replace(setting, components=convex)))
-        self._forms = []
-        for each in settings:
-            inequalities = build(each, 0, self.psd)
-            inequalities = inequalities._replace(signals=aligned(each, inequalities))
-            self._forms.append(
-                Form(each, Ansatz(each.system, inequalities, each.measure == "value"))
-            )
+            settings.insert(0, with_bounded_noise(replace(setting, components=convex)))
+        self._conditions = {
+            each: PowerConditions(each, build(each, 0, self.psd)) for each in settings
+        }
+        self._decided: dict[tuple[Trial, fmpq], _Decided] = {}
+
+    @property
+    def is_unsure(self) -> bool:
+        """Whether some probe decided nothing."""
+        return any(decided.verdict == "unknown" for decided in self._decided.values())
 
     def best(self, after: Weight | None = None) -> Weight | None:
         """The fastest weight, if there is any; `after` one, the fastest with less noise."""
-        ansatz = self._forms[0].ansatz
-        flat = all(c.plain and not c.mu for c in self.setting.components.values())
-        # On flat functions, a weight beats every power only if a coefficient does.
-        clocks = ansatz.clocks()[-1:] if flat else ansatz.clocks()
-        for clock in (c for c in clocks if not after or c <= after.forms[0].ansatz.clock):
-            forms = list(self._chosen(clock, after and after.noise))
-            best: tuple[Form, Edge] | None = None
-            for form in forms:
-                theta = best[1].best if best else None
-                if theta is None:
-                    if self._hopeful(form):
-                        best = form, self._edge(form, ONE)
-                elif (
-                    self._probe(form, more := simplest(theta, theta * (1 + self._slack)))
-                    == "feasible"
-                ):
-                    best = form, self._edge(form, more)
-            if best and best[1].best:
-                lmi = self._faces[best[0], best[1].best][1]
-                powers = [power for entry in best[0].noise() for power in lmi.cleaned(entry)]
-                return Weight(forms[forms.index(best[0]) :], best[1], max(powers, default=None))
+        speeds = next(iter(self._conditions.values())).speeds()
+        if all(c.plain and not c.mu for c in self.setting.components.values()):
+            # On flat functions, a weight beats every power only if a coefficient does.
+            speeds = speeds[-1:]
+        if after is not None:
+            speeds = [speed for speed in speeds if speed <= after.ansatz.speed]
+        for speed in speeds:
+            if weight := self._best_of(list(self._trials(speed, after.noise if after else None))):
+                return weight
         return None
 
+    def best_with_noise(self) -> Weight | None:
+        """The weight whose bias and variance together fall fastest."""
+        found: list[Weight] = []
+        weight = self.best()
+        while weight is not None:
+            found.append(weight)
+            if weight.variance_exponent >= weight.bias_exponent or len(found) > _MOST_TRADES:
+                break
+            weight = self.best(after=weight)
+        return max(found, key=lambda weight: weight.variance_exponent, default=None)
+
+    def _trials(self, speed: fmpq, noise_limit: fmpq | None) -> Iterator[Trial]:
+        for setting, conditions in self._conditions.items():
+            is_curved = self._is_curved and setting is self.setting
+            if speed != conditions.base.derivative_power and not is_curved:
+                continue
+            defects = conditions.defects(speed, is_curved)
+            for depth in range(DEEPEST + 1 if defects else 1):
+                ansatz = conditions.ansatz(speed, defects, depth)
+                if depth == 0 or ansatz.count <= MOST_VARIABLES:
+                    yield Trial(setting, ansatz, noise_limit)
+
+    def _best_of(self, trials: list[Trial]) -> Weight | None:
+        """A later trial is searched only if it beats the rate so far."""
+        found = None
+        for place, trial in enumerate(trials):
+            if found is None:
+                guess, is_worth = ONE, self._has_some_rate(trial)
+            else:
+                guess = simplest(found.rate, found.rate * (1 + near(self.tol, self.tol / 8)))
+                is_worth = self._probe(trial, guess) == "feasible"
+            if not is_worth:
+                continue
+            edge = largest_feasible(partial(self._probe, trial), self.tol, guess)
+            if edge.best:
+                lmi = self._decided[trial, edge.best].lmi
+                powers = [power for entry in trial.noise() for power in lmi.cleaned(entry)]
+                found = Weight(trials[place:], edge.best, edge, max(powers, default=None))
+        return found
+
+    def _has_some_rate(self, trial: Trial) -> bool:
+        verdict = self._probe(trial, LEAST_RATE)
+        if verdict == "unknown":
+            verdict = self._probe(trial, ONE)
+        return verdict == "feasible"
+
+    def _probe(self, trial: Trial, theta: fmpq) -> Verdict:
+        if (trial, theta) not in self._decided:
+            lmi = trial.lmi(theta)
+            face = decide(lmi, self.solve)
+            self.solves += face.solves
+            self._decided[trial, theta] = _Decided(face.verdict, lmi)
+        return self._decided[trial, theta].verdict
+
     def rules_out_every_rate(self) -> bool:
-        """Whether each form that was tried is infeasible at an infinitesimal rate, or even at 0.
+        """Whether each trial so far is infeasible at an infinitesimal rate, or even at 0.
 
         A V for one rate is also one for any slower rate, so that settles those below `LEAST_RATE`.
         """
-        epsilon = sp.Dummy("epsilon", positive=True)
-        numbers = Field([epsilon])
-
-        def is_positive(number: Any) -> bool:
-            """The lowest power of epsilon outweighs the others."""
-            ratio = numbers(number)
-            return bool(ratio and ratio.top.coeffs()[-1] * ratio.bottom.coeffs()[-1] > 0)
-
         return all(
-            is_plainly_infeasible(form.lmi(cast(fmpq, numbers(epsilon))), is_positive)
-            or self._probe(form, ZERO) == "infeasible"
-            for form in dict.fromkeys(form for form, _ in list(self._faces))
+            is_plainly_infeasible(trial.lmi(symbol("epsilon")), _is_positive_near_zero)
+            or self._probe(trial, ZERO) == "infeasible"
+            for trial in dict.fromkeys(trial for trial, _ in list(self._decided))
         )
-
-    @property
-    def _slack(self) -> fmpq:
-        return near(self.tol, self.tol / 8)
-
-    def _hopeful(self, form: Form) -> bool:
-        verdict = self._probe(form, LEAST_RATE)
-        return "feasible" in (verdict, verdict == "unknown" and self._probe(form, ONE))
-
-    def _edge(self, form: Form, guess: fmpq) -> Edge:
-        return largest_feasible(lambda theta: self._probe(form, theta), self.tol, guess)
-
-    def _chosen(self, clock: fmpq, quiet: fmpq | None) -> Iterator[Form]:
-        for setting, ansatz, _ in self._forms:
-            curved = self._curved and setting is self.setting
-            if clock != ansatz.clocks()[-1] and not curved:
-                continue
-            defects = ansatz.defects(clock, curved)
-            for depth in range(3 if defects else 1):
-                chosen = ansatz.chosen(clock, defects, depth)
-                if not depth or chosen.count <= _MOST_VARIABLES:
-                    yield Form(setting, chosen, quiet)
-
-    def _probe(self, form: Form, theta: fmpq) -> Verdict:
-        if (form, theta) not in self._faces:
-            lmi = form.lmi(theta)
-            face = decide(lmi, self.solve)
-            self.solves += face.solves
-            self.unsure |= face.verdict == "unknown"
-            self._faces[form, theta] = face.verdict, lmi
-        return self._faces[form, theta][0]
-
-    def quietest(self) -> Weight | None:
-        """The weight whose bias and variance together fall fastest."""
-        found = [self.best()]
-        while (last := found[-1]) and last.exponents[1] < last.exponents[0] and len(found) < 4:
-            found.append(self.best(after=last))
-        return max(filter(None, found), key=lambda weight: weight.exponents[1], default=None)
 
     def proofs(self, weight: Weight) -> Iterator[Certificate]:
         """Verified certificates: the best rate first, and for each rate the earliest start."""
-        best = weight.edge.best
-        assert best is not None
-        forms = [form for form in weight.forms if form.setting is weight.forms[0].setting]
-        for theta in (
-            best,
-            *(near(float(best) * (1 - e), float(best) * e / 2) for e in (1e-5, 1e-2)),
-        ):
-            for start in (0, *_LATER):
-                for form in (f for f in forms if self._probe(f, theta) == "feasible"):
-                    yield from self._from(form, theta, start)
-
-    def _from(self, form: Form, theta: fmpq, start: int) -> Iterator[Certificate]:
-        lmi, timing = self._faces[form, theta][1], Timing(form.ansatz.scale(theta), fmpq(start))
-        values, solves = formulas_from(form.ansatz, lmi, timing.start, self.solve)
-        self.solves += solves
-        if values is not None:
-            certificate = Certificate(form.setting, ZERO, 0, self.psd, values, timing=timing)
-            if verify(certificate := moved(certificate, self.setting)).status == "proved":
+        trials = [trial for trial in weight.trials if trial.setting is weight.trials[0].setting]
+        best = float(weight.rate)
+        slower = [near(best * (1 - share), best * share / 2) for share in (1e-5, 1e-2)]
+        for theta, start, trial in product([weight.rate, *slower], map(fmpq, _STARTS), trials):
+            if self._probe(trial, theta) != "feasible":
+                continue
+            found = solve_on_half_line(
+                trial.ansatz, self._decided[trial, theta].lmi, start, self.solve
+            )
+            self.solves += found.solves
+            if found.values is None:
+                continue
+            certificate = Certificate(
+                trial.setting,
+                decay=ZERO,
+                history=0,
+                psd=self.psd,
+                values=found.values,
+                timing=Timing(trial.ansatz.scale(theta), start),
+                witness=found.witness,
+            )
+            certificate = transferred(certificate, self.setting)
+            if verify(certificate).status == "proved":
                 yield certificate
 
 
-def formulas_from(
+def _is_positive_near_zero(value: Scalar) -> bool:
+    """For a function of one small symbol, whose lowest power outweighs the others."""
+    if isinstance(value, fmpq):
+        return value > 0
+    return value.top.coeffs()[-1] * value.bottom.coeffs()[-1] > 0
+
+
+class HalfLineSolution(NamedTuple):
+    """Formulas that meet the conditions at all times after some start, if any were found."""
+
+    solves: int
+    values: dict[Unknown, Scalar] | None = None
+    witness: Witness | None = None
+
+
+def solve_on_half_line(
     ansatz: Ansatz, lmi: AsymptoticLmi, start: fmpq, solve: Solve
-) -> tuple[dict[Unknown, Any] | None, int]:
-    """Unknowns that meet the LMI at all times after `start`, if found; and the solves taken."""
-    offset = ansatz.base.field.offset
-    first = 2.718 ** min(float(start), 100) if ansatz.base.slope else float(start + offset)
-    finite = None if start or first < 0 else by_squares(lmi, int(first >= 1), ansatz.count)
-    if finite is None and first > 0:
-        finite = by_partial_sums(lmi, first)
-    if finite is None:
-        return None, 0
-    face = decide(finite.lmi, solve)
+) -> HalfLineSolution:
+    """From an LMI that is feasible for large t, a solution for every t > start."""
+    half_line = _half_line(ansatz, lmi, start)
+    if half_line is None:
+        return HalfLineSolution(solves=0)
+    face = decide(half_line.lmi, solve)
     point = face.point(solve) if face.verdict == "feasible" else None
-    return ansatz.formulas(finite.lmi, point) if point else None, face.solves
+    if not point:
+        return HalfLineSolution(face.solves)
+    witness = ansatz.witness(half_line.witness(point))
+    return HalfLineSolution(face.solves, ansatz.values(half_line.lmi, point), witness)
 
 
-def moved(certificate: Certificate, setting: Setting) -> Certificate:
-    """The same numbers for a setting with smaller classes or more values, whose others are 0."""
-    unknowns = build(setting, 0, certificate.psd).template.unknowns
-    values = {unknown: certificate.values.get(unknown, ZERO) for unknown in unknowns}
-    return replace(certificate, setting=setting, values=values)
+def _half_line(ansatz: Ansatz, lmi: AsymptoticLmi, start: fmpq) -> HalfLine | None:
+    """By sums of squares from t = 0, where their degree allows; else by partial sums."""
+    base = ansatz.conditions.base
+    first = 2.718 ** min(float(start), 100) if base.is_exponential else float(start + base.offset)
+    if start == 0 and first >= 0 and (found := by_squares(lmi, int(first >= 1), ansatz.count)):
+        return found
+    return by_partial_sums(lmi, first) if first > 0 else None

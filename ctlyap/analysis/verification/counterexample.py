@@ -2,22 +2,23 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice, product
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from flint import fmpq
 
 from ctlyap.algebra import matrices
-from ctlyap.algebra.forms import Combination
-from ctlyap.algebra.formulas import T
+from ctlyap.algebra.forms import Combination, Linear
 from ctlyap.algebra.numbers import ONE, ZERO, magnitude, short
 from ctlyap.algebra.rationals import rational
+from ctlyap.algebra.ring import TIME, Scalar
 from ctlyap.algebra.semidefinite import squares
-from ctlyap.analysis.verification.claims import FIXED, Claim, Form, Sample, Table
+from ctlyap.analysis.verification.claims import FIXED, Claim, Table
 from ctlyap.analysis.verification.members import linear_members
+from ctlyap.analysis.verification.samples import Sample
 from ctlyap.lmi.asymptotic import (
     AsymptoticLmi,
     Constraint,
@@ -53,12 +54,17 @@ class Counterexample:
         place = ({} if self.time is None else {"t": self.time}) | self.symbols
         points = {name: ", ".join(map(short, entries)) for name, entries in self.vectors.items()}
         fields = {
-            "where": ", ".join(f"{name} = {short(value)}" for name, value in place.items()),
+            "where": ", ".join(f"{name} = {_place_text(value)}" for name, value in place.items()),
             "member": self.member,
             "vectors": "; ".join(f"{name} = ({entries})" for name, entries in points.items()),
             "values": "; ".join(f"{name} = {short(value)}" for name, value in self.values.items()),
         }
         return "\n".join(field_line(name, text) for name, text in fields.items() if text)
+
+
+def _place_text(value: float) -> str:
+    """A time that was chosen within a narrow stretch needs all its digits."""
+    return short(value, 15) if float(short(value, 15)) == value else short(value)
 
 
 class _Data(NamedTuple):
@@ -69,7 +75,7 @@ class _Data(NamedTuple):
     values: list[fmpq]
     member: str = ""
 
-    def sums(self, table: Table) -> Form:
+    def sums(self, table: Table) -> Linear:
         """What each of the table's variables is multiplied by."""
         gram, total = (self.rows * np.array(self.weights)) @ self.rows.T, Combination[int]()
         for key, form in table.forms.items():
@@ -78,13 +84,15 @@ class _Data(NamedTuple):
         return total
 
 
-def counterexample(claim: Claim, table: Table, solve: Solve) -> Counterexample | None:
+def counterexample(
+    claim: Claim, table: Table, samples: Iterable[Sample], solve: Solve
+) -> Counterexample | None:
     """A counterexample to one condition at some sample: if possible, one that is realised."""
     setting, given, relaxed = claim.setting, claim.setting.given, None
     assert given is not None
     exact = all(c.exact for c in setting.components.values())
     exact = exact and not setting.system.searches and not setting.nonconvex_prox
-    for sample in claim.samples:
+    for sample in samples:
         here, finer = table.mapped(sample), table.mapped(Sample(sample.field, sample.place, 80))
         members = linear_members(setting, here)
         explicit = (_Data(rows, [ONE] * rows.shape[1], f, name) for rows, f, name in members)
@@ -118,7 +126,7 @@ def _breaks(data: _Data, table: Table, finer: Table) -> bool:
     """The exact check. Where a coefficient was rounded, a sign must far outweigh that error."""
     rough, sums = data.sums(table), data.sums(finer)
 
-    def room(k: int) -> Any:
+    def room(k: int) -> Scalar:
         return -sums.get(k, ZERO) - 1000 * abs(sums.get(k, ZERO) - rough.get(k, ZERO))
 
     # A member meets its class's inequalities by itself, even those that rounding blurs.
@@ -131,11 +139,11 @@ def _breaks(data: _Data, table: Table, finer: Table) -> bool:
     )
 
 
-def _columns(table: Table) -> tuple[list[tuple[int, ...]], list[Form]]:
+def _columns(table: Table) -> tuple[list[tuple[int, ...]], list[Linear]]:
     """The data's keys, and in them (numbered from 1) the violation and each class inequality."""
     keys: list[tuple[int, ...]] = [(i, j) for i in range(table.size) for j in range(i + 1)]
     keys += [(i,) for i in range(len(table.condition.values))]
-    forms: list[Form] = [{} for _ in range(2 + len(table.multipliers))]
+    forms: list[Linear] = [Combination() for _ in range(2 + len(table.multipliers))]
     for number, key in enumerate(keys, 1):
         for k, c in table.forms.get(key, {}).items():
             forms[k][number] = -c * len(set(key))
@@ -218,17 +226,17 @@ def _described(
     rows = dict(zip(condition.basis, data.rows, strict=True))
     for site in condition.sites:
         rows.setdefault(site.name, table.row(site.point.x) @ data.rows)
-    place: dict[Any, float] = {symbol: float(value) for symbol, value in sample.place.items()}
+    place = {symbol.name: float(value) for symbol, value in sample.place.items()}
     return Counterexample(
         condition.name,
-        place.pop(T, None),
-        {str(symbol): value for symbol, value in place.items()},
+        place.pop(TIME.name, None),
+        place,
         {_renumbered(n, steps): (row.astype(float) * roots).tolist() for n, row in rows.items()},
         {
             _renumbered(n, steps): float(v)
             for n, v in zip(condition.values, data.values, strict=True)
         },
-        min(magnitude(data.sums(table)[FIXED]), 1e308),
+        min(magnitude(rational(data.sums(table)[FIXED])), 1e308),
         data.member,
         realised,
     )

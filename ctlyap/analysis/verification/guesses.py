@@ -1,198 +1,224 @@
 """Multipliers for a given V that are formulas, found by guessing which entries vanish.
 
-Each guess is a linear equation over the field of formulas. A solve at one sample orders and prunes
+Each guess is a linear equation over the ring of formulas. A solve at one sample orders and prunes
 the guesses, all the samples screen what comes out, and exact signs have the last word.
 """
 
 from collections.abc import Iterator
-from itertools import combinations, count
-from typing import Any
+from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
-from ctlyap.algebra.field import Ratio
-from ctlyap.algebra.forms import Combination
-from ctlyap.algebra.numbers import ZERO
+from ctlyap.algebra.forms import Combination, Linear
+from ctlyap.algebra.numbers import ONE, ZERO
 from ctlyap.algebra.rationals import near
+from ctlyap.algebra.ring import Formula, Generator, Scalar
 from ctlyap.algebra.semidefinite import squares
-from ctlyap.algebra.signs import Range
-from ctlyap.analysis.verification.claims import FIXED, GAIN, SPARE, Claim, Form, Table
+from ctlyap.algebra.signs import factored
+from ctlyap.analysis.verification.claims import FIXED, GAIN, Claim, Table
 from ctlyap.analysis.verification.members import tight_directions
+from ctlyap.analysis.verification.samples import Sample, places_between_zeros, projected
 from ctlyap.builders.conditions import Unknown
 from ctlyap.engines.protocol import Engine
 from ctlyap.engines.solver import solve
-from ctlyap.lmi.asymptotic import (
-    AsymptoticLmi,
-    Constraint,
-)
-from ctlyap.proof.varying import semidefinite
+from ctlyap.lmi.asymptotic import AsymptoticLmi, Point
+from ctlyap.proof.verifier import is_sum_of_squares
 from ctlyap.sdp.cone import Cone, Floats
 from ctlyap.sdp.problem import LmiError, Problem
 
 _MOST_GUESSES = 60
 _LARGEST_FACTORED = 6
+_POSITION = Generator("symbol", name="position on the line")
+"""It stands for a face's last free variable. No formula of the user's can hold this name."""
 
 
-def in_formulas(
-    claim: Claim, table: Table, gain: Any, engine: Engine
-) -> tuple[Any, dict[Unknown, Any]] | None:
-    """The gain and the multipliers. A gain of None asks for a large positive one."""
-    field = claim.terms.field
+class Solution(NamedTuple):
+    """What meets a condition at all times."""
+
+    gain: Scalar
+    multipliers: dict[Unknown, Scalar]
+
+
+def in_formulas(claim: Claim, table: Table, gain: Scalar | None, engine: Engine) -> Solution | None:
+    """The multipliers for this gain. A gain of None asks for a large positive one."""
     forced = []
-    if claim.setting.system.discrete and gain is not None and not gain:
-        directions = tight_directions(claim.setting, table, field)
+    if claim.setting.system.discrete and gain == 0:
+        directions = tight_directions(claim.setting, table)
         forced = [form for direction in directions for form in table.times(direction)]
-    for attempt in table.attempts() if claim.samples else ():
-        search = _Search(claim, engine, gain is None)
-        lmi = attempt.lmi(gain and field(gain), field(1))
+    if not claim.samples:
+        return None
+    for attempt in table.attempts():
+        search, lmi = _Search(claim, engine, seeks_gain=gain is None), attempt.lmi(gain)
         lmi.impose(forced)
-        for face, point in search.points(lmi):
-            if search.holds(face, point):
-                values = table.solution(face, point).items()
-                return search.gain(face, point).formula, {u: field(v).formula for u, v in values}
+        for line in search.lines(lmi):
+            for point in search.points_on(line):
+                if search.holds(line, point):
+                    return Solution(line.gain(point), table.solution(line.lmi, point))
     return None
 
 
-def _rows(lmi: AsymptoticLmi, matrix: Constraint) -> list[list[Form]]:
-    kept = lmi.orders(matrix)
-    return [[lmi.cleaned(matrix.entry(i, j)).get(ZERO, {}) for j in kept] for i in kept]
+def critical_samples(claim: Claim, table: Table, engine: Engine) -> list[Sample]:
+    """Samples between the times at which the condition may begin or cease to hold.
+
+    If its equalities leave at most one multiplier free, no such time is missed. With more, these
+    are the times at which one of the guesses begins or ceases to work.
+    """
+    if len(claim.field.generators) != 1 or not claim.samples:
+        return []
+    functions = [c for form in table.forms.values() for c in form.values()]
+    for line in _Search(claim, engine, seeks_gain=False).lines(table.lmi(ZERO)):
+        functions += projected(line.functions(), _POSITION)
+    return claim.samples_at(places_between_zeros(functions, claim.times))
 
 
-def _with(lmi: AsymptoticLmi, forms: list[Form]) -> AsymptoticLmi:
-    """A copy in which the forms vanish."""
-    result = lmi.copy()
-    result.impose(forms)
-    return result
+class _Face:
+    """An LMI with some guesses imposed, on its rows that do not vanish."""
+
+    def __init__(self, lmi: AsymptoticLmi) -> None:
+        self.lmi, self.blocks = lmi, list[list[list[Linear]]]()
+        for constraint in lmi.constraints:
+            if kept := lmi.orders(constraint):
+                entries = [[lmi.cleaned(constraint.entry(i, j)) for j in kept] for i in kept]
+                self.blocks.append([[e.get(ZERO, Combination()) for e in row] for row in entries])
+        self.forms = [form for rows in self.blocks for form in _lower_triangle(rows)]
+        self.free = sorted({variable for form in self.forms for variable in form} - {FIXED})
+
+    def gain(self, point: Point) -> Scalar:
+        """The gain at a point."""
+        return self.lmi.value({GAIN: ONE}, point)
+
+    def matrices(self, point: Point) -> list[list[list[Scalar]]]:
+        """The constraints' matrices at a point."""
+        return [[[form.at(point) for form in row] for row in rows] for rows in self.blocks]
+
+    def point(self, position: Scalar) -> Point:
+        """With at most one free variable: the point at which that has this value."""
+        return {FIXED: ONE} | dict.fromkeys(self.free, position)
+
+    def functions(self) -> list[Scalar]:
+        """The entries and the pivots, as functions of that variable. Their signs decide."""
+        found = []
+        for matrix in self.matrices(self.point(_POSITION**1)):
+            pivots = squares(matrix) if len(matrix) <= _LARGEST_FACTORED else None
+            found += _lower_triangle(matrix)
+            found += [weight for weight, _ in pivots or ()]
+        return found
+
+
+def _lower_triangle[Entry](rows: list[list[Entry]]) -> list[Entry]:
+    return [entry for i, row in enumerate(rows) for entry in row[: i + 1]]
 
 
 class _Search:
-    def __init__(self, claim: Claim, engine: Engine, gaining: bool) -> None:
-        assert claim.timing is not None
-        self.field, self.samples, self.times = (
-            claim.terms.field,
-            claim.samples,
-            Range(*claim.timing[1:]),
-        )
-        self.engine, self.gaining = engine, gaining
-        self.one: Any = self.field(1)
-        self.guesses, self.seen = count(), set[str]()
+    """A depth-first search through the guesses."""
 
-    def gain(self, lmi: AsymptoticLmi, point: Form) -> Ratio:
-        """The gain at a point."""
-        return self.field(lmi.value({GAIN: self.one}, point))
+    def __init__(self, claim: Claim, engine: Engine, seeks_gain: bool) -> None:
+        self.samples, self.times = claim.samples, claim.times
+        self.engine, self.seeks_gain = engine, seeks_gain
+        self._seen: set[str] = set()
 
-    def points(self, lmi: AsymptoticLmi) -> Iterator[tuple[AsymptoticLmi, Form]]:
-        """Faces of the LMI, each with values for its free variables."""
+    def lines(self, lmi: AsymptoticLmi) -> Iterator[_Face]:
+        """Faces of the LMI that have at most one free variable."""
         lmi.settle()
-        one = self.one
-        if FIXED in lmi.solved or (self.gaining and not lmi.reduced({GAIN: one})):
+        if FIXED in lmi.solved or (self.seeks_gain and not lmi.reduced({GAIN: ONE})):
             return
-        blocks = [rows for matrix in lmi.constraints if (rows := _rows(lmi, matrix))]
-        forms = [form for rows in blocks for i, row in enumerate(rows) for form in row[: i + 1]]
-        free = sorted({variable for form in forms for variable in form} - {FIXED})
-        at_sample = [{k: self._estimate(c) for k, c in form.items()} for form in forms]
-        if str(at_sample) in self.seen or next(self.guesses) > _MOST_GUESSES:
+        face = _Face(lmi)
+        at_sample = [{k: self._estimate(c) for k, c in form.items()} for form in face.forms]
+        if str(at_sample) in self._seen or len(self._seen) > _MOST_GUESSES:
             return
-        self.seen.add(str(at_sample))
-        if len(free) < 2:
-            yield from ((lmi, point) for point in self._on_line(lmi, blocks, free))
+        self._seen.add(str(at_sample))
+        if len(face.free) < 2:
+            yield face
             return
-        A = np.array([[form.get(k, 0.0) for k in (FIXED, *free)] for form in at_sample])
-        gain = lmi.reduced({GAIN: one})
-        gains = np.array([self._estimate(gain.get(k, 0)) for k in free])
-        x = self._solved(A, Cone(0, len(blocks) - 1, (len(blocks[-1]),)), gains)
+        A = np.array([[form.get(k, 0.0) for k in (FIXED, *face.free)] for form in at_sample])
+        for guess in self._guesses(face, A):
+            smaller = lmi.copy()
+            smaller.impose(guess)
+            yield from self.lines(smaller)
+
+    def _guesses(self, face: _Face, A: Floats) -> Iterator[list[Linear]]:
+        """Sets of forms that may vanish, first those that nearly do in a solution at the sample."""
+        gain = face.lmi.reduced({GAIN: ONE})
+        gains = np.array([self._estimate(gain.get(k, ZERO)) for k in face.free])
+        x = self._solved(A, Cone(0, len(face.blocks) - 1, (len(face.blocks[-1]),)), gains)
         if x is None:
             return
         sizes = np.abs(A @ x) / np.maximum(np.abs(A) @ np.maximum(np.abs(x), 1e-2), 1e-300)
-        order = [i for i in np.argsort(sizes.round(4), kind="stable") if forms[i].keys() - {FIXED}]
-        rounded = [
-            Combination({k: one}).add({FIXED: one}, -near(value, 1e-5 * abs(value) + 1e-9))
-            for k, value in zip(free, x[1:].tolist(), strict=True)
-        ]
-        active = [forms[i] for i in order if sizes[i] < 1e-4]
-        options = [active, *([form] for form in active[:3])]
-        options += [rounded[1:]] * (len(self.samples) == 1)
-        for guess in (*options, *([forms[i]] for i in order)):
-            yield from self.points(_with(lmi, guess))
+        order = np.argsort(sizes.round(4), kind="stable")
+        rows = [i for i in order if face.forms[i].keys() - {FIXED}]
+        active = [face.forms[i] for i in rows if sizes[i] < 1e-4]
+        yield active
+        yield from ([form] for form in active[:3])
+        if len(self.samples) == 1:  # Nothing varies, so all but one variable may be rounded.
+            values = (near(value, 1e-5 * abs(value) + 1e-9) for value in x[2:].tolist())
+            pairs = zip(face.free[1:], values, strict=True)
+            yield [Combination({k: ONE}).add({FIXED: -value}) for k, value in pairs]
+        yield from ([face.forms[i]] for i in rows)
 
     def _solved(self, A: Floats, cone: Cone, gains: Floats) -> Floats | None:
         """The point of largest gain, or else of largest margin, with its constant 1 first."""
         A = A * cone.weights[:, None]
-        margin = np.r_[np.zeros(len(gains)), -1.0]
+        with_margin = np.c_[A[:, 1:], -cone.identity]
         try:
-            widest = solve(
-                Problem(margin, np.c_[A[:, 1:], -cone.identity], A[:, 0], cone),
-                self.engine,
-                retry=False,
-            )
-            if widest.x is None or widest.x[-1] < -1e-6 * np.abs(A[:, 0]).max():
+            problem = Problem(np.r_[np.zeros(len(gains)), -1.0], with_margin, A[:, 0], cone)
+            widest = solve(problem, self.engine, retry=False).x
+            if widest is None or widest[-1] < -1e-6 * np.abs(A[:, 0]).max():
                 return None
-            best = None
             if gains.any():
                 best = solve(Problem(-gains, A[:, 1:], A[:, 0], cone), self.engine, retry=False)
+                if best.status != "unbounded" and best.x is not None:
+                    return np.append(1, best.x)
         except LmiError:
             return None
-        usable = best is not None and best.status != "unbounded"
-        return np.append(1, best.x if best and usable and best.x is not None else widest.x[:-1])
+        return np.append(1, widest[:-1])
 
-    def _on_line(
-        self, lmi: AsymptoticLmi, blocks: list[list[list[Form]]], free: list[int]
-    ) -> Iterator[Form]:
-        """Values of the last free variable at which an entry or a pivot vanishes, or in between."""
-        one = self.one
-        if not free:
-            yield {FIXED: one}
+    def points_on(self, line: _Face) -> Iterator[Point]:
+        """Those at which an entry or a pivot vanishes, and then those halfway between."""
+        if not line.free:
+            yield line.point(ZERO)
             return
-        line: Form = {FIXED: one, free[0]: self.field(SPARE)}
-        functions = []
-        for rows in blocks:
-            gram = [[self.field(lmi.value(form, line)) for form in row] for row in rows]
-            pivots = squares(gram) if len(gram) <= _LARGEST_FACTORED else None
-            functions += [entry for i, row in enumerate(gram) for entry in row[: i + 1]]
-            functions += [weight for weight, _ in pivots or ()]
-        found = {str((r.top, r.bottom)): r for f in functions for r in self._roots(f)}
-        roots = list(found.values())
-        points = [{FIXED: one, free[0]: value} for value in roots]
-        if self.gaining:
-            points.sort(key=lambda point: -self._estimate(self.gain(lmi, point)))
+        roots = list(dict.fromkeys(r for function in line.functions() for r in _roots(function)))
+        points = [line.point(root) for root in roots]
+        if self.seeks_gain:
+            points.sort(key=lambda point: -self._estimate(line.gain(point)))
         yield from points
         for first, second in combinations(roots[:8], 2):
-            yield {FIXED: one, free[0]: (first + second) / 2}
+            yield line.point((first + second) / 2)
 
-    def _estimate(self, value: Any) -> float:
+    def _estimate(self, value: Scalar) -> float:
         try:
             return float(self.samples[-1](value))
         except ArithmeticError:
             return 0.0
 
-    def _roots(self, function: Ratio) -> Iterator[Ratio]:
-        """The root of each linear factor, and the vertex of each quadratic one."""
-        k, unit = self.field.generators.index(SPARE), self.one.top
-        for factor, _ in function.top.factor()[1] if function.top.degrees()[k] > 0 else ():
-            linear = factor.derivative(k) if factor.degrees()[k] == 2 else factor
-            if linear.degrees()[k] == 1:
-                constant = Ratio(self.field, -linear.subs({k: 0}), unit)
-                yield constant / Ratio(self.field, linear.derivative(k), unit)
-
-    def holds(self, lmi: AsymptoticLmi, point: Form) -> bool:
+    def holds(self, face: _Face, point: Point) -> bool:
         """Whether the point is feasible at all times, and any gain that is sought is positive."""
-        grams = [
-            [[self.field(lmi.value(form, point)) for form in row] for row in _rows(lmi, matrix)]
-            for matrix in lmi.constraints
-        ]
-        entries = [entry for gram in grams for row in gram for entry in row]
-        try:
-            for sample, gram in ((s, gram) for s in self.samples for gram in grams if gram):
-                floats = np.array([[float(sample(entry)) for entry in row] for row in gram])
-                units = np.sqrt(np.abs(floats.diagonal())) + 1e-12
-                if np.linalg.eigvalsh(floats / np.outer(units, units))[0] < -1e-9:
-                    return False
-        except ArithmeticError:
+        matrices = face.matrices(point)
+        if not all(_may_be_semidefinite(M, sample) for sample in self.samples for M in matrices):
             return False
-        return (
-            (not self.gaining or self.times.sign(self.gain(lmi, point), strict=True) == 1)
-            and all(semidefinite(gram, self.times) for gram in grams)
-            and all(
-                self.times.sign(Ratio(self.field, e.bottom, self.one.top), True) for e in entries
-            )
-        )
+        if self.seeks_gain and not self.times.is_positive(face.gain(point)):
+            return False
+        if not all(is_sum_of_squares(np.array(M, dtype=object), self.times) for M in matrices):
+            return False
+        return all(self.times.is_smooth(entry) for M in matrices for entry in _lower_triangle(M))
+
+
+def _may_be_semidefinite(matrix: list[list[Scalar]], sample: Sample) -> bool:
+    try:
+        floats = np.array([[float(sample(entry)) for entry in row] for row in matrix])
+    except ArithmeticError:
+        return False
+    units = np.sqrt(np.abs(floats.diagonal())) + 1e-12
+    return not np.linalg.eigvalsh(floats / np.outer(units, units))[0] < -1e-9
+
+
+def _roots(function: Scalar) -> Iterator[Scalar]:
+    """In the position on a line: each linear factor's root, and each quadratic one's vertex."""
+    if not isinstance(function, Formula) or _POSITION not in function.field.generators:
+        return
+    k = function.field.generators.index(_POSITION)
+    for factor, _ in factored(function.top)[1]:
+        linear = factor.derivative(k) if factor.degrees()[k] == 2 else factor
+        if linear.degrees()[k] == 1:
+            yield function.field.quotient(-linear.subs({k: 0}), linear.derivative(k))

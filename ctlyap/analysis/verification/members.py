@@ -1,8 +1,7 @@
 """Quadratic functions and linear operators in the plane, tried against a claim about V."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from itertools import islice, product
-from typing import Any
 
 import numpy as np
 from flint import fmpq
@@ -107,23 +106,18 @@ def _values(table: Table, basis: Matrix) -> list[fmpq]:
     return [(x @ basis) @ (g @ basis) * HALF for x, g in pairs]
 
 
-def tight_directions(
-    setting: Setting, table: Table, convert: Callable[[Any], Any]
-) -> Iterator[Matrix]:
+def tight_directions(setting: Setting, table: Table) -> Iterator[Matrix]:
     """Basis vectors at which a member in one dimension meets the condition with equality.
 
-    The matrix of every proof has them in its kernel. `convert` brings formulas into their field.
+    The matrix of every proof has them in its kernel.
     """
-    each = np.frompyfunc(convert, 1, 1)
     slopes = ([M[:1, :1] for M in _slopes(c) if not M[1, 0]] for c in setting.components.values())
     for chosen in islice(product(*slopes), _MOST_TRIED * (not setting.system.searches)):
-        free, closed = _closed(table, dict(zip(setting.components, chosen, strict=True)), each)
-        yield from each(matrices.kernel(closed)) @ free if len(closed) else ()
+        free, closed = _closed(table, dict(zip(setting.components, chosen, strict=True)))
+        yield from matrices.kernel(closed) @ free if len(closed) else ()
 
 
-def _closed(
-    table: Table, slopes: Mapping[str, Matrix], each: Callable[[Matrix], Matrix] = np.asarray
-) -> tuple[Matrix, Matrix]:
+def _closed(table: Table, slopes: Mapping[str, Matrix]) -> tuple[Matrix, Matrix]:
     """Rows that span the member's data, and twice the condition's matrix on them."""
     condition, unit = table.condition, matrices.identity(len(next(iter(slopes.values()))))
     sites = condition.sites
@@ -132,7 +126,7 @@ def _closed(
         np.kron(g[None], unit) - np.kron(x[None], slopes[site.function])
         for site, (x, g) in zip(sites, rows, strict=True)
     ]
-    free = each(matrices.kernel(np.concatenate(ties)[:, ::-1])[:, ::-1])
+    free = matrices.kernel(np.concatenate(ties)[:, ::-1])[:, ::-1]
     halves = {
         key: np.outer(x, g) * HALF
         for site, (x, g) in zip(sites, rows, strict=True)

@@ -1,46 +1,42 @@
 """Multipliers for a given V that is a sum of powers of t, found as `rate` finds its own."""
 
-from typing import Any
-
 from ctlyap.algebra.numbers import ONE, ZERO
-from ctlyap.analysis.rates.weights import formulas_from
+from ctlyap.algebra.ring import Formula, Scalar
+from ctlyap.analysis.rates.weights import DEEPEST, MOST_VARIABLES, solve_on_half_line
 from ctlyap.analysis.verification.claims import Claim
-from ctlyap.builders.ansatz import Ansatz
+from ctlyap.builders.ansatz import PowerConditions
 from ctlyap.builders.conditions import FLOOR, Unknown
-from ctlyap.builders.family import aligned
+from ctlyap.builders.powers import powers_of
 from ctlyap.errors import TooHard
+from ctlyap.lmi.asymptotic import ANCHOR
 from ctlyap.lmi.faces import decide
 from ctlyap.lmi.margin import Solve
 
-_DEEPEST, _MOST_VARIABLES = 2, 450
 
-
-def in_powers(claim: Claim, solve: Solve) -> dict[Unknown, Any] | None:
+def in_powers(claim: Claim, solve: Solve) -> dict[Unknown, Scalar] | None:
     """Multipliers that show V ≥ 0 and V' ≤ 0, each a sum of powers near those of V."""
-    blank, setting, timing = claim.certificate({}), claim.setting, claim.timing
-    inequalities = blank.inequalities
-    is_numeric = not any(getattr(c, "free_symbols", None) for c in inequalities.constants)
-    if setting.system.discrete or timing is None or timing.scale != 1 or not is_numeric:
+    blank, timing = claim.blank, claim.timing
+    if claim.setting.system.discrete or timing is None or timing.scale != 1:
+        return None
+    if any(isinstance(constant, Formula) for constant in blank.inequalities.constants):
         return None
     try:
-        inequalities = inequalities._replace(signals=aligned(setting, inequalities))
-        ansatz = Ansatz(setting.system, inequalities, value=True)
-        V = {u: ansatz.base.powers(value) for u, value in blank.values.items() if u.in_function}
+        conditions = PowerConditions(claim.setting, blank.inequalities)
+        own = {u: value for u, value in blank.values.items() if u.in_function}
+        V = {unknown: powers_of(conditions.base.in_s(value)) for unknown, value in own.items()}
     except TooHard:
         return None
-    for chosen in (ansatz.around(V, depth) for depth in range(_DEEPEST + 1)):
-        if chosen.count > _MOST_VARIABLES:
+    for depth in range(DEEPEST + 1):
+        ansatz = conditions.ansatz_around(V, depth)
+        if ansatz.count > MOST_VARIABLES:
             break
-        lmi = chosen.lmi(ZERO)
-        lmi.impose({k: ONE, 0: -V[u][power]} for u in V for power, k in chosen.variables[u].items())
+        lmi = ansatz.lmi(ZERO)
+        for unknown, powers in V.items():
+            lmi.impose({k: ONE, ANCHOR: -powers[p]} for p, k in ansatz.variables[unknown].items())
+        if decide(lmi, solve).verdict != "feasible":
+            continue
         # Sums of squares from time 0 may succeed where partial sums from a later time fail.
-        starts = (
-            dict.fromkeys([timing.start, ZERO]) if decide(lmi, solve).verdict == "feasible" else ()
-        )
-        for start in starts:
-            values = formulas_from(chosen, lmi, start, solve)[0]
-            if values is not None:
-                return {u: value for u, value in values.items() if not u.in_function} | {
-                    FLOOR: ZERO
-                }
+        for start in dict.fromkeys([timing.start, ZERO]):
+            if values := solve_on_half_line(ansatz, lmi, start, solve).values:
+                return {u: value for u, value in values.items() if u not in V} | {FLOOR: ZERO}
     return None

@@ -9,6 +9,7 @@ from flint import fmpq
 
 from ctlyap.algebra.digits import number_text
 from ctlyap.algebra.numbers import ONE, short
+from ctlyap.algebra.ring import Scalar
 from ctlyap.analysis.report import Certified
 from ctlyap.analysis.verification.counterexample import Counterexample
 from ctlyap.builders.conditions import FLOOR
@@ -106,7 +107,7 @@ def _name(setting: Setting) -> str:
     return next(fresh_names("V", setting.echo.names))
 
 
-def _sides(setting: Setting, rate: Any) -> tuple[str, str]:
+def _sides(setting: Setting, rate: Scalar) -> tuple[str, str]:
     """The two sides of the decrease condition."""
     V, text = _name(setting), number_text(rate)
     if not setting.system.discrete:
@@ -115,7 +116,7 @@ def _sides(setting: Setting, rate: Any) -> tuple[str, str]:
     return f"{V}[k+{period}]", f"{V}[k]" if rate == ONE else f"({text})^{2 * period}*{V}[k]"
 
 
-def claim_text(setting: Setting, rate: Any, times: Times) -> str:
+def claim_text(setting: Setting, rate: Scalar, times: Times) -> str:
     """What is to be shown, for V with the k that the user wrote."""
     assert setting.given is not None
     first, period = max(0, -setting.given.start), 1 + len(setting.system.later)
@@ -135,7 +136,7 @@ def claim_text(setting: Setting, rate: Any, times: Times) -> str:
 
 
 def unproved(
-    claim: str, setting: Setting, rate: Any, condition: str, found: Counterexample | None
+    claim: str, setting: Setting, rate: Scalar, condition: str, found: Counterexample | None
 ) -> VerifyResult:
     """The result when no multipliers were found for a condition."""
     if found is None:

@@ -2,21 +2,21 @@
 
 from dataclasses import dataclass, replace
 from functools import cache, partial
-from typing import Any, Unpack
+from typing import Unpack
 
-import sympy as sp
 from flint import fmpq
 
-from ctlyap.algebra.field import simplified
-from ctlyap.algebra.formulas import FormulaScope, T, formula, integral, plain
+from ctlyap.algebra.calculus import integral
+from ctlyap.algebra.functions import exp, power
 from ctlyap.algebra.numbers import ONE, ZERO, Number
-from ctlyap.algebra.signs import Range
+from ctlyap.algebra.ring import Scalar, holds, varies
+from ctlyap.algebra.signs import is_positive
 from ctlyap.analysis.limits import Offer, answered
 from ctlyap.analysis.options import Asked, split
 from ctlyap.analysis.verification import multipliers
 from ctlyap.analysis.verification.claims import Claim, Table
 from ctlyap.analysis.verification.counterexample import Counterexample, counterexample
-from ctlyap.analysis.verification.guesses import in_formulas
+from ctlyap.analysis.verification.guesses import critical_samples, in_formulas
 from ctlyap.analysis.verification.power_sums import in_powers
 from ctlyap.analysis.verification.verdict import Times, claim_text, unproved
 from ctlyap.analysis.verification.verdict import VerifyResult as VerifyResult
@@ -24,7 +24,7 @@ from ctlyap.builders.conditions import FLOOR
 from ctlyap.engines.protocol import Engine
 from ctlyap.engines.session import Session
 from ctlyap.errors import ModelError, TooHard
-from ctlyap.language.scalars import CONSTANTS, NeedsFormulas, Scope, constant, mentioned
+from ctlyap.language.scalars import CONSTANTS, Scope, constant, mentioned
 from ctlyap.model.catalogue import Model, find_model
 from ctlyap.model.setting import ModelLike, Question, Setting, definitions_of, prepare
 from ctlyap.proof import verifier
@@ -149,12 +149,12 @@ class _Task:
         try:
             setting = self._prepare(exact=False)
             rate = None if setting.symbolic else self._rate(setting)
-        except ModelError, NeedsFormulas:
+        except ModelError:
             rate = None  # There may be symbols. A real fault comes up again below.
         first = None
         if isinstance(rate, fmpq):
             first = self._in_rationals(Claim(setting, rate), self._times(setting))
-        if first and first.certificate and first.certificate.decay.q < _ROUNDED:
+        if first and first.certificate and not _is_rounded(first.certificate.decay):
             return first
         setting = self._prepare(exact=True)
         rate, times = self._rate(setting), self._times(setting)
@@ -182,25 +182,29 @@ class _Task:
         faster = multipliers.fastest(claim, solve)
         best = proof(*faster) if faster else None
         # A rounded irrational is better replaced by the short decimal beyond it.
-        shown = best if best and (self.rate is None or claim.decay.q > _ROUNDED) else asked
+        shown = best if best and (self.rate is None or _is_rounded(claim.decay)) else asked
         return VerifyResult("proved", text, "", "", shown, best or asked) if asked else None
 
-    def _exactly(self, setting: Setting, rate: Any, times: Times) -> VerifyResult:
+    def _exactly(self, setting: Setting, rate: Scalar, times: Times) -> VerifyResult:
         claim, text = _timed(setting, rate, times), claim_text(setting, rate, times)
         positivity, decreasing = claim.tables
 
         @cache
         def against(table: Table) -> Counterexample | None:
-            return counterexample(claim, table, Session(self.engine))
+            found = counterexample(claim, table, claim.samples, Session(self.engine))
+            if found and found.realised:
+                return found
+            critical = critical_samples(claim, table, self.engine)
+            return counterexample(claim, table, critical, Session(self.engine)) or found
 
         # Where nothing varies, a counterexample is much quicker to find than a proof is to miss.
         doomed = len(claim.samples) == 1 and (found := against(decreasing)) and found.realised
         guessed = None if doomed else in_formulas(claim, decreasing, ZERO, self.engine)
-        decrease = guessed[1] if guessed else None
-        lower = None if decrease is None else self._positivity(claim, Range(*times))
+        decrease = guessed.multipliers if guessed else None
+        lower = None if decrease is None else self._positivity(claim)
         if lower is None and not doomed and (both := in_powers(claim, Session(self.engine))):
             decrease = {u: value for u, value in both.items() if u.group == "decrease"}
-            lower = self._positivity(claim, Range(*times)) or both
+            lower = self._positivity(claim) or both
         if decrease is None or lower is None:
             failed = decreasing if decrease is None else positivity
             found = against(failed)
@@ -212,46 +216,46 @@ class _Task:
         if fault := verifier.verify(asked).reason:
             return VerifyResult("undecided", text, fault)
         self._offer(VerifyResult("proved", text, certificate=asked, best=asked))
-        varies = any(formula(v).has(T) for u, v in asked.values.items() if u.in_function)
-        if not varies and (faster := in_formulas(claim, decreasing, None, self.engine)):
-            power, gain = 2 * (1 + len(setting.system.later)), formula(faster[0])
+        is_steady = not varies(*(v for u, v in asked.values.items() if u.in_function))
+        if is_steady and (faster := in_formulas(claim, decreasing, None, self.engine)):
             if setting.system.discrete:
-                rate = plain(sp.root(sp.factor(formula(rate) ** power - gain), power))
+                n = 2 * (1 + len(setting.system.later))
+                rate = power(rate**n - faster.gain, fmpq(1, n))
             else:
-                rate = simplified(formula(rate) + gain)
-            best = _checked(_timed(setting, rate, times).certificate(lower | faster[1]))
+                rate += faster.gain
+            best = _checked(_timed(setting, rate, times).certificate(lower | faster.multipliers))
         shown = best if best and self.rate is None else asked
         return VerifyResult("proved", text, certificate=shown, best=best or asked)
 
-    def _positivity(self, claim: Claim, times: Range) -> multipliers.Found | None:
+    def _positivity(self, claim: Claim) -> multipliers.Found | None:
         """The floor is the measured value's weight if that will do, else a large one, else 0."""
         setting = claim.setting
         assert setting.given is not None
         weights = (setting.given.weights[j] for j, _ in setting.sites[:1])
-        floors = [*(weight for weight in weights if times.sign(weight, strict=True) == 1), None]
+        floors = [*(weight for weight in weights if claim.times.is_positive(weight)), None]
         for floor in (*floors * self.bounding, ZERO):
             if found := in_formulas(claim, claim.tables[0], floor, self.engine):
-                return found[1] | {FLOOR: found[0] if floor is None else floor}
+                return found.multipliers | {FLOOR: found.gain}
         return None
 
     def _scope(self, setting: Setting) -> Scope:
-        known = definitions_of(self.model, self.question), setting.constants
-        return FormulaScope(*known, exact=True) if setting.exact else Scope(*known)
+        definitions = definitions_of(self.model, self.question)
+        return Scope(definitions, setting.constants, exact=setting.exact)
 
-    def _number(self, setting: Setting, value: Number | str, name: str) -> Any:
+    def _number(self, setting: Setting, value: Number | str, name: str) -> Scalar:
         if isinstance(value, str):
             return self._scope(setting).of_text(value)
         return constant(value, name)
 
-    def _rate(self, setting: Setting) -> Any:
+    def _rate(self, setting: Setting) -> Scalar:
         discrete = setting.system.discrete
         rate = fmpq(discrete) if self.rate is None else self._number(setting, self.rate, "the rate")
-        if not isinstance(rate, fmpq | sp.Basic) or formula(rate).is_negative:
+        if holds("cycle", rate) or is_positive(-rate):
             raise ModelError(f"the rate must not be negative or cycle, but is {self.rate}")
         given = setting.given
         assert given is not None
         parts = [rate, *given.P.flat, *given.weights, *setting.system.dynamics.flat]
-        if discrete and any(formula(part).has(T) for part in parts):
+        if discrete and varies(*parts):
             raise ModelError("a method has no time t")
         return rate
 
@@ -267,14 +271,19 @@ class _Task:
         return start, end
 
 
-def _timed(setting: Setting, rate: Any, times: Times) -> Claim:
+def _timed(setting: Setting, rate: Scalar, times: Times) -> Claim:
     """The claim in formulas. A flow's rate R becomes the scale exp(∫R)."""
     if setting.system.discrete:
         return Claim(setting, rate, Timing(ONE, *times))
-    total = integral(rate)
-    if total.has(sp.zoo, sp.nan, sp.oo, -sp.oo):
-        total = integral(rate, 1)
-    return Claim(setting, ZERO, Timing(plain(sp.exp(sp.expand_mul(total))), *times))
+    try:
+        total = integral(rate)
+    except ModelError:  # It diverges at 0.
+        total = integral(rate, ONE)
+    return Claim(setting, ZERO, Timing(exp(total), *times))
+
+
+def _is_rounded(rate: Scalar) -> bool:
+    return isinstance(rate, fmpq) and rate.q > _ROUNDED
 
 
 def _checked(certificate: Certificate) -> Certificate | None:
