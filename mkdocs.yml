@@ -14,6 +14,7 @@ nav:
       - equations.md
       - methods.md
       - flows.md
+      - derivation.md
       - verify.md
       - proofs.md
       - checking.md

@@ -1,7 +1,8 @@
 """Formulas as text in the equation language, which reads back to the same value.
 
 A formula is shown in the shortest of a few forms: a sum of monomials, such as 4*sqrt(t + 1) - 4, or
-a monomial times one; a product of factors, such as t*(t + 2)/(2*(t + 1)), or a sum of those.
+a root or a function times one; a product of factors, such as t*(t + 2)/(2*(t + 1)), or a sum of
+those.
 """
 
 import re
@@ -51,7 +52,8 @@ def formula_text(value: Formula) -> str:
         forms.insert(0, _sum(_terms(value.top, value.field, below)))
         common = value.top.term_content()
         ((_, outside),) = _terms(common, value.field, below)
-        if len(value.top) > 1:
+        is_rational = all(g.kind == "symbol" and n.q == 1 for g, n in outside.items())
+        if len(value.top) > 1 and not is_rational:
             inside = _sum(_terms(value.top / common, value.field))
             forms.append(_product(fmpq(1), outside, {inside: fmpq(1)}))
     # A sum needs brackets in most places where it stands.

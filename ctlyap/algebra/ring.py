@@ -20,6 +20,7 @@ from typing import Literal
 from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx
 
 from ctlyap.algebra import balls, printing
+from ctlyap.algebra.lowest_terms import MAX_TERMS, degrees, lowest_terms, strides
 from ctlyap.algebra.numbers import ZERO
 from ctlyap.errors import ModelError, TooHard
 
@@ -27,9 +28,7 @@ type Scalar = fmpq | Formula
 type Roots = frozenset[tuple[Generator, int]]
 """Generators G, each with the q for which G^(1/q) is a variable of the polynomials."""
 
-MAX_TERMS = 20_000
 MAX_PERIOD = 62
-_MAX_DENSE_DEGREE = 10**7
 
 
 @dataclass(frozen=True)
@@ -175,44 +174,14 @@ class Field:
 
     def quotient(self, top: fmpq_mpoly, bottom: fmpq_mpoly | None = None) -> Scalar:
         """top/bottom, in lowest terms and in the smallest field that holds it."""
-        bottom = self.one if bottom is None else bottom
-        if self.relations:
-            top, bottom = self._rationalised(self._reduced(top), self._reduced(bottom))
-        if not bottom:
-            raise ModelError("division by zero")
+        top, bottom = lowest_terms(self, top, self.one if bottom is None else bottom)
         if not top:
             return ZERO
-        _require_moderate(top, bottom)
-        if not bottom.is_one():
-            common = top.gcd(bottom) * bottom.leading_coefficient()
-            top, bottom = top / common, bottom / common
         if top.is_constant() and bottom.is_constant():
             return top.leading_coefficient()
         if self.has_cycles and not self._is_sole_variable(top, bottom):
             return self._as_one_cycle(top, bottom)
         return self._in_smallest_field(top, bottom)
-
-    def _rationalised(self, top: fmpq_mpoly, bottom: fmpq_mpoly) -> tuple[fmpq_mpoly, fmpq_mpoly]:
-        """Roots of numbers leave the denominator: 1/√2 is √2/2, and 1/(√2 + 1) is √2 − 1."""
-        for k, generator in enumerate(self.generators):
-            if generator.kind != "radicand" or generator.depth > 1 or generator.symbols:
-                continue
-            g, root = self.context.gen(k), self.roots[generator]
-            (stride, least) = (each[k] for each in bottom.deflation_index())
-            used = (h for h, n in zip(self.generators, bottom.degrees(), strict=True) if n)
-            if least and not stride:
-                factor = g ** (root - least)
-            elif stride and root == 2 and not any(h.symbols for h in used):
-                factor = bottom - 2 * g * bottom.derivative(k)
-            else:
-                continue
-            top, bottom = self._reduced(top * factor), self._reduced(bottom * factor)
-        return top, bottom
-
-    def _reduced(self, polynomial: fmpq_mpoly) -> fmpq_mpoly:
-        for relation in self.relations:
-            polynomial %= relation
-        return polynomial
 
     def _is_sole_variable(self, top: fmpq_mpoly, bottom: fmpq_mpoly) -> bool:
         return bottom.is_one() and self.context.gens() == (top,)
@@ -228,18 +197,12 @@ class Field:
 
     def _in_smallest_field(self, top: fmpq_mpoly, bottom: fmpq_mpoly) -> Scalar:
         """A variable G^(1/q) whose exponents are all multiples of n becomes G^(n/q)."""
-        if not self.has_roots and all(_degrees(top, bottom)):
+        if not self.has_roots and all(degrees(top, bottom)):
             return Formula(self, top, bottom)
-        strides = _strides(top, bottom)
+        spacings = strides(top, bottom)
         roots = [self.roots[generator] for generator in self.generators]
-        divisors = list(map(math.gcd, strides, roots, strict=True))
-        needed = {
-            generator: root // divisor
-            for generator, root, divisor, stride in zip(
-                self.generators, roots, divisors, strides, strict=True
-            )
-            if stride
-        }
+        divisors = list(map(math.gcd, spacings, roots, strict=True))
+        needed = {g: roots[k] // divisors[k] for k, g in enumerate(self.generators) if spacings[k]}
         smaller = field_of(frozenset(needed.items()))
         if smaller.roots == self.roots:
             return Formula(self, top, bottom)
@@ -266,29 +229,6 @@ def _as_shifted_time(generator: Generator) -> tuple[Generator, fmpq] | None:
             if isinstance(offset := generator.arguments[0] - time**1, fmpq):
                 return time, offset
     return None
-
-
-def _degrees(top: fmpq_mpoly, bottom: fmpq_mpoly) -> list[int]:
-    """For each variable, its largest exponent."""
-    return list(map(max, top.degrees(), bottom.degrees(), strict=True))
-
-
-def _strides(top: fmpq_mpoly, bottom: fmpq_mpoly) -> list[int]:
-    """For each variable, the greatest common divisor of its exponents."""
-    return list(map(math.gcd, top.deflation()[1], bottom.deflation()[1], strict=True))
-
-
-def _require_moderate(top: fmpq_mpoly, bottom: fmpq_mpoly) -> None:
-    """Refuse polynomials whose greatest common divisor would take too long."""
-    if len(top) + len(bottom) > MAX_TERMS:
-        raise TooHard("a formula grows too long")
-    if min(len(top), len(bottom)) == 1:
-        return
-    if max(top.total_degree(), bottom.total_degree()) > _MAX_DENSE_DEGREE:
-        top, bottom = top / top.term_content(), bottom / bottom.term_content()
-        degrees, strides = _degrees(top, bottom), _strides(top, bottom)
-        if any(n > _MAX_DENSE_DEGREE * stride for n, stride in zip(degrees, strides, strict=True)):
-            raise TooHard("an exponent has too large a denominator")
 
 
 @lru_cache(maxsize=1024)

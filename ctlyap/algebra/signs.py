@@ -20,18 +20,9 @@ from flint import fmpq, fmpq_mpoly, fmpq_poly
 from ctlyap.algebra import balls
 from ctlyap.algebra.calculus import derivative, log_derivative, value_at
 from ctlyap.algebra.functions import power
+from ctlyap.algebra.lowest_terms import MAX_TERMS
 from ctlyap.algebra.numbers import ONE, ZERO, exact_power
-from ctlyap.algebra.ring import (
-    MAX_TERMS,
-    TIME,
-    Field,
-    Formula,
-    Generator,
-    Scalar,
-    T,
-    symbols_in,
-    varies,
-)
+from ctlyap.algebra.ring import TIME, Field, Formula, Generator, Scalar, T, symbols_in, varies
 from ctlyap.errors import TooHard
 
 _MAX_DEGREE = 6000

@@ -95,7 +95,7 @@ def _check_formulas(certificate: Certificate, times: Interval) -> None:
     # Only the plain 0 claims nothing. A formula that is 0 in disguise would claim a bound.
     if values[FLOOR] and not times.is_positive(values[FLOOR]):
         raise _Fault("the floor cannot be shown to be positive")
-    for unknown in (u for u in template.unknowns if u.sign == "nonnegative"):
+    for unknown in (u for u in template.unknowns if u.sign == "nonnegative" and values[u]):
         if not is_sum_of_squares(np.array([[values[unknown]]]), times, witness.get(unknown)):
             raise _Fault(f"{unknown.group}: {unknown.name} cannot be shown to be nonnegative")
     for condition, basis in zip(template.conditions, signals, strict=True):

@@ -1,5 +1,6 @@
 """Proved rates against quadratics and simulations that share no code with the builder."""
 
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -15,8 +16,7 @@ from ctlyap.proof.noise import injection
 from ctlyap.proof.theorem import to_json
 
 
-@pytest.mark.parametrize("seed", range(25))
-def test_no_method_beats_a_quadratic(engine, seed):
+def method_status(engine, seed):
     rng = np.random.default_rng(seed)
     L, kappa = 10.0 ** rng.integers(-6, 7), rng.choice([2, 10, 100])
     a, b, c, d = rng.uniform([0.05, -0.2, 0, -0.1], [2.4, 0.9, 0.9, 0.2]).round(3)
@@ -31,15 +31,20 @@ def test_no_method_beats_a_quadratic(engine, seed):
         np.abs(np.roots([1, a * q * (1 + c) - 1 - b, b - d - a * q * c, d])).max()
         for q in np.linspace(1 / kappa, 1, 50)
     )
-    assert result.converged
+    assert result.converged, seed
     if result.status == "proved":
-        assert radius - 1e-9 <= result.rate < 1
-        assert check(result.certificate).status == "proved"
-    assert result.status == "none" or radius < 1
+        assert radius - 1e-9 <= result.rate < 1, seed
+        assert check(result.certificate).status == "proved", seed
+    assert result.status == "none" or radius < 1, seed
+    return result.status
 
 
-@pytest.mark.parametrize("seed", range(25))
-def test_no_flow_beats_a_quadratic(engine, seed):
+def test_no_method_beats_a_quadratic(engine):
+    statuses = Counter(method_status(engine, seed) for seed in range(25))
+    assert statuses == {"proved": 17, "none": 8}
+
+
+def flow_status(engine, seed):
     rng = np.random.default_rng(seed)
     a, b, c, d = rng.uniform([0.5, 0.5, 0, 0], [5, 8, 2, 1]).round(3)
     L = rng.choice([2, 30, np.inf])
@@ -49,8 +54,14 @@ def test_no_flow_beats_a_quadratic(engine, seed):
         -2 * np.roots([1, a + q * d, b + q * c, q]).real.max()
         for q in np.geomspace(1, min(L, 1e6), 50)
     )
-    assert result.converged
-    assert result.status == "none" or 0 < result.rate <= decay * (1 + 1e-9)
+    assert result.converged, seed
+    assert result.status == "none" or 0 < result.rate <= decay * (1 + 1e-9), seed
+    return result.status
+
+
+def test_no_flow_beats_a_quadratic(engine):
+    statuses = Counter(flow_status(engine, seed) for seed in range(25))
+    assert statuses == {"proved": 25}
 
 
 @pytest.mark.parametrize("L", [1e-12, 1e-6, 1e12])

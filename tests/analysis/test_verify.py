@@ -243,6 +243,44 @@ def test_a_counterexample_can_be_checked_by_hand(name):
     assert slope * f - a * g @ g - 2 * c * g @ x == pytest.approx(example.violation)
 
 
+@pytest.mark.parametrize(
+    ("model", "V", "low", "high"),
+    [
+        ("gradient-flow", "(t + t^2/10^9)*f(x) + (1 + 1/(t+1))*|x|^2", 5e8, math.inf),
+        ("gradient-flow", "(t + t^(3/2)/10^7)*f(x) + |x|^2", 4.4e13, math.inf),
+        ("gradient-flow", "(t + 2/(1 + 10^8*(t - 271.8)^2))*f(x) + |x|^2", 271.7, 271.9),
+        (
+            "x'' + (4 - t/10^9)/t*x' + grad(x) = 0",
+            NESTEROV + " + (1 - t/10^9)*|x|^2",
+            1e9,
+            math.inf,
+        ),
+        (
+            "x' = -grad(x); z' = (x - z)/t",
+            "t*f(z) + (1/2 + 1/(t+1) + t/10^25)*|x|^2",
+            3e12,
+            math.inf,
+        ),
+    ],
+)
+def test_a_claim_that_fails_only_far_from_the_usual_samples_is_refuted(model, V, low, high):
+    result = ctlyap.verify(model, V)
+    assert result.status == "refuted", str(result)
+    assert low < result.counterexample.time < high
+
+
+def test_the_late_counterexample_can_be_checked_by_hand():
+    V = "(t + t^2/10^9)*f(x) + (1 + 1/(t+1))*|x|^2"
+    example = ctlyap.verify("gradient-flow", V).counterexample
+    t, f = example.time, example.values["f(x)"]
+    x, g = np.array(example.vectors["x"]), np.array(example.vectors["grad(x)"])
+    assert 0 <= f <= g @ x * (1 + 1e-12)
+    values = (1 + 2 * t / 1e9) * f - (t + t**2 / 1e9) * g @ g
+    squares = -x @ x / (t + 1) ** 2 - 2 * (1 + 1 / (t + 1)) * g @ x
+    assert values + squares == pytest.approx(example.violation)
+    assert ctlyap.verify("gradient-flow", V, until=5 * 10**8).status == "proved"
+
+
 def test_data_that_no_member_is_known_to_give_do_not_refute():
     classes = {"f": "inequality(f(x) - f(y) - <grad(y), x - y>)"}
     result = ctlyap.verify("gradient-flow", "f(x)", rate=1, classes=classes)
