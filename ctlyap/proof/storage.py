@@ -100,8 +100,9 @@ def _require_consistency(data: dict[str, Any], certificate: Certificate) -> None
         derived = version1.expected(certificate, data)
     # The setting was read from these, so they hold however its formulas print.
     derived["classes"] |= data["classes"]
-    if certificate.timing and data.get("kind") == "formula" and data.get("rate") is None:
-        derived |= {"kind": "formula", "rate": None}  # This claims no more than the bound itself.
+    weaker = {"kind": "formula", "rate": None}  # This claims no more than the bound itself.
+    if certificate.timing and certificate.rate and all(data.get(k) == v for k, v in weaker.items()):
+        derived |= weaker
     if field := _difference(data, derived, "", certificate):
         raise _Mismatch(f"{field} does not follow from the rest")
     if objection := checkers_objection(latest):

@@ -16,9 +16,10 @@ from ctlyap.algebra.numbers import ONE, ZERO, magnitude, short
 from ctlyap.algebra.rationals import rational
 from ctlyap.algebra.ring import TIME, Scalar
 from ctlyap.algebra.semidefinite import squares
-from ctlyap.analysis.verification.claims import FIXED, Claim, Table
+from ctlyap.analysis.verification.claims import FIXED, GAIN, Claim, Table
 from ctlyap.analysis.verification.members import linear_members
 from ctlyap.analysis.verification.samples import Sample
+from ctlyap.builders.signals import Key
 from ctlyap.lmi.asymptotic import (
     AsymptoticLmi,
     Constraint,
@@ -77,9 +78,10 @@ class _Data(NamedTuple):
 
     def sums(self, table: Table) -> Linear:
         """What each of the table's variables is multiplied by."""
-        gram, total = (self.rows * np.array(self.weights)) @ self.rows.T, Combination[int]()
+        gram = (self.rows * np.array(self.weights)) @ self.rows.T
+        total = Combination[int]()
         for key, form in table.forms.items():
-            entry = self.values[key[0]] if len(key) == 1 else gram[key] * (1 + (key[0] != key[1]))
+            entry = self.values[key[0]] if len(key) == 1 else gram[key] * _copies(key)
             total.add(form, entry)
         return total
 
@@ -87,22 +89,28 @@ class _Data(NamedTuple):
 def counterexample(
     claim: Claim, table: Table, samples: Iterable[Sample], solve: Solve
 ) -> Counterexample | None:
-    """A counterexample to one condition at some sample: if possible, one that is realised."""
-    setting, given, relaxed = claim.setting, claim.setting.given, None
+    """A counterexample to one condition at some sample: if possible, one that is realised.
+
+    At each sample the classes' linear members are tried, and then any data that interpolate.
+    """
+    setting, given = claim.setting, claim.setting.given
     assert given is not None
-    exact = all(c.exact for c in setting.components.values())
-    exact = exact and not setting.system.searches and not setting.nonconvex_prox
+    has_exact_classes = all(component.exact for component in setting.components.values())
+    interpolates = has_exact_classes and not setting.system.searches and not setting.nonconvex_prox
+    found = None
     for sample in samples:
-        here, finer = table.mapped(sample), table.mapped(Sample(sample.field, sample.place, 80))
-        members = linear_members(setting, here)
+        rough = table.mapped(sample)
+        fine = table.mapped(Sample(sample.field, sample.place, digits=80))
+        members = linear_members(setting, rough)
         explicit = (_Data(rows, [ONE] * rows.shape[1], f, name) for rows, f, name in members)
-        candidates = chain(explicit, () if relaxed else _interpolated(here, solve))
-        if data := next((data for data in candidates if _breaks(data, here, finer)), None):
-            realised = bool(data.member) or (exact and _is_single_valued(data, finer))
-            relaxed = _described(data, finer, sample, realised, given.start + given.history)
-            if relaxed.realised:
+        candidates = chain(explicit, _interpolated(rough, solve) if found is None else ())
+        data = next((data for data in candidates if _breaks(data, rough, fine)), None)
+        if data is not None:
+            realised = bool(data.member) or (interpolates and _is_single_valued(data, fine))
+            found = _described(data, fine, sample, realised, given.start + given.history)
+            if realised:
                 break
-    return relaxed
+    return found
 
 
 def _is_single_valued(data: _Data, table: Table) -> bool:
@@ -122,52 +130,61 @@ def _interpolated(table: Table, solve: Solve) -> Iterator[_Data]:
     yield from filter(None, [_data(table, None, solve)])
 
 
-def _breaks(data: _Data, table: Table, finer: Table) -> bool:
+def _breaks(data: _Data, rough: Table, fine: Table) -> bool:
     """The exact check. Where a coefficient was rounded, a sign must far outweigh that error."""
-    rough, sums = data.sums(table), data.sums(finer)
+    estimates, sums = data.sums(rough), data.sums(fine)
 
-    def room(k: int) -> Scalar:
-        return -sums.get(k, ZERO) - 1000 * abs(sums.get(k, ZERO) - rough.get(k, ZERO))
+    def at_most(k: int) -> Scalar:
+        value = sums.get(k, ZERO)
+        return value + 1000 * abs(value - estimates.get(k, ZERO))
 
-    # A member meets its class's inequalities by itself, even those that rounding blurs.
-    return bool(room(FIXED) > 0) and (
-        bool(data.member)
-        or all(
-            k not in sums if unknown.sign == "free" else room(k) >= 0
-            for k, unknown in enumerate(table.multipliers, 2)
-        )
+    if at_most(FIXED) >= 0:
+        return False
+    if data.member:  # It meets its class's inequalities, even those that rounding blurs.
+        return True
+    # A multiplier's column is minus its inequality.
+    return all(
+        k not in sums if unknown.sign == "free" else at_most(k) <= 0
+        for k, unknown in enumerate(rough.multipliers, GAIN + 1)
     )
 
 
-def _columns(table: Table) -> tuple[list[tuple[int, ...]], list[Linear]]:
-    """The data's keys, and in them (numbered from 1) the violation and each class inequality."""
-    keys: list[tuple[int, ...]] = [(i, j) for i in range(table.size) for j in range(i + 1)]
+def _dual_forms(table: Table) -> tuple[list[Key], list[Linear]]:
+    """The violation, and then each inequality of the classes, as forms in the data.
+
+    The data are the Gram matrix of the basis and the function values. Their keys are also
+    returned, and are numbered from 1 in the forms, since variable 0 carries the constants.
+    """
+    keys: list[Key] = [(i, j) for i in range(table.size) for j in range(i + 1)]
     keys += [(i,) for i in range(len(table.condition.values))]
-    forms: list[Linear] = [Combination() for _ in range(2 + len(table.multipliers))]
+    forms = [Combination[int]() for _ in range(GAIN + 1 + len(table.multipliers))]
     for number, key in enumerate(keys, 1):
         for k, c in table.forms.get(key, {}).items():
-            forms[k][number] = -c * len(set(key))
-    return keys, [forms[FIXED], *forms[2:]]
+            forms[k][number] = -c * _copies(key)
+    return keys, [forms[FIXED], *forms[GAIN + 1 :]]
+
+
+def _copies(key: Key) -> int:
+    """An entry off the diagonal stands in a symmetric matrix twice."""
+    return 1 if key[0] == key[-1] else 2
 
 
 def _data(table: Table, rows: matrices.Matrix | None, solve: Solve) -> _Data | None:
     """Exact data that break the condition, with these vectors if given."""
-    keys, (violation, *forms) = _columns(table)
+    keys, (violation, *forms) = _dual_forms(table)
+    entries = {(key[0], key[1]): {k: ONE} for k, key in enumerate(keys, 1) if len(key) == 2}
     pairs = list(zip(forms, table.multipliers, strict=True))
-    entries = {(key[0], key[1]): k for k, key in enumerate(keys, 1) if len(key) == 2}
-    largest = max(map(abs, violation.values()), default=ONE)
-    lmi = AsymptoticLmi(
-        [inequality({0: ONE}), *(inequality(f) for f, u in pairs if u.sign != "free")]
-    )
+    lmi = AsymptoticLmi([inequality({FIXED: ONE})])
+    lmi.constraints += [inequality(form) for form, unknown in pairs if unknown.sign != "free"]
     if rows is None:
-        gram = {key: {k: ONE} for key, k in entries.items()}
-        lmi.constraints.append(Constraint.ordinary(table.size, gram, 1.0))
-        excess = {0: -ONE}
+        lmi.constraints.append(Constraint.ordinary(table.size, entries, cost=1.0))
+        least = ONE
     else:
-        products = rows @ rows.T
-        lmi.impose(Combination({k: ONE}).add({0: -products[key]}) for key, k in entries.items())
-        excess = {0: -min(ONE, max(map(abs, products.flat))) / 100}
-    lmi.constraints.append(inequality(Combination(excess).add(violation, 1 / largest)))
+        gram = rows @ rows.T
+        lmi.impose(Combination(entry).add({FIXED: -gram[key]}) for key, entry in entries.items())
+        least = min(ONE, max(map(abs, gram.flat))) / 100
+    largest = max(map(abs, violation.values()), default=ONE)
+    lmi.constraints.append(inequality((violation / largest).add({FIXED: -least})))
     lmi.impose(form for form, unknown in pairs if unknown.sign == "free")
     face = decide(lmi, solve)
     point = face.point(solve) if face.verdict == "feasible" else None
@@ -181,24 +198,26 @@ def _data(table: Table, rows: matrices.Matrix | None, solve: Solve) -> _Data | N
     parts = squares([[found[max(i, j), min(i, j)] for j in size] for i in size])
     if not parts or any(weight < 0 for weight, _ in parts):
         return None
-    return _Data(
-        np.array([row for _, row in parts], dtype=object).T, [rational(w) for w, _ in parts], values
-    )
+    vectors = np.array([vector for _, vector in parts], dtype=object).T
+    return _Data(vectors, [rational(weight) for weight, _ in parts], values)
 
 
 def _rounded(table: Table, solve: Solve) -> Iterator[_Data]:
-    """Data in few dimensions and short decimals, from a point deep inside every inequality."""
-    keys, forms = _columns(table)
-    A = np.array([[float(form.get(k, 0)) for k in range(1, len(keys) + 1)] for form in forms])
-    A = A[A.any(axis=1)]
+    """Data in few dimensions and short decimals, from a point deep inside every inequality.
+
+    That point maximises m subject to: trace(Gram) ≤ 1, each form ≥ m, and Gram ⪰ 0.
+    """
+    keys, forms = _dual_forms(table)
+    rows = np.array([[float(form.get(k, 0)) for k in range(1, len(keys) + 1)] for form in forms])
+    rows = rows[rows.any(axis=1)]
+    rows /= np.abs(rows).max(axis=1)[:, None]
     first, second, weights = triangle(table.size)
     gram = np.eye(len(weights), len(keys))
-    A = np.r_[-(first == second).astype(float)[None] @ gram, A / np.abs(A).max(axis=1)[:, None]]
-    margin = np.r_[0, -np.ones(len(A) - 1), np.zeros(len(gram))]
-    A = np.c_[np.r_[A, gram * weights[:, None]], margin]
-    cone = Cone(0, len(A) - len(gram), (table.size,))
+    trace = (first == second).astype(float) @ gram
+    margin = np.r_[0, -np.ones(len(rows)), np.zeros(len(gram))]
+    A = np.c_[np.vstack([-trace, rows, gram * weights[:, None]]), margin]
     c, b = -np.eye(A.shape[1])[-1], np.eye(len(A))[0]
-    x = usable(solve(Problem(c, A, b, cone)).x, len(c))
+    x = usable(solve(Problem(c, A, b, Cone(0, 1 + len(rows), (table.size,)))).x, len(c))
     if x is None or not x[-1] > 1e-8:
         return
     levels, vectors = np.linalg.eigh(unpack(x[: len(gram)] * weights))
