@@ -2,26 +2,41 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
 
-from flint import fmpq, fmpq_poly
+from flint import fmpq_poly
+
+from ctlyap.algebra.numbers import ZERO, from_float
 
 
 def decays(polynomial: fmpq_poly, abscissa: float, discrete: bool) -> bool:
-    """Whether every root has modulus (Schur-Cohn) or real part (Routh) strictly below that."""
-    top, bottom = abscissa.as_integer_ratio()
+    """Whether every root has its modulus, or for a flow its real part, strictly below that."""
     if discrete:
-        whole, degree = polynomial.numer().coeffs(), polynomial.degree()
-        a: list[Any] = [int(c) * top**i * bottom ** (degree - i) for i, c in enumerate(whole)]
-        while len(a) > 1 and top > 0 and abs(a[0]) < abs(a[-1]):
-            a = [c * a[-1] - a[0] * mirror for c, mirror in zip(a[1:], a[-2::-1], strict=True)]
-            common = math.gcd(*a) if len(a) > 3 else 1
-            a = [c // common for c in a]
-    else:
-        a = polynomial(fmpq_poly([fmpq(top, bottom), 1])).coeffs()[::-1]
-        while len(a) > 1 and a[1] > 0:
-            ratio, padded = a[0] / a[1], [*a, fmpq(0)]
-            a = [c - ratio * padded[i + 2] if i % 2 else c for i, c in enumerate(a[1:])]
+        return _is_inside_circle(polynomial, abscissa)
+    return _is_left_of_axis(polynomial(fmpq_poly([from_float(abscissa), 1])))
+
+
+def _is_inside_circle(polynomial: fmpq_poly, radius: float) -> bool:
+    """Schur and Cohn: the roots of a₀ + … + aₙzⁿ lie in the unit circle exactly when |a₀| < |aₙ|,
+    and those of (aₙ·p(z) − a₀·zⁿp(1/z))/z do.
+    """
+    top, bottom = radius.as_integer_ratio()
+    whole, degree = polynomial.numer().coeffs(), polynomial.degree()
+    a = [int(c) * top**i * bottom ** (degree - i) for i, c in enumerate(whole)]
+    while len(a) > 1 and top > 0 and abs(a[0]) < abs(a[-1]):
+        a = [c * a[-1] - a[0] * mirror for c, mirror in zip(a[1:], a[-2::-1], strict=True)]
+        common = math.gcd(*a) if len(a) > 3 else 1
+        a = [c // common for c in a]
+    return len(a) == 1
+
+
+def _is_left_of_axis(polynomial: fmpq_poly) -> bool:
+    """Routh: the roots of a₀zⁿ + a₁zⁿ⁻¹ + …, with a₀ > 0, have negative real parts exactly when
+    a₁ > 0, and those of p(z) − (a₀/a₁)·z·(a₁zⁿ⁻¹ + a₃zⁿ⁻³ + …) have.
+    """
+    a = polynomial.coeffs()[::-1]
+    while len(a) > 1 and a[1] > 0:
+        ratio, padded = a[0] / a[1], [*a, ZERO]
+        a = [c - ratio * padded[i + 2] if i % 2 else c for i, c in enumerate(a[1:])]
     return len(a) == 1
 
 

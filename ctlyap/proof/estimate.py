@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
 
 from flint import fmpq
 
@@ -17,7 +16,7 @@ from ctlyap.checker import statement
 class Lyapunov:
     """V = Σ weights[f]·f + Σ P[i][j]·<vectors[i], vectors[j]>, with x* = 0 and f* = 0."""
 
-    weights: dict[str, Any]
+    weights: dict[str, Scalar]
     vectors: tuple[str, ...]
     P: tuple[tuple[Scalar, ...], ...]
     definitions: dict[str, str]

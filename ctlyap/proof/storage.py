@@ -55,7 +55,7 @@ def save_certificate(certificate: Certificate, path: str | os.PathLike[str]) -> 
     write_atomically(path, (json.dumps(theorem_of(certificate), indent=1) + "\n").encode())
 
 
-def read_json(path: str | os.PathLike[str]) -> Any:
+def read_json(path: str | os.PathLike[str]) -> object:
     """The data in a certificate file."""
     with Path(path).open("rb") as file:
         content = file.read(MAX_BYTES + 1)
@@ -74,7 +74,7 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return result
 
 
-def check_json(data: Any) -> tuple[Verification, Certificate | None]:
+def check_json(data: object) -> tuple[Verification, Certificate | None]:
     """Rebuild a certificate from its model and verify it, and everything else that it states."""
     if not isinstance(data, dict) or data.get("format") != FORMAT:
         raise CertificateError("this is not a ctlyap certificate")

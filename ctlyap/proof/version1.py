@@ -5,6 +5,7 @@ false, and is then dropped: every report is made afresh.
 """
 
 import re
+from collections.abc import Iterable
 from decimal import ROUND_CEILING, Context
 from typing import Any
 
@@ -36,10 +37,10 @@ def expected(certificate: Certificate, stated: dict[str, Any]) -> dict[str, Any]
     return data
 
 
-def _respelled(text: str, stated: Any) -> str:
+def _respelled(text: str, stated: Iterable[str] | None) -> str:
     """Version 1 wrote a(b) for a*b: the stated text that differs only so, or else `text`."""
 
-    def letters(each: Any) -> str:
+    def letters(each: object) -> str:
         return re.sub(r"[*()]", "", str(each))
 
     candidates = list(stated or ())
