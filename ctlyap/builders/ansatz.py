@@ -32,7 +32,6 @@ from ctlyap.builders.powers import (
     sum_of,
 )
 from ctlyap.builders.scaling_laws import scaling_of, sizes_of
-from ctlyap.builders.signals import Key
 from ctlyap.lmi.asymptotic import (
     ANCHOR,
     AsymptoticLmi,
@@ -43,6 +42,7 @@ from ctlyap.lmi.asymptotic import (
     inequality,
 )
 from ctlyap.model.setting import Setting
+from ctlyap.model.signals import Key
 
 _UNIT = Combination({ZERO: ONE})
 

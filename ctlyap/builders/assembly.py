@@ -24,7 +24,7 @@ from ctlyap.algebra.matrices import Matrix
 from ctlyap.algebra.numbers import HALF, ZERO
 from ctlyap.algebra.ring import Scalar
 from ctlyap.builders.conditions import RATE, Condition, Operand, Term, Unknown
-from ctlyap.builders.signals import Form, Key, Vector
+from ctlyap.model.signals import Form, Key, Vector
 
 OPERATIONS: Mapping[Operand, Callable[[Scalar], Scalar]] = {
     "value": lambda value: value,

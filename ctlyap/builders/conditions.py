@@ -8,8 +8,7 @@ from typing import Literal, NamedTuple
 from ctlyap.algebra.matrices import Matrix
 from ctlyap.algebra.ring import Scalar
 from ctlyap.builders.shape import Rule, Shape
-from ctlyap.builders.signals import Form, Vector, function_value, signal
-from ctlyap.model.classes import Point
+from ctlyap.model.signals import Form, Point, Vector, function_value, signal
 
 
 class Unknown(NamedTuple):

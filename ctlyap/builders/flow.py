@@ -22,7 +22,7 @@ from ctlyap.builders.conditions import (
     times,
 )
 from ctlyap.builders.shape import Shape
-from ctlyap.builders.signals import signal
+from ctlyap.model.signals import signal
 from ctlyap.model.system import System
 
 

@@ -1,31 +1,34 @@
 """All that the conditions depend on, apart from numbers."""
 
 from functools import lru_cache
-from typing import Any, Literal, NamedTuple
-
-from flint import fmpq
+from typing import Literal, NamedTuple
 
 from ctlyap.algebra.numbers import HALF, ZERO
-from ctlyap.builders.signals import Form, function_value, signal
-from ctlyap.model.classes import Component, Point
+from ctlyap.algebra.ring import Scalar
+from ctlyap.model.classes import Component
 from ctlyap.model.setting import Measure, Setting
-from ctlyap.model.system import Label
+from ctlyap.model.signals import Form, P, Q
+from ctlyap.model.system import Label, System
 
 type Goal = Literal["contraction", "best", "last"]
 """V ≥ c·measure and V contracts; or V ≥ 0 falls by c·measure a step, which for "last" falls too."""
+type Reach = Literal["ordered", "unordered", "single"]
+"""What gets a multiplier: each ordered pair of points, each unordered pair, or each point."""
 
 
 class Rule(NamedTuple):
-    """One inequality of a class between points p and q, without its constants.
+    """One inequality of a class between points p and q, without its constants:
 
-    `products` number the vectors (p.x, p.g, q.x, q.g), and each names its coefficient's factor.
+        values[0]·p.f + values[1]·q.f + Σ factors[n]·<v_i, v_j> ≥ 0
+
+    The sum is over (i, j, n) in `products`, and v = (p.x, p.g, q.x, q.g).
     """
 
     function: str
     name: str
-    values: tuple[fmpq, fmpq]
+    values: tuple[Scalar, Scalar]
     products: tuple[tuple[int, int, int], ...]
-    reach: Literal["ordered", "unordered", "single"]
+    reach: Reach
 
 
 class Shape(NamedTuple):
@@ -47,59 +50,93 @@ class Shape(NamedTuple):
     goal: Goal
 
 
-P, Q = (Point(signal(2 * i), signal(2 * i + 1), function_value(i)) for i in range(2))
-"""Any two points of a component: the signals 0 to 3, and the values 0 and 1."""
-
-
 def shape_of(
     setting: Setting, history: int, psd: bool, goal: Goal
-) -> tuple[Shape, tuple[Any, ...]]:
-    """The shape of a setting's inequalities, and the constants that go with it."""
+) -> tuple[Shape, tuple[Scalar, ...]]:
+    """The shape of a setting's inequalities, and the constants that go with it.
+
+    The constants are the factors after 1 and θ: first μ/2, and then those of each rule.
+    """
     system, sole = setting.system, setting.sole
-    constants, rules = [sole.mu * HALF if sole else ZERO], []
-    size = len(system.states)
-    # Only an implicit step's point surely lies in an indicator's set, where the value is 0.
-    implicit = all(all(phase.points[:, size:].diagonal()) for phase in (system, *system.later))
+    constants: list[Scalar] = [sole.mu * HALF if sole else ZERO]
+    rules: list[Rule] = []
+    implicit = _is_implicit(system)
     for component in setting.components.values():
         own, numbers = _rules(component, bool(sole), implicit, 2 + len(constants))
         rules += own
         constants += numbers
-    # A flow's V holds no value at a point that moves with a gradient: its derivative would need
-    # the Hessian.
-    held = tuple(
+    after_searches = [system.locate(sole.name, step) for step in system.searches if sole]
+    shape = Shape(
+        discrete=system.discrete,
+        states=system.states,
+        outputs=system.outputs,
+        rules=tuple(rules),
+        measure=setting.measure,
+        sites=setting.sites,
+        searches=tuple(site for site in after_searches if site),
+        held=_held(setting),
+        period=1 + len(system.later),
+        history=history,
+        psd=psd,
+        goal=goal,
+    )
+    return shape, tuple(constants)
+
+
+def _is_implicit(system: System) -> bool:
+    """Whether each oracle's point depends on its own output, as that of a prox does."""
+    size = len(system.states)
+    return all(all(phase.points[:, size:].diagonal()) for phase in (system, *system.later))
+
+
+def _held(setting: Setting) -> tuple[int, ...]:
+    """The oracles whose values V may hold.
+
+    In a flow the point must not move with a gradient, or V' would need the Hessian.
+    """
+    system, size = setting.system, len(setting.system.states)
+    return tuple(
         j
         for j, label in enumerate(system.outputs)
-        if label.function and not label.operator and j in (setting.held or [j])
+        if label.function and not label.operator
+        if not setting.held or j in setting.held
         if system.discrete or not any(system.points[j, size:])
     )
-    found = [system.locate(sole.name, step) for step in system.searches if sole]
-    searches = tuple(site for site in found if site)
-    facts = (setting.measure, setting.sites, searches, held, 1 + len(system.later))
-    return Shape(
-        system.discrete, system.states, system.outputs, tuple(rules), *facts, history, psd, goal
-    ), tuple(constants)
 
 
 @lru_cache(maxsize=64)
 def _rules(
     component: Component, alone: bool, implicit: bool, first: int
-) -> tuple[list[Rule], list[Any]]:
+) -> tuple[list[Rule], list[Scalar]]:
     """A component's rules, and their constants, whose factors are numbered from `first`."""
-    pairs = list(component.inequalities(P, Q, alone and implicit))
-    singles = list(component.at_solution(P)) if alone else []
-    rules, constants = [], list[Any]()
-    for place, (name, form) in enumerate(pairs + singles):
-        keys = sorted(key for key in form if len(key) == 2)
-        products = tuple((i, j, first + len(constants) + n) for n, (i, j) in enumerate(keys))
-        constants += [form[key] for key in keys]
-        values = (form.get((0,), ZERO), form.get((1,), ZERO))
-        reach: Any = "unordered" if not any(values) and _symmetric(form) else "ordered"
-        name = name if alone else f"{component.name}: {name}"
-        rules.append(
-            Rule(component.name, name, values, products, reach if place < len(pairs) else "single")
+    inequalities: list[tuple[str, Form, Reach]] = [
+        (name, form, "unordered" if _is_symmetric(form) else "ordered")
+        for name, form in component.inequalities(P, Q, alone and implicit)
+    ]
+    if alone:
+        inequalities += [(name, form, "single") for name, form in component.at_solution(P)]
+    rules = []
+    constants: list[Scalar] = []
+    for name, form, reach in inequalities:
+        products = []
+        for i, j in sorted(key for key in form if len(key) == 2):
+            products.append((i, j, first + len(constants)))
+            constants.append(form[i, j])
+        rule = Rule(
+            function=component.name,
+            name=name if alone else f"{component.name}: {name}",
+            values=(form.get((0,), ZERO), form.get((1,), ZERO)),
+            products=tuple(products),
+            reach=reach,
         )
+        rules.append(rule)
     return rules, constants
 
 
-def _symmetric(form: Form) -> bool:
-    return form == {tuple(sorted((i ^ 2 for i in key), reverse=True)): c for key, c in form.items()}
+def _is_symmetric(form: Form) -> bool:
+    """Whether the form holds no function value, and is the same with P and Q exchanged."""
+    if any(len(key) == 1 for key in form):
+        return False
+    other = (2, 3, 0, 1)
+    exchanged = {(other[i], other[j]): c for (i, j), c in form.items()}
+    return form == {(max(key), min(key)): c for key, c in exchanged.items()}

@@ -6,16 +6,68 @@ its class, but says nothing about its own minimiser.
 
 from __future__ import annotations
 
+from collections.abc import Callable, Mapping
 from fractions import Fraction
-from typing import Any
+from typing import Any, NamedTuple
 
 from .algebra import Refuted, Sum, rational, require, whole
 from .system import Site
 
-_BARE = {"convex", "indicator", "monotone"}
-_OF_FUNCTIONS = {"convex", "strongly-convex", "weakly-convex", "indicator", "smooth", "lipschitz"}
-_OF_FUNCTIONS |= {"gradient-dominated", "quadratic-growth"}
-_OF_OPERATORS = {"monotone", "strongly-monotone", "cocoercive", "lipschitz"}
+
+class Word(NamedTuple):
+    """What one word of a class implies. Each formula takes the word's constant last."""
+
+    has_constant: bool = True
+    curvature: Callable[[Fraction], Fraction] | None = None
+    """A lower bound on the curvature, or on an operator's modulus of monotonicity."""
+    smoothness: Callable[[Fraction], Fraction] | None = None
+    """A Lipschitz constant of a function's gradient."""
+    between: Mapping[str, Callable[[Site, Site, Fraction], Sum]] = {}
+    """By name, what is ≥ 0 for any two points."""
+    at_solution: Mapping[str, Callable[[Site, Fraction], Sum]] = {}
+    """By name, what is ≥ 0 for any one point of the only component."""
+    about_minimiser: bool = True
+    """Whether `between` too needs the only component."""
+
+
+def _square(v: Sum) -> Sum:
+    return v @ v
+
+
+def _flatness(p: Site, q: Site, _: Fraction) -> Sum:
+    require(p.implicit and q.implicit, "an indicator is flat only on its set")
+    return p.f - q.f
+
+
+OF_FUNCTIONS = {
+    "convex": Word(has_constant=False, curvature=lambda _: Fraction(0)),
+    "strongly-convex": Word(curvature=lambda m: m),
+    "weakly-convex": Word(curvature=lambda w: -w),
+    "indicator": Word(
+        has_constant=False, curvature=lambda _: Fraction(0), between={"flatness": _flatness}
+    ),
+    "smooth": Word(curvature=lambda L: -L, smoothness=lambda L: L),
+    "gradient-dominated": Word(
+        at_solution={"domination": lambda p, m: _square(p.g) * (1 / (2 * m)) - p.f}
+    ),
+    "quadratic-growth": Word(at_solution={"growth": lambda p, m: p.f - _square(p.x) * (m / 2)}),
+    "lipschitz": Word(),
+}
+OF_OPERATORS = {
+    "monotone": Word(has_constant=False, curvature=lambda _: Fraction(0)),
+    "strongly-monotone": Word(curvature=lambda m: m),
+    "lipschitz": Word(
+        between={"lipschitz": lambda p, q, L: _square(p.x - q.x) * L**2 - _square(p.g - q.g)},
+        about_minimiser=False,
+    ),
+    "cocoercive": Word(
+        curvature=lambda _: Fraction(0),
+        between={
+            "cocoercivity": lambda p, q, b: (p.g - q.g) @ (p.x - q.x) - _square(p.g - q.g) * b
+        },
+        about_minimiser=False,
+    ),
+}
 
 
 class Component:
@@ -27,52 +79,40 @@ class Component:
         self.operator = name in data["system"]["operators"]
         self.own = data["system"]["inequalities"].get(name, [])
         self.words: dict[str, Fraction] = {}
+        table = OF_OPERATORS if self.operator else OF_FUNCTIONS
+        stated = 0
         for part in data["classes"][name].split("&"):
             word, _, constant = part.removesuffix(")").partition("(")
             if word.lower().startswith("inequality"):
+                stated += part.lower().count("inequality")
                 continue
-            known = word in (_OF_OPERATORS if self.operator else _OF_FUNCTIONS)
-            require(known and (word in _BARE) != bool(constant), f"{part!r:.40} is no class")
+            known = word in table and table[word].has_constant == bool(constant)
+            require(known, f"{part!r:.40} is no class")
             self.words[word] = rational(constant or "0")
             require(self.words[word] >= 0, f"the constant of {word} is negative")
-        stated = data["classes"][name].lower().count("inequality")
         require(stated == len(self.own), f"the class of {name} does not state its inequalities")
-        self.L = self.words.get("smooth")
-        self.low = self._least_curvature()
-
-    def _least_curvature(self) -> Fraction | None:
-        """Or for an operator, its modulus of monotonicity. None if the class gives none."""
-        words = self.words
-        lows = [words[w] for w in ("strongly-convex", "strongly-monotone") if w in words]
-        lows += [Fraction(0) for w in (*_BARE, "cocoercive") if w in words]
-        lows += [-words[w] for w in ("weakly-convex", "smooth") if w in words]
-        return max(lows, default=None)
+        self._meanings = [(table[word], c) for word, c in self.words.items()]
+        self.low = max((w.curvature(c) for w, c in self._meanings if w.curvature), default=None)
+        self.L = min((w.smoothness(c) for w, c in self._meanings if w.smoothness), default=None)
 
     def inequality(self, rule: str, p: Site, q: Site) -> Sum:
         """The expression that `rule` says is ≥ 0 between two sites, of which one may be x*."""
-        dx, dg = p.x - q.x, p.g - q.g
-        words, low, L = self.words, self.low, self.L
+        low, L = self.low, self.L
+        at_minimiser = self.alone and not q.x
+        for word, constant in self._meanings:
+            if rule in word.between and (self.alone or not word.about_minimiser):
+                return word.between[rule](p, q, constant)
+            if rule in word.at_solution and at_minimiser:
+                return word.at_solution[rule](p, constant)
         if rule.startswith("own"):
             return self._own(whole(int(rule[3:]), len(self.own), 1) - 1, p, q)
         if self.operator:
             if rule == "monotonicity" and low is not None:
-                return dg @ dx - dx @ dx * low
-            if rule == "lipschitz":
-                return dx @ dx * words["lipschitz"] ** 2 - dg @ dg
-            if rule == "cocoercivity":
-                return dg @ dx - dg @ dg * words["cocoercive"]
+                return (p.g - q.g) @ (p.x - q.x) - _square(p.x - q.x) * low
         elif rule in ("interpolation", "linearity") and low is not None:
             return self._interpolation(rule, p, q, low)
-        elif rule == "flatness" and self.alone and "indicator" in words:
-            require(p.implicit and q.implicit, "an indicator is flat only on its set")
-            return p.f - q.f
-        elif self.alone and not q.x:  # The rest are about the minimiser, which q is.
-            if rule == "domination":
-                return p.g @ p.g * (1 / (2 * words["gradient-dominated"])) - p.f
-            if rule == "growth":
-                return p.f - p.x @ p.x * (words["quadratic-growth"] / 2)
-            if rule == "minimum":
-                return p.f if L is None else p.f - p.g @ p.g * (1 / (2 * L))
+        elif rule == "minimum" and at_minimiser:
+            return p.f if L is None else p.f - _square(p.g) * (1 / (2 * L))
         raise Refuted(f"{rule!r:.40} is no inequality of the class of {self.name}")
 
     def _interpolation(self, rule: str, p: Site, q: Site, mu: Fraction) -> Sum:

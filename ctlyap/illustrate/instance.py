@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from ctlyap.builders.shape import P, Q
 from ctlyap.errors import ModelError
 from ctlyap.illustrate.floats import matrix_in_time, value_at
 from ctlyap.illustrate.functions import oracle, zero_of
 from ctlyap.illustrate.motion import Motion, applied
 from ctlyap.model.equilibrium import rest_point
 from ctlyap.model.setting import Setting
+from ctlyap.model.signals import P, Q
 from ctlyap.sdp.cone import Floats
 
 KINK = 1e-4

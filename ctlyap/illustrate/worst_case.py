@@ -12,7 +12,6 @@ import numpy as np
 from ctlyap.analysis.report import Report
 from ctlyap.builders.conditions import RATE, Term, Unknown
 from ctlyap.builders.family import to_family
-from ctlyap.builders.signals import Vector
 from ctlyap.checker import statement
 from ctlyap.engines.protocol import Engine
 from ctlyap.errors import ModelError
@@ -21,6 +20,7 @@ from ctlyap.illustrate.floats import Frozen, Quantity, value_at, verified
 from ctlyap.illustrate.gram import GramProblem
 from ctlyap.illustrate.interpolant import Interpolant
 from ctlyap.model.classes import Component
+from ctlyap.model.signals import Vector
 from ctlyap.proof.certificate import Certificate
 from ctlyap.proof.text import field_line
 from ctlyap.proof.theorem import theorem_of

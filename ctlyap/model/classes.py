@@ -1,55 +1,20 @@
-"""Classes of functions and operators, each given by inequalities between two of its points."""
+"""The class of a function or an operator: what its words say together."""
 
 import math
-import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, reduce
-from operator import add
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import Any, cast
 
 from flint import fmpq
 
-from ctlyap.algebra.numbers import HALF, ZERO, Number, to_exact
-from ctlyap.algebra.ring import Scalar, holds, varies
+from ctlyap.algebra.numbers import HALF, ONE, ZERO, Number, to_exact
+from ctlyap.algebra.ring import Scalar
 from ctlyap.algebra.signs import Interval
 from ctlyap.errors import ModelError
-from ctlyap.language.quadratic_forms import read_inequality
-from ctlyap.language.scalars import Scope
-
-
-class Point(NamedTuple):
-    """A point, the oracle's output there and the value there. `@` is the inner product."""
-
-    x: Any
-    g: Any
-    f: Any
-
-
-class Property(NamedTuple):
-    """One word of a class."""
-
-    of: str
-    """"function", "operator" or "both"."""
-    stronger: Callable[[Any, Any], Any] | None
-    """Which of two constants says more; None if it takes no constant."""
-
-
-PROPERTIES = {
-    "convex": Property("function", None),
-    "strongly-convex": Property("function", max),
-    "weakly-convex": Property("function", min),
-    "indicator": Property("function", None),
-    "smooth": Property("function", min),
-    "gradient-dominated": Property("function", max),
-    "quadratic-growth": Property("function", max),
-    "monotone": Property("operator", None),
-    "strongly-monotone": Property("operator", max),
-    "cocoercive": Property("operator", max),
-    "lipschitz": Property("both", min),
-}
-_ALIASES = {"pl": "gradient-dominated", "polyak-lojasiewicz": "gradient-dominated"}
-_ABOUT_THE_MINIMISER = ("gradient-dominated", "quadratic-growth")
+from ctlyap.model import own_inequalities
+from ctlyap.model.signals import Form, Point
+from ctlyap.model.words import WORDS, Pick, Word
 
 
 @dataclass(frozen=True)
@@ -78,59 +43,89 @@ class Component:
     name: str
     operator: bool
     constants: Mapping[str, Any]
-    custom: Mapping[str, Mapping[tuple[int, ...], Scalar]]
-    """The user's own inequalities: products of (x, g, y, h), and the values at x and at y."""
+    """The words of its class. One that takes no constant has None."""
+    custom: Mapping[str, own_inequalities.Terms]
+    """The user's own inequalities, by their text."""
 
     def __hash__(self) -> int:
         return hash((self.name, *map(str, self.constants.values())))
 
     def __post_init__(self) -> None:
-        for word, value in self.constants.items():
-            name = {"strongly-convex": "mu", "smooth": "L"}.get(word, f"the constant of {word}")
-            may_vanish = word.startswith(("strongly", "weakly"))
-            if isinstance(value, fmpq) and (value < 0 or not (value or may_vanish)):
-                wanted = "not be negative" if may_vanish else "be positive"
+        for word, value in self._words:
+            if not word.stronger or not isinstance(value, fmpq):
+                continue
+            if value < 0 or (value == 0 and not word.may_be_zero):
+                name = word.symbol or f"the constant of {word.name}"
+                wanted = "not be negative" if word.may_be_zero else "be positive"
                 raise ModelError(f"{name} must {wanted}, but is {float(value):g}")
         if isinstance(self.L, fmpq) and isinstance(self.mu, fmpq) and self.mu > self.L:
             raise ModelError(f"mu must not exceed L, but mu = {self.mu} and L = {self.L}")
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """Without what is cached, since the formulas of a word cannot be pickled."""
+        return Component, (self.name, self.operator, self.constants, self.custom)
+
+    @cached_property
+    def _words(self) -> list[tuple[Word, Scalar]]:
+        """Each word's declaration, with its constant or 0, in the order of the table."""
+        kind = "operator" if self.operator else "function"
+        return [
+            (word, self.constants[word.name] or ZERO)
+            for word in WORDS
+            if word.name in self.constants and word.of == kind
+        ]
+
     @cached_property
     def low(self) -> Any:
         """The least curvature, or modulus of monotonicity; None if there is none."""
-        known = self.constants
-        for word in ("strongly-convex", "strongly-monotone"):
-            if word in known:
-                return known[word]
-        if known.keys() & {"convex", "indicator", "monotone", "cocoercive"}:
-            return ZERO
-        return _extreme(max, *(-known[w] for w in ("weakly-convex", "smooth") if w in known))
+        bounds = [(word.curvature, c) for word, c in self._words if word.curvature]
+        if not all(isinstance(c, fmpq) for _, c in bounds):
+            # No constant is negative, so m ≥ 0 ≥ −w: only bounds of one sign need comparing.
+            signs = [Interval().sign(bound(ONE)) or 0 for bound, _ in bounds]
+            bounds = [each for each, sign in zip(bounds, signs, strict=True) if sign == max(signs)]
+        return extreme(max, [bound(c) for bound, c in bounds]) if bounds else None
 
     @cached_property
     def mu(self) -> Any:
         """The least curvature of a quadratic in the class."""
-        growth = [self.constants[word] for word in _ABOUT_THE_MINIMISER if word in self.constants]
-        return _extreme(max, *growth, self.low or ZERO) if growth else self.low or ZERO
+        bounds = [word.quadratics(c) for word, c in self._words if callable(word.quadratics)]
+        return extreme(max, [*bounds, self.low or ZERO])
 
     @cached_property
-    def L(self) -> fmpq | None:
+    def L(self) -> Any:
         """The Lipschitz constant of the gradient or operator; None when infinite."""
-        known = self.constants
-        bounds = [known.get("lipschitz" if self.operator else "smooth")]
-        bounds.append(1 / known["cocoercive"] if "cocoercive" in known else None)
-        least: fmpq | None = _extreme(min, *(bound for bound in bounds if bound is not None))
-        return least
+        bounds = [word.lipschitz(c) for word, c in self._words if word.lipschitz]
+        return extreme(min, bounds) if bounds else None
 
     @property
     def convex(self) -> bool:
         """Whether it is convex, or monotone."""
-        low = self.low
-        return low is not None and Interval().is_nonnegative(low)
+        return self.low is not None and Interval().is_nonnegative(self.low)
 
     @cached_property
     def plain(self) -> bool:
         """Whether it is some F(μ, L)."""
         words = {"convex", "strongly-convex", "smooth"}
         return self.convex and not self.custom and self.constants.keys() <= words
+
+    @cached_property
+    def members_unknown(self) -> bool:
+        """Whether a quadratic or a linear map between `mu` and `L` may lie outside the class.
+
+        No such member is then used to bound a rate or to refute a claim.
+        """
+        names = self.constants.keys()
+        if self.custom:
+            return True
+        if self.operator:
+            # The rotations that are tried as members are fitted to these words alone.
+            return not names <= {"monotone", "strongly-monotone", "lipschitz", "cocoercive"}
+        if any(word.quadratics is None for word, _ in self._words):
+            return True
+        # These two cite a Huber function or a point's indicator, which a further inequality may
+        # exclude.
+        cites_others = not self.mu and not names.isdisjoint({"lipschitz", "indicator"})
+        return cites_others and any(word.between or word.at_solution for word, _ in self._words)
 
     @property
     def may_stall(self) -> bool:
@@ -142,111 +137,105 @@ class Component:
         words = self.constants.keys() - {"weakly-convex", "smooth"}
         if self.custom or self.convex or words != {"quadratic-growth"}:
             return False
-        return bool(
-            1 / self.mu > (-1 / self.low if self.low else 0) + (2 / self.L if self.L else 0)
-        )
+        downhill = -1 / self.low if self.low else ZERO
+        uphill = 2 / self.L if self.L else ZERO
+        return bool(1 / self.mu > downhill + uphill)
 
     @property
     def exact(self) -> bool:
         """Whether any points that obey the inequalities, however many, lie on some member.
 
-        An indicator does not count: beside other components it has only convexity's inequality.
+        Two exact inequalities need not be exact together. All bounds on curvature count as one.
         """
-        known = self.constants
-        if self.custom:
+        if self.custom or not all(word.exact for word, _ in self._words):
             return False
-        if not self.operator:
-            return known.keys() <= {"convex", "strongly-convex", "weakly-convex", "smooth"}
-        monotone = self.low is not None and (bool(self.low) or "cocoercive" not in known)
-        return monotone + len(known.keys() & {"lipschitz", "cocoercive"}) == 1
+        count = sum(1 for word, _ in self._words if word.between or word.at_solution)
+        return count == (0 if self._has_curvature_inequality else 1)
 
-    def inequalities(self, p: Point, q: Point, alone: bool = True) -> Iterator[tuple[str, Any]]:
+    @property
+    def _has_curvature_inequality(self) -> bool:
+        """Monotonicity is left out where a word's own inequality implies it."""
+        if self.operator and self.low == 0:
+            return not any(word.curvature and word.between for word, _ in self._words)
+        return self.low is not None
+
+    def inequalities[V, F](
+        self, p: Point[V, F], q: Point[V, F], alone: bool = True
+    ) -> Iterator[tuple[str, F]]:
         """Named expressions that are nonnegative for every two points of every member.
 
-        Unless the component is `alone`, its output at the solution is not 0, and is subtracted.
-        Only the inequalities that this leaves true are given then.
+        `alone` adds those that need the only component, and points that its prox has made. The
+        points may be of any types that have the arithmetic of `Vector` and `Form`.
         """
-        dx, dg, known, low = p.x - q.x, p.g - q.g, self.constants, self.low
-        if self.operator:
-            if low is not None and (low or "cocoercive" not in known):
-                yield "monotonicity", dg @ dx - (dx @ dx) * low
-            if "lipschitz" in known:
-                yield "lipschitz", (dx @ dx) * known["lipschitz"] ** 2 - dg @ dg
-            if "cocoercive" in known:
-                yield "cocoercivity", dg @ dx - (dg @ dg) * known["cocoercive"]
-        elif low is not None:
-            gap, excess = p.f - q.f - q.g @ dx - (dx @ dx) * (low * HALF), dg - dx * low
-            if self.L is None:
-                yield "interpolation", gap
-            else:
-                # At μ = L the excess vanishes, so it may have any weight.
-                yield "interpolation", gap - (excess @ excess) / (2 * (self.L - low or self.L))
-                if low == self.L:
-                    yield "linearity", -(excess @ excess)
-            if alone and "indicator" in known:
-                yield "flatness", p.f - q.f
-        for number, terms in enumerate(self.custom.values(), 1):
-            if not _about_the_solution(terms):
-                yield f"own{number}", _evaluated(terms, p, q)
+        found = self._between(cast(Point, p), cast(Point, q), alone)
+        return cast(Iterator[tuple[str, F]], found)
 
-    def at_solution(self, p: Point) -> Iterator[tuple[str, Any]]:
+    def at_solution[V, F](self, p: Point[V, F]) -> Iterator[tuple[str, F]]:
         """More such expressions, for one point of the only component, with x* = 0 and f* = 0."""
-        known = self.constants
-        if "gradient-dominated" in known:
-            yield "domination", (p.g @ p.g) / (2 * known["gradient-dominated"]) - p.f
-        if "quadratic-growth" in known:
-            yield "growth", p.f - (p.x @ p.x) * (known["quadratic-growth"] * HALF)
+        return cast(Iterator[tuple[str, F]], self._at_solution(cast(Point, p)))
+
+    def _between(self, p: Point, q: Point, alone: bool) -> Iterator[tuple[str, Form]]:
+        if self.low is not None and self._has_curvature_inequality:
+            if self.operator:
+                dx, dg = p.x - q.x, p.g - q.g
+                yield "monotonicity", dg @ dx - (dx @ dx) * self.low
+            else:
+                yield from _interpolation(p, q, self.low, self.L)
+        for word, c in self._words:
+            formulas = {**word.between, **word.between_prox_points} if alone else word.between
+            for name, formula in formulas.items():
+                yield name, formula(p, q, c)
+        for number, terms in enumerate(self.custom.values(), 1):
+            if not own_inequalities.is_about_solution(terms):
+                yield f"own{number}", own_inequalities.evaluated(terms, p, q)
+
+    def _at_solution(self, p: Point) -> Iterator[tuple[str, Form]]:
+        for word, c in self._words:
+            for name, formula in word.at_solution.items():
+                yield name, formula(p, c)
         if not self.operator and not self.convex:
+            # f* ≤ f(x − g/L) ≤ f(x) − |g|²/(2L). For a convex f, interpolation says as much.
             yield "minimum", p.f if self.L is None else p.f - (p.g @ p.g) / (2 * self.L)
         for number, terms in enumerate(self.custom.values(), 1):
-            if _about_the_solution(terms):
-                yield f"own{number}", _evaluated(terms, p, p)
+            if own_inequalities.is_about_solution(terms):
+                yield f"own{number}", own_inequalities.evaluated(terms, p, p)
 
     def require_company(self) -> None:
         """Refuse a class that says nothing true about a solution shared with other components."""
-        words = [word for word in _ABOUT_THE_MINIMISER if word in self.constants]
-        words += [text for text, terms in self.custom.items() if not _invariant(terms, True)]
-        if words:
-            raise ModelError(f"{words[0]} needs {self.name} to be the model's only component")
+        refused = [word.name for word, _ in self._words if word.about_minimiser]
+        for text, terms in self.custom.items():
+            if not own_inequalities.survives_tilt(terms):
+                refused.append(text)
+        if refused:
+            raise ModelError(f"{refused[0]} needs {self.name} to be the model's only component")
 
     def __str__(self) -> str:
         """The class as `--class` reads it, with exact constants."""
         words = [w if c is None else f"{w}({c})" for w, c in self.constants.items()]
-        return "&".join([*words, *self.custom]).replace("strongly-convex(0)", "convex")
+        words = ["convex" if word == "strongly-convex(0)" else word for word in words]
+        return "&".join([*words, *self.custom])
 
 
-def _about_the_solution(terms: Mapping[tuple[int, ...], Scalar]) -> bool:
-    return all(key == (0,) or (len(key) == 2 and max(key) < 2) for key in terms)
+def _interpolation(p: Point, q: Point, m: Scalar, L: Scalar | None) -> Iterator[tuple[str, Form]]:
+    """What holds when the curvature lies between m and L. With dx = p.x − q.x, and dg likewise,
+
+    f(p) − f(q) − <g(q), dx> − m|dx|²/2 − |dg − m·dx|²/(2(L − m)) ≥ 0.
+    """
+    dx, dg = p.x - q.x, p.g - q.g
+    gap = p.f - q.f - q.g @ dx - (dx @ dx) * (m * HALF)
+    excess = dg - dx * m
+    if L is None:
+        yield "interpolation", gap
+    elif m != L:
+        yield "interpolation", gap - (excess @ excess) / (2 * (L - m))
+    else:
+        # The excess vanishes, so it may have any weight.
+        yield "interpolation", gap - (excess @ excess) / (2 * L)
+        yield "linearity", -(excess @ excess)
 
 
-def _evaluated(terms: Mapping[tuple[int, ...], Scalar], p: Point, q: Point) -> Any:
-    vectors, values = (p.x, p.g, q.x, q.g), (p.f, q.f)
-    parts = (values[k[0]] if len(k) == 1 else vectors[k[0]] @ vectors[k[1]] for k in terms)
-    return reduce(add, (part * c for part, c in zip(parts, terms.values(), strict=True)), p.f * 0)
-
-
-def _invariant(terms: Mapping[tuple[int, ...], Scalar], tilted: bool) -> bool:
-    """Whether moving the graph, or adding a linear function to f, leaves an inequality as it is."""
-    first, second = terms.get((0,), ZERO), terms.get((1,), ZERO)
-    moved = (1, 3) if tilted else (0, 2)
-    slopes: list[Scalar] = [first * tilted, ZERO, second * tilted, ZERO]
-    for key, c in terms.items():
-        for i, j in (key, key[::-1]) if len(key) == 2 else ():
-            slopes[j] += c * (i in moved)
-    return not any(slopes) and not first + second
-
-
-def _constant(text: str, scope: Scope) -> Any:
-    value = scope.stated(text)
-    if holds("cycle", value) or varies(value):
-        raise ModelError(f"a class cannot change with time, but {text.strip()} does")
-    return value
-
-
-def _extreme(pick: Callable[..., Any], *values: Any) -> Any:
-    """`min` or `max` of constants, which may be formulas; None if there are none."""
-    if not values:
-        return None
+def extreme(pick: Pick, values: Sequence[Scalar]) -> Scalar:
+    """`min` or `max` of constants, which may be formulas."""
     best = values[0]
     for value in values[1:]:
         sign = Interval().sign(value - best)
@@ -255,37 +244,3 @@ def _extreme(pick: Callable[..., Any], *values: Any) -> Any:
         if pick(sign, 0) != 0:
             best = value
     return best
-
-
-def read_class(name: str, text: str, operator: bool | None, scope: Scope) -> Component:
-    """A component from the text of its class. `operator` is what the model's calls imply."""
-    constants: dict[str, Any] = {}
-    custom = {}
-    for part in text.split("&"):
-        match = re.fullmatch(r"\s*([A-Za-z_ -]+?)\s*(?:\((.*)\))?\s*", part, re.DOTALL)
-        word = re.sub("[_ ]", "-", match[1].lower()) if match else ""
-        word, argument = _ALIASES.get(word, word), match[2] if match else None
-        if word == "inequality" and argument:
-            terms = custom[part.strip()] = read_inequality(name, argument, scope)
-            if not _about_the_solution(terms) and not _invariant(terms, False):
-                raise ModelError(f"{part.strip()} changes when x and y move together, or f rises")
-            continue
-        if word not in PROPERTIES:
-            raise ModelError(f"unknown class {part.strip()!r}: use {', '.join(PROPERTIES)}")
-        stronger = PROPERTIES[word].stronger
-        if bool(stronger) != bool(argument):
-            raise ModelError(f"{word} takes {'one constant' if stronger else 'no constant'}")
-        if argument and argument.strip() in ("inf", "∞"):
-            continue
-        value = _constant(argument, scope) if argument else None
-        constants[word] = (
-            _extreme(stronger, value, constants.get(word, value)) if stronger else None
-        )
-    kinds = {PROPERTIES[word].of for word in constants} - {"both"}
-    if len(kinds) > 1 or (operator is False and "operator" in kinds):
-        raise ModelError(f"{name} is a function, but {text.strip()} has a class of operators")
-    if not constants and not custom:
-        raise ModelError(f"the class {text.strip()} of {name} says nothing")
-    return Component(
-        name, "operator" in kinds if kinds else operator is not False, constants, custom
-    )

@@ -2,15 +2,146 @@
 
 import re
 from collections.abc import Mapping
-from typing import Any
 
 from ctlyap.algebra.numbers import ZERO
+from ctlyap.algebra.ring import Scalar, holds, varies
 from ctlyap.errors import ModelError
 from ctlyap.language.relations import Call
 from ctlyap.language.scalars import CONSTANTS, Scope, constant, mentioned
 from ctlyap.language.spelling import CHARACTERS, Respelled
 from ctlyap.model.catalogue import Model
-from ctlyap.model.classes import Class, Component, read_class
+from ctlyap.model.classes import Class, Component, extreme
+from ctlyap.model.own_inequalities import read_own
+from ctlyap.model.words import ALIASES, WORDS
+
+
+def read_class(name: str, text: str, operator: bool | None, scope: Scope) -> Component:
+    """A component from the text of its class. `operator` is what the model's calls imply."""
+    constants: dict[str, Scalar | None] = {}
+    custom = {}
+    kinds = set()
+    for part in map(str.strip, text.split("&")):
+        spelled, argument = _word_and_argument(part)
+        if spelled == "inequality" and argument:
+            custom[part] = read_own(name, part, argument, scope)
+            continue
+        meanings = [word for word in WORDS if word.name == spelled]
+        if not meanings:
+            known = ", ".join(dict.fromkeys(word.name for word in WORDS))
+            raise ModelError(f"unknown class {part!r}: use {known}")
+        word = meanings[0]
+        if bool(word.stronger) != bool(argument):
+            wanted = "one constant" if word.stronger else "no constant"
+            raise ModelError(f"{word.name} takes {wanted}")
+        if argument.strip() in ("inf", "∞"):
+            continue
+        if len(meanings) == 1:
+            kinds.add(word.of)
+        value = None
+        if word.stronger:
+            value = _read_constant(argument, scope)
+            if (earlier := constants.get(word.name)) is not None:
+                value = extreme(word.stronger, [value, earlier])
+        constants[word.name] = value
+    if len(kinds) > 1 or (operator is False and "operator" in kinds):
+        raise ModelError(f"{name} is a function, but {text.strip()} has a class of operators")
+    if not constants and not custom:
+        raise ModelError(f"the class {text.strip()} of {name} says nothing")
+    is_operator = "operator" in kinds if kinds else operator is not False
+    return Component(name, is_operator, constants, custom)
+
+
+def _word_and_argument(part: str) -> tuple[str, str]:
+    """`Strongly convex(1)` is ("strongly-convex", "1"). What is missing is empty."""
+    match = re.fullmatch(r"([A-Za-z_ -]+?)\s*(?:\((.*)\))?", part, re.DOTALL)
+    if match is None:
+        return "", ""
+    word = re.sub("[_ ]", "-", match[1].lower())
+    return ALIASES.get(word, word), match[2] or ""
+
+
+def _read_constant(text: str, scope: Scope) -> Scalar:
+    value = scope.stated(text)
+    if holds("cycle", value) or varies(value):
+        raise ModelError(f"a class cannot change with time, but {text.strip()} does")
+    return value
+
+
+def class_text(given: Class | str) -> str:
+    """A class with its words in plain characters. Its constants are read like any expression."""
+    return re.sub("(^|&)[^(&]+", lambda words: Respelled(words[0], CHARACTERS).plain, str(given))
+
+
+def is_infinite(L: object) -> bool:
+    """Whether a constant is left out, or is some spelling of infinity."""
+    return L is None or str(L).strip(" +").lower() in ("inf", "infinity", "∞", r"\infty")
+
+
+def constants_of(
+    mu: object, L: object, texts: Mapping[str, str], scope: Scope
+) -> dict[str, Scalar | None]:
+    """`mu` and `L`: as given, or else those of the class of f or of the first that has any."""
+    if mu is None and L is None:
+        scope.constants = {"mu": ZERO, "L": None}
+        found = [read_class(name, text, None, scope) for name, text in texts.items()]
+        if not found:
+            return dict(scope.constants)
+        main = min(found, key=lambda c: (c.name != "f", c.L is None, not c.mu))
+        return {"mu": main.mu, "L": main.L}
+    largest = None if is_infinite(L) else constant(L, "L")
+    if mu == "mu" and largest is None and scope.exact:
+        least = scope.value("mu")
+    else:
+        least = constant(0 if mu is None else mu, "mu", {"L": largest})
+    constants = {"mu": least, "L": largest}
+    scope.constants = constants
+    if "f" in texts:
+        f = read_class("f", texts["f"], None, scope)
+        scope.used.update(CONSTANTS)
+        if (f.mu, f.L) != (least, largest):
+            raise ModelError(
+                "f's class differs between --class and --mu, --L: give only one of them"
+            )
+    return constants
+
+
+def components_of(
+    calls: list[Call], texts: Mapping[str, str], model: Model, scope: Scope
+) -> dict[str, Component]:
+    """Each function and operator that the model calls, in its own class or else the default one."""
+    names = dict.fromkeys(call.function for call in calls if call.function)
+    functions = {call.function for call in calls if call.how in ("grad", "prox")}
+    if not names:
+        raise ModelError("the model never calls grad or another oracle, so it solves nothing")
+    if unused := texts.keys() - names.keys():
+        raise ModelError(f"a class is given for {min(unused)}, which the model does not use")
+    components = {}
+    for name in names:
+        operator = name not in functions
+        text = texts.get(name, model.classes.get(name))
+        if text is not None:
+            if scope.constants["L"] is None:
+                text = text.replace("&lipschitz(L)", "")
+            components[name] = read_class(name, text, None if operator else False, scope)
+        elif name == "f" or len(names) == 1:
+            components[name] = _between_mu_and_L(name, operator, scope)
+        else:
+            components[name] = Component(
+                name, operator, {"monotone" if operator else "convex": None}, {}
+            )
+        if len(names) > 1:
+            components[name].require_company()
+    return components
+
+
+def _between_mu_and_L(name: str, operator: bool, scope: Scope) -> Component:
+    """F(μ, L), or the μ-strongly monotone, L-Lipschitz operators."""
+    lower, upper = ("strongly-monotone", "lipschitz") if operator else ("strongly-convex", "smooth")
+    constants = {lower: scope.constants["mu"]}
+    if scope.constants["L"] is not None:
+        constants[upper] = scope.constants["L"]
+    scope.used.update(CONSTANTS)
+    return Component(name, operator, constants, {})
 
 
 def require_use(mu: object, L: object, used: set[str], components: Mapping[str, Component]) -> None:
@@ -25,75 +156,10 @@ def require_use(mu: object, L: object, used: set[str], components: Mapping[str, 
     if idle:
         classes = " and ".join(f"{name} is {component}" for name, component in components.items())
         name, component = next(iter(components.items()))
-        words = "strongly-monotone(mu)&lipschitz(L)"
-        words = words if component.operator else "strongly-convex(mu)&smooth(L)"
+        words = "strongly-convex(mu)&smooth(L)"
+        if component.operator:
+            words = "strongly-monotone(mu)&lipschitz(L)"
         raise ModelError(
             f"nothing uses {' or '.join(idle)}, since {classes}: give a class with --class, "
             f"such as '{name}={words}'"
         )
-
-
-def class_text(given: Class | str) -> str:
-    """A class with its words in plain characters. Its constants are read like any expression."""
-    return re.sub("(^|&)[^(&]+", lambda words: Respelled(words[0], CHARACTERS).plain, str(given))
-
-
-def is_infinite(L: object) -> bool:
-    """Whether a constant is left out, or is some spelling of infinity."""
-    return L is None or str(L).strip(" +").lower() in ("inf", "infinity", "∞", r"\infty")
-
-
-def constants_of(mu: object, L: object, texts: Mapping[str, str], scope: Scope) -> dict[str, Any]:
-    """`mu` and `L`: as given, or else those of the class of f or of the first that has any."""
-    if mu is None and L is None:
-        scope.constants = {"mu": ZERO, "L": None}
-        found = [read_class(name, text, None, scope) for name, text in texts.items()]
-        main = sorted(found, key=lambda c: (c.name != "f", c.L is None, not c.mu))[:1]
-        return {"mu": main[0].mu, "L": main[0].L} if main else dict(scope.constants)
-    infinite = is_infinite(L)
-    symbol = mu == "mu" and infinite and scope.exact
-    known = {"L": None if infinite else constant(L, "L")}
-    least = scope.value("mu") if symbol else constant(0 if mu is None else mu, "mu", known)
-    constants = {"mu": least, **known}
-    scope.constants = constants
-    own = read_class("f", texts["f"], None, scope) if "f" in texts else None
-    scope.used.update(CONSTANTS if own else ())
-    if own is not None and (own.mu, own.L) != tuple(constants.values()):
-        raise ModelError("f's class differs between --class and --mu, --L: give only one of them")
-    return constants
-
-
-def components_of(
-    calls: list[Call], texts: Mapping[str, str], model: Model, scope: Scope
-) -> dict[str, Component]:
-    """Each function and operator that the model calls, in its own class or else the default one."""
-    uses: dict[str, set[str]] = {}
-    for call in calls:
-        if call.function:
-            uses.setdefault(call.function, set()).add(call.how)
-    if not uses:
-        raise ModelError("the model never calls grad or another oracle, so it solves nothing")
-    if strangers := texts.keys() - uses.keys():
-        raise ModelError(f"a class is given for {min(strangers)}, which the model does not use")
-    mu, L = (scope.constants[name] for name in CONSTANTS)
-    components = {}
-    for name, hows in uses.items():
-        operator = not hows & {"grad", "prox"}
-        text = texts.get(name, model.classes.get(name))
-        if text is not None:
-            text = text.replace("&lipschitz(L)", "") if L is None else text
-            components[name] = read_class(name, text, None if operator else False, scope)
-        elif name == "f" or len(uses) == 1:
-            words = (
-                ("strongly-monotone", "lipschitz") if operator else ("strongly-convex", "smooth")
-            )
-            constants = {w: c for w, c in zip(words, (mu, L), strict=True) if c is not None}
-            components[name] = Component(name, operator, constants, {})
-            scope.used.update(CONSTANTS)
-        else:
-            components[name] = read_class(
-                name, "monotone" if operator else "convex", operator, scope
-            )
-        if len(uses) > 1:
-            components[name].require_company()
-    return components

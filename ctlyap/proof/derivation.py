@@ -17,7 +17,7 @@ from ctlyap.builders.assembly import evaluate
 from ctlyap.builders.conditions import FLOOR, Condition
 from ctlyap.checker import statement
 from ctlyap.errors import ModelError
-from ctlyap.model.classes import Point
+from ctlyap.model.signals import Point
 from ctlyap.model.system import fresh_names
 from ctlyap.proof.certificate import Certificate
 from ctlyap.proof.latex import bound_latex, escaped, to_latex

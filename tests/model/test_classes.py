@@ -8,8 +8,9 @@ from flint import fmpq
 
 import ctlyap
 from ctlyap.language.scalars import Scope
-from ctlyap.model.classes import Point, read_class
+from ctlyap.model.components import read_class
 from ctlyap.model.setting import prepare
+from ctlyap.model.signals import Point
 
 TURN = np.array([[0.0, -1], [1, 0]])
 

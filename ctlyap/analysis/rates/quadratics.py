@@ -56,7 +56,7 @@ def worst_quadratic(
     """
     system, discrete, sole = setting.system, setting.system.discrete, setting.sole
     best = Quadratic({}, 0.0 if discrete else math.inf, True)
-    if any(c.custom for c in setting.components.values()):
+    if any(c.members_unknown for c in setting.components.values()):
         return best
     if system.searches:
         return (

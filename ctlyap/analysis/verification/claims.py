@@ -20,7 +20,6 @@ from ctlyap.builders.assembly import OPERATIONS, effects
 from ctlyap.builders.build import build, coefficients
 from ctlyap.builders.conditions import FLOOR, RATE, Condition, Unknown
 from ctlyap.builders.family import basis_units
-from ctlyap.builders.signals import Key
 from ctlyap.lmi.asymptotic import (
     AsymptoticLmi,
     Constraint,
@@ -29,6 +28,7 @@ from ctlyap.lmi.asymptotic import (
 )
 from ctlyap.lmi.family import Block, Family, Layout
 from ctlyap.model.setting import Setting
+from ctlyap.model.signals import Key
 from ctlyap.proof.certificate import Certificate, Timing
 from ctlyap.sdp.cone import Floats, triangle
 

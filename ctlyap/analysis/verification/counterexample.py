@@ -19,7 +19,6 @@ from ctlyap.algebra.semidefinite import squares
 from ctlyap.analysis.verification.claims import FIXED, GAIN, Claim, Table
 from ctlyap.analysis.verification.members import linear_members
 from ctlyap.analysis.verification.samples import Sample
-from ctlyap.builders.signals import Key
 from ctlyap.lmi.asymptotic import (
     AsymptoticLmi,
     Constraint,
@@ -27,6 +26,7 @@ from ctlyap.lmi.asymptotic import (
 )
 from ctlyap.lmi.faces import decide
 from ctlyap.lmi.margin import Solve
+from ctlyap.model.signals import Key
 from ctlyap.proof.text import field_line
 from ctlyap.sdp.cone import Cone, triangle, unpack
 from ctlyap.sdp.problem import Problem, usable

@@ -24,7 +24,7 @@ def _slopes(component: Component) -> list[Matrix]:
     """Matrices M for which x ↦ Mx is the gradient of a member, or a member."""
     mu, L, words = component.mu, component.L, component.constants
     bounded = "indicator" in words or ("lipschitz" in words and not component.operator)
-    if component.custom or not isinstance(mu, fmpq) or (bounded and mu):
+    if component.members_unknown or not isinstance(mu, fmpq) or (bounded and mu):
         return []
     low = ZERO if bounded else max(mu, ZERO)
     high = low if bounded else 1000 * (low + 1) if L is None else L

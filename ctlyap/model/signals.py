@@ -4,6 +4,8 @@ A *signal* is a vector of the problem's dimension, such as a state or a gradient
 number. A form is linear in the inner products of signals and in function values.
 """
 
+from typing import NamedTuple
+
 from ctlyap.algebra.forms import Combination
 from ctlyap.algebra.numbers import ONE
 
@@ -33,3 +35,16 @@ def signal(number: int) -> Vector:
 def function_value(number: int) -> Form:
     """One function value, less the minimum."""
     return Form({(number,): ONE})
+
+
+class Point[V = Vector, F = Form](NamedTuple):
+    """A point x, the component's output g there, and the value f there."""
+
+    x: V
+    g: V
+    f: F
+
+
+P = Point(signal(0), signal(1), function_value(0))
+Q = Point(signal(2), signal(3), function_value(1))
+"""Any two points of a component: the signals 0 to 3, and the values 0 and 1."""
