@@ -8,7 +8,8 @@ from ctlyap.builders.build import default_history
 from ctlyap.errors import ModelError
 from ctlyap.language.scalars import constant, mentioned
 from ctlyap.lmi.export import member
-from ctlyap.model.setting import ModelLike, Question, prepare
+from ctlyap.model.reading import ModelKeywords
+from ctlyap.model.setting import ModelLike, prepare
 from ctlyap.sdp.problem import Problem
 
 
@@ -18,17 +19,18 @@ def rate_problem(
     *,
     psd: bool = False,
     history: int | None = None,
-    **question: Unpack[Question],
+    **keywords: Unpack[ModelKeywords],
 ) -> Problem:
     """The problem that is feasible when some V ≥ measure decreases at `rate`.
 
     The other arguments are those of `best_rate`.
     """
-    setting = prepare(model, used=mentioned(rate), **question)
+    setting = prepare(model, used=mentioned(rate), **keywords)
     value = constant(rate, "the rate", setting.constants)
     if value < 0:
         raise ModelError(f"the rate must not be negative, but is {rate}")
     if setting.symbolic or setting.system.noise is not None:
         raise ModelError("only a model with constant coefficients and no noise has a single SDP")
-    held = default_history(setting) if history is None else history
-    return member(Candidates(setting, held, psd).family, value)
+    if history is None:
+        history = default_history(setting)
+    return member(Candidates(setting, history, psd).family, value)

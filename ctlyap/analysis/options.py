@@ -1,17 +1,27 @@
-"""The keywords that every function on a model shares."""
+"""What the user asked: the keywords that every function on a model takes, and their one value.
 
-from collections.abc import Mapping
-from typing import Any, cast
+A new option that changes the model goes into `ModelKeywords`, and so reaches `prepare` from every
+function. One that changes what is sought is a field of `Options`.
+"""
 
-from ctlyap.analysis.limits import require_time_limit
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Unpack, cast
+
+from ctlyap.algebra.numbers import Number
+from ctlyap.analysis.limits import Answer, answered, require_time_limit
 from ctlyap.engines.choice import engine_for_search
-from ctlyap.engines.protocol import Engine
+from ctlyap.engines.protocol import Engine, Option
 from ctlyap.errors import ModelError
-from ctlyap.model.setting import Question
+from ctlyap.language.equations import read_equations
+from ctlyap.model.catalogue import Model, find_model
+from ctlyap.model.reading import ModelKeywords
+from ctlyap.model.setting import ModelLike, Setting, prepare, require_known
 
 
-class Asked(Question, total=False):
-    """A question, with the engine that is to answer it and that engine's options."""
+class Keywords(ModelKeywords, total=False):
+    """The model's keywords, and those of the engine that is to answer."""
 
     engine: str | Engine
     accuracy: float | None
@@ -19,21 +29,78 @@ class Asked(Question, total=False):
     time_limit: float | None
     """Seconds for the whole question, after which the answer is what has been proved so far."""
     threads: int | None
-    options: Mapping[str, Any]
+    options: Mapping[str, Option]
 
 
-def split(asked: Asked, few: bool = False) -> tuple[Question, Engine]:
-    """The question, and the engine, for `few` solves or for many."""
-    if strangers := asked.keys() - Asked.__optional_keys__:
-        raise TypeError(f"unexpected keyword argument {min(strangers)!r}")
-    rest: dict[str, Any] = dict(asked)
-    question = {key: rest.pop(key) for key in Question.__optional_keys__ if key in rest}
-    require_time_limit(seconds := rest.pop("time_limit", None))
-    engine = engine_for_search(rest.pop("engine", "auto"), few, seconds is not None, **rest)
-    return cast(Question, question), engine
+@dataclass(frozen=True)
+class Options:
+    """The arguments of `best_rate`, `bound`, `verify`, `sweep` or `tune`, which explain them."""
+
+    model: Model
+    keywords: ModelKeywords
+    engine: Engine
+    time_limit: float | None = None
+
+    # The form of V, or V itself.
+    psd: bool = False
+    history: int | None = None
+    lyapunov: str | None = None
+
+    # The rate that is sought, or the one that is claimed and its times.
+    above_one: bool = False
+    tol: float = 1e-7
+    rate: Number | str | None = None
+    start: Number | str = 0
+    until: Number | str | None = None
+
+    used: frozenset[str] = frozenset()
+    """Constants and parameters that count as used outside the model, as in a sweep's range."""
+
+    def __post_init__(self) -> None:
+        if not (isinstance(self.tol, int | float) and 0 < self.tol < 1):
+            raise ModelError(f"tol must lie between 0 and 1, but is {self.tol}")
+
+    @property
+    def discrete(self) -> bool:
+        """Whether the model is a method, and not a flow."""
+        return read_equations(self.model.equations).discrete
+
+    @property
+    def params(self) -> Mapping[str, Number | str]:
+        """The parameters that the user has set."""
+        return self.keywords.get("params") or {}
+
+    def changed(self, **keywords: Unpack[ModelKeywords]) -> Options:
+        """The same options, but for these keywords."""
+        return replace(self, keywords=self.keywords | keywords)
+
+    def prepare(
+        self, lyapunov: str | None = None, latest: int | None = None, exact: bool = False
+    ) -> Setting:
+        """The prepared model. The arguments are those of `setting.prepare`."""
+        return prepare(
+            self.model,
+            lyapunov=lyapunov,
+            latest=latest,
+            exact=exact,
+            used=self.used,
+            **self.keywords,
+        )
+
+    def answered[Found: Answer](
+        self, work: Callable[..., Found], nothing: Callable[[], Found]
+    ) -> Found:
+        """What `work(options, offer)` finds within the time limit, or else `nothing`."""
+        return answered(partial(work, self), nothing, self.engine, self.time_limit)
 
 
-def require_tolerance(tol: float) -> None:
-    """Refuse a width that means nothing."""
-    if not (isinstance(tol, int | float) and 0 < tol < 1):
-        raise ModelError(f"tol must lie between 0 and 1, but is {tol}")
+def read_options(model: ModelLike, keywords: Keywords, few_solves: bool = False) -> Options:
+    """The options that the keywords give. `few_solves` guides the choice of an engine."""
+    require_known(keywords, Keywords.__optional_keys__)
+    rest: dict[str, Option] = dict(keywords)
+    own = {key: rest.pop(key) for key in ModelKeywords.__optional_keys__ if key in rest}
+    time_limit = rest.pop("time_limit", None)
+    require_time_limit(time_limit)
+    name = rest.pop("engine", "auto")
+    engine = engine_for_search(name, few=few_solves, apart=time_limit is not None, **rest)
+    return Options(find_model(model), cast(ModelKeywords, own), engine, time_limit)

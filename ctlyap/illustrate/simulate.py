@@ -12,7 +12,7 @@ from ctlyap.algebra import balls
 from ctlyap.algebra.calculus import integral
 from ctlyap.algebra.numbers import ZERO
 from ctlyap.algebra.ring import Scalar
-from ctlyap.analysis.options import Asked, split
+from ctlyap.analysis.options import Keywords, read_options
 from ctlyap.builders.conditions import FLOOR
 from ctlyap.errors import ModelError
 from ctlyap.illustrate.floats import Frozen, matrix_in_time, verified
@@ -44,7 +44,7 @@ def simulate(
     paths: int = 1000,
     seed: int = 0,
     certificate: Any = None,
-    **asked: Unpack[Asked],
+    **asked: Unpack[Keywords],
 ) -> Trajectory:
     """Follow a flow up to the time `until`, or a method for that many steps, from rest at `x0`.
 
@@ -81,9 +81,9 @@ def simulate(
 
 
 def _proved(
-    model: ModelLike, given: Any, asked: Asked
+    model: ModelLike, given: Any, asked: Keywords
 ) -> tuple[Setting, Certificate | None, list[str]]:
-    question = split(asked)[0]
+    question = read_options(model, asked).keywords
     if given is not None:
         proof = verified(given)
         own = prepare(model, **question) if question else proof.setting

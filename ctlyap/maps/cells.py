@@ -3,17 +3,18 @@
 import math
 import time
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple, cast
 
-from ctlyap.analysis.limits import OUT_OF_TIME, answered
-from ctlyap.analysis.rates.best import Inquiry
+from ctlyap.analysis.limits import OUT_OF_TIME
+from ctlyap.analysis.options import Options
 from ctlyap.analysis.rates.result import RateResult
+from ctlyap.analysis.rates.search import search, undecided
 from ctlyap.analysis.rates.warm_start import WarmStart
 from ctlyap.engines.session import limited_threads
 from ctlyap.errors import ModelError
 from ctlyap.language.scalars import CONSTANTS
+from ctlyap.model.reading import ModelKeywords
 
 _PATIENCE = 0.5
 """Seconds after which a task hands back what it has, so that results reach the file."""
@@ -50,12 +51,11 @@ class Run(NamedTuple):
     failures: int = 0
 
 
-def at_point(inquiry: Inquiry, names: Sequence[str], values: Sequence[float]) -> Inquiry:
-    """The inquiry with these values for these parameters and constants."""
-    params: dict[str, Any] = dict(zip(names, values, strict=True))
-    question: Any = {name: params.pop(name) for name in CONSTANTS if name in params}
-    question["params"] = {**(inquiry.question.get("params") or {}), **params}
-    return replace(inquiry, question=inquiry.question | question)
+def at_point(options: Options, names: Sequence[str], values: Sequence[float]) -> Options:
+    """The options with these values for these parameters and constants."""
+    params = dict(zip(names, values, strict=True))
+    constants = cast(ModelKeywords, {n: params.pop(n) for n in CONSTANTS if n in params})
+    return options.changed(**constants | ModelKeywords(params={**options.params, **params}))
 
 
 def failed(error: Exception) -> Cell:
@@ -64,19 +64,19 @@ def failed(error: Exception) -> Cell:
     return Cell("undecided", reason=f"error: {cause.splitlines()[0]}")
 
 
-def _answer(inquiry: Inquiry, warm: WarmStart) -> RateResult:
+def _answer(options: Options, warm: WarmStart) -> RateResult:
     """Under a time limit a cell runs in another process, without its neighbours' hints."""
-    work = partial(inquiry.answer, warm if inquiry.seconds is None else WarmStart())
-    return answered(work, inquiry.undecided, inquiry.engine, inquiry.seconds)
+    work = partial(search, warm=warm if options.time_limit is None else WarmStart())
+    return options.answered(work, partial(undecided, options))
 
 
-def solve_run(inquiry: Inquiry, names: Sequence[str], run: Run) -> list[Cell]:
+def solve_run(options: Options, names: Sequence[str], run: Run) -> list[Cell]:
     """The first cells of the run: at least one, and all if that is quick."""
     found, warm, end = [], WarmStart(), time.monotonic() + _PATIENCE
     with limited_threads(1):
         for values in run.values:
             try:
-                result = _answer(at_point(inquiry, names, values), warm.at(values))
+                result = _answer(at_point(options, names, values), warm.at(values))
                 rate = math.nan if result.rate is None else result.rate
                 reason = "" if result.is_complete else result.reason
                 found.append(

@@ -14,7 +14,7 @@ import os
 import zlib
 from collections.abc import Iterable, Mapping
 
-from ctlyap.analysis.rates.best import Inquiry
+from ctlyap.analysis.options import Options
 from ctlyap.errors import ModelError
 from ctlyap.files import append, read_rows, write_atomically
 from ctlyap.maps.cells import Cell
@@ -31,12 +31,29 @@ def _cell(fields: Mapping[str, str]) -> tuple[int, Cell]:
     return int(fields["cell"].removesuffix(".0")), cell
 
 
+def _identity(options: Options) -> str:
+    """All that a cell's answer depends on, as text that a later run would write again.
+
+    Stored files hold a digest of it. So a new option must add nothing while it has its default.
+    """
+
+    def text(value: object) -> str:
+        if isinstance(value, dict):
+            given = ((key, text(v)) for key, v in value.items() if v not in (None, {}, ()))
+            return str(sorted(given))
+        return "".join(str(value).split()).removesuffix(".0")
+
+    model = (options.model.equations, dict(options.model.defaults), dict(options.model.classes))
+    sought = (options.psd, options.history, options.above_one, options.tol)
+    return "|".join(map(text, (*model, options.keywords, *sought)))
+
+
 class Journal:
     """The file of one sweep."""
 
-    def __init__(self, path: str | os.PathLike[str], inquiry: Inquiry, points: Points) -> None:
+    def __init__(self, path: str | os.PathLike[str], options: Options, points: Points) -> None:
         self.path, self._points, self._header = path, points, [*points.names, *COLUMNS]
-        digest = hashlib.sha256(f"{inquiry.identity()}{points.names}".encode())
+        digest = hashlib.sha256(f"{_identity(options)}{points.names}".encode())
         digest.update(points.values.astype("<f8").tobytes())
         self._digest = digest.hexdigest()[:12]
 

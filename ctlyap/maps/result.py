@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ctlyap.analysis.rates.best import Inquiry
+from ctlyap.analysis.options import Options
+from ctlyap.analysis.rates.best import proof_of
 from ctlyap.analysis.rates.result import outwards
 from ctlyap.analysis.report import Report
 from ctlyap.errors import ModelError
@@ -31,7 +32,7 @@ def merit(kind: str, rate: float) -> tuple[bool, float]:
 class Sweep(Report):
     """A status and a proved rate for each point. The arrays have the shape of the grid."""
 
-    inquiry: Inquiry
+    options: Options
     points: Points
     cells: list[Cell]
     resumed: int = 0
@@ -75,15 +76,15 @@ class Sweep(Report):
             index[0] if len(index) == 1 else int(np.ravel_multi_index(index, self.points.shape))
         )
         cell, values = self.cells[number], self.points.values[number].tolist()
-        inquiry = at_point(self.inquiry, self.points.names, values)
-        found = inquiry.proof_of(cell.kind, cell.rate) if cell.status == "proved" else None
+        options = at_point(self.options, self.points.names, values)
+        found = proof_of(options, cell.kind, cell.rate) if cell.status == "proved" else None
         if found is None:
             raise ModelError(f"cell {number} is {cell.status}, and no certificate was found for it")
         return found
 
     def to_csv(self, path: str | os.PathLike[str]) -> None:
         """Write the table."""
-        Journal(path, self.inquiry, self.points).write(dict(enumerate(self.cells)))
+        Journal(path, self.options, self.points).write(dict(enumerate(self.cells)))
 
     def plot(self, path: str | os.PathLike[str] | None = None) -> Any:
         """The matplotlib figure, which is also written to `path` if there is one."""

@@ -8,8 +8,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Unpack
 
-from ctlyap.analysis.options import Asked
-from ctlyap.analysis.rates.best import Inquiry
+from ctlyap.analysis.options import Keywords, Options
 from ctlyap.engines.pool import core_count, on_cores, on_executor
 from ctlyap.errors import ModelError
 from ctlyap.files import require_writable
@@ -17,7 +16,7 @@ from ctlyap.maps.cells import Cell, Run, failed, solve_run
 from ctlyap.maps.journal import COLUMNS, Journal
 from ctlyap.maps.points import Points, Values, grid, listed
 from ctlyap.maps.result import Sweep
-from ctlyap.maps.varied import fixed_constants, many_times, require_sense, variable_names
+from ctlyap.maps.varied import fixed_constants, options_for_loop, require_sense, variable_names
 from ctlyap.model.setting import ModelLike
 
 _LONGEST_RUN = 100
@@ -38,7 +37,7 @@ def sweep(
     history: int | None = None,
     above_one: bool = False,
     tol: float = 1e-7,
-    **asked: Unpack[Asked],
+    **keywords: Unpack[Keywords],
 ) -> Sweep:
     """Prove the best rate at every point of a grid, or of a list.
 
@@ -54,30 +53,31 @@ def sweep(
         raise ModelError(f"jobs must be a whole number from 1 to 1024, but is {jobs}")
     if out is not None:
         require_writable(out, model, points)
-    inquiry = many_times(model, asked, psd, history, above_one, tol)
-    known = fixed_constants(inquiry)
+    options = options_for_loop(model, keywords)
+    options = replace(options, psd=bool(psd), history=history, above_one=above_one, tol=tol)
+    known = fixed_constants(options)
     where = (
         grid(vary or {}, known)
         if points is None
-        else listed(points, variable_names(inquiry), known)
+        else listed(points, variable_names(options), known)
     )
-    inquiry = replace(inquiry, used=known.used)
+    options = replace(options, used=known.used)
     if taken := {name for name in where.names if name.lower() in COLUMNS}:
         raise ModelError(f"{min(taken)} names a column of the results: rename that parameter")
     count = len(where.values)
     require_sense(
-        inquiry,
+        options,
         where.names,
         (where.values[(count // 2 + k * 7919) % count] for k in range(min(count, 200))),
     )
-    journal = None if out is None else Journal(out, inquiry, where)
+    journal = None if out is None else Journal(out, options, where)
     found_before = journal.read() if journal and not overwrite else {}
     cells = {number: cell for number, cell in found_before.items() if cell.status != "undecided"}
     if journal:
         journal.write(cells)
     progress(len(cells), count)
     missing = [n for n in range(count) if n not in cells or cells[n].was_cut_short]
-    for solved in _solved(inquiry, where, missing, jobs or core_count(), executor):
+    for solved in _solved(options, where, missing, jobs or core_count(), executor):
         found = [(number, cell) for number, cell in solved if cell.improves_on(cells.get(number))]
         cells.update(found)
         if journal:
@@ -85,21 +85,21 @@ def sweep(
         progress(len(cells), count)
     if journal and missing:
         journal.write(cells)
-    return Sweep(inquiry, where, [cells[number] for number in range(count)], count - len(missing))
+    return Sweep(options, where, [cells[number] for number in range(count)], count - len(missing))
 
 
 def _solved(
-    inquiry: Inquiry, points: Points, missing: list[int], jobs: int, executor: Executor | None
+    options: Options, points: Points, missing: list[int], jobs: int, executor: Executor | None
 ) -> Iterator[list[tuple[int, Cell]]]:
     """The cells as they come. A run that kills its process is tried again, cell by cell."""
     length = min(_LONGEST_RUN, 1 + len(missing) // (4 * jobs))
     parts = (missing[start : start + length] for start in range(0, len(missing), length))
     runs = deque(Run(part, points.values[part].tolist()) for part in parts)
-    solve = partial(solve_run, inquiry, points.names)
+    solve = partial(solve_run, options, points.names)
     outcomes = (
         on_executor(solve, runs, executor)
         if executor
-        else on_cores(solve, runs, jobs, inquiry.engine.load)
+        else on_cores(solve, runs, jobs, options.engine.load)
     )
     for run, outcome in outcomes:
         if not isinstance(outcome, Exception):

@@ -18,18 +18,17 @@ from scipy import optimize
 
 from ctlyap.algebra.numbers import Number
 from ctlyap.analysis.bounds.schedule import exponents
-from ctlyap.analysis.limits import Offer, answered
-from ctlyap.analysis.options import Asked
-from ctlyap.analysis.rates.best import Inquiry
+from ctlyap.analysis.limits import Offer
+from ctlyap.analysis.options import Keywords, Options
 from ctlyap.analysis.rates.result import RateResult
+from ctlyap.analysis.rates.search import search, undecided
 from ctlyap.analysis.rates.warm_start import WarmStart
 from ctlyap.engines.watch import current
 from ctlyap.errors import ModelError
-from ctlyap.language.equations import read_equations
 from ctlyap.language.grammar import plain_name
 from ctlyap.language.scalars import constant
 from ctlyap.maps.cells import at_point
-from ctlyap.maps.varied import fixed_constants, many_times, require_sense
+from ctlyap.maps.varied import fixed_constants, options_for_loop, require_sense
 from ctlyap.model.setting import ModelLike
 from ctlyap.proof.text import field_line
 from ctlyap.sdp.cone import Floats
@@ -75,19 +74,17 @@ class _Landscape:
     """A loss on the unit cube, which remembers every rate that it proved."""
 
     def __init__(
-        self, inquiry: Inquiry, names: list[str], ends: Floats, offer: Offer[TuneResult]
+        self, options: Options, names: list[str], ends: Floats, offer: Offer[TuneResult]
     ) -> None:
-        self.inquiry, self.names, self.ends, self._offer = inquiry, names, ends, offer
+        self.options, self.names, self.ends, self._offer = options, names, ends, offer
         self.log = (ends[0] > 0) & (ends[1] > 100 * ends[0])
         self.results: dict[tuple[float, ...], RateResult | None] = {}
         self.best: tuple[float, Floats] = math.inf, np.full(len(names), 0.5)
         self._losses: dict[tuple[float, ...], float] = {}
         self._power: float | None = None
         self._warm = WarmStart()
-        in_exponents = exponents(inquiry.model, inquiry.question.get("params") or {})
-        self._coarse = np.isin(names, in_exponents) & (
-            not read_equations(inquiry.model.equations).discrete
-        )
+        in_exponents = exponents(options.model, options.params)
+        self._coarse = np.isin(names, [] if options.discrete else in_exponents)
 
     def values(self, u: Floats) -> tuple[float, ...]:
         (low, high), log = self.ends, self.log
@@ -111,7 +108,8 @@ class _Landscape:
     def _result(self, values: tuple[float, ...]) -> RateResult | None:
         if values not in self.results:
             try:
-                result = at_point(self.inquiry, self.names, values).answer(self._warm.at(values))
+                here = at_point(self.options, self.names, values)
+                result = search(here, warm=self._warm.at(values))
                 self.results[values] = replace(result, trace=())
             except ModelError:
                 self.results[values] = None
@@ -128,7 +126,7 @@ class _Landscape:
             return _NO_RATE
         from ctlyap.illustrate.from_rest import constant_from_rest
 
-        return min(math.log(constant_from_rest(result.proof, self.inquiry.engine)), _NO_RATE - 1)
+        return min(math.log(constant_from_rest(result.proof, self.options.engine)), _NO_RATE - 1)
 
     def rank_by_constant(self, power: float) -> None:
         """From now on the loss is the constant's logarithm, wherever the rate is that power."""
@@ -141,7 +139,7 @@ class _Landscape:
         if self.best[0] < _NO_RATE and (result := self.results[values]):
             return _tuned(result, dict(zip(self.names, values, strict=True)), count)
         reason = f"none of {count} points in the ranges has a proved rate, which rules out no other"
-        return _tuned(self.inquiry.undecided().noting(reason), {}, count)
+        return _tuned(undecided(self.options).noting(reason), {}, count)
 
 
 def tune(
@@ -151,15 +149,15 @@ def tune(
     psd: bool = False,
     history: int | None = None,
     tol: float = 1e-7,
-    **asked: Unpack[Asked],
+    **keywords: Unpack[Keywords],
 ) -> TuneResult:
     """Find the parameters with the best proved rate, each within its range (LO, HI) in `over`.
 
     Among equal powers of a polynomial rate, the best has the least constant from rest. The other
     arguments are those of `best_rate`.
     """
-    inquiry = many_times(model, asked, psd, history, False, tol)
-    names, known = [plain_name(name) for name in over], fixed_constants(inquiry)
+    options = replace(options_for_loop(model, keywords), psd=bool(psd), history=history, tol=tol)
+    names, known = [plain_name(name) for name in over], fixed_constants(options)
     spans = [span.split(":") if isinstance(span, str) else list(span) for span in over.values()]
     if not 0 < len(set(names)) == len(names) <= _MOST_NAMES or set(map(len, spans)) != {2}:
         raise ModelError(f"give --over NAME=LO:HI for 1 to {_MOST_NAMES} different parameters")
@@ -168,15 +166,15 @@ def tune(
     ).T
     if (ends[0] >= ends[1]).any():
         raise ModelError("a range must run from a lower to a higher value")
-    work = partial(_tune, replace(inquiry, used=known.used), names, ends)
-    nothing = partial(_tuned, inquiry.undecided(), {}, 0)
-    return answered(work, nothing, inquiry.engine, inquiry.seconds)
+    options = replace(options, used=known.used)
+    nothing = partial(_tuned, undecided(options), {}, 0)
+    return options.answered(partial(_tune, names=names, ends=ends), nothing)
 
 
-def _tune(inquiry: Inquiry, names: list[str], ends: Floats, offer: Offer[TuneResult]) -> TuneResult:
-    landscape, rng = _Landscape(inquiry, names, ends, offer), np.random.default_rng(0)
+def _tune(options: Options, offer: Offer[TuneResult], names: list[str], ends: Floats) -> TuneResult:
+    landscape, rng = _Landscape(options, names, ends, offer), np.random.default_rng(0)
     samples = _samples(rng, len(names))
-    require_sense(inquiry, names, map(landscape.values, samples))
+    require_sense(options, names, map(landscape.values, samples))
     losses: list[float] = []
     for u in samples:
         losses.append(landscape(u))
@@ -187,11 +185,11 @@ def _tune(inquiry: Inquiry, names: list[str], ends: Floats, offer: Offer[TuneRes
             return landscape.answer()
     if landscape.best[0] >= _NO_RATE:
         return landscape.answer()
-    _descend(landscape, samples[np.argsort(losses)[:3]], rng, inquiry.tol)
+    _descend(landscape, samples[np.argsort(losses)[:3]], rng, options.tol)
     best = landscape.answer()
     if best.kind == "polynomial" and best.rate is not None:
         starts = np.vstack([landscape.best[1], samples[: len(losses)]])
-        landscape.rank_by_constant(best.rate * (1 - inquiry.tol))
+        landscape.rank_by_constant(best.rate * (1 - options.tol))
         _descend(
             landscape, starts[np.argsort(list(map(landscape, starts)))[:2]], rng, _CONSTANT_TOL
         )

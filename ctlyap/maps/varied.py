@@ -5,27 +5,24 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from ctlyap.algebra.numbers import FUNCTIONS
-from ctlyap.analysis.options import Asked, split
-from ctlyap.analysis.rates.best import Inquiry
+from ctlyap.analysis.options import Keywords, Options, read_options
+from ctlyap.analysis.rates.search import candidates_of
 from ctlyap.errors import ModelError
 from ctlyap.language.equations import read_equations
 from ctlyap.language.grammar import plain_name
 from ctlyap.language.meaning import ORACLES, Written
 from ctlyap.language.scalars import CONSTANTS, constant, mentioned
 from ctlyap.maps.cells import at_point
-from ctlyap.model.catalogue import find_model
 from ctlyap.model.components import is_infinite
-from ctlyap.model.setting import ModelLike, definitions_of
+from ctlyap.model.reading import definitions_of
+from ctlyap.model.setting import ModelLike
 
 
-def many_times(
-    model: ModelLike, asked: Asked, psd: bool, history: int | None, above_one: bool, tol: float
-) -> Inquiry:
-    """An inquiry that is to be answered in a loop, where `auto` means the native engine."""
-    if asked.get("engine", "auto") == "auto" and not asked.get("options"):
-        asked = asked | Asked(engine="native")
-    (question, engine), seconds = split(asked), asked.get("time_limit")
-    return Inquiry(find_model(model), question, engine, bool(psd), history, above_one, tol, seconds)
+def options_for_loop(model: ModelLike, keywords: Keywords) -> Options:
+    """The options of a question that is asked many times, where `auto` means the native engine."""
+    if keywords.get("engine", "auto") == "auto" and not keywords.get("options"):
+        keywords = keywords | Keywords(engine="native")
+    return read_options(model, keywords)
 
 
 class Constants(dict[str, Any]):
@@ -38,24 +35,24 @@ class Constants(dict[str, Any]):
         return super().__getitem__(name)
 
 
-def variable_names(inquiry: Inquiry) -> frozenset[str]:
+def variable_names(options: Options) -> frozenset[str]:
     """The names that a sweep may vary: those of the parameters, and `mu` and `L`."""
-    model, question = inquiry.model, inquiry.question
+    model, keywords = options.model, options.keywords
     equations = read_equations(model.equations)
     sources = [Written(tree, model.equations) for tree in equations.dynamics]
-    names = mentioned(*sources, *definitions_of(model, question).values())
-    classes = {**model.classes, **(question.get("classes") or {})}
+    names = mentioned(*sources, *definitions_of(model, keywords).values())
+    classes = {**model.classes, **(keywords.get("classes") or {})}
     for argument in re.findall(r"\(([^&]*)\)", "&".join(map(str, classes.values()))):
         names |= frozenset(map(plain_name, re.findall(r"[^\W\d]\w*", argument)))
     others = {*equations.variables, *classes, *ORACLES, *FUNCTIONS, "f", "t", "k", "noise", "pi"}
     return (names - (others - {"theta"})).union(CONSTANTS)
 
 
-def fixed_constants(inquiry: Inquiry) -> Constants:
+def fixed_constants(options: Options) -> Constants:
     """Those of `mu` and `L` that are given and finite, for use in a range."""
     known: dict[str, Any] = {}
     for name in reversed(CONSTANTS):
-        value = inquiry.question.get(name)
+        value = options.keywords.get(name)
         varies = name == "mu" and not known and "L" in str(value)  # Such as L/10, while L varies.
         if not is_infinite(value) and not varies:
             known[name] = constant(value, name, known)
@@ -63,17 +60,17 @@ def fixed_constants(inquiry: Inquiry) -> Constants:
 
 
 def require_sense(
-    inquiry: Inquiry, names: Sequence[str], samples: Iterable[Sequence[float]]
+    options: Options, names: Sequence[str], samples: Iterable[Sequence[float]]
 ) -> None:
     """Refuse a question that is bad input at every one of these points."""
-    fixed = {*map(plain_name, inquiry.question.get("params") or ())}
-    fixed |= {name for name in CONSTANTS if inquiry.question.get(name) is not None}
+    fixed = {*map(plain_name, options.params)}
+    fixed |= {name for name in CONSTANTS if options.keywords.get(name) is not None}
     if both := fixed & set(names):
         raise ModelError(f"{min(both)} is both varied and given a value")
     errors = []
     for values in samples:
         try:
-            _ = at_point(inquiry, names, list(map(float, values))).candidates().inequalities
+            _ = candidates_of(at_point(options, names, list(map(float, values)))).inequalities
             return
         except ModelError as error:
             errors.append(error)

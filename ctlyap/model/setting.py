@@ -1,92 +1,40 @@
-"""Everything that a rate is about: a model, its parameters, the classes and a measure."""
+"""The prepared model: its parameters, classes and measure, and its state-space form."""
 
 import os
-import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, TypedDict, Unpack
+from typing import Unpack
 
 from flint import fmpq
 
-from ctlyap.algebra import matrices, numbers
-from ctlyap.algebra.numbers import Number
+from ctlyap.algebra import matrices
+from ctlyap.algebra.ring import Scalar
 from ctlyap.errors import ModelError
-from ctlyap.language.equations import (
-    RESERVED,
-    Equations,
-    explicit_equations,
-    is_ambiguous,
-    read_equations,
-)
-from ctlyap.language.grammar import Node, parse_expression, plain_name
-from ctlyap.language.meaning import Written, explicit
-from ctlyap.language.quadratic_forms import FunctionReader
-from ctlyap.language.relations import Expansion
-from ctlyap.language.scalars import CONSTANTS, Scope, mentioned
+from ctlyap.language.scalars import Constants
 from ctlyap.model import reduction
 from ctlyap.model.catalogue import Model, find_model
-from ctlyap.model.classes import Class, Component
-from ctlyap.model.components import class_text, components_of, constants_of, require_use
+from ctlyap.model.classes import Component
 from ctlyap.model.equilibrium import require_equilibrium
-from ctlyap.model.given import Given, given_function, read_function
-from ctlyap.model.parametric import compiled
-from ctlyap.model.realisation import realise
+from ctlyap.model.given import Given, given_function
+from ctlyap.model.reading import Echo, ModelKeywords, Reading
+from ctlyap.model.reading import Measure as Measure
 from ctlyap.model.system import System
 
-type Measure = Literal["value", "distance"]
 type ModelLike = Model | str | os.PathLike[str]
 
 READER = 2
 """The rules by which text is read. Those of 1 refuse less, and give V oracles of its own."""
 
 
-class Question(TypedDict, total=False):
-    """What every function on a model takes."""
-
-    mu: Number | str | None
-    """With `L`, short for f's class F(mu, L). By default mu = 0 and L is infinite."""
-    L: Number | str | None
-    classes: Mapping[str, Class | str] | None
-    """A class for each function and operator. The default is convex, or monotone."""
-    params: Mapping[str, Number | str] | None
-    """Each parameter's value, or an expression in t, mu, L and other parameters."""
-    measure: Measure | None
-    """By default f − f* for one function, and otherwise the squared distance."""
-    at: str | None
-    """The measured variable. By default, the first oracle's point."""
-    values: Sequence[str] | None
-    """The only points at which V may hold function values."""
-
-
-class Echo(NamedTuple):
-    """The model as it was understood."""
-
-    equations: tuple[Node, ...]
-    parameters: Mapping[str, fmpq | Node]
-    names: frozenset[str]
-    """Every name that the user has given a meaning."""
-    ambiguous: bool
-    """Whether the equations have two meanings, which only the reader of version 1 lets pass."""
-
-
-class _Reading(NamedTuple):
-    """The arguments of `prepare`, apart from the question."""
-
-    lyapunov: str | None
-    latest: int | None
-    reader: int
-    used: Collection[str]
-
-
 @dataclass(frozen=True, eq=False)
 class Setting:
-    """A question with every number exact, and the system that follows from it."""
+    """A model with every number exact, and the system that follows from it."""
 
     equations: str
-    parameters: Mapping[str, Any]
+    parameters: Mapping[str, fmpq | str]
     """Rationals, and the user's text of those that vary, unless a line of the model gives it."""
     echo: Echo
-    constants: Mapping[str, Any]
+    constants: Constants
     """`mu` and `L`, with None for an infinite L."""
     rounded: Mapping[str, fmpq]
     """The rationals that stand for the irrational subexpressions of the equations."""
@@ -111,9 +59,9 @@ class Setting:
     @property
     def sole(self) -> Component | None:
         """The component, if there is just one."""
-        return next(iter(self.components.values())) if len(self.components) == 1 else None
+        return _sole(self.components)
 
-    def prox_is_convex(self, name: str, curvature: Any) -> bool:
+    def prox_is_convex(self, name: str, curvature: Scalar | None) -> bool:
         """Whether each prox of that component solves a convex problem: 1 + step·curvature ≥ 0."""
         if name not in self.proxed:
             return True
@@ -143,151 +91,101 @@ def prepare(
     exact: bool = False,
     reader: int = READER,
     used: Collection[str] = (),
-    **question: Unpack[Question],
+    **keywords: Unpack[ModelKeywords],
 ) -> Setting:
     """Evaluate a model exactly and bring it to state-space form, with `lyapunov` if given.
 
     That function is judged from step k + `latest` or before. `used` has the constants and
     parameters that the caller has a use for, even if the model has none.
     """
-    if strangers := question.keys() - Question.__annotations__.keys():
-        raise TypeError(f"unexpected keyword argument {min(strangers)!r}")
-    if question.get("measure") not in (None, "value", "distance"):
-        raise ModelError(f"the measure must be value or distance, not {question['measure']!r}")
+    require_known(keywords, ModelKeywords.__optional_keys__)
+    if keywords.get("measure") not in (None, "value", "distance"):
+        raise ModelError(f"the measure must be value or distance, not {keywords['measure']!r}")
     found = find_model(model)
-    equations = read_equations(found.equations)
-    definitions = definitions_of(found, question)
-    scope = Scope(
-        definitions, {}, strict=reader == READER, exact=exact, time=not equations.discrete
+    reading = Reading(
+        found, keywords, exact=exact, strict=reader == READER, with_V=lyapunov is not None
     )
-    return _prepare(found, equations, scope, question, _Reading(lyapunov, latest, reader, used))
+    scope, components = reading.scope, reading.components
 
-
-def definitions_of(model: Model, question: Question) -> dict[str, Any]:
-    """Each parameter's value or expression: the question's, or else the model's default."""
-    equations = read_equations(model.equations)
-    given = _given(equations, question.get("params") or {})
-    return {**model.defaults, **equations.defaults, **given}
-
-
-def _prepare(
-    model: Model, equations: Equations, scope: Scope, question: Question, reading: _Reading
-) -> Setting:
-    ambiguous = not scope.names.strict and is_ambiguous(equations, scope.names)
-    equations, lyapunov = explicit_equations(equations, scope.names), reading.lyapunov
-    texts = {plain_name(n): class_text(c) for n, c in (question.get("classes") or {}).items()}
-    scope.constants = constants_of(question.get("mu"), question.get("L"), texts, scope)
-    given = {plain_name(name) for name in question.get("params") or {}}
-    for name, default in model.defaults.items() if not scope.constants["mu"] else ():
-        if name not in given and "mu" in mentioned(default):
-            raise ModelError(f"the default {name} = {default} needs mu > 0: give --mu")
-    named, values = (*texts, *model.classes), question.get("values")
-    ready = None
-    if not (scope.exact or values or lyapunov is not None):
-        ready = compiled(equations, frozenset(scope.given), named)
-    parts = ready.values(scope) if ready else None
-    expansions: list[Expansion] = []
-
-    def expand() -> Expansion:
-        expansions[:] = expansions or [Expansion(equations, scope, named)]
-        return expansions[0]
-
-    calls = ready.calls if ready and parts is not None else expand().calls
-    components = components_of(calls, texts, model, scope)
-    sole = next(iter(components.values())) if len(components) == 1 else None
-    values = (values,) if isinstance(values, str) else values and tuple(values)
-    operators = [name for name, component in components.items() if component.operator]
-    marks = [
-        FunctionReader(expand(), f"{name}({point})").form
-        for point in values or ()
-        for name in components
-    ]
-    form = None
-    if lyapunov is not None and reading.reader == READER:
-        form = read_function(lyapunov, expand(), realise(equations, expand(), operators, None)[0])
-    elif lyapunov is not None:
-        form = FunctionReader(expand(), lyapunov)
-    if unused := given.difference(scope.values, reading.used):
-        known = f" (it has {', '.join(scope.values)})" if scope.values else ""
-        raise ModelError(f"the parameter {min(unused)} is unused by the model{known}")
-    require_use(question.get("mu"), question.get("L"), scope.used.union(reading.used), components)
-    if wrong := [c.function for c in calls if c.how == "grad" and c.function in operators]:
-        raise ModelError(f"{wrong[0]} is an operator, so it has no value or gradient")
-    at = (at := question.get("at")) and _point_name(at, equations, scope)
-    found = ready.system(parts, operators, at) if ready and parts is not None else None
-    system, at = found or realise(equations, expand(), operators, at)
+    # `values` and V may call an oracle at a new point, so they are read before the system is.
+    held = reading.held_oracles()
+    V = None if lyapunov is None else reading.function(lyapunov)
+    reading.require_all_used(used)
+    system, at = reading.system()
     require_equilibrium(system)
-    measure = question.get("measure") or ("value" if sole and not operators else "distance")
-    if measure == "value" and operators:
-        raise ModelError(f"{operators[0]} is an operator, so the measure must be distance")
-    if system.searches and (sole is None or operators or system.later):
+
+    sole = _sole(components)
+    measure = _measure(keywords.get("measure"), sole, reading.operators)
+    if system.searches and (sole is None or reading.operators or system.later):
         raise ModelError("a search needs one function, and coefficients that do not cycle")
-    symbolic = scope.exact or scope.uses_time
-    if form is None and not values and not system.later and not system.searches:
-        if symbolic or system.noise is not None:
-            system = reduction.connected(system)
-        elif sole and sole.plain and sole.mu == sole.L:
-            curvatures = matrices.identity(len(system.outputs)) * sole.mu
-            system = reduction.minimal(reduction.on_quadratic(system, curvatures))
-        else:
-            system = reduction.minimal(system)
-    sites = []
-    substituted = sole and sole.plain and sole.mu == sole.L and not system.outputs
-    for name in components if measure == "value" and not substituted else ():
-        system, site = reduction.with_oracle(system, name)
-        sites.append(site)
-    for step in dict.fromkeys(system.searches):
-        system = reduction.with_oracle(system, next(iter(components)), step)[0]
-    shown = {
-        name: value if isinstance(value, fmpq) else scope.tree(name)
-        for name, value in scope.values.items()
-        if name in scope.needed
-    }
-    stated = {n: v if isinstance(v, fmpq) else scope.given[n] for n, v in shown.items()}
-    names = equations.variables.union(
-        components, shown, mentioned(*stated.values()), equations.taken
-    )
-    function = None
-    if form is not None:
-        function = given_function(form, system, reduction.span(sites), reading.latest)
-    held = tuple(int(atoms[0][0]) for mark in marks for atoms in mark) if values else None
+    symbolic = exact or scope.uses_time
+    if V is None and held is None:
+        system = _reduced(system, sole, symbolic)
+    system, sites = _with_measured_values(system, components, measure)
+    parameters, echo = reading.echo()
     return Setting(
-        model.equations,
-        {name: value for name, value in stated.items() if not isinstance(value, Written)},
-        Echo(equations.indexed, shown, names, ambiguous),
-        scope.constants,
-        scope.rounded,
-        components,
-        measure,
-        at,
-        system,
-        tuple(sites),
-        symbolic,
-        scope.exact,
-        tuple(values) if values else None,
-        held,
-        function,
-        frozenset(call.function for call in calls if call.how == "prox"),
-        reading.reader,
+        equations=found.equations,
+        parameters=parameters,
+        echo=echo,
+        constants=scope.constants,
+        rounded=scope.rounded,
+        components=components,
+        measure=measure,
+        at=at,
+        system=system,
+        sites=sites,
+        symbolic=symbolic,
+        exact=exact,
+        values=reading.values,
+        held=held,
+        given=None if V is None else given_function(V, system, reduction.span(sites), latest),
+        proxed=frozenset(call.function for call in reading.calls if call.how == "prox"),
+        reader=reader,
     )
 
 
-def _point_name(at: str, equations: Equations, scope: Scope) -> str:
-    """A variable's name; or an oracle's point, in the spelling by which the model knows it."""
-    if not re.search(r"[\[(+]", at):
-        return plain_name(at)
-    names = scope.names._replace(variables=equations.variables)
-    return str(explicit(parse_expression(at), at, names))
+def require_known(keywords: Mapping[str, object], known: Collection[str]) -> None:
+    """Refuse a keyword as Python does."""
+    if strangers := keywords.keys() - known:
+        raise TypeError(f"unexpected keyword argument {min(strangers)!r}")
 
 
-def _given(equations: Equations, params: Mapping[str, Number | str]) -> dict[str, fmpq | str]:
-    given: dict[str, fmpq | str] = {}
-    for spelled, value in params.items():
-        name = plain_name(spelled)
-        if name in RESERVED:
-            hint = f": use --{name}" if name in CONSTANTS else ""
-            raise ModelError(f"{name} cannot be set as a parameter{hint}")
-        if name in equations.variables or name in given:
-            raise ModelError(f"{name} is {'set twice' if name in given else 'a variable'}")
-        given[name] = value.strip() if isinstance(value, str) else numbers.to_exact(value, name)
-    return given
+def _sole(components: Mapping[str, Component]) -> Component | None:
+    return next(iter(components.values())) if len(components) == 1 else None
+
+
+def _measure(chosen: Measure | None, sole: Component | None, operators: list[str]) -> Measure:
+    if chosen == "value" and operators:
+        raise ModelError(f"{operators[0]} is an operator, so the measure must be distance")
+    return chosen or ("value" if sole and not operators else "distance")
+
+
+def _is_one_quadratic(f: Component) -> bool:
+    """F(μ, μ) has the one member μ|x|²/2."""
+    return f.plain and f.mu == f.L
+
+
+def _reduced(system: System, sole: Component | None, symbolic: bool) -> System:
+    """The system without the states that no proof needs."""
+    if system.later or system.searches:
+        return system
+    if symbolic or system.noise is not None:
+        return reduction.connected(system)
+    if sole and _is_one_quadratic(sole):
+        system = reduction.on_quadratic(system, matrices.identity(len(system.outputs)) * sole.mu)
+    return reduction.minimal(system)
+
+
+def _with_measured_values(
+    system: System, components: Mapping[str, Component], measure: Measure
+) -> tuple[System, tuple[tuple[int, int], ...]]:
+    """The system with the oracles that the measure and the searches need, and `Setting.sites`."""
+    sole, sites = _sole(components), []
+    has_no_oracle = sole and _is_one_quadratic(sole) and not system.outputs
+    if measure == "value" and not has_no_oracle:
+        for name in components:
+            system, site = reduction.with_oracle(system, name)
+            sites.append(site)
+    for step in dict.fromkeys(system.searches):
+        system, _ = reduction.with_oracle(system, next(iter(components)), step)
+    return system, tuple(sites)

@@ -309,7 +309,7 @@ def test_a_compiled_model_is_the_realised_one(model, monkeypatch):
     names = sorted(set(re.findall(r"\b[bcdh]\b", model)))
     grid = [dict(zip(names, v, strict=True)) for v in product([1, -1, 0.5], repeat=len(names))]
     fast = list(map(described, grid))
-    monkeypatch.setattr(setting, "compiled", lambda *_: None)
+    monkeypatch.setattr("ctlyap.model.reading.compiled", lambda *_: None)
     assert fast == list(map(described, grid))
 
 

@@ -10,31 +10,31 @@ from typing import Any, Unpack
 from flint import fmpq
 
 from ctlyap.algebra.numbers import Number
-from ctlyap.analysis.bounds.schedule import best_point, free_exponents
-from ctlyap.analysis.limits import Offer, answered
-from ctlyap.analysis.options import Asked, split
+from ctlyap.analysis.bounds.schedule import Span, best_point, free_exponents
+from ctlyap.analysis.limits import Offer
+from ctlyap.analysis.options import Keywords, Options, read_options
 from ctlyap.analysis.rates.alternatives import alternative
 from ctlyap.analysis.rates.candidates import Candidates
 from ctlyap.analysis.rates.linear import allowing_for_prox
 from ctlyap.analysis.rates.result import Status
+from ctlyap.analysis.rates.search import varying_rate
 from ctlyap.analysis.rates.time_change import time_change
-from ctlyap.analysis.rates.varying import varying_rate
 from ctlyap.analysis.rates.weights import WeightSearch
 from ctlyap.analysis.report import Certified
 from ctlyap.builders.conditions import FLOOR
 from ctlyap.builders.noise import with_bounded_noise
-from ctlyap.engines.protocol import Engine
 from ctlyap.engines.session import Session
 from ctlyap.errors import ModelError, TooHard
 from ctlyap.language.grammar import plain_name
 from ctlyap.language.scalars import constant
-from ctlyap.model.catalogue import Model, find_model
-from ctlyap.model.setting import Measure, ModelLike, Question, Setting, prepare
+from ctlyap.model.setting import Measure, ModelLike, Setting
 from ctlyap.proof.certificate import Certificate
 from ctlyap.proof.noise import Decay, NeedsSmoothness, decays
 from ctlyap.proof.text import field_line, question_lines, report
 from ctlyap.proof.transfer import transferred
 from ctlyap.proof.verifier import verify
+
+type Ranges = Mapping[str, tuple[Number | str, Number | str]]
 
 _TOL = 2e-6
 _USUAL_EXPONENTS = (-2, 2)
@@ -109,9 +109,9 @@ def bound(
     model: ModelLike,
     *,
     lyapunov: str | None = None,
-    over: Mapping[str, tuple[Number | str, Number | str]] | None = None,
+    over: Ranges | None = None,
     psd: bool = False,
-    **asked: Unpack[Asked],
+    **keywords: Unpack[Keywords],
 ) -> BoundResult:
     """Bound the expected measure of a flow with noise, by Itô's formula.
 
@@ -119,128 +119,137 @@ def bound(
     gets its best one between −2 and 2, or in the range that `over` gives it. The other arguments
     are those of `best_rate`.
     """
-    question, engine = split(asked)
-    work = partial(_bound, find_model(model), lyapunov, over, bool(psd), question, engine)
-    about = (question.get("measure") or "value", question.get("at") or "")
-    return answered(
-        work, partial(BoundResult, "undecided", *about), engine, asked.get("time_limit")
+    options = replace(read_options(model, keywords), lyapunov=lyapunov, psd=bool(psd), tol=_TOL)
+    nothing = partial(
+        BoundResult,
+        status="undecided",
+        measure=keywords.get("measure") or "value",
+        at=keywords.get("at") or "",
     )
+    return options.answered(partial(_bound, over=over or {}), nothing)
 
 
-def _bound(
-    model: Model,
-    lyapunov: str | None,
-    over: Mapping[str, tuple[Number | str, Number | str]] | None,
-    psd: bool,
-    question: Question,
-    engine: Engine,
-    offer: Offer[BoundResult],
-) -> BoundResult:
-    params = question.get("params") or {}
-    ranges = dict.fromkeys(free_exponents(model, params), _USUAL_EXPONENTS) | {
-        plain_name(name): span for name, span in (over or {}).items()
+def _bound(options: Options, offer: Offer[BoundResult], over: Ranges) -> BoundResult:
+    if spans := _free_spans(options, over):
+        return _best_schedule(options, spans, offer)
+    result = _bound_at(options, {})
+    if result.status != "none" or options.lyapunov is not None:
+        return result
+    if offer:
+        offer(result)
+    hint = alternative(options, lambda other: "a bound" if _searched(other).certificate else "")
+    return result.noting(hint) if hint else result
+
+
+def _free_spans(options: Options, over: Ranges) -> dict[str, Span]:
+    """The range of each exponent whose best value is sought."""
+    ranges = {
+        **dict.fromkeys(free_exponents(options.model, options.params), _USUAL_EXPONENTS),
+        **{plain_name(name): span for name, span in over.items()},
     }
-    if len(ranges) > 2 or ranges.keys() & set(map(plain_name, params)):
+    if len(ranges) > 2 or ranges.keys() & set(map(plain_name, options.params)):
         raise ModelError("at most two exponents may be free, and those must not be set too")
-    spans = [(constant(low, name), constant(high, name)) for name, (low, high) in ranges.items()]
-    if any(low >= high for low, high in spans):
+    spans = {n: (constant(low, n), constant(high, n)) for n, (low, high) in ranges.items()}
+    if any(low >= high for low, high in spans.values()):
         raise ModelError("a range must run from a lower to a higher value")
+    return spans
 
-    def at(values: list[fmpq]) -> Question:
-        return question | Question(params={**params, **dict(zip(ranges, values, strict=True))})
 
-    def answer(values: list[fmpq]) -> BoundResult:
-        if lyapunov is None:
-            found = _searched(_noisy(model, at(values)), psd, engine)
-        else:
-            found = _given(model, lyapunov, at(values), engine)
-        return replace(found, parameters=dict(zip(ranges, values, strict=True)))
-
-    def exponent(values: list[fmpq]) -> float:
-        setting = _noisy(model, at(values))
-        if lyapunov is None and time_change(setting) is None:
-            weight = WeightSearch(
-                with_bounded_noise(setting), psd, Session(engine), _TOL
-            ).best_with_noise()
-            return weight.variance_exponent if weight else -math.inf
-        return _exponent(answer(values))
-
-    scores = [-math.inf]
+def _best_schedule(
+    options: Options, spans: Mapping[str, Span], offer: Offer[BoundResult]
+) -> BoundResult:
+    """The bound at those values of the free exponents at which it falls fastest."""
+    offered = -math.inf
 
     def score(values: list[fmpq]) -> float:
+        nonlocal offered
+        exponents = dict(zip(spans, values, strict=True))
         try:
-            found = exponent(values)
-            if offer and found > max(scores) and (interim := answer(values)).certificate:
-                scores.append(found)
+            found = _exponent_at(options, exponents)
+            if offer and found > offered and (interim := _bound_at(options, exponents)).certificate:
+                offered = found
                 offer(interim)
         except ModelError:  # The schedule is undefined here. If it is everywhere, that shows below.
             return -math.inf
         return found
 
-    value, best = best_point(score, spans) if spans else (0.0, [])
-    if value == -math.inf:
-        best = [(low + 3 * high) / 4 for low, high in spans]
-    result = answer(best)
-    if result.status != "none" or (lyapunov is not None and not spans):
+    exponent, best = best_point(score, list(spans.values()))
+    if exponent == -math.inf:
+        best = [(low + 3 * high) / 4 for low, high in spans.values()]
+    result = _bound_at(options, dict(zip(spans, best, strict=True)))
+    if result.status != "none":
         return result
-    if spans:
-        reason = "no exponent that was tried has a bound, which rules out no other"
-        return replace(result, status="undecided", reason=reason, parameters={}, setting=None)
-    if offer:
-        offer(result)
-
-    def bound_of(other: Question) -> str:
-        return "a bound" if _searched(_noisy(model, other), psd, engine).certificate else ""
-
-    hint = alternative(_noisy(model, question), question, bound_of)
-    return result.noting(hint) if hint else result
+    reason = "no exponent that was tried has a bound, which rules out no other"
+    return replace(result, status="undecided", reason=reason, parameters={}, setting=None)
 
 
-def _exponent(result: BoundResult) -> float:
+def _bound_at(options: Options, exponents: Mapping[str, fmpq]) -> BoundResult:
+    options = options.changed(params={**options.params, **exponents})
+    found = _searched(options) if options.lyapunov is None else _given(options)
+    return replace(found, parameters=exponents)
+
+
+def _exponent_at(options: Options, exponents: Mapping[str, fmpq]) -> float:
+    """The p for which the bound falls like t^−p; −inf if there is none. It needs no proof."""
+    setting = _noisy(options.changed(params={**options.params, **exponents}))
+    if options.lyapunov is None and time_change(setting) is None:
+        solve = Session(options.engine)
+        search = WeightSearch(with_bounded_noise(setting), options.psd, solve, options.tol)
+        weight = search.best_with_noise()
+        return weight.variance_exponent if weight else -math.inf
+    result = _bound_at(options, exponents)
     if result.status != "proved":
         return -math.inf
-    exponents = (result.bias_exponent, result.variance_exponent)
-    return min(math.inf if exponent is None else exponent for exponent in exponents)
+    both = (result.bias_exponent, result.variance_exponent)
+    return min(math.inf if exponent is None else exponent for exponent in both)
 
 
-def _noisy(model: ModelLike, question: Question) -> Setting:
-    setting = prepare(model, **question)
+def _noisy(options: Options) -> Setting:
+    setting = options.prepare()
     if setting.system.noise is None:
         raise ModelError("the model has no noise, so it has a rate: use `ctlyap rate`")
     return setting
 
 
-def _searched(setting: Setting, psd: bool, engine: Engine) -> BoundResult:
-    safe = with_bounded_noise(setting)
-    found = varying_rate(Candidates(safe, 0, psd), engine, _TOL, WeightSearch.best_with_noise)
+def _searched(options: Options) -> BoundResult:
+    """The bound from the best V whose term in Itô's formula is bounded."""
+    setting = _noisy(options)
+    bounded = with_bounded_noise(setting)
+    candidates = Candidates(bounded, history=0, psd=options.psd)
+    found = varying_rate(candidates, options, noisy=True)
     if found.certificate is not None:
         return _from(transferred(found.certificate, setting))
-    if safe is not setting and varying_rate(Candidates(setting, 0, psd), engine, _TOL).certificate:
+    unrestricted = replace(candidates, setting=setting)
+    if bounded is not setting and varying_rate(unrestricted, options).certificate:
         raise NeedsSmoothness
     found = allowing_for_prox(found)
     return BoundResult(found.status, setting.measure, setting.at, found.reason, setting=setting)
 
 
-def _given(model: ModelLike, lyapunov: str, question: Question, engine: Engine) -> BoundResult:
+def _given(options: Options) -> BoundResult:
+    """The bound from the user's V."""
     from ctlyap.analysis.verification.verify import verify_given
 
-    setting = _noisy(model, question)
-    found = verify_given(model, lyapunov, question, engine)
+    setting = _noisy(options)
+    found = verify_given(options)
     if found.certificate is not None and found.certificate.values[FLOOR]:
         return _from(found.certificate)
-    status: Status = "none" if found.status == "refuted" else "undecided"
     reason = "V does not bound the measure" if found.certificate else found.reason
-    reason = f"the given V fails: {reason}"
     return BoundResult(
-        status, setting.measure, setting.at, reason, setting=found.setting or setting
+        status="none" if found.status == "refuted" else "undecided",
+        measure=setting.measure,
+        at=setting.at,
+        reason=f"the given V fails: {reason}",
+        setting=found.setting or setting,
     )
 
 
 def _from(certificate: Certificate) -> BoundResult:
-    about = (certificate.setting.measure, certificate.setting.at)
+    result = partial(BoundResult, measure=certificate.setting.measure, at=certificate.setting.at)
     try:
-        if (verdict := verify(certificate)).status == "proved":
-            return BoundResult("proved", *about, "", certificate, *decays(certificate))
-        return BoundResult("undecided", *about, verdict.reason)
+        if (verdict := verify(certificate)).status != "proved":
+            return result(status="undecided", reason=verdict.reason)
+        bias, variance = decays(certificate)
     except TooHard as error:
-        return BoundResult("undecided", *about, str(error))
+        return result(status="undecided", reason=str(error))
+    return result(status="proved", certificate=certificate, bias=bias, variance=variance)

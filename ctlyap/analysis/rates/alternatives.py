@@ -3,15 +3,17 @@
 from collections.abc import Callable, Iterator
 from itertools import product
 
+from ctlyap.analysis.options import Options
 from ctlyap.errors import ModelError
 from ctlyap.language.equations import read_equations
-from ctlyap.model.setting import Measure, Question, Setting
+from ctlyap.model.setting import Measure, Setting
 
 _MOST_VARIABLES = 6
 
 
 def _others(setting: Setting) -> Iterator[tuple[Measure, str]]:
-    f, measures = setting.sole, list[Measure](["value", "distance"])
+    f = setting.sole
+    measures: list[Measure] = ["value", "distance"]
     if any(component.operator for component in setting.components.values()):
         measures = ["distance"]
     elif f and f.plain and f.mu and f.L:  # Each measure is within a factor of the other.
@@ -22,11 +24,11 @@ def _others(setting: Setting) -> Iterator[tuple[Measure, str]]:
             yield measure, at
 
 
-def alternative(setting: Setting, question: Question, ask: Callable[[Question], str]) -> str:
+def alternative(options: Options, ask: Callable[[Options], str]) -> str:
     """The first other measure or point of which `ask` says that it gives something, in words."""
-    for measure, at in _others(setting):
+    for measure, at in _others(options.prepare()):
         try:
-            found = ask(question | Question(measure=measure, at=at))
+            found = ask(options.changed(measure=measure, at=at))
         except ModelError:  # Not every variable tends to the solution.
             continue
         if found:

@@ -10,15 +10,15 @@ from ctlyap.algebra.calculus import log_derivative, substitute
 from ctlyap.algebra.functions import exp, power
 from ctlyap.algebra.numbers import ONE, ZERO
 from ctlyap.algebra.ring import Generator, Scalar, T, symbol
+from ctlyap.analysis.options import Options
 from ctlyap.analysis.rates.candidates import Candidates
 from ctlyap.analysis.rates.result import RateResult
-from ctlyap.analysis.rates.varying import steady_rate
+from ctlyap.analysis.rates.search import steady_rate
 from ctlyap.builders.conditions import matrix_entry
 from ctlyap.builders.scaling_laws import scaling_of, sizes_of
-from ctlyap.engines.protocol import Engine
 from ctlyap.errors import ModelError, TooHard
 from ctlyap.language.scalars import constant
-from ctlyap.model.setting import ModelLike, Question, Setting, prepare
+from ctlyap.model.setting import Setting
 from ctlyap.proof.certificate import Certificate, Timing
 from ctlyap.proof.verifier import verify
 
@@ -55,35 +55,28 @@ def for_every_mu(unit: Certificate, setting: Setting) -> Certificate:
     return replace(unit, setting=setting, decay=ZERO, values=values, timing=timing, witness=None)
 
 
-def _without_closed_form(
-    unit: RateResult, model: ModelLike, question: Question, psd: bool, engine: Engine, tol: float
-) -> RateResult:
+def _without_closed_form(unit: RateResult, options: Options) -> RateResult:
     """There is no rate at μ = 1, which rules out one for every μ, but says nothing of another μ."""
-    if question.get("mu") in (None, "mu"):
+    if options.keywords.get("mu") in (None, "mu"):
         return replace(unit, reason=f"at mu = 1, {unit.reason}")
-    own = steady_rate(Candidates(prepare(model, **question), 0, psd), engine, tol)
+    own = steady_rate(Candidates(options.prepare(), history=0, psd=options.psd), options)
     return own.noting("there is no closed form for every mu") if own.proof else own
 
 
-def closed_form_rate(
-    model: ModelLike, question: Question, psd: bool, engine: Engine, tol: float
-) -> RateResult:
-    """The rate of a flow as a formula in μ, with its value if the question gives μ one."""
-    given = question.get("mu")
+def closed_form_rate(options: Options) -> RateResult:
+    """The rate of a flow as a formula in μ, with its value if the options give μ one."""
+    given = options.keywords.get("mu")
     try:
-        setting = prepare(model, exact=True, **question | Question(mu="mu"))
+        setting = options.changed(mu="mu").prepare(exact=True)
     except ModelError as error:
         raise ModelError(f"a closed form needs a flow on F(mu, inf): {error}") from None
-    unit = prepare(model, **question | Question(mu=1))
-    if (
-        unit.symbolic
-        or unit.system.noise is not None
-        or unit.system.states != setting.system.states
-    ):
+    unit = options.changed(mu=1).prepare()
+    has_idle_state = unit.system.states != setting.system.states
+    if unit.symbolic or unit.system.noise is not None or has_idle_state:
         raise ModelError("a closed form needs constant coefficients, no noise and no idle state")
-    result = steady_rate(Candidates(unit, 0, psd), engine, tol)
+    result = steady_rate(Candidates(unit, history=0, psd=options.psd), options)
     if result.certificate is None:
-        return _without_closed_form(result, model, question, psd, engine, tol)
+        return _without_closed_form(result, options)
     try:
         certificate = for_every_mu(result.certificate, setting)
         reason = verify(certificate).reason
@@ -100,6 +93,6 @@ def closed_form_rate(
     if (mu := constant(given, "mu")) <= 0:
         raise ModelError("a closed form needs mu > 0")
     assert certificate.rate is not None
-    rate = balls.to_float(certificate.rate, {"mu": mu})
-    rate, (low, high) = math.nextafter(rate, 0), result.bracket
+    rate = math.nextafter(balls.to_float(certificate.rate, {"mu": mu}), 0)
+    low, high = result.bracket
     return replace(result, rate=rate, bracket=(rate, rate * high / low))

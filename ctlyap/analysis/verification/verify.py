@@ -1,6 +1,6 @@
 """Proves or refutes a Lyapunov function that the user gives."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache, partial
 from typing import Unpack
 
@@ -11,8 +11,8 @@ from ctlyap.algebra.functions import exp, power
 from ctlyap.algebra.numbers import ONE, ZERO, Number
 from ctlyap.algebra.ring import Scalar, holds, varies
 from ctlyap.algebra.signs import is_positive
-from ctlyap.analysis.limits import Offer, answered
-from ctlyap.analysis.options import Asked, split
+from ctlyap.analysis.limits import Offer
+from ctlyap.analysis.options import Keywords, Options, read_options
 from ctlyap.analysis.verification import multipliers
 from ctlyap.analysis.verification.claims import Claim, Table
 from ctlyap.analysis.verification.counterexample import Counterexample, counterexample
@@ -25,8 +25,8 @@ from ctlyap.engines.protocol import Engine
 from ctlyap.engines.session import Session
 from ctlyap.errors import ModelError, TooHard
 from ctlyap.language.scalars import CONSTANTS, Scope, constant, mentioned
-from ctlyap.model.catalogue import Model, find_model
-from ctlyap.model.setting import ModelLike, Question, Setting, definitions_of, prepare
+from ctlyap.model.reading import definitions_of
+from ctlyap.model.setting import ModelLike, Setting
 from ctlyap.proof import verifier
 from ctlyap.proof.certificate import Certificate, Timing
 from ctlyap.proof.estimate import Lyapunov
@@ -44,7 +44,7 @@ def verify(
     rate: Number | str | None = None,
     start: Number | str = 0,
     until: Number | str | None = None,
-    **asked: Unpack[Asked],
+    **keywords: Unpack[Keywords],
 ) -> VerifyResult:
     """Prove that V ≥ 0 and V' ≤ −rate·V (for a method, V⁺ ≤ rate²·V), or find a counterexample.
 
@@ -53,222 +53,242 @@ def verify(
     positive number. A model with noise is verified on its drift. The rest is as for `best_rate`.
     """
     text = str(lyapunov) if isinstance(lyapunov, Lyapunov) else lyapunov
-    task = _Task(find_model(model), text, *split(asked), rate, start, until)
-    nothing = partial(VerifyResult, "undecided", "V >= 0, and V decreases")
-    return answered(partial(_verify, task), nothing, task.engine, asked.get("time_limit"))
+    options = read_options(model, keywords)
+    options = replace(options, lyapunov=text, rate=rate, start=start, until=until)
+    return options.answered(_verify, partial(VerifyResult, "undecided", "V >= 0, and V decreases"))
 
 
-def _verify(task: _Task, offer: Offer[VerifyResult]) -> VerifyResult:
+def _verify(options: Options, offer: Offer[VerifyResult]) -> VerifyResult:
     try:
-        return replace(task, offer=offer).answer().finished()
+        return verify_given(options, offer).finished()
     except (NeedsSmoothness, TooHard) as error:
         # The claim itself stands where the noise's term, or a limit of sympy's, is out of reach.
-        return replace(replace(task, bounding=False).run(), hint=f"there is no bound: {error}")
+        return replace(_decide(options, bounding=False), hint=f"there is no bound: {error}")
 
 
 def verify_given(
-    model: ModelLike,
-    lyapunov: str,
-    question: Question,
-    engine: Engine,
-    rate: Number | str | None = None,
-    start: Number | str = 0,
-    until: Number | str | None = None,
+    options: Options, offer: Offer[VerifyResult] = None, latest: int | None = None
 ) -> VerifyResult:
-    """`verify`, with the question and the engine apart. The bound may yet need a finite L."""
-    return _Task(find_model(model), lyapunov, question, engine, rate, start, until).answer()
+    """The verdict; with the distance as measure if V bounds only that, or with a hint.
+
+    `latest` is the last step, counted from V's k, at which the state may be taken as arbitrary.
+    The bound may yet need a finite L.
+    """
+    if not isinstance(options.lyapunov, str) or not options.lyapunov.strip():
+        raise ModelError("the Lyapunov function must be a text such as 'f(x) + |x|^2/2'")
+    result = _decide(options, offer, latest)
+    given = result.setting.given if result.setting else None  # Only a failure has a setting.
+    if given and given.start > 0:  # It failed before step 0, where the method has not begun.
+        return verify_given(options, offer, latest=0)
+    if given and not latest and (transient := _transient(options)):
+        later = verify_given(options, offer, latest=given.start - transient)
+        if later.status == "proved":
+            return later
+    if offer:
+        offer(result)
+    if (found := result.certificate) is not None:
+        is_default_value = found.setting.measure == "value" and not options.keywords.get("measure")
+        if is_default_value and not _bounds_measure(result):
+            second = _decide(options.changed(measure="distance"), offer, latest)
+            return second if _bounds_measure(second) else result
+    elif options.rate is not None and not result.hint:
+        any_rate = replace(options, rate=None, used=mentioned(options.rate))
+        if slower := _decide(any_rate, latest=latest, bounding=False).exact_rate:
+            return replace(result, hint=f"V gives the rate {slower}")
+    return result
 
 
-@dataclass(frozen=True)
-class _Task:
-    model: Model
-    lyapunov: str
-    question: Question
-    engine: Engine
-    rate: Number | str | None
-    start: Number | str
-    until: Number | str | None
-    bounding: bool = True
-    """Whether to seek V ≥ floor·measure with a positive floor."""
-    offer: Offer[VerifyResult] = None
-    latest: int | None = None
-    """The last step, counted from V's k, at which the state may be taken as arbitrary."""
-    used: frozenset[str] = frozenset()
-    """Names that count as used, because an earlier form of the question used them."""
+def _bounds_measure(result: VerifyResult) -> bool:
+    return bool(result.certificate and result.certificate.values[FLOOR])
 
-    def answer(self) -> VerifyResult:
-        """The verdict; with the distance as measure if V bounds only that, or with a hint."""
-        if not isinstance(self.lyapunov, str) or not self.lyapunov.strip():
-            raise ModelError("the Lyapunov function must be a text such as 'f(x) + |x|^2/2'")
-        result = self.run()
-        given = result.setting and result.setting.given
-        if given and given.start > 0:  # It failed before step 0, where the method has not begun.
-            return replace(self, latest=0).answer()
-        if given and (settled := self._after_transient(given.start)):
-            later = settled.answer()
-            if later.status == "proved":
-                return later
-        self._offer(result)
-        found, chosen = result.certificate, self.question.get("measure")
-        if found and not found.values[FLOOR] and found.setting.measure == "value" and not chosen:
-            second = replace(self, question=self.question | Question(measure="distance")).run()
-            return second if second.certificate and second.certificate.values[FLOOR] else result
-        if not found and self.rate is not None and not result.hint:
-            slower = replace(
-                self, rate=None, bounding=False, offer=None, used=mentioned(self.rate)
-            ).run()
-            if slower.exact_rate:
-                return replace(result, hint=f"V gives the rate {slower.exact_rate}")
-        return result
 
-    def _after_transient(self, start: int) -> _Task | None:
-        """The claim from a later step on, if the first steps confine the state to a subspace."""
-        try:
-            transient = prepare(self.model, used=CONSTANTS, **self.question).system.transient
-        except ModelError:  # With symbols there is no one subspace.
-            return None
-        return replace(self, latest=start - transient) if transient and not self.latest else None
+def _transient(options: Options) -> int:
+    """How many first steps it takes to confine the state to a subspace."""
+    try:
+        return replace(options, used=frozenset(CONSTANTS)).prepare().system.transient
+    except ModelError:  # With symbols there is no one subspace.
+        return 0
 
-    def _offer(self, result: VerifyResult) -> None:
-        if self.offer:
-            self.offer(result)
 
-    def _prepare(self, exact: bool) -> Setting:
-        used = self.used | mentioned(self.rate, self.start, self.until)
-        return prepare(
-            self.model,
-            lyapunov=self.lyapunov,
-            latest=self.latest,
-            exact=exact,
-            used=used,
-            **self.question,
-        )
+def _decide(
+    options: Options,
+    offer: Offer[VerifyResult] = None,
+    latest: int | None = None,
+    bounding: bool = True,
+) -> VerifyResult:
+    """In rationals if no coefficient varies; failing that, in formulas with nothing rounded.
 
-    def run(self) -> VerifyResult:
-        """In rationals if no coefficient varies; failing that, in formulas with nothing rounded."""
-        try:
-            setting = self._prepare(exact=False)
-            rate = None if setting.symbolic else self._rate(setting)
-        except ModelError:
-            rate = None  # There may be symbols. A real fault comes up again below.
-        first = None
-        if isinstance(rate, fmpq):
-            first = self._in_rationals(Claim(setting, rate), self._times(setting))
-        if first and first.certificate and not _is_rounded(first.certificate.decay):
-            return first
-        setting = self._prepare(exact=True)
-        rate, times = self._rate(setting), self._times(setting)
-        try:
-            result = self._exactly(setting, rate, times)
-        except TooHard as error:
-            result = VerifyResult("undecided", claim_text(setting, rate, times), str(error))
-        return first if first and result.status == "undecided" else result
+    If `bounding`, V ≥ floor·measure is sought with a positive floor.
+    """
+    used = options.used | mentioned(options.rate, options.start, options.until)
+    options = replace(options, used=used)
+    try:
+        setting = options.prepare(options.lyapunov, latest)
+        rate = None if setting.symbolic else _rate(options, setting)
+    except ModelError:
+        rate = None  # There may be symbols. A real fault comes up again below.
+    first = None
+    if isinstance(rate, fmpq):
+        first = _in_rationals(Claim(setting, rate), options, offer, bounding)
+    if first and first.certificate and not _is_rounded(first.certificate.decay):
+        return first
+    setting = options.prepare(options.lyapunov, latest, exact=True)
+    rate = _rate(options, setting)
+    try:
+        result = _in_formulas(setting, rate, options, offer, bounding)
+    except TooHard as error:
+        text = claim_text(setting, rate, _times(options, setting))
+        result = VerifyResult("undecided", text, reason=str(error))
+    return first if first and result.status == "undecided" else result
 
-    def _in_rationals(self, claim: Claim, times: Times) -> VerifyResult | None:
-        setting, solve = claim.setting, Session(self.engine)
-        decrease = multipliers.decrease(claim, solve)
-        lower = None if decrease is None else multipliers.positivity(claim, solve, self.bounding)
-        if decrease is None or lower is None:
-            return None
 
-        def proof(own: Claim, found: multipliers.Found) -> Certificate | None:
-            if setting.system.noise is not None or any(times):
-                own = _timed(setting, own.decay, times)
-            return _checked(own.certificate(lower | found))
-
-        asked, text = proof(claim, decrease), claim_text(setting, claim.decay, times)
-        if asked:
-            self._offer(VerifyResult("proved", text, certificate=asked, best=asked))
-        faster = multipliers.fastest(claim, solve)
-        best = proof(*faster) if faster else None
-        # A rounded irrational is better replaced by the short decimal beyond it.
-        shown = best if best and (self.rate is None or _is_rounded(claim.decay)) else asked
-        return VerifyResult("proved", text, "", "", shown, best or asked) if asked else None
-
-    def _exactly(self, setting: Setting, rate: Scalar, times: Times) -> VerifyResult:
-        claim, text = _timed(setting, rate, times), claim_text(setting, rate, times)
-        positivity, decreasing = claim.tables
-
-        @cache
-        def against(table: Table) -> Counterexample | None:
-            found = counterexample(claim, table, claim.samples, Session(self.engine))
-            if found and found.realised:
-                return found
-            critical = critical_samples(claim, table, self.engine)
-            return counterexample(claim, table, critical, Session(self.engine)) or found
-
-        # Where nothing varies, a counterexample is much quicker to find than a proof is to miss.
-        doomed = len(claim.samples) == 1 and (found := against(decreasing)) and found.realised
-        guessed = None if doomed else in_formulas(claim, decreasing, ZERO, self.engine)
-        decrease = guessed.multipliers if guessed else None
-        lower = None if decrease is None else self._positivity(claim)
-        if lower is None and not doomed and (both := in_powers(claim, Session(self.engine))):
-            decrease = {u: value for u, value in both.items() if u.group == "decrease"}
-            lower = self._positivity(claim) or both
-        if decrease is None or lower is None:
-            failed = decreasing if decrease is None else positivity
-            found = against(failed)
-            if not (found and found.realised):
-                found = against(positivity) or found
-            result = unproved(text, setting, rate, failed.condition.name, found)
-            return replace(result, hint=_hint(claim, found, self.engine)) if found else result
-        asked, best = claim.certificate(lower | decrease), None
-        if fault := verifier.verify(asked).reason:
-            return VerifyResult("undecided", text, fault)
-        self._offer(VerifyResult("proved", text, certificate=asked, best=asked))
-        is_steady = not varies(*(v for u, v in asked.values.items() if u.in_function))
-        if is_steady and (faster := in_formulas(claim, decreasing, None, self.engine)):
-            if setting.system.discrete:
-                n = 2 * (1 + len(setting.system.later))
-                rate = power(rate**n - faster.gain, fmpq(1, n))
-            else:
-                rate += faster.gain
-            best = _checked(_timed(setting, rate, times).certificate(lower | faster.multipliers))
-        shown = best if best and self.rate is None else asked
-        return VerifyResult("proved", text, certificate=shown, best=best or asked)
-
-    def _positivity(self, claim: Claim) -> multipliers.Found | None:
-        """The floor is the measured value's weight if that will do, else a large one, else 0."""
-        setting = claim.setting
-        assert setting.given is not None
-        weights = (setting.given.weights[j] for j, _ in setting.sites[:1])
-        floors = [*(weight for weight in weights if claim.times.is_positive(weight)), None]
-        for floor in (*floors * self.bounding, ZERO):
-            if found := in_formulas(claim, claim.tables[0], floor, self.engine):
-                return found.multipliers | {FLOOR: found.gain}
+def _in_rationals(
+    claim: Claim, options: Options, offer: Offer[VerifyResult], bounding: bool
+) -> VerifyResult | None:
+    """The result, if constant rational multipliers prove the claim."""
+    setting, solve = claim.setting, Session(options.engine)
+    times = _times(options, setting)
+    decrease = multipliers.decrease(claim, solve)
+    lower = None if decrease is None else multipliers.positivity(claim, solve, bounding)
+    if decrease is None or lower is None:
         return None
 
-    def _scope(self, setting: Setting) -> Scope:
-        definitions = definitions_of(self.model, self.question)
-        return Scope(definitions, setting.constants, exact=setting.exact)
+    def proof(own: Claim, found: multipliers.Found) -> Certificate | None:
+        if setting.system.noise is not None or any(times):
+            own = _timed(setting, own.decay, times)
+        return _checked(own.certificate(lower | found))
 
-    def _number(self, setting: Setting, value: Number | str, name: str) -> Scalar:
-        if isinstance(value, str):
-            return self._scope(setting).of_text(value)
+    asked = proof(claim, decrease)
+    if asked is None:
+        return None
+    text = claim_text(setting, claim.decay, times)
+    result = VerifyResult("proved", text, certificate=asked, best=asked)
+    if offer:
+        offer(result)
+    faster = multipliers.fastest(claim, solve)
+    # A rounded irrational is better replaced by the short decimal beyond it.
+    show_best = options.rate is None or _is_rounded(claim.decay)
+    return _with_best(result, proof(*faster) if faster else None, show_best)
+
+
+def _in_formulas(
+    setting: Setting, rate: Scalar, options: Options, offer: Offer[VerifyResult], bounding: bool
+) -> VerifyResult:
+    """The result from multipliers that are formulas, or from a counterexample."""
+    engine, times = options.engine, _times(options, setting)
+    claim = _timed(setting, rate, times)
+    text = claim_text(setting, rate, times)
+    positivity, decreasing = claim.tables
+    against = cache(partial(_counterexample, claim, engine))
+
+    # Where nothing varies, a counterexample is much quicker to find than a proof is to miss.
+    is_refuted = len(claim.samples) == 1 and _is_realised(against(decreasing))
+    decrease, lower = (None, None) if is_refuted else _multipliers(claim, engine, bounding)
+    if decrease is None or lower is None:
+        failed = decreasing if decrease is None else positivity
+        found = against(failed)
+        if not _is_realised(found):
+            found = against(positivity) or found
+        result = unproved(text, setting, rate, failed.condition.name, found)
+        return replace(result, hint=_hint(claim, found, engine)) if found else result
+
+    asked = claim.certificate(lower | decrease)
+    if fault := verifier.verify(asked).reason:
+        return VerifyResult("undecided", text, reason=fault)
+    result = VerifyResult("proved", text, certificate=asked, best=asked)
+    if offer:
+        offer(result)
+    is_steady = not varies(*(v for u, v in asked.values.items() if u.in_function))
+    if not (is_steady and (faster := in_formulas(claim, decreasing, None, engine))):
+        return result
+    if setting.system.discrete:
+        n = 2 * (1 + len(setting.system.later))
+        rate = power(rate**n - faster.gain, fmpq(1, n))
+    else:
+        rate += faster.gain
+    best = _checked(_timed(setting, rate, times).certificate(lower | faster.multipliers))
+    return _with_best(result, best, show_best=options.rate is None)
+
+
+def _with_best(result: VerifyResult, best: Certificate | None, show_best: bool) -> VerifyResult:
+    if best is None:
+        return result
+    return replace(result, best=best, certificate=best if show_best else result.certificate)
+
+
+def _multipliers(
+    claim: Claim, engine: Engine, bounding: bool
+) -> tuple[multipliers.Found | None, multipliers.Found | None]:
+    """Those of the decrease and of the positivity: guessed formulas, or else sums of powers."""
+    guessed = in_formulas(claim, claim.tables[1], ZERO, engine)
+    decrease = guessed.multipliers if guessed else None
+    lower = None if decrease is None else _positivity(claim, engine, bounding)
+    if lower is None and (both := in_powers(claim, Session(engine))):
+        decrease = {u: value for u, value in both.items() if u.group == "decrease"}
+        lower = _positivity(claim, engine, bounding) or both
+    return decrease, lower
+
+
+def _positivity(claim: Claim, engine: Engine, bounding: bool) -> multipliers.Found | None:
+    """The floor is the measured value's weight if that will do, else a large one, else 0."""
+    setting = claim.setting
+    assert setting.given is not None
+    floors: list[Scalar | None] = []
+    if bounding:
+        weights = (setting.given.weights[j] for j, _ in setting.sites[:1])
+        floors = [*filter(claim.times.is_positive, weights), None]
+    for floor in (*floors, ZERO):
+        if found := in_formulas(claim, claim.tables[0], floor, engine):
+            return found.multipliers | {FLOOR: found.gain}
+    return None
+
+
+def _counterexample(claim: Claim, engine: Engine, table: Table) -> Counterexample | None:
+    """One at the claim's samples, or else where the condition changes sign."""
+    found = counterexample(claim, table, claim.samples, Session(engine))
+    if _is_realised(found):
+        return found
+    critical = critical_samples(claim, table, engine)
+    return counterexample(claim, table, critical, Session(engine)) or found
+
+
+def _is_realised(found: Counterexample | None) -> bool:
+    return found is not None and found.realised
+
+
+def _number(options: Options, setting: Setting, value: Number | str, name: str) -> Scalar:
+    if not isinstance(value, str):
         return constant(value, name)
+    definitions = definitions_of(options.model, options.keywords)
+    return Scope(definitions, setting.constants, exact=setting.exact).of_text(value)
 
-    def _rate(self, setting: Setting) -> Scalar:
-        discrete = setting.system.discrete
-        rate = fmpq(discrete) if self.rate is None else self._number(setting, self.rate, "the rate")
-        if holds("cycle", rate) or is_positive(-rate):
-            raise ModelError(f"the rate must not be negative or cycle, but is {self.rate}")
-        given = setting.given
-        assert given is not None
-        parts = [rate, *given.P.flat, *given.weights, *setting.system.dynamics.flat]
-        if discrete and varies(*parts):
-            raise ModelError("a method has no time t")
-        return rate
 
-    def _times(self, setting: Setting) -> Times:
-        start = self._number(setting, self.start, "the first time")
-        end = None if self.until is None else self._number(setting, self.until, "the last time")
-        if not (isinstance(start, fmpq) and isinstance(end, fmpq | None)):
-            raise ModelError("--from and --until must be rational numbers")
-        if start < 0 or (end is not None and end <= start):
-            raise ModelError("the times must satisfy 0 <= --from < --until")
-        if setting.system.discrete and (start or end):
-            raise ModelError("only a flow has times, so a method takes no --from or --until")
-        return start, end
+def _rate(options: Options, setting: Setting) -> Scalar:
+    """The rate that is claimed. By default it says that V does not rise."""
+    discrete = setting.system.discrete
+    rate: Scalar = ONE if discrete else ZERO
+    if options.rate is not None:
+        rate = _number(options, setting, options.rate, "the rate")
+    if holds("cycle", rate) or is_positive(-rate):
+        raise ModelError(f"the rate must not be negative or cycle, but is {options.rate}")
+    given = setting.given
+    assert given is not None
+    if discrete and varies(rate, *given.P.flat, *given.weights, *setting.system.dynamics.flat):
+        raise ModelError("a method has no time t")
+    return rate
+
+
+def _times(options: Options, setting: Setting) -> Times:
+    start = _number(options, setting, options.start, "the first time")
+    until = options.until
+    end = None if until is None else _number(options, setting, until, "the last time")
+    if not (isinstance(start, fmpq) and isinstance(end, fmpq | None)):
+        raise ModelError("--from and --until must be rational numbers")
+    if start < 0 or (end is not None and end <= start):
+        raise ModelError("the times must satisfy 0 <= --from < --until")
+    if setting.system.discrete and (start or end):
+        raise ModelError("only a flow has times, so a method takes no --from or --until")
+    return start, end
 
 
 def _timed(setting: Setting, rate: Scalar, times: Times) -> Claim:

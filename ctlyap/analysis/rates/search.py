@@ -1,0 +1,172 @@
+"""Which search for a rate a model needs.
+
+With constant coefficients, the slowest linear member of the classes decides. If the model converges
+on it, bisection finds a linear rate. If it is flat, so that every point is a solution, the rate is
+1/k or a power of t. Otherwise there is none.
+
+A flow whose coefficients vary may be a constant one on another clock. If not, it needs a weight.
+
+Modules for coefficients that vary are imported late, since a method never needs them.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+
+from ctlyap.analysis.limits import Offer
+from ctlyap.analysis.options import Options
+from ctlyap.analysis.rates.candidates import Candidates
+from ctlyap.analysis.rates.linear import (
+    allowing_for_prox,
+    bracket_width,
+    diverging,
+    interim,
+    linear_rate,
+    no_rate,
+    on_boundary,
+    ruled_out_again,
+)
+from ctlyap.analysis.rates.quadratics import Quadratic, worst_quadratic
+from ctlyap.analysis.rates.result import RateResult
+from ctlyap.analysis.rates.sublinear import sublinear_rate
+from ctlyap.analysis.rates.warm_start import WarmStart
+from ctlyap.builders.build import default_history
+from ctlyap.errors import ModelError, TooHard
+from ctlyap.lmi.family import Family
+
+_LARGEST_FACTOR = 1e12
+"""If no smaller factor bounds a method's growth, it counts as having none."""
+
+
+def search(
+    options: Options, offer: Offer[RateResult] = None, warm: WarmStart | None = None
+) -> RateResult:
+    """The best rate. In a loop, which has a `warm`, a proof need not be made to read well."""
+    candidates = candidates_of(options, like=warm.family if warm else None)
+    setting = candidates.setting
+    if offer:
+        _offer_what_is_quick(candidates, options, offer)
+    if setting.symbolic:
+        result = varying_rate(candidates, options)
+    elif setting.sole and setting.sole.may_stall and not options.above_one:
+        reason = "a member of the class has a stationary point that is not its minimiser"
+        result = no_rate(setting, options.engine, reason)
+    else:
+        result = _constant_rate(candidates, options, offer, warm)
+    return allowing_for_prox(result)
+
+
+def _constant_rate(
+    candidates: Candidates,
+    options: Options,
+    offer: Offer[RateResult] = None,
+    warm: WarmStart | None = None,
+) -> RateResult:
+    """The rate of a model with constant coefficients: linear, or else a power."""
+    setting, engine, tol = candidates.setting, options.engine, options.tol
+    slowest = None
+    # Without strong convexity the flat member may call for a power, so it is always looked for.
+    if warm and any(component.mu for component in setting.components.values()):
+        may_share_a_ray = warm.was_ruled_out and not options.above_one
+        if may_share_a_ray and (result := ruled_out_again(candidates, engine, warm)):
+            return result
+        if warm.loose:
+            slowest = Quadratic(member={}, rate=math.nan, converges=True)
+    if slowest is None:
+        width = bracket_width(setting.system.discrete, tol)
+        slowest = worst_quadratic(setting, width, last=warm.quadratic if warm else None)
+
+    if slowest.converges:
+        result = linear_rate(candidates, slowest, engine, tol, warm=warm, offer=offer)
+    else:
+        result = diverging(setting, engine, slowest)
+    if warm:
+        warm.record(result, slowest)
+
+    if options.above_one and result.status == "none":
+        growth = linear_rate(candidates, slowest, engine, tol, growth=True, offer=offer)
+        return _growing(result, growth)
+    if not slowest.converges and slowest.flat:
+        return _power_rate(candidates, options) or result
+    if setting.system.discrete or warm:
+        return result
+    return on_boundary(result, candidates, engine)
+
+
+def _power_rate(candidates: Candidates, options: Options) -> RateResult | None:
+    """The rate of f − f* where the distance need not fall; None if that is not the measure."""
+    setting = candidates.setting
+    has_operator = any(component.operator for component in setting.components.values())
+    if has_operator or options.keywords.get("measure") == "distance":
+        return None
+    if setting.measure != "value":
+        candidates = candidates_of(options.changed(measure="value"))
+    if setting.system.discrete:
+        return sublinear_rate(candidates, options.engine)
+    from ctlyap.analysis.rates.varying import weighted_rate
+
+    return weighted_rate(candidates, options)
+
+
+def varying_rate(candidates: Candidates, options: Options, noisy: bool = False) -> RateResult:
+    """The fastest ω(t) with measure ≤ V(t0)/ω(t); if `noisy`, the best with the variance."""
+    from ctlyap.analysis.rates.time_change import time_change
+    from ctlyap.analysis.rates.varying import on_its_clock, undecided_weight, weighted_rate
+
+    try:
+        change = time_change(candidates.setting)
+        if change is None:
+            return weighted_rate(candidates, options, noisy)
+        steady = steady_rate(replace(candidates, setting=change.steady), options)
+        return on_its_clock(steady, change)
+    except TooHard as error:
+        return undecided_weight(no_rate(candidates.setting, options.engine, ""), str(error))
+
+
+def steady_rate(candidates: Candidates, options: Options) -> RateResult:
+    """The rate of a constant flow that stands in for the model, and so must keep its measure."""
+    own = options.changed(measure=candidates.setting.measure)
+    return _constant_rate(candidates, replace(own, above_one=False))
+
+
+def _growing(none: RateResult, found: RateResult) -> RateResult:
+    """What the search above 1 found; or still `none`, if it ruled out every factor worth having."""
+    if found.status == "proved" or found.bracket[0] < _LARGEST_FACTOR:
+        return found
+    reason = f"{none.reason}, and no factor below {found.bracket[0]:.0e} bounds the growth"
+    return replace(found, status="none", converged=True, reason=reason)
+
+
+def candidates_of(options: Options, like: Family | None = None) -> Candidates:
+    """The functions to search among. `like` is the LMI of a neighbouring point."""
+    setting = options.prepare()
+    if setting.system.noise is not None:
+        raise ModelError("a model with noise has a bias and a variance: use `ctlyap bound`")
+    if options.above_one and not setting.system.discrete:
+        raise ModelError("only a method has a contraction factor, which may be above 1")
+    history = default_history(setting) if options.history is None else options.history
+    return Candidates(setting, history, options.psd, like=like)
+
+
+def undecided(options: Options) -> RateResult:
+    """The result before any search."""
+    return RateResult(
+        status="undecided",
+        kind="geometric" if options.discrete else "exponential",
+        measure=options.keywords.get("measure") or "value",
+        at=options.keywords.get("at") or "",
+        engine=options.engine.name,
+        bracket=(-math.inf, math.inf),
+    )
+
+
+def _offer_what_is_quick(
+    candidates: Candidates, options: Options, offer: Callable[[RateResult], None]
+) -> None:
+    """A V with the usual history is found far sooner, and is one with a longer history too."""
+    setting = candidates.setting
+    offer(replace(undecided(options), measure=setting.measure, at=setting.at))
+    if candidates.inequalities and candidates.history > default_history(setting):
+        quick = search(replace(options, history=None))
+        if quick.proof is not None:
+            offer(interim(quick.proof, options.engine, quick.solves))

@@ -1,0 +1,187 @@
+"""Reads a model together with the keywords that the user gave for it."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from functools import cached_property
+from typing import Literal, NamedTuple, TypedDict
+
+from flint import fmpq
+
+from ctlyap.algebra import numbers
+from ctlyap.algebra.numbers import Number
+from ctlyap.errors import ModelError
+from ctlyap.language.equations import (
+    RESERVED,
+    Equations,
+    explicit_equations,
+    is_ambiguous,
+    read_equations,
+)
+from ctlyap.language.grammar import Node, parse_expression, plain_name
+from ctlyap.language.meaning import Written, explicit
+from ctlyap.language.quadratic_forms import FunctionReader
+from ctlyap.language.relations import Call, Expansion
+from ctlyap.language.scalars import CONSTANTS, Definition, Scope, mentioned
+from ctlyap.model.catalogue import Model
+from ctlyap.model.classes import Class
+from ctlyap.model.components import class_text, components_of, constants_of, require_use
+from ctlyap.model.given import read_function
+from ctlyap.model.parametric import compiled
+from ctlyap.model.realisation import realise
+from ctlyap.model.system import System
+
+type Measure = Literal["value", "distance"]
+
+
+class ModelKeywords(TypedDict, total=False):
+    """The keywords that say which model is meant, and what is measured. `prepare` reads them."""
+
+    mu: Number | str | None
+    """With `L`, short for f's class F(mu, L). By default mu = 0 and L is infinite."""
+    L: Number | str | None
+    classes: Mapping[str, Class | str] | None
+    """A class for each function and operator. The default is convex, or monotone."""
+    params: Mapping[str, Number | str] | None
+    """Each parameter's value, or an expression in t, mu, L and other parameters."""
+    measure: Measure | None
+    """By default f − f* for one function, and otherwise the squared distance."""
+    at: str | None
+    """The measured variable. By default, the first oracle's point."""
+    values: Sequence[str] | None
+    """The only points at which V may hold function values."""
+
+
+class Echo(NamedTuple):
+    """The model as it was understood."""
+
+    equations: tuple[Node, ...]
+    parameters: Mapping[str, fmpq | Node]
+    names: frozenset[str]
+    """Every name that the user has given a meaning."""
+    ambiguous: bool
+    """Whether the equations have two meanings, which only the reader of version 1 lets pass."""
+
+
+def definitions_of(model: Model, keywords: ModelKeywords) -> dict[str, Definition]:
+    """Each parameter's value or expression: the user's, or else the model's default."""
+    equations = read_equations(model.equations)
+    given = _given(equations, keywords.get("params") or {})
+    return {**model.defaults, **equations.defaults, **given}
+
+
+class Reading:
+    """The user's texts while they are read in one scope, which records the names that they use."""
+
+    def __init__(
+        self, model: Model, keywords: ModelKeywords, exact: bool, strict: bool, with_V: bool
+    ) -> None:
+        self._keywords = keywords
+        written = read_equations(model.equations)
+        definitions = definitions_of(model, keywords)
+        scope = Scope(definitions, {}, strict=strict, exact=exact, time=not written.discrete)
+        self.scope = scope
+        self._ambiguous = not strict and is_ambiguous(written, scope.names)
+        self._equations = explicit_equations(written, scope.names)
+
+        classes = {plain_name(n): class_text(c) for n, c in (keywords.get("classes") or {}).items()}
+        scope.constants = constants_of(keywords.get("mu"), keywords.get("L"), classes, scope)
+        self._set = {plain_name(name) for name in keywords.get("params") or {}}
+        if not scope.constants["mu"]:
+            for name, default in model.defaults.items():
+                if name not in self._set and "mu" in mentioned(default):
+                    raise ModelError(f"the default {name} = {default} needs mu > 0: give --mu")
+
+        values = keywords.get("values") or ()
+        self.values = ((values,) if isinstance(values, str) else tuple(values)) or None
+        self._named = (*classes, *model.classes)
+        # The compiled model only needs its numbers filled in, but can take no further oracle.
+        self._compiled = None
+        if not exact and self.values is None and not with_V:
+            self._compiled = compiled(self._equations, frozenset(scope.given), self._named)
+        self._numbers = self._compiled.values(scope) if self._compiled else None
+        self.components = components_of(self.calls, classes, model, scope)
+        self.operators = [name for name, c in self.components.items() if c.operator]
+
+    @cached_property
+    def _expansion(self) -> Expansion:
+        return Expansion(self._equations, self.scope, self._named)
+
+    @property
+    def calls(self) -> list[Call]:
+        """The calls of oracles so far."""
+        if self._compiled and self._numbers is not None:
+            return self._compiled.calls
+        return self._expansion.calls
+
+    def held_oracles(self) -> tuple[int, ...] | None:
+        """Each component's oracle at each point of `values`."""
+        if self.values is None:
+            return None
+        texts = (f"{name}({point})" for point in self.values for name in self.components)
+        forms = [FunctionReader(self._expansion, text).form for text in texts]
+        return tuple(int(atoms[0][0]) for form in forms for atoms in form)
+
+    def function(self, text: str) -> FunctionReader:
+        """A given V."""
+        if not self.scope.names.strict:
+            return FunctionReader(self._expansion, text)
+        system, _ = realise(self._equations, self._expansion, self.operators, None)
+        return read_function(text, self._expansion, system)
+
+    def require_all_used(self, elsewhere: Collection[str]) -> None:
+        """Refuse a parameter or a constant that was given for nothing."""
+        scope, keywords = self.scope, self._keywords
+        if unused := self._set.difference(scope.values, elsewhere):
+            known = f" (it has {', '.join(scope.values)})" if scope.values else ""
+            raise ModelError(f"the parameter {min(unused)} is unused by the model{known}")
+        used = scope.used.union(elsewhere)
+        require_use(keywords.get("mu"), keywords.get("L"), used, self.components)
+
+    def system(self) -> tuple[System, str]:
+        """The state-space form, and the measured variable."""
+        for call in self.calls:
+            if call.how == "grad" and call.function in self.operators:
+                raise ModelError(f"{call.function} is an operator, so it has no value or gradient")
+        at = self._keywords.get("at")
+        if at:
+            at = _point_name(at, self._equations, self.scope)
+        found = None
+        if self._compiled and self._numbers is not None:
+            found = self._compiled.system(self._numbers, self.operators, at)
+        return found or realise(self._equations, self._expansion, self.operators, at)
+
+    def echo(self) -> tuple[dict[str, fmpq | str], Echo]:
+        """`Setting.parameters` and `Setting.echo`."""
+        scope, equations = self.scope, self._equations
+        shown = {
+            name: value if isinstance(value, fmpq) else scope.tree(name)
+            for name, value in scope.values.items()
+            if name in scope.needed
+        }
+        stated = {n: v if isinstance(v, fmpq) else scope.given[n] for n, v in shown.items()}
+        names = equations.variables.union(
+            self.components, shown, mentioned(*stated.values()), equations.taken
+        )
+        parameters = {name: v for name, v in stated.items() if not isinstance(v, Written)}
+        return parameters, Echo(equations.indexed, shown, names, self._ambiguous)
+
+
+def _point_name(at: str, equations: Equations, scope: Scope) -> str:
+    """A variable's name; or an oracle's point, in the spelling by which the model knows it."""
+    if not re.search(r"[\[(+]", at):
+        return plain_name(at)
+    names = scope.names._replace(variables=equations.variables)
+    return str(explicit(parse_expression(at), at, names))
+
+
+def _given(equations: Equations, params: Mapping[str, Number | str]) -> dict[str, fmpq | str]:
+    given: dict[str, fmpq | str] = {}
+    for spelled, value in params.items():
+        name = plain_name(spelled)
+        if name in RESERVED:
+            hint = f": use --{name}" if name in CONSTANTS else ""
+            raise ModelError(f"{name} cannot be set as a parameter{hint}")
+        if name in equations.variables or name in given:
+            raise ModelError(f"{name} is {'set twice' if name in given else 'a variable'}")
+        given[name] = value.strip() if isinstance(value, str) else numbers.to_exact(value, name)
+    return given
