@@ -16,13 +16,13 @@ class Report:
 
     def _repr_latex_(self) -> str | None:
         """The proved bound and V, if the result has them."""
-        from ctlyap.proof.latex import bound_latex
+        from ctlyap.proof.layout import quoted, sentence_latex
 
         theorem = getattr(self, "theorem", None)
         if theorem is None or getattr(self, "status", "") != "proved":
             return None
-        V = f"{theorem['claim']['function']} = {statement.lyapunov(theorem)}"
-        return f"{bound_latex(theorem['bound'])}\n\n{bound_latex(V)}"
+        sentences = statement.bound_sentence(theorem), statement.lyapunov_sentence(theorem)
+        return "\n\n".join(sentence_latex(quoted(sentence)) for sentence in sentences)
 
     def _repr_html_(self) -> str:
         formulas = (self._repr_latex_() or "").split("\n\n")

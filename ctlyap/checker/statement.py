@@ -14,6 +14,66 @@ Label: TypeAlias = Sequence[Any]
 Terms: TypeAlias = Iterable[Sequence[str]]
 """Coefficients, each with the text that it multiplies."""
 
+_PATTERNS = {
+    "power": "{0}^{1}",
+    "brackets": "({0})",
+    "call": "{text}({0})",
+    "applied": "{0}({1})",
+    "norm": "|{0}|",
+    "star": "{0}*",
+    "expectation": "E[{0}]",
+    "relation": "{0} {text} {1}",
+}
+
+
+class Formula:
+    """An operation on formulas, or on names and numbers as the data spell them.
+
+    In a sum or a product, `text` has an operator for each child. No brackets are added in print.
+    """
+
+    def __init__(self, kind: str, text: str, *children: Operand) -> None:
+        self.kind, self.text, self.children = kind, text, children
+
+    def __str__(self) -> str:
+        if self.kind in _PATTERNS:
+            return _PATTERNS[self.kind].format(*self.children, text=self.text)
+        if self.kind == "list":
+            return ", ".join(map(str, self.children))
+        (sign, first), *rest = zip(self.text, self.children, strict=True)
+        gap = " " if self.kind == "sum" else ""
+        later = "".join(f"{gap}{operator}{gap}{child}" for operator, child in rest)
+        return f"-{first}{later}" if sign == "-" else f"{first}{later}"
+
+
+Operand: TypeAlias = Formula | str
+Sentence: TypeAlias = list[str | Formula]
+"""Prose and formulas, in the order in which they are read."""
+
+
+def _text(sentence: Sentence) -> str:
+    return "".join(map(str, sentence))
+
+
+def _relation(left: Operand, sign: str, right: Operand) -> Formula:
+    return Formula("relation", sign, left, right)
+
+
+def _brackets(inside: Operand) -> Formula:
+    return Formula("brackets", "", inside)
+
+
+def _product(left: Operand, right: Operand) -> Formula:
+    return Formula("product", "**", left, right)
+
+
+def _power(base: Operand, exponent: Operand) -> Formula:
+    return Formula("power", "", base, exponent)
+
+
+def _minus(left: Operand, right: Operand) -> Formula:
+    return Formula("sum", "+-", left, right)
+
 
 def vector_name(data: Any, label: Label, later: int = 0) -> str:
     """Such as `x'`, `x[k-1]` or `grad(g, y[k])`, some steps on."""
@@ -48,31 +108,65 @@ def factor(formula: str) -> str:
     return f"({formula})" if re.search(" [-+] ", _outermost(formula)) else formula
 
 
-def _divisor(formula: str) -> str:
-    return formula if re.fullmatch(r"[\w.^]+", _outermost(formula)) else f"({formula})"
+def sign_and_size(coefficient: str) -> tuple[str, str]:
+    """+ or -, and what follows it before a `*`."""
+    text = factor(coefficient)
+    return ("-", text[1:]) if text.startswith("-") else ("+", text)
 
 
-def _times(formula: str, text: str) -> str:
-    return {"1": text, "-1": f"-{text}"}.get(formula, f"{factor(formula)}*{text}")
+def _term(coefficient: str, quantity: Operand) -> tuple[str, Operand]:
+    sign, size = sign_and_size(coefficient)
+    return sign, quantity if size == "1" else _product(size, quantity)
+
+
+def _times(coefficient: str, quantity: Operand, negated: bool = False) -> Operand:
+    sign, size = _term(coefficient, quantity)
+    is_negative = (sign == "-") != negated
+    return Formula("sum", "-", size) if is_negative else size
+
+
+def _over(numerator: Operand, divisor: str) -> Formula:
+    is_single = re.fullmatch(r"[\w.^]+", _outermost(divisor))
+    return Formula("product", "*/", numerator, divisor if is_single else _brackets(divisor))
+
+
+def combination(terms: Terms) -> Operand:
+    """Such as `f(x) - 0.5*|x|^2`."""
+    signed = [_term(coefficient, text) for coefficient, text in terms if coefficient != "0"]
+    if not signed:
+        return "0"
+    return Formula("sum", "".join(sign for sign, _ in signed), *(size for _, size in signed))
 
 
 def signed_sum(terms: Terms) -> str:
-    """Such as `f(x) - 0.5*|x|^2`."""
-    return " + ".join(_times(c, text) for c, text in terms if c != "0").replace("+ -", "- ") or "0"
+    """The same, as text."""
+    return str(combination(terms))
+
+
+def _definitions(text: str, definitions: Mapping[str, str]) -> Sentence:
+    """What each name in the text stands for that is not the model's own."""
+    needed: Sentence = []
+    for name, meaning in reversed(list(definitions.items())):
+        if re.search(rf"\b{re.escape(name.partition('[')[0])}\b", text + _text(needed)):
+            needed = [", ", _relation(name, "=", meaning), *needed]
+    return [", where ", *needed[1:]] if needed else []
 
 
 def with_definitions(text: str, definitions: Mapping[str, str]) -> str:
     """The text, and what each name in it stands for that is not the model's own."""
-    needed: list[str] = []
-    for name, meaning in reversed(list(definitions.items())):
-        if re.search(rf"\b{re.escape(name.partition('[')[0])}\b", " ".join([text, *needed])):
-            needed.insert(0, f"{name} = {meaning}")
-    return f"{text}, where {', '.join(needed)}" if needed else text
+    return text + _text(_definitions(text, definitions))
 
 
 def lyapunov(data: Any) -> str:
     """V, as `ctlyap verify` reads it."""
     return with_definitions(signed_sum(data["claim"]["V"]), dict(data["claim"]["where"]))
+
+
+def lyapunov_sentence(data: Any) -> Sentence:
+    """The same, as an equation."""
+    claim = data["claim"]
+    V = combination(claim["V"])
+    return [_relation(claim["function"], "=", V), *_definitions(str(V), dict(claim["where"]))]
 
 
 def _measured(data: Any) -> Label:
@@ -81,93 +175,123 @@ def _measured(data: Any) -> Label:
     return name, offset - max([0, *(delay for _, delay in data["claim"]["values"])]), ""
 
 
-def measure(data: Any) -> str:
+def _measure(data: Any) -> Formula:
     """What is bounded."""
-    point = vector_name(data, _measured(data)) + ("" if data["system"]["discrete"] else "(t)")
+    point: Operand = vector_name(data, _measured(data))
+    if not data["system"]["discrete"]:
+        point = Formula("applied", "", point, "t")
     if data["measure"] == "distance":
-        return f"|{point} - x*|^2"
-    total = factor(" + ".join(sorted(data["classes"])))
-    return f"{total}({point}) - {total}*"
+        return _power(Formula("norm", "", _minus(point, Formula("star", "", "x"))), "2")
+    names = sorted(data["classes"])
+    objective = names[0] if len(names) == 1 else _brackets(Formula("sum", "+" * len(names), *names))
+    return _minus(Formula("applied", "", objective, point), Formula("star", "", objective))
 
 
-def span(data: Any) -> str:
+def span(data: Any) -> Sentence:
     """The steps or times that the claim covers, unless that is all of them."""
     first, period, until = (data["claim"][key] for key in ("first", "period", "until"))
     if period > 1:
-        return f" for k = {first}, {int(first) + period}, {int(first) + 2 * period}, ..."
-    since = "" if first == "0" else f" for {'k' if data['system']['discrete'] else 't'} >= {first}"
-    return since if until is None else f"{since} until t = {until}"
+        later = (str(int(first) + n * period) for n in (1, 2))
+        return [" for ", _relation("k", "=", Formula("list", "", first, *later, "..."))]
+    sentence: Sentence = []
+    if first != "0":
+        sentence += [" for ", _relation("k" if data["system"]["discrete"] else "t", ">=", first)]
+    if until is not None:
+        sentence += [" until ", _relation("t", "=", until)]
+    return sentence
 
 
 def decrease(data: Any) -> str:
     """What the decrease condition says."""
+    return _text(_decrease(data))
+
+
+def _decrease(data: Any) -> Sentence:
     V, decay, period = (data["claim"][key] for key in ("function", "decay", "period"))
     if not data["system"]["discrete"]:
-        fall = "0" if decay == "0" else _negated(_times(decay, V))
-        return f"{V}' <= {fall}" + ("" if data["system"]["noise"] is None else " without the noise")
+        falls = _relation(f"{V}'", "<=", "0" if decay == "0" else _times(decay, V, negated=True))
+        return [falls] if data["system"]["noise"] is None else [falls, " without the noise"]
+    level: Operand = f"{V}[k]"
     if data["lyapunov"]["goal"] != "contraction":
-        constant = data["claim"]["constant"]
-        gain = f" - measure/{_divisor(constant)}" if constant else ""
-        return f"{V}[k+{period}] <= {V}[k]{gain}"
-    contraction = "" if decay == "1" else f"({decay})^{2 * period}*"
-    return f"{V}[k+{period}] <= {contraction}{V}[k]"
-
-
-def _negated(product: str) -> str:
-    return product[1:] if product.startswith("-") else f"-{product}"
+        if data["claim"]["constant"]:
+            level = _minus(level, _over("measure", data["claim"]["constant"]))
+    elif decay != "1":
+        level = _product(_power(_brackets(decay), str(2 * period)), level)
+    return [_relation(f"{V}[k+{period}]", "<=", level)]
 
 
 def bound(data: Any) -> str:
     """The inequality that is proved, with its constant and its range."""
+    return _text(bound_sentence(data))
+
+
+def bound_sentence(data: Any) -> Sentence:
+    """The same, with its formulas apart from its prose."""
     claim = data["claim"]
     if claim["constant"] is None and claim["weight"] is None:
-        return f"{claim['function']} >= 0 and {decrease(data)}{span(data)}"
+        return [_relation(claim["function"], ">=", "0"), " and ", *_decrease(data), *span(data)]
     sentence = _bound_of_method(data) if data["system"]["discrete"] else _bound_of_flow(data)
-    return with_definitions(sentence, dict(claim["where"]))
+    return sentence + _definitions(_text(sentence), dict(claim["where"]))
 
 
-def _bound_of_method(data: Any) -> str:
+def _since(clock: str, first: str) -> Operand:
+    """The steps or the time since the first."""
+    return clock if first == "0" else _brackets(_minus(clock, first))
+
+
+def _bound_of_method(data: Any) -> Sentence:
     claim, goal = data["claim"], data["lyapunov"]["goal"]
     first, period, rate = int(claim["first"]), claim["period"], claim["decay"]
     level = _times(claim["constant"], f"{claim['function']}[{first}]")
-    steps = f"(k - {first})" if first else "k"
+    steps = _since("k", str(first))
     if goal == "contraction":
-        base = rate if re.fullmatch(r"[0-9.]+", rate) else f"({rate})"
-        return f"{measure(data)} <= {level}*{base}^(2*{steps}){span(data)}"
-    if period > 1:
-        count = f"({steps}/{period} + 1)"
-    else:
-        count = {0: "(k + 1)", 1: "k"}.get(first, f"(k - {first - 1})")
-    sentence = f"{measure(data)} <= {level}/{count}{span(data)}"
+        base = rate if re.fullmatch(r"[0-9.]+", rate) else _brackets(rate)
+        limit = _product(level, _power(base, _brackets(_product("2", steps))))
+        return [_relation(_measure(data), "<=", limit), *span(data)]
+    cycles = _over(steps, str(period)) if period > 1 else "k"
+    count: Operand = _brackets(Formula("sum", "++", cycles, "1"))
+    if first and period <= 1:
+        count = _since("k", str(first - 1))
+    limit = Formula("product", "*/", level, count)
+    sentence: Sentence = [_relation(_measure(data), "<=", limit), *span(data)]
     if goal == "last":
-        return f"{sentence}, at the last iterate"
+        return [*sentence, ", at the last iterate"]
     name, offset, _ = _measured(data)
     last = vector_name(data, _measured(data))
-    iterates = f"{name}[{first + offset}], {name}[{first + offset + period}], ..., {last}"
-    sentence += f", with {last} replaced by the best iterate among {iterates}"
-    return f"{sentence}, or by their average" if claim["average"] else sentence
+    earliest = (f"{name}[{first + offset + n * period}]" for n in (0, 1))
+    sentence += [", with ", Formula("list", "", last), " replaced by the best iterate among "]
+    sentence.append(Formula("list", "", *earliest, "...", last))
+    return [*sentence, ", or by their average"] if claim["average"] else sentence
 
 
-def _bound_of_flow(data: Any) -> str:
+def _bound_of_flow(data: Any) -> Sentence:
+    """measure <= bias, or with noise E[measure] <= bias + σ²·growth."""
     claim, noise = data["claim"], data["claim"]["noise"]
     first, rate = claim["first"], claim["decay"]
-    level = f"{claim['function']}({first})"
+    level = Formula("call", claim["function"], first)
     variance = "0" if noise is None else noise["variance"]
-    if claim["weight"] is not None:
-        over = "" if claim["weight"] == "1" else f"/{_divisor(claim['weight'])}"
-        bias = level + over
-        growth = f"({variance}){over}"
+    bias: Operand
+    growth: Operand
+    if claim["weight"] == "1":
+        bias, growth = level, _brackets(variance)
+    elif claim["weight"] is not None:
+        bias = _over(level, claim["weight"])
+        growth = _over(_brackets(variance), claim["weight"])
+    elif rate == "0":
+        bias = _times(claim["constant"], level)
+        growth = _times(variance, _since("t", first))
     else:
-        elapsed = "t" if first == "0" else f"(t - {first})"
-        fall = f"exp({_negated(_times(rate, elapsed))})"
-        bias = _times(claim["constant"], level if rate == "0" else f"{level}*{fall}")
-        growth = _times(variance, elapsed if rate == "0" else f"(1 - {fall})")
-    sentence = f"{measure(data)} <= {bias}"
+        fall = Formula("call", "exp", _times(rate, _since("t", first), negated=True))
+        bias = _times(claim["constant"], _product(level, fall))
+        growth = _times(variance, _brackets(_minus("1", fall)))
+    inequality = _relation(_measure(data), "<=", bias)
     if noise is not None:
-        sentence = f"E[{measure(data)}] <= {bias} + {noise['symbol']}^2*{growth}"
+        limit = Formula("sum", "++", bias, _product(_power(noise["symbol"], "2"), growth))
+        inequality = _relation(Formula("expectation", "", _measure(data)), "<=", limit)
     if claim["start"] is None:
-        return sentence + span(data)
-    return f"{sentence}{span(data)}, where {level} = {signed_sum(claim['start'])} at t = {first}"
+        return [inequality, *span(data)]
+    start = _relation(level, "=", combination(claim["start"]))
+    return [inequality, *span(data), ", where ", start, " at ", _relation("t", "=", first)]
 
 
 def theorem(data: Any) -> dict[str, str]:

@@ -11,7 +11,7 @@ from matplotlib.patches import Patch
 
 from ctlyap.errors import ModelError
 from ctlyap.figures import new_figure
-from ctlyap.proof.latex import GREEK
+from ctlyap.language.as_latex import GREEK
 from ctlyap.sdp.cone import Floats
 
 if TYPE_CHECKING:
@@ -66,7 +66,7 @@ def sweep_figure(sweep: Sweep) -> Any:
 
 
 def _symbol(name: str) -> str:
-    return f"$\\{name}$" if name in GREEK.split("|") else name
+    return f"$\\{name}$" if name in GREEK else name
 
 
 def _scale(values: Floats) -> str:

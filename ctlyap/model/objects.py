@@ -3,8 +3,7 @@
 Both write equations, so that a certificate reads the same however its model was made.
 """
 
-import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from flint import fmpq
@@ -14,6 +13,7 @@ from ctlyap.algebra import matrices, numbers
 from ctlyap.algebra.matrices import Matrix
 from ctlyap.algebra.numbers import Number
 from ctlyap.errors import ModelError
+from ctlyap.language.tree import Node, node, stored, total
 from ctlyap.model.catalogue import Model
 
 type Operand = Expression | Number
@@ -23,78 +23,103 @@ type Operand = Expression | Number
 class Expression:
     """An expression of the equation language, made with Python's operators from `symbols`."""
 
-    text: str
+    tree: Node
     __array_ufunc__ = None
 
-    def _with(self, template: str, other: Operand) -> Expression:
-        text = other.text if isinstance(other, Expression) else _numeral(other)
-        return Expression(template.format(self._operand(), Expression(text)._operand()))
+    @property
+    def text(self) -> str:
+        """The expression as it would be typed."""
+        return str(self.tree)
 
-    def _operand(self) -> str:
-        """In brackets, unless it is a name, a number, a variable at a step or a gradient."""
-        single = re.fullmatch(r"\w+(\[[^][]*\])?'*|grad\([^()]*\)", self.text)
-        return self.text if single else f"({self.text})"
+    def __repr__(self) -> str:
+        return f"Expression(text={self.text!r})"
 
     def __add__(self, other: Operand) -> Expression:
-        return Expression(self.text + self._with(" + {1}", other).text)
+        return _sum(self, "+", other)
 
     def __sub__(self, other: Operand) -> Expression:
-        return Expression(self.text + self._with(" - {1}", other).text)
+        return _sum(self, "-", other)
 
     def __mul__(self, other: Operand) -> Expression:
-        return self._with("{0}*{1}", other)
+        return _operation("product", "**", self, other)
 
     def __truediv__(self, other: Operand) -> Expression:
-        return self._with("{0}/{1}", other)
+        return _operation("product", "*/", self, other)
 
     def __pow__(self, other: Operand) -> Expression:
-        return self._with("{0}^{1}", other)
+        return _operation("power", "", self, other)
 
     def __rsub__(self, other: Number) -> Expression:
-        return self._with("{1} - {0}", other)
+        return _sum(other, "-", self)
 
     def __rtruediv__(self, other: Number) -> Expression:
-        return self._with("{1}/{0}", other)
+        return _operation("product", "*/", other, self)
 
     def __rpow__(self, other: Number) -> Expression:
-        return self._with("{1}^{0}", other)
+        return _operation("power", "", other, self)
 
     __radd__ = __add__
     __rmul__ = __mul__
 
     def __neg__(self) -> Expression:
-        return Expression(f"-{self._operand()}")
+        return _operation("sum", "-", self)
 
-    def __getitem__(self, step: Expression) -> Expression:
-        return Expression(f"{self._operand()}[{getattr(step, 'text', step)}]")
+    def __getitem__(self, step: Operand) -> Expression:
+        return Expression(node("index", str(_enclosed(self.tree)), _tree(step)))
 
     def __call__(self, *arguments: Operand) -> Expression:
-        texts = (a.text if isinstance(a, Expression) else _numeral(a) for a in arguments)
-        return Expression(f"{self._operand()}({', '.join(texts)})")
+        return Expression(node("call", str(_enclosed(self.tree)), *map(_tree, arguments)))
 
     def diff(self, order: int = 1) -> Expression:
         """The time derivative of that order."""
-        return Expression(self._operand() + "'" * order)
+        if self.tree.kind == "primed":
+            return Expression(replace(self.tree, text=self.tree.text + "'" * order))
+        return Expression(node("primed", "'" * order, _enclosed(self.tree)))
 
-    def __eq__(self, other: object) -> Model:  # type: ignore[override]
+    def __eq__(self, other: Operand) -> Model:  # type: ignore[override]
         """The model with this one equation. `&` joins models."""
-        return Model(
-            f"{self.text} = {other.text if isinstance(other, Expression) else _numeral(other)}"
-        )
+        return Model(str(node("equation", "", self.tree, _tree(other))))
 
 
-def _numeral(value: object) -> str:
-    return str(numbers.to_exact(value, "a coefficient"))
+def _tree(operand: Operand) -> Node:
+    if isinstance(operand, Expression):
+        return operand.tree
+    value = numbers.to_exact(operand, "a coefficient")
+    numerator = node("number", str(abs(value.p)))
+    if value < 0:
+        numerator = node("sum", "-", numerator)
+    return numerator if value.q == 1 else node("product", "*/", numerator, _tree(int(value.q)))
+
+
+def _enclosed(tree: Node) -> Node:
+    """In brackets, unless it is a variable or a gradient. A call such as a(b) may be a product."""
+    is_gradient = tree.kind == "call" and tree.text == "grad"
+    return tree if tree.kind in ("name", "index") or is_gradient else node("brackets", "", tree)
+
+
+def _operation(kind: str, operators: str, *operands: Operand) -> Expression:
+    """Calls and powers get brackets too, since the reader refuses a/b(c) and t^1/2 as ambiguous."""
+    trees = (_enclosed(t) if t.kind in ("call", "power") else t for t in map(_tree, operands))
+    return Expression(node(kind, operators, *trees))
+
+
+def _sum(left: Operand, sign: str, right: Operand) -> Expression:
+    """A sum on the left is extended, so that a long one is not deep."""
+    first = _tree(left)
+    if first.kind == "sum":
+        return Expression(node("sum", first.text + sign, *first.children, _tree(right)))
+    return Expression(node("sum", "+" + sign, first, _tree(right)))
 
 
 def symbols(names: str) -> tuple[Expression, ...]:
     """Variables, parameters, `k`, `mu` or `L`, from their names separated by spaces."""
-    return tuple(Expression(name) for name in names.replace(",", " ").split())
+    words = (node("name", word) for word in names.replace(",", " ").split())
+    return tuple(Expression(w if w.text.isidentifier() else node("brackets", "", w)) for w in words)
 
 
 def grad(*arguments: Expression) -> Expression:
     """grad(x) or grad(g, x). Any symbol can be called like this: prox(g, gamma, x), B(x)."""
-    return Expression("grad")(*arguments)
+    return Expression(node("name", "grad"))(*arguments)
 
 
 def state_space(
@@ -119,21 +144,32 @@ def state_space(
     table = np.frompyfunc(lambda entry: numbers.to_exact(entry, "a matrix entry"), 1, 1)(given)
     if any(isinstance(entry, float) for entry in given.flat):
         _restore_equilibrium(table[:, :size], discrete)
-    now, then = ("[k]", "[k+1]") if discrete else ("", "'")
-    points = [f"y{j + 1}{now}" for j in range(oracles)]
-    inputs = [f"z{i + 1}{now}" for i in range(size)] + [f"grad({point})" for point in points]
-    lines = []
-    for name, row in zip([f"z{i + 1}{then}" for i in range(size)] + points, table, strict=True):
-        terms = [f"{weight}*{term}" for weight, term in zip(row, inputs, strict=True) if weight]
-        lines.append(f"{name} = {' + '.join(terms).replace('+ -', '- ') or 0}")
-    return Model("\n".join(_first_oracle_first(lines, inputs[size:])))
+    return _equations(table, size, discrete)
 
 
-def _first_oracle_first(lines: list[str], gradients: list[str]) -> list[str]:
-    """Mention the gradients in the order of C's rows, so that y1 is the default measure."""
-    if len(gradients) == 1:
-        return lines
-    return [lines[0].replace("= ", f"= 0*({' + '.join(gradients)}) + ", 1), *lines[1:]]
+def _equations(table: Matrix, size: int, discrete: bool) -> Model:
+    """An equation for each row of (A B; C D), of which the first `size` are the states'."""
+    (k,) = symbols("k")
+    states = [symbols(f"z{i + 1}")[0] for i in range(size)]
+    points = [symbols(f"y{j + 1}")[0] for j in range(len(table) - size)]
+    if discrete:
+        moved = [z[k + 1] for z in states]
+        states, points = [z[k] for z in states], [y[k] for y in points]
+    else:
+        moved = [z.diff() for z in states]
+    gradients = [grad(y).tree for y in points]
+    inputs = [*(z.tree for z in states), *gradients]
+    rows = [[_term(c, x) for c, x in zip(row, inputs, strict=True) if c] for row in table]
+    if len(gradients) > 1:
+        # The gradients are mentioned in the order of C's rows, so that y1 is the default measure.
+        rows[0].insert(0, _term(numbers.ZERO, total(("+", gradient) for gradient in gradients)))
+    sides = zip([*moved, *points], map(total, rows), strict=True)
+    return Model("\n".join(str(node("equation", "", left.tree, right)) for left, right in sides))
+
+
+def _term(coefficient: fmpq, vector: Node) -> tuple[str, Node]:
+    sign = "-" if coefficient < 0 else "+"
+    return sign, node("product", "**", stored(str(abs(coefficient))), vector)
 
 
 def _restore_equilibrium(table: Matrix, discrete: bool) -> None:
@@ -146,11 +182,13 @@ def _restore_equilibrium(table: Matrix, discrete: bool) -> None:
     right[size:] = numbers.ONE
     if matrices.solve(left, right) is not None:
         return
+    # The rest point by least squares, with each row scaled to a largest entry of 1.
     floats = left.astype(float)
     weights = 1 / np.maximum(np.abs(table.astype(float)).max(axis=1, keepdims=True), 1e-300)
     estimate = np.linalg.lstsq(floats * weights, right.astype(float) * weights)[0][:, 0]
     estimate[np.abs(estimate) < 1e-13 * np.abs(estimate).max()] = 0
     rest = np.array([_simplest(value) for value in estimate], dtype=object)
+    # If each row misses by no more than rounding, its largest term takes up the error.
     shares = np.abs((table * rest).astype(float))
     errors = left @ rest - right[:, 0]
     if np.all(np.abs(errors.astype(float)) <= 1e-14 * shares.sum(axis=1)):

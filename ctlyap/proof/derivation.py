@@ -1,9 +1,7 @@
 """A certificate as a proof that a person can follow, in text or LaTeX."""
 
-import re
-import textwrap
-from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
+from string.templatelib import Template
 
 from flint import fmpq
 
@@ -14,287 +12,25 @@ from ctlyap.algebra.numbers import ONE, short
 from ctlyap.algebra.ring import Scalar
 from ctlyap.algebra.semidefinite import squares
 from ctlyap.builders.assembly import evaluate
-from ctlyap.builders.conditions import FLOOR, Condition
+from ctlyap.builders.conditions import FLOOR, Condition, Place
 from ctlyap.checker import statement
 from ctlyap.errors import ModelError
+from ctlyap.language.tree import Node, name, node, product, squared, stored, total
+from ctlyap.model.classes import Component
 from ctlyap.model.signals import Point
 from ctlyap.model.system import fresh_names
 from ctlyap.proof.certificate import Certificate
-from ctlyap.proof.latex import bound_latex, escaped, to_latex
-from ctlyap.proof.theorem import Theorem, estimate_of, theorem_of
+from ctlyap.proof.layout import Block, Display, Identity, Paragraph, joined, quoted, tree_of
+from ctlyap.proof.theorem import estimate_of, theorem_of
 from ctlyap.proof.verifier import verify
 
-_WIDTH = 100
+type _Term = tuple[Scalar, Node]
+"""A coefficient, and what it multiplies."""
+
 _LONGEST_NUMBER = 24
-
-
-def _is_long(value: Scalar) -> bool:
-    return isinstance(value, fmpq) and len(number_text(value)) > _LONGEST_NUMBER
-
-
-def _sum(terms: Iterable[tuple[Scalar, str]]) -> str:
-    """Coefficients and texts as a sum, with long rationals rounded."""
-    return statement.signed_sum(
-        (short(float(c)) if _is_long(c) else number_text(c), x) for c, x in terms
-    )
-
-
-class _Proof:
-    """A verified certificate, and the theorem that it proves."""
-
-    def __init__(self, certificate: Certificate) -> None:
-        self.certificate, self.estimate = certificate, estimate_of(certificate)
-        self.theorem: Theorem = theorem_of(certificate)
-        self.name: str = self.theorem["claim"]["function"]
-        self.rounded = False
-        """Whether a number of the proof is too long to be shown exactly."""
-
-    def scaled(self, value: Scalar) -> Scalar:
-        """A value of the certificate, in the scale in which V is shown."""
-        self.rounded |= _is_long(value)
-        return value * self.estimate.scale
-
-    def fresh(self, stem: str) -> str:
-        """A name that the model does not use."""
-        return next(fresh_names(stem, self.certificate.setting.echo.names))
-
-
-class _Identity(NamedTuple):
-    """left = the sum of the terms, and perhaps its sign. `listed` gives each term a line."""
-
-    left: str
-    terms: Sequence[tuple[Scalar, str]]
-    sign: str = ""
-    listed: bool = False
-
-
-class _Bound(NamedTuple):
-    text: str
-
-
-_Block = str | _Identity | _Bound
-"""In a paragraph of prose, formulas stand between NUL characters."""
-
-
-def _math(formula: str) -> str:
-    return f"\0{formula}\0"
-
-
-class _Words(Combination[str]):
-    """Named vectors or numbers. A class's inequality of these comes out as it was written."""
-
-    def __matmul__(self, other: _Words) -> _Words:
-        return _Words({f"|{self}|^2" if self == other else f"<{self}, {other}>": ONE})
-
-    def __str__(self) -> str:
-        return _sum((c, name) for name, c in self.items())
-
-
-def _rule_name(name: str) -> str:
-    """A multiplier's name as a formula: `g: interpolation(x, *)` is `interpolation_g(x, x*)`."""
-    name = re.sub(r"^(\w+): (\w+)", r"\2_\1", name).replace("direction ", "d")
-    return re.sub(r"(?<=[( ])\*", "x*", name)
-
-
-def _claim(proof: _Proof) -> Iterator[_Block]:
-    theorem, setting = proof.theorem, proof.certificate.setting
-    echo, claim, lines = theorem["model"]["echo"], theorem["claim"], statement.theorem(theorem)
-    facts = [", ".join(map(_math, echo["parameters"]))] if echo["parameters"] else []
-    facts += [f"{_math(name)} in {text}" for name, text in theorem["classes"].items()]
-    facts += [f"any {_math(f'{symbol} > 0')}" for symbol in claim["symbols"]]
-    opening = f"Claim. Let {'; '.join(map(_math, echo['equations']))}, with {' and '.join(facts)}."
-    if "noise" in lines:
-        square = _math(f"{claim['noise']['symbol']}^2")
-        opening += f" Let {square} bound the trace of the covariance of the noise."
-    yield f"{opening} Then" + (f", for {lines['start']}," if "start" in lines else "")
-    yield _Bound(theorem["bound"])
-    shift = f"Move the solution {_math('x*')} to 0"
-    if not setting.sole:
-        shift += ", and subtract from each function its tangent there, and from each operator its"
-        shift += " output. Their sum changes only by a constant"
-    elif not setting.sole.operator:
-        shift += ", and the least value too"
-    names = ", ".join(f"{_math(name)} is {_math(meaning)}" for name, meaning in claim["where"])
-    yield f"Proof. {shift}. {f'Here {names}. ' if names else ''}Let"
-    left = f"{proof.name}[k]" if setting.system.discrete else proof.name
-    yield _Identity(f"{left} = {statement.signed_sum(claim['V'])}", [])
-
-
-def _rules(proof: _Proof) -> Iterator[_Block]:
-    """Each inequality that the proof uses, between points p and q."""
-    certificate = proof.certificate
-    setting, sole = certificate.setting, bool(certificate.setting.sole)
-    used = {u.name.partition("(")[0] for u, value in certificate.values.items() if value}
-    for name, component in setting.components.items():
-        call = name + "({})" if component.operator else f"grad({name}, {{}})".replace("(f, ", "(")
-        p, q = (
-            Point(*(_Words({n: ONE}) for n in (x, call.format(x), f"{name}({x})"))) for x in "pq"
-        )
-        rules = [(rule, "q", form) for rule, form in component.inequalities(p, q, sole)]
-        rules += [(rule, "*", form) for rule, form in component.at_solution(p) if sole]
-        prefix = "" if sole else f"{name}: "
-        rules = [rule for rule in rules if prefix + rule[0] in used]
-        if rules:
-            yield f"As {_math(name)} is in {component}, for all {_math('p')} and {_math('q')},"
-        for rule, other, form in rules:
-            terms = [(c, text) for text, c in form.items()]
-            proof.rounded |= any(map(_is_long, form.values()))
-            yield _Identity(_rule_name(f"{prefix}{rule}(p, {other})"), terms, " >= 0")
-    if "orthogonality" in used:
-        yield (
-            f"A search leaves the gradient orthogonal to its step {_math('d0')} and to its "
-            f"directions {_math('d1')}, ... as the model lists them, so at the point it finds"
-        )
-        yield _Identity("orthogonality(p, d)", [(ONE, "<grad(p), d>")], " = 0")
-
-
-def _remainder(
-    proof: _Proof, condition: Condition, signals: Matrix
-) -> Iterator[tuple[Scalar, str]]:
-    certificate = proof.certificate
-    M = evaluate(condition, signals, certificate.values, certificate.factors)[1]
-    for weight, row in squares(M.tolist()) or ():
-        proof.rounded |= any(map(_is_long, row))
-        yield proof.scaled(weight), f"|{_sum(zip(row, condition.basis, strict=True))}|^2"
-
-
-def _measure(certificate: Certificate, later: int = 0) -> str:
-    """The measure with the solution at 0, some steps on."""
-    setting, system = certificate.setting, certificate.setting.system
-    lag = max([0, *(delay for _, delay in setting.sites)])
-    point = system.measured_label.text(system.discrete, later - lag)
-    if setting.measure == "distance":
-        return f"|{point}|^2"
-    total = " + ".join(f"{name}({point})" for name in setting.components)
-    return total if setting.sole else f"({total})"
-
-
-def _sides(proof: _Proof) -> dict[str, tuple[str, str]]:
-    """For each condition, what it shows and the quantity that is nonnegative."""
-    certificate, name, decay = proof.certificate, proof.name, proof.estimate.decay
-    system, contracts = certificate.setting.system, certificate.goal == "contraction"
-    floor, period = proof.scaled(certificate.values[FLOOR]), 1 + len(system.later)
-    measure, V = (-floor, _measure(certificate)), f"{name}[k]" if system.discrete else name
-    fall: list[tuple[Scalar, str]] = [(-ONE, f"{name}'"), (-decay, name)]
-    if system.discrete:
-        factor = "" if decay == 1 else f"({number_text(decay)})^{2 * period}*"
-        fall = [(ONE, factor + V), (-ONE, f"{name}[k+{period}]")]
-    if contracts:
-        lower = "bounds the measure" if floor else "is nonnegative"
-        positivity = f"{name} {lower}", [(ONE, V), measure]
-        decrease = f"{name} decreases", fall
-    else:
-        positivity = f"{name} is nonnegative", [(ONE, V)]
-        decrease = f"{name} decreases by the measure", [*fall, measure]
-    part = proof.fresh("Q")
-    sums: dict[str, tuple[str, Sequence[tuple[Scalar, str]]]] = {
-        "positivity": positivity,
-        "decrease": decrease,
-        "monotonicity": (
-            "The measure does not rise",
-            [(floor, measure[1]), (-floor, _measure(certificate, period))],
-        ),
-        "psd": (f"The quadratic part {part} of {name} is nonnegative", [(ONE, part)]),
-    }
-    return {key: (prose, _sum(terms)) for key, (prose, terms) in sums.items()}
-
-
-def _steps(proof: _Proof) -> Iterator[_Block]:
-    certificate = proof.certificate
-    (template, signals, _), sides = certificate.inequalities, _sides(proof)
-    system, timing = certificate.setting.system, certificate.timing
-    when = statement.span(proof.theorem) if system.discrete else ""
-    if timing and not system.discrete:
-        when = f" for {_math(f't > {timing.start}')}" + f" until {timing.end}" * bool(timing.end)
-    for number, (condition, basis) in enumerate(zip(template.conditions, signals, strict=True), 1):
-        prose, left = sides[condition.name]
-        how = " Substitute the model, and expand both sides."
-        if system.noise is not None:
-            prose = prose.replace("decreases", "decreases without the noise")
-        how *= condition.name == "decrease"
-        yield f"Step {number}. {prose}, as each term on the right is nonnegative{when}.{how}"
-        # The condition subtracts its inequalities, but adds its equalities.
-        terms = [
-            (proof.scaled(-value if unknown.sign == "free" else value), _rule_name(unknown.name))
-            for unknown, value in certificate.values.items()
-            if unknown.group == condition.name and value
-        ]
-        yield _Identity(left, [*terms, *_remainder(proof, condition, basis)], listed=True)
-
-
-def _conclusion(proof: _Proof) -> Iterator[_Block]:
-    certificate, system = proof.certificate, proof.certificate.setting.system
-    if not certificate.values[FLOOR]:
-        yield "These steps are the claim."
-    elif system.noise is not None:
-        from ctlyap.proof.noise import injection
-
-        sigma, added = proof.theorem["claim"]["noise"]["symbol"], proof.fresh("I")
-        yield (
-            f"Step {len(certificate.inequalities.template.conditions) + 1}. By Ito's formula, the "
-            f"noise adds to the drift of {proof.name} at most {_math(f'{sigma}^2*{added}')}, where"
-        )
-        yield _Identity(f"{added} = {number_text(proof.scaled(injection(certificate)))}", [])
-        yield "Integrate the drift, take expectations and apply step 1: the claim follows."
-    elif certificate.goal == "contraction":
-        verb = "Repeat" if system.discrete else "Integrate"
-        yield f"{verb} step 2, and then apply step 1: the claim follows."
-    else:
-        least = "by step 3 the last" if certificate.goal == "last" else "the best"
-        yield (
-            "Add up step 2. By step 1 the sum of the weighted measures is at most the first "
-            f"{proof.name}, and {least} of them is at most their mean: the claim follows."
-        )
-
-
-def _pieces(identity: _Identity) -> list[str]:
-    """The right side: whole, or a term at a time, each after its sign."""
-    groups = [[term] for term in identity.terms] if identity.listed else [list(identity.terms)]
-    first, *rest = [_sum(group) for group in groups] or ["0"]
-    return [f"= {first}", *(f"- {t[1:]}" if t.startswith("-") else f"+ {t}" for t in rest)]
-
-
-def _wrapped(text: str, first: str, later: str) -> str:
-    """Broken only before the signs of a sum."""
-    glued = re.sub(r" (?![-+] )", "\0", text)
-    lines = textwrap.wrap(
-        glued,
-        _WIDTH,
-        initial_indent=first,
-        subsequent_indent=later,
-        break_long_words=False,
-        break_on_hyphens=False,
-    )
-    return "\n".join(lines).replace("\0", " ")
-
-
-def _as_text(block: _Block) -> str:
-    if isinstance(block, str):
-        return "\n" + textwrap.fill(
-            block.replace("\0", ""), _WIDTH, break_on_hyphens=False, break_long_words=False
-        )
-    if isinstance(block, _Bound):
-        return _wrapped(block.text, " " * 4, " " * 8)
-    if block.listed:
-        lines = (_wrapped(piece, " " * 6, " " * 10) for piece in _pieces(block))
-        return "\n".join([_wrapped(block.left, " " * 4, " " * 10), *lines])
-    right = f" {_pieces(block)[0]}{block.sign}" if block.terms else ""
-    return _wrapped(block.left + right, " " * 4, " " * 8)
-
-
-def _as_latex(block: _Block) -> str:
-    if isinstance(block, str):
-        parts = enumerate(block.split("\0"))
-        prose = "".join(f"${to_latex(part)}$" if i % 2 else escaped(part) for i, part in parts)
-        return "\n\\noindent " + re.sub(r"^(Claim|Proof|Step \d+)\.", r"\\textbf{\1.}", prose)
-    if isinstance(block, _Bound):
-        body = bound_latex(block.text)
-    else:
-        pieces = _pieces(block) if block.terms or block.listed else []
-        right = [f"{{}}{p[0]} {to_latex(p[2:] + block.sign)}" for p in pieces]
-        joint = "$\\\\\n\\quad $" if block.listed else " "
-        body = f"${joint.join([to_latex(block.left), *right])}$"
-    return f"\\begin{{quote}}\\raggedright\n{body}\n\\end{{quote}}"
+_ZERO = node("number", "0")
+_SOLUTION = node("star", "", name("x"))
+_P, _Q = name("p"), name("q")
 
 
 def proof_text(certificate: Certificate, latex: bool = False) -> str:
@@ -305,11 +41,304 @@ def proof_text(certificate: Certificate, latex: bool = False) -> str:
     if (verdict := verify(certificate)).status != "proved":
         raise ModelError(f"this certificate proves nothing: {verdict.reason}")
     proof = _Proof(certificate)
-    blocks = [block for part in (_claim, _rules, _steps, _conclusion) for block in part(proof)]
+    blocks = [*_claim(proof), *_rules(proof), *_steps(proof), *_conclusion(proof)]
     if proof.rounded:
-        blocks.append(
-            f"The claim and {proof.name} are exact. The long numbers after them are rounded to "
-            "seven digits; the certificate holds them exactly."
+        remark = (
+            t"The claim and {proof.name} are exact. The long numbers after them are rounded to "
+            t"seven digits; the certificate holds them exactly."
         )
-    text = "\n".join(map(_as_latex if latex else _as_text, blocks)).strip()
-    return f"\\begin{{sloppypar}}\n{text}\n\\end{{sloppypar}}" if latex else text
+        blocks.append(Paragraph(remark))
+    if not latex:
+        return "\n".join(block.text() for block in blocks).strip()
+    body = "\n".join(block.latex() for block in blocks).strip()
+    return f"\\begin{{sloppypar}}\n{body}\n\\end{{sloppypar}}"
+
+
+class _Proof:
+    """A verified certificate, and the theorem that it proves."""
+
+    def __init__(self, certificate: Certificate) -> None:
+        self.certificate = certificate
+        self.setting = certificate.setting
+        self.system = certificate.setting.system
+        self.estimate = estimate_of(certificate)
+        self.theorem = theorem_of(certificate)
+        self.name: str = self.theorem["claim"]["function"]
+        self.V = stored(f"{self.name}[k]" if self.system.discrete else self.name)
+        self.rounded = False
+        """Whether a number of the proof is too long to be shown exactly."""
+
+    def scaled(self, value: Scalar) -> Scalar:
+        """A value of the certificate, in the scale in which V is shown."""
+        self.rounded |= _is_long(value)
+        return value * self.estimate.scale
+
+    def fresh(self, stem: str) -> Node:
+        """A name that the model does not use."""
+        return name(next(fresh_names(stem, self.setting.echo.names)))
+
+    def noise_level(self) -> Node:
+        """σ²."""
+        return squared(name(self.theorem["claim"]["noise"]["symbol"]))
+
+    def rule(self, rule: str, function: str) -> str:
+        """The name of an inequality, such as `interpolation`, or `interpolation_g` among many."""
+        return rule if self.setting.sole else f"{rule}_{function}"
+
+
+def _is_long(value: Scalar) -> bool:
+    return isinstance(value, fmpq) and len(number_text(value)) > _LONGEST_NUMBER
+
+
+def _signed(terms: Iterable[_Term]) -> list[tuple[str, Node]]:
+    """The sign and the size of each nonzero term, with long rationals rounded."""
+    found = []
+    for coefficient, quantity in terms:
+        if coefficient:
+            text = short(float(coefficient)) if _is_long(coefficient) else number_text(coefficient)
+            sign, size = statement.sign_and_size(text)
+            found.append((sign, quantity if size == "1" else _times(stored(size), quantity)))
+    return found
+
+
+def _sum(terms: Iterable[_Term]) -> Node:
+    return total(_signed(terms))
+
+
+def _times(left: Node, right: Node) -> Node:
+    return product([("*", left), ("*", right)])
+
+
+def _squared_norm(vector: Node) -> Node:
+    return squared(node("norm", "", vector))
+
+
+def _relation(left: Node, sign: str, right: Node) -> Node:
+    return node("relation", sign, left, right)
+
+
+def _claim(proof: _Proof) -> Iterator[Block]:
+    """The theorem, and V."""
+    theorem, claim, sole = proof.theorem, proof.theorem["claim"], proof.setting.sole
+    lines = statement.theorem(theorem)
+    equations = joined("; ", (t"{equation}" for equation in proof.setting.echo.equations))
+    opening = t"Let {equations}, with {joined(' and ', _hypotheses(proof))}."
+    if "noise" in lines:
+        opening += t" Let {proof.noise_level()} bound the trace of the covariance of the noise."
+    opening += t" Then, for {lines['start']}," if "start" in lines else t" Then"
+    yield Paragraph(opening, heading="Claim.")
+    yield Display(quoted(statement.bound_sentence(theorem)))
+
+    setup = t"Move the solution {_SOLUTION} to 0"
+    if not sole:
+        setup += t", and subtract from each function its tangent there, and from each operator its"
+        setup += t" output. Their sum changes only by a constant"
+    elif not sole.operator:
+        setup += t", and the least value too"
+    if claim["where"]:
+        definitions = (t"{stored(own)} is {stored(meaning)}" for own, meaning in claim["where"])
+        setup += t". Here {joined(', ', definitions)}"
+    yield Paragraph(setup + t". Let", heading="Proof.")
+    yield Display([_relation(proof.V, "=", tree_of(statement.combination(claim["V"])))])
+
+
+def _hypotheses(proof: _Proof) -> Iterator[Template]:
+    """The parameters' values, the classes, and the symbols that stand for any number."""
+    theorem = proof.theorem
+    if values := [line.split(" = ") for line in theorem["model"]["echo"]["parameters"]]:
+        equations = (_relation(name(parameter), "=", stored(value)) for parameter, value in values)
+        yield t"{joined(', ', (t'{equation}' for equation in equations))}"
+    for function, text in theorem["classes"].items():
+        yield t"{name(function)} in {text}"
+    for symbol in theorem["claim"]["symbols"]:
+        yield t"any {_relation(name(symbol), '>', _ZERO)}"
+
+
+class _Written(Combination[Node]):
+    """Named vectors or numbers. A class's inequality of these comes out as it was written."""
+
+    def __matmul__(self, other: _Written) -> _Written:
+        if self == other:
+            return _Written({_squared_norm(self.tree()): ONE})
+        return _Written({node("inner", "", self.tree(), other.tree()): ONE})
+
+    def tree(self) -> Node:
+        return _sum((coefficient, quantity) for quantity, coefficient in self.items())
+
+
+def _written_point(component: Component, x: Node) -> Point[_Written, _Written]:
+    value = node("call", component.name, x)
+    if component.operator:
+        output = value
+    elif component.name == "f":
+        output = node("call", "grad", x)
+    else:
+        output = node("call", "grad", name(component.name), x)
+    return Point(_Written({x: ONE}), _Written({output: ONE}), _Written({value: ONE}))
+
+
+def _rules(proof: _Proof) -> Iterator[Block]:
+    """Each inequality that the proof uses, between points p and q."""
+    certificate, is_sole = proof.certificate, bool(proof.setting.sole)
+    used = {
+        _multiplied(proof, place).text
+        for condition in certificate.inequalities.template.conditions
+        for unknown, place in condition.places.items()
+        if certificate.values.get(unknown)
+    }
+    for function, component in proof.setting.components.items():
+        p, q = _written_point(component, _P), _written_point(component, _Q)
+        rules = [(rule, _Q, form) for rule, form in component.inequalities(p, q, is_sole)]
+        if is_sole:
+            rules += [(rule, _SOLUTION, form) for rule, form in component.at_solution(p)]
+        rules = [rule for rule in rules if proof.rule(rule[0], function) in used]
+        if rules:
+            yield Paragraph(t"As {name(function)} is in {component}, for all {_P} and {_Q},")
+        for rule, other, form in rules:
+            proof.rounded |= any(map(_is_long, form.values()))
+            definition = _relation(
+                node("call", proof.rule(rule, function), _P, other), "=", form.tree()
+            )
+            yield Display([_relation(definition, ">=", _ZERO)])
+    if "orthogonality" in used:
+        yield Paragraph(
+            t"A search leaves the gradient orthogonal to its step {name('d0')} and to its "
+            t"directions {name('d1')}, ... as the model lists them, so at the point it finds"
+        )
+        slope = node("inner", "", node("call", "grad", _P), name("d"))
+        definition = _relation(node("call", "orthogonality", _P, name("d")), "=", slope)
+        yield Display([_relation(definition, "=", _ZERO)])
+
+
+def _multiplied(proof: _Proof, place: Place) -> Node:
+    """What the multiplier at this place multiplies, such as `interpolation(x[k], x*)`."""
+    system = proof.system
+
+    def point(site: int | None) -> Node:
+        if site is None:
+            return _SOLUTION
+        step, oracle = divmod(site, len(system.outputs))
+        label = system.outputs[oracle].point
+        return stored(label.text(system.discrete, step - proof.certificate.history))
+
+    if place.rule == "orthogonality":
+        assert place.second is not None
+        direction = name(f"d{place.second % len(system.searches)}")
+        return node("call", place.rule, point(place.first), direction)
+    site = next(site for site in (place.first, place.second) if site is not None)
+    function = system.outputs[site % len(system.outputs)].function
+    return node("call", proof.rule(place.rule, function), point(place.first), point(place.second))
+
+
+def _remainder(proof: _Proof, condition: Condition, signals: Matrix) -> Iterator[_Term]:
+    """The condition's matrix, as a weighted sum of squares."""
+    certificate = proof.certificate
+    M = evaluate(condition, signals, certificate.values, certificate.factors)[1]
+    basis = list(map(stored, condition.basis))
+    for weight, row in squares(M.tolist()) or ():
+        proof.rounded |= any(map(_is_long, row))
+        yield proof.scaled(weight), _squared_norm(_sum(zip(row, basis, strict=True)))
+
+
+def _measure(proof: _Proof, later: int = 0) -> Node:
+    """The measure with the solution at 0, some steps on."""
+    setting, system = proof.setting, proof.system
+    lag = max([0, *(delay for _, delay in setting.sites)])
+    point = stored(system.measured_label.text(system.discrete, later - lag))
+    if setting.measure == "distance":
+        return _squared_norm(point)
+    return total(("+", node("call", function, point)) for function in setting.components)
+
+
+def _fall(proof: _Proof) -> list[_Term]:
+    """−V' − τ·V for a flow, and ρ^(2n)·V[k] − V[k+n] for a method with a cycle of n steps."""
+    decay, period = proof.estimate.decay, proof.theorem["claim"]["period"]
+    if not proof.system.discrete:
+        return [(-ONE, node("primed", "'", proof.V)), (-decay, proof.V)]
+    now = proof.V
+    if decay != 1:
+        rate = node("brackets", "", stored(number_text(decay)))
+        now = _times(node("power", "", rate, node("number", str(2 * period))), now)
+    return [(ONE, now), (-ONE, stored(f"{proof.name}[k+{period}]"))]
+
+
+def _shown_by(proof: _Proof, condition: str) -> tuple[str, list[_Term]]:
+    """What a condition shows, and the quantity that it says is nonnegative."""
+    V, floor = proof.name, proof.scaled(proof.certificate.values[FLOOR])
+    contracts = proof.certificate.goal == "contraction"
+    decreases = "decreases" if proof.system.noise is None else "decreases without the noise"
+    less_the_measure = (-floor, _measure(proof))
+    match condition:
+        case "positivity" if contracts and floor:
+            return f"{V} bounds the measure", [(ONE, proof.V), less_the_measure]
+        case "positivity":
+            return f"{V} is nonnegative", [(ONE, proof.V)]
+        case "decrease" if contracts:
+            return f"{V} {decreases}", _fall(proof)
+        case "decrease":
+            return f"{V} {decreases} by the measure", [*_fall(proof), less_the_measure]
+        case "monotonicity":
+            later = _measure(proof, proof.theorem["claim"]["period"])
+            return "The measure does not rise", [(floor, _measure(proof)), (-floor, later)]
+    part = proof.fresh("Q")
+    return f"The quadratic part {part} of {V} is nonnegative", [(ONE, part)]
+
+
+def _span(proof: _Proof) -> Template:
+    """The steps or times at which the conditions hold, unless that is all of them."""
+    timing = proof.certificate.timing
+    if proof.system.discrete:
+        return t"{quoted(statement.span(proof.theorem))}"
+    if timing is None:
+        return t""
+    since = t" for {_relation(name('t'), '>', stored(str(timing.start)))}"
+    return since + t" until {timing.end}" if timing.end else since
+
+
+def _steps(proof: _Proof) -> Iterator[Block]:
+    """Each condition as an identity, whose right side is nonnegative term by term."""
+    template, signals, _ = proof.certificate.inequalities
+    for number, (condition, basis) in enumerate(zip(template.conditions, signals, strict=True), 1):
+        shown, left = _shown_by(proof, condition.name)
+        prose = t"{shown}, as each term on the right is nonnegative" + _span(proof) + t"."
+        if condition.name == "decrease":
+            prose += t" Substitute the model, and expand both sides."
+        yield Paragraph(prose, heading=f"Step {number}.")
+        right: list[_Term] = []
+        for unknown, value in proof.certificate.values.items():
+            if value and unknown in condition.places:
+                # The condition subtracts its inequalities, but adds its equalities.
+                weight = proof.scaled(-value if unknown.sign == "free" else value)
+                right.append((weight, _multiplied(proof, condition.places[unknown])))
+        right += _remainder(proof, condition, basis)
+        yield Identity(_sum(left), _signed(right))
+
+
+def _conclusion(proof: _Proof) -> Iterator[Block]:
+    """How the claim follows from the steps."""
+    certificate = proof.certificate
+    if not certificate.values[FLOOR]:
+        yield Paragraph(t"These steps are the claim.")
+    elif proof.system.noise is not None:
+        from ctlyap.proof.noise import injection
+
+        added = proof.fresh("I")
+        yield Paragraph(
+            t"By Ito's formula, the noise adds to the drift of {proof.name} at most "
+            t"{_times(proof.noise_level(), added)}, where",
+            heading=f"Step {len(certificate.inequalities.template.conditions) + 1}.",
+        )
+        size = stored(number_text(proof.scaled(injection(certificate))))
+        yield Display([_relation(added, "=", size)])
+        yield Paragraph(
+            t"Integrate the drift, take expectations and apply step 1: the claim follows."
+        )
+    elif certificate.goal == "contraction":
+        verb = "Repeat" if proof.system.discrete else "Integrate"
+        yield Paragraph(t"{verb} step 2, and then apply step 1: the claim follows.")
+    else:
+        least = "by step 3 the last" if certificate.goal == "last" else "the best"
+        yield Paragraph(
+            t"Add up step 2. By step 1 the sum of the weighted measures is at most the first "
+            t"{proof.name}, and {least} of them is at most their mean: the claim follows."
+        )

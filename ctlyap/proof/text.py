@@ -13,16 +13,30 @@ AMBIGUOUS = (
     "the model's text has two meanings, and is refused in a new question. The proof is only about "
     "the equations as they are echoed, in which = is an equation and never an update"
 )
+NO_BREAK = "\N{NO-BREAK SPACE}"
 _AGAIN = "and again by the independent checker"
 _TRANSCENDENTAL = re.compile(r"\b(exp|log|sin|cos|tan|integral)\(")
 
 
+def wrapped(text: str, width: int, indent: int = 0, hanging: int = 0) -> str:
+    """Lines that break only at spaces. Each `NO_BREAK` is a space where they may not."""
+    lines = textwrap.fill(
+        text,
+        width,
+        initial_indent=" " * indent,
+        subsequent_indent=" " * hanging,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+    return lines.replace(NO_BREAK, " ")
+
+
 def field_line(name: str, text: str, is_sum: bool = False) -> str:
-    """One entry of a report. A sum is wrapped only between its terms."""
-    glued = re.sub(r"(?<=[-+,]) ", "\0", text) if is_sum else text
-    glued = re.sub(r"(?<=[ \0][a-z*]) = |(?<=\*) = ", "\0=\0", glued)
-    lines = textwrap.wrap(glued, 88, break_long_words=False, break_on_hyphens=False)
-    return f"  {name:10}" + f"\n{'':12}".join(lines).replace("\0", " ")
+    """One entry of a report. `x = 1` stays on one line, and a sum breaks only before a sign."""
+    if is_sum:
+        text = re.sub(r"(?<=[-+,]) ", NO_BREAK, text)
+    text = re.sub(rf"(?<=[ {NO_BREAK}][a-z]) = |(?<=\*) = ", f"{NO_BREAK}={NO_BREAK}", text)
+    return f"  {name:10}" + textwrap.indent(wrapped(text, 88), " " * 12)[12:]
 
 
 def _model_text(echo: Mapping[str, list[str]]) -> str:
@@ -36,7 +50,9 @@ def question_lines(setting: Setting | None) -> list[str]:
         return []
     classes = "; ".join(f"{name} in {c}" for name, c in setting.components.items())
     lines = [field_line("model", _model_text(echo_of(setting))), field_line("class", classes)]
-    return [*lines, field_line("V", setting.given.echo, True)] if setting.given else lines
+    if setting.given:
+        lines.append(field_line("V", setting.given.echo, is_sum=True))
+    return lines
 
 
 def _has_bound(theorem: Theorem) -> bool:
@@ -45,6 +61,7 @@ def _has_bound(theorem: Theorem) -> bool:
 
 
 def _how(theorem: Theorem) -> str:
+    """In which arithmetic the conditions were verified, and over which range."""
     time = theorem["lyapunov"]["time"]
     is_checked = time is None or checker.check(theorem).status == "proved"
     if is_checked and theorem["claim"]["weight"] is None:
@@ -52,7 +69,8 @@ def _how(theorem: Theorem) -> str:
     how = "symbolically"
     if not theorem["system"]["discrete"]:
         how += f", for all t > {time['start']}"
-        how += f" until t = {time['end']}" if time["end"] else ""
+        if time["end"]:
+            how += f" until t = {time['end']}"
     if theorem["claim"]["symbols"]:
         how += f", for all {', '.join(theorem['claim']['symbols'])} > 0"
     if is_checked:
@@ -79,4 +97,4 @@ def report(theorem: Theorem) -> str:
         fields["warning"] = AMBIGUOUS
     if not theorem["claim"]["converges"]:
         fields["caution"] = "this bound does not show convergence"
-    return "\n".join(field_line(key, text, key == name) for key, text in fields.items())
+    return "\n".join(field_line(key, text, is_sum=key == name) for key, text in fields.items())

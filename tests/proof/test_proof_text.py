@@ -10,7 +10,11 @@ import pytest
 import sympy as sp
 
 import ctlyap
-from ctlyap.proof.latex import escaped, to_latex
+from ctlyap.checker import statement
+from ctlyap.language.as_latex import as_latex, escaped
+from ctlyap.language.tree import stored
+from ctlyap.proof.layout import quoted, sentence_latex, sentence_text
+from ctlyap.proof.theorem import theorem_of
 
 t, k, point = sp.symbols("t k point")
 # The identities are algebra, so they hold for functions outside the class too.
@@ -121,8 +125,38 @@ def test_a_false_certificate_is_not_printed():
         ctlyap.proof_text(replace(good, decay=2 * good.decay))
 
 
-def test_latex_of_formulas_and_prose():
-    assert to_latex("2*|x - x*|^2 <= 1/3*mu") == r"2\,\|x - x^{\star }\|^{2} \le \frac{1}{3}\,\mu "
+@pytest.mark.parametrize("case", CASES)
+def test_the_tree_of_a_bound_prints_as_the_checkers_sentence(case):
+    theorem = theorem_of(certificate(case))
+    assert sentence_text(quoted(statement.bound_sentence(theorem))) == theorem["bound"]
+
+
+def test_latex_of_a_bound():
+    sentence = quoted(statement.bound_sentence(theorem_of(certificate("oscillator"))))
+    assert sentence_latex(sentence).startswith(r"$f(x(t)) - f^{\star } \le ")
+    sentence = quoted(statement.bound_sentence(theorem_of(certificate("split"))))
+    assert sentence_latex(sentence).startswith(r"$\|{x}_{k} - x^{\star }\|^{2} \le ")
+
+
+@pytest.mark.parametrize(
+    ("text", "latex"),
+    [
+        ("1/3*mu", r"\frac{1}{3}\,\mu "),
+        ("-2*t/(3*(t + 1))", r"-\frac{2\,t}{3\,(t + 1)}"),
+        ("a - (b - c)", "a - (b - c)"),
+        ("(t + 1)^(-mu/2)", r"(t + 1)^{-\mu /2}"),
+        ("2*1e-7^2", r"2\,(1\cdot 10^{-7})^{2}"),
+        ("0.123456789012...e-7", r"0.123456789012\ldots \cdot 10^{-7}"),
+        ("integral(exp(t^2))", r"\int_{0}^{t} (\exp (t^{2}))\,dt"),
+        ("integral(1/log(t), from 2, to 5)", r"\int_{2}^{5} (\frac{1}{\log (t)})\,dt"),
+        ("grad(g, E[k])", r"\nabla g({E}_{k})"),
+    ],
+)
+def test_latex_of_what_a_certificate_spells(text, latex):
+    assert as_latex(stored(text)) == latex
+
+
+def test_prose_is_escaped():
     assert escaped("5% of \\a_{b}") == r"5\% of \textbackslash{}a\_\{b\}"
 
 
