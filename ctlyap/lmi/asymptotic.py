@@ -4,7 +4,7 @@ An entry Σ s^p·ℓ_p(x) maps each power p to a linear form ℓ_p in the variab
 has only the power 0. Variable 0, the *anchor*, carries the constant terms and must be positive.
 """
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ from ctlyap.algebra.numbers import ONE, ZERO
 from ctlyap.algebra.ring import TIME, Scalar
 from ctlyap.algebra.semidefinite import Squares
 from ctlyap.lmi.family import Family
-from ctlyap.sdp.cone import triangle
+from ctlyap.sdp.cone import Cone, triangle
 
 type Entry = dict[fmpq, Linear]
 type Point = Mapping[int, Scalar]
@@ -140,46 +140,51 @@ class AsymptoticLmi(Elimination):
         diagonal = ((i, self.cleaned(constraint.entry(i, i))) for i in range(constraint.size))
         return {i: max(entry) for i, entry in diagonal if entry}
 
-    def settle(self) -> None:
-        """Make each term vanish that would break M[i, j]² ≤ M[i, i]·M[j, j] for large s."""
-        changed = True
-        while changed:
-            changed = False
-            for constraint in self.constraints:
-                if constraint.size == 1:
-                    continue
+    def outgrowing_terms(self) -> list[Linear]:
+        """The terms that would break M[i, j]² ≤ M[i, i]·M[j, j] for large s, unless they vanish."""
+        found = []
+        for constraint in self.constraints:
+            if constraint.size > 1:
                 orders = self.orders(constraint)
-                changed |= self.impose(
+                found += [
                     form
                     for (i, j), entry in constraint.entries.items()
                     for power, form in entry.items()
                     if i not in orders or j not in orders or 2 * power > orders[i] + orders[j]
-                )
+                ]
+        return found
+
+    def settle(self) -> None:
+        """Make those terms vanish, until none is left."""
+        while self.impose(self.outgrowing_terms()):
+            pass
 
     def value(self, form: Mapping[int, Scalar], point: Point) -> Scalar:
         """`form` at a point."""
         return self.reduced(form).at(point)
 
 
+def constraints_of(rows: Sequence[Linear], cone: Cone) -> list[Constraint]:
+    """The constraints that put these rows, but for the equalities among them, in the cone."""
+    constraints = [inequality(form) for form in rows[cone.linear]]
+    for size, span in zip(cone.psd, cone.blocks, strict=True):
+        first, second, _ = triangle(size)
+        places = zip(first.tolist(), second.tolist(), strict=True)
+        constraints.append(Constraint.ordinary(size, dict(zip(places, rows[span], strict=True))))
+    return constraints
+
+
 def member_of(family: Family, theta: fmpq, costs: Mapping[str, float]) -> AsymptoticLmi:
     """The member θ of a family. `costs` go by the start of a constraint's name."""
     cone, layout = family.cone, family.layout
     rows: list[Linear] = [Combination() for _ in range(cone.rows)]
-    for part, factor in zip(family.matrices(exact=True), (ONE, theta), strict=True):
+    for part, factor in zip(family.in_rationals(), (ONE, theta), strict=True):
         for row, variable in np.argwhere(part.astype(bool)).tolist():
             rows[row].add({variable: part[row, variable]}, factor)
-
-    def cost(name: str) -> float:
-        return next((weight for start, weight in costs.items() if name.startswith(start)), 0.0)
-
-    lmi = AsymptoticLmi(
-        inequality(form, cost(name), name)
-        for form, name in zip(rows[cone.linear], layout.inequalities, strict=True)
-    )
-    for block, size, span in zip(layout.blocks, cone.psd, cone.blocks, strict=True):
-        first, second, _ = triangle(size)
-        places = zip(first.tolist(), second.tolist(), strict=True)
-        forms = dict(zip(places, rows[span], strict=True))
-        lmi.constraints.append(Constraint.ordinary(size, forms, cost(block.name), block.name))
+    lmi = AsymptoticLmi(constraints_of(rows, cone))
+    names = [*layout.inequalities, *(block.name for block in layout.blocks)]
+    for constraint, name in zip(lmi.constraints, names, strict=True):
+        constraint.name = name
+        constraint.cost = next((c for start, c in costs.items() if name.startswith(start)), 0.0)
     lmi.impose(rows[: cone.zero])
     return lmi

@@ -15,7 +15,7 @@ def member(family: Family, value: fmpq) -> Problem:
     Entries that structure forces to zero become equalities, so that the rest has an interior.
     """
     layout, cone, theta = family.layout, family.cone, value**family.power
-    data = family.matrices(exact=True)
+    data = family.in_rationals()
     matrix = (data[0] + data[1] * theta).astype(float) * cone.weights[:, None]
     reduced = presolve(family, theta)
     kept = (np.arange(cone.zero, cone.rows) if reduced is None else reduced.rows)[1:]

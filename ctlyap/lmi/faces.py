@@ -1,107 +1,28 @@
 """Exact points of an LMI that has no interior.
 
-A ray from the engine shows directions in which every solution vanishes. They are recognised as
-rationals and imposed exactly, until what is left has an interior. For an asymptotic LMI this
-concerns the leading terms, which then outweigh the rest once s is large enough.
+Exact reasoning reduces it first. Beyond that, a ray from the engine shows directions in which every
+solution vanishes. They are recognised as rationals and imposed exactly, until what is left has an
+interior. For an asymptotic LMI this concerns the leading terms, which then outweigh the rest once
+s is large enough.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
-from flint import fmpq, fmpq_mat
 from scipy.linalg import qr
 
-from ctlyap.algebra.forms import Combination, Elimination, Linear
+from ctlyap.algebra.forms import Combination, Linear
 from ctlyap.algebra.numbers import ONE, from_float
-from ctlyap.algebra.rationals import near, rational
-from ctlyap.algebra.ring import Scalar
-from ctlyap.algebra.semidefinite import is_semidefinite
-from ctlyap.lmi.asymptotic import (
-    AsymptoticLmi,
-    Constraint,
-    Entry,
-    Point,
-)
-from ctlyap.lmi.margin import Solve, Verdict, maximise_margin, orthonormalise
-from ctlyap.sdp.cone import Cone, Floats, shared_cone, triangle, unpack
-from ctlyap.sdp.problem import Problem, usable
-from ctlyap.sdp.scaling import without_units
+from ctlyap.algebra.rationals import near
+from ctlyap.lmi.asymptotic import AsymptoticLmi, Point
+from ctlyap.lmi.leading import LeadingTerms, Part
+from ctlyap.lmi.margin import Solve, Verdict, maximise_margin
+from ctlyap.lmi.reduction import cancelling, is_plainly_infeasible
+from ctlyap.sdp.cone import Floats, triangle, unpack
+from ctlyap.sdp.problem import usable
 
-
-class _Part(NamedTuple):
-    """The leading terms of one matrix, on its rows that do not vanish."""
-
-    matrix: Constraint
-    orders: dict[int, fmpq]
-    forms: list[Linear]
-
-
-def _term(entry: Entry, power: fmpq) -> Linear:
-    """Comparing a few rationals is quicker than hashing one."""
-    return next((form for own, form in entry.items() if own == power), Combination())
-
-
-class _Leading:
-    """The leading terms of all the matrices, as an ordinary LMI in independent variables."""
-
-    def __init__(self, lmi: AsymptoticLmi) -> None:
-        found = [(matrix, lmi.orders(matrix)) for matrix in lmi.constraints]
-        self.lmi, self.parts = lmi, []
-        for matrix, orders in sorted(found, key=lambda pair: len(pair[1]) > 1):
-            pairs = [(i, j) for i in orders for j in orders if j <= i]
-            forms = [_term(matrix.entry(i, j), (orders[i] + orders[j]) / 2) for i, j in pairs]
-            self.parts += [_Part(matrix, orders, list(map(lmi.reduced, forms)))] * bool(orders)
-        sizes = [len(part.orders) for part in self.parts]
-        self.cone: Cone = shared_cone(0, sizes.count(1), tuple(n for n in sizes if n > 1))
-        self.forms = [form for part in self.parts for form in part.forms]
-        self.diagonal = [self.forms[row] for row in np.flatnonzero(self.cone.identity)]
-
-    def floats(self) -> None:
-        """Set A, scaled, with the variables and the units of its columns and rows."""
-        variables = sorted({variable for form in self.forms for variable in form})
-        column, A = (
-            {v: k for k, v in enumerate(variables)},
-            np.zeros((self.cone.rows, len(variables))),
-        )
-        for row, form in zip(A, self.forms, strict=True):
-            row[[column[variable] for variable in form]] = [float(c) for c in form.values()]
-        scaled = without_units(A * self.cone.weights[:, None], self.cone)
-        # Row 0 holds the anchor alone, so leaving it first keeps it among the independent ones.
-        _, R, order = qr(scaled.A[1:, 1:], mode="economic", pivoting=True, check_finite=False)
-        kept = np.r_[0, 1 + np.sort(order[: (np.abs(R.diagonal()) > 1e-12).sum()])]
-        self.variables = [variables[k] for k in kept]
-        self.A, self.units, self.rows = scaled.A[:, kept], scaled.columns[kept], scaled.rows
-
-    def spans(self) -> Iterator[tuple[_Part, slice]]:
-        ends = np.cumsum([0, *(len(part.forms) for part in self.parts)]).tolist()
-        return zip(self.parts, map(slice, ends[:-1], ends[1:], strict=True), strict=True)
-
-    def rounded(self, tries: list[tuple[Floats, float]]) -> Point | None:
-        """The first of these points that is still feasible in rationals of that relative error."""
-        units = (self.units / self.units[0]).tolist()
-        for x, error in tries:
-            least = 1e-2 * _size(x)
-            values = (
-                near(value * unit, (abs(value) + least) * unit * error)
-                for value, unit in zip(x.tolist(), units, strict=True)
-            )
-            point = dict(zip(self.variables, values, strict=True)) | {0: ONE}
-            if self.holds(point):
-                return point
-        return None
-
-    def holds(self, point: Point) -> bool:
-        """Whether the point is feasible, exactly."""
-        for part in self.parts:
-            size = len(part.orders)
-            matrix = fmpq_mat(size, size)
-            for i, j, form in zip(*triangle(size)[:2], part.forms, strict=True):
-                matrix[int(i), int(j)] = matrix[int(j), int(i)] = rational(form.at(point))
-            if not is_semidefinite(matrix):
-                return False
-        return True
+_MOST_SOLVES = 20
 
 
 @dataclass
@@ -110,8 +31,9 @@ class Face:
 
     verdict: Verdict
     solves: int
-    leading: _Leading | None = None
+    leading: LeadingTerms | None = None
     inner: Floats | None = None
+    """If feasible: a point inside the face."""
 
     def point(self, solve: Solve, sparse: bool = True) -> Point | None:
         """The free variables of a small solution in short numbers, with the anchor at 1.
@@ -120,112 +42,91 @@ class Face:
         """
         leading, inner = self.leading, self.inner
         assert leading is not None and inner is not None
-        inner, best = inner / inner[0], self._smallest(leading, solve)
-        if best is not None:
-            point = _sparse_point(leading, best, solve) if sparse else None
-            if point := point or leading.rounded([(best, 1e-4), (best, 1e-7)]):
-                return point
-        shares = () if best is None else (1e-3, 0.1)
-        mixes = (best + (inner - best) * min(1, s * _size(best) / _size(inner)) for s in shares)
-        tries = [(x, error) for x in mixes for error in (1e-2, 1e-3, 1e-4, 1e-6, 1e-9)]
-        return leading.rounded(tries + [(inner, 10.0**-digits) for digits in (2, 4, 7, 11, 15)])
-
-    @staticmethod
-    def _smallest(leading: _Leading, solve: Solve) -> Floats | None:
-        costs = np.concatenate(
-            [[part.matrix.cost + 1e-3] * len(part.forms) for part in leading.parts]
-        )
-        basis = orthonormalise(leading.A[:, 1:]) if len(leading.variables) > 1 else None
-        if basis is None:
-            return None
-        c = (costs * leading.cone.identity) @ basis.Q
-        x = usable(solve(Problem(c, basis.Q, leading.A[:, 0].copy(), leading.cone)).x, len(c))
-        return None if x is None else np.r_[1, basis.to_variables @ x]
+        smallest = _smallest(leading, solve)
+        if sparse and smallest is not None and (point := _sparse_point(leading, smallest, solve)):
+            return point
+        return leading.rounded(_roundings(smallest, inner / inner[0]))
 
 
-def _sparse_point(leading: _Leading, best: Floats, solve: Solve) -> Point | None:
-    lmi, small = leading.lmi.copy(), 1e-6 * _size(best)
-    rows = np.flatnonzero(np.abs(leading.A @ best) < small)
+def _smallest(leading: LeadingTerms, solve: Solve) -> Floats | None:
+    """The solution with the least sum of cost·trace."""
+    basis = leading.basis()
+    if basis is None:
+        return None
+    costs = np.array([part.constraint.cost + 1e-3 for part in leading.parts for _ in part.forms])
+    c = (costs * leading.cone.identity) @ basis.Q
+    y = usable(solve(leading.problem(c, basis)).x, len(c))
+    return None if y is None else np.r_[1, basis.to_variables @ y]
+
+
+def _roundings(smallest: Floats | None, inner: Floats) -> Iterator[tuple[Floats, float]]:
+    """Points from the smallest solution inwards, each with ever smaller errors of rounding."""
+    if smallest is not None:
+        yield from ((smallest, error) for error in (1e-4, 1e-7))
+        for share in (1e-3, 0.1):
+            x = smallest + (inner - smallest) * min(1, share * _size(smallest) / _size(inner))
+            yield from ((x, error) for error in (1e-2, 1e-3, 1e-4, 1e-6, 1e-9))
+    yield from ((inner, error) for error in (1e-2, 1e-4, 1e-7, 1e-11, 1e-15))
+
+
+def _sparse_point(leading: LeadingTerms, x: Floats, solve: Solve) -> Point | None:
+    """A point at which the variables and the entries that are negligible at x are exactly 0."""
+    lmi, negligible = leading.lmi.copy(), 1e-6 * _size(x)
+    rows = np.flatnonzero(np.abs(leading.A @ x) < negligible)
     unused = {k for form in leading.forms for k in form} - set(leading.variables)
-    unused |= {k for k, value in zip(leading.variables, best, strict=True) if abs(value) < small}
+    unused |= {k for k, value in zip(leading.variables, x, strict=True) if abs(value) < negligible}
     if not lmi.impose([*({k: ONE} for k in unused), *(leading.forms[row] for row in rows)]):
         return None
     face = decide(lmi, solve)
     point = face.point(solve, sparse=False) if face.verdict == "feasible" else None
-    return point and {k: lmi.value({k: ONE}, point) for k in leading.variables}
+    if point is None:
+        return None
+    return {k: lmi.value({k: ONE}, point) for k in leading.variables}
 
 
-def _size(x: Floats | None) -> float:
-    return 0.0 if x is None else float(np.abs(x).max())
-
-
-def _settled(lmi: AsymptoticLmi, is_positive: Callable[[Scalar], bool]) -> _Leading | None:
-    """The leading terms, once all that exact reasoning forces to 0 is 0. None if the anchor is."""
-    while True:
-        lmi.settle()
-        if 0 in lmi.solved:
-            return None
-        leading = _Leading(lmi)
-        if not lmi.impose(_forced(leading.diagonal, is_positive)):
-            return leading
-
-
-def is_plainly_infeasible(lmi: AsymptoticLmi, is_positive: Callable[[Scalar], bool]) -> bool:
-    """Whether exact reasoning alone rules the LMI out. Its numbers may be of any ordered field."""
-    return _settled(lmi, is_positive) is None
-
-
-def _above_zero(number: Scalar) -> bool:
-    return bool(number > 0)
+def _size(x: Floats) -> float:
+    return float(np.abs(x).max())
 
 
 def decide(lmi: AsymptoticLmi, solve: Solve) -> Face:
-    """Reduce `lmi`, whose first matrix is its anchor, until it has an interior or no point."""
-    solves, guessed = 0, False
-    while solves < 20:
-        leading = _settled(lmi, _above_zero)
-        if leading is None:
-            return Face("unknown" if guessed else "infeasible", solves)
+    """Reduce `lmi` until it has an interior or no point."""
+    # After a step that exact reasoning does not confirm, a face without points shows nothing.
+    if_empty: Verdict = "infeasible"
+    solves = 0
+    while solves < _MOST_SOLVES:
+        if is_plainly_infeasible(lmi):
+            return Face(if_empty, solves)
         with np.errstate(all="ignore"):
-            leading.floats()
-            margin, solves = maximise_margin(leading.A, leading.cone, solve), solves + 1
+            leading = LeadingTerms(lmi)
+            margin = maximise_margin(leading.A, leading.cone, solve)
+        solves += 1
         if margin.verdict == "feasible":
             return Face("feasible", solves, leading, margin.x)
+        if margin.verdict == "infeasible":
+            return Face(if_empty, solves)
         ray, slack = margin.dual, margin.slack
-        flat = max(abs(margin.low), abs(margin.high)) < 1e-8
-        if margin.verdict == "infeasible" or (flat and ray is not None and ray[0] > 1e-2):
-            return Face("unknown" if guessed else "infeasible", solves)
-        if ray is None or slack is None or not flat:
+        is_flat = max(abs(margin.low), abs(margin.high)) < 1e-8
+        if ray is None or slack is None or not is_flat:
             break
+        if ray[0] > 1e-2:  # It exposes the anchor.
+            return Face(if_empty, solves)
         exposed = [
             _exposed(part, ray[span], slack[span], leading.rows[span])
             for part, span in leading.spans()
         ]
         forms = [lmi.reduced(form) for found in exposed for form in found]
-        guessed |= len(_forced(forms, _above_zero)) < len(forms)
+        if len(cancelling(forms)) < len(forms):
+            if_empty = "unknown"
         if not lmi.impose(forms) and all(forms):
             break
     return Face("unknown", solves)
 
 
-def _forced(forms: list[Linear], is_positive: Callable[[Scalar], bool]) -> list[Linear]:
-    """Nonnegative forms that vanish because a positive combination of them is identically 0.
+def _exposed(part: Part, ray: Floats, slack: Floats, units: Floats) -> list[Linear]:
+    """Turn the directions that the ray exposes into basis vectors, and return their entries.
 
-    Only the combinations that an echelon form exposes are found.
+    They are the eigenvectors v of the ray R with vᵀRv > 0, on which the slack S has vᵀSv = 0.
     """
-    # The variable −1 − n stands for −forms[n], so elimination leaves a relation among the forms.
-    independent, forced = Elimination(), set[int]()
-    for number, form in sorted(enumerate(forms), key=lambda item: len(item[1])):
-        relation = independent.reduced({**form, -1 - number: ONE})
-        if max(relation) >= 0:
-            independent.impose([relation])
-        elif all(map(is_positive, relation.values())):
-            forced.update(-1 - variable for variable in relation)
-    return [forms[number] for number in forced]
-
-
-def _exposed(part: _Part, ray: Floats, slack: Floats, units: Floats) -> list[Linear]:
-    """Turn the directions that the ray exposes into basis vectors, and return their entries."""
     if not ray.max() > 1e-4:
         return []
     values, vectors = np.linalg.eigh(unpack(ray))
@@ -233,7 +134,7 @@ def _exposed(part: _Part, ray: Floats, slack: Floats, units: Floats) -> list[Lin
     directions = vectors[:, (values > 1e-3) & (np.abs(levels) < 1e-5 * values)].T
     if not len(directions):
         return []
-    rows, orders = list(part.orders), part.orders
+    constraint, rows, orders = part.constraint, list(part.orders), list(part.orders.values())
     first, second, _ = triangle(len(rows))
     scales = np.sqrt(units[first == second])
     pivots = qr(directions, mode="r", pivoting=True)[1][: len(directions)].tolist()
@@ -243,7 +144,5 @@ def _exposed(part: _Part, ray: Floats, slack: Floats, units: Floats) -> list[Lin
             if k not in pivots and abs(weight) > 1e-4:
                 ratio = scales[k] / scales[pivot]
                 exact = near(weight * ratio, 2e-5 * ratio) if ratio < 1e100 else from_float(weight)
-                part.matrix.combine(
-                    rows[pivot], rows[k], exact, (orders[rows[pivot]] - orders[rows[k]]) / 2
-                )
-    return [part.matrix.entry(rows[k], rows[k]).get(orders[rows[k]], Combination()) for k in pivots]
+                constraint.combine(rows[pivot], rows[k], exact, (orders[pivot] - orders[k]) / 2)
+    return [constraint.entry(rows[k], rows[k]).get(orders[k], Combination()) for k in pivots]

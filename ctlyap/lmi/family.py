@@ -8,8 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 from flint import fmpq
+from numpy.typing import NDArray
 
-from ctlyap.algebra.matrices import Matrix, from_flint, from_floats, to_flint
+from ctlyap.algebra.matrices import Matrix, from_flint, to_flint
+from ctlyap.algebra.numbers import ONE, ZERO
 from ctlyap.sdp.cone import Cone, Floats, Indices, shared_cone, triangle
 
 
@@ -70,20 +72,20 @@ class Layout:
             spare=tuple((int(columns[k]), row) for k, row in self.spare),
         )
 
-    def dense(
-        self, constants: tuple[fmpq | float, ...], exact: bool, rows: int | None = None
-    ) -> Matrix:
-        """The coefficients of θ⁰ and θ¹, by row and variable; only the first `rows` if given."""
-        factors = np.array([fmpq(1), fmpq(1), *constants], dtype=object if exact else float)
-        values = (_exact(self.coefficients) if exact else self._floats) * factors[self.places[0]]
-        if not exact and rows is None:
-            return np.bincount(self._cells, values, math.prod(self._shape)).reshape(self._shape)
-        data = np.full(
-            (2, self._shape[1] if rows is None else rows, self._shape[2]), factors[0] * 0
-        )
+    def in_floats(self, constants: tuple[float, ...]) -> Floats:
+        """The coefficients of θ⁰ and θ¹, by row and variable."""
+        values = self._floats * np.array([1.0, 1.0, *constants])[self.places[0]]
+        sums = np.bincount(self._cells, values, math.prod(self._shape))
+        return sums.astype(float, copy=False).reshape(self._shape)
+
+    def in_rationals(self, constants: tuple[fmpq, ...], rows: int | None = None) -> Matrix:
+        """The same exactly; only the first `rows` if given."""
+        _, all_rows, variables = self._shape
+        data = np.full((2, all_rows if rows is None else rows, variables), ZERO)
         kept = self.places[1] < data.shape[1]
         factor, row, variable = self.places[:, kept]
-        np.add.at(data, (np.where(factor == 1, 1, 0), row, variable), values[kept])
+        values = self.coefficients[kept] * np.array([ONE, ONE, *constants], dtype=object)[factor]
+        np.add.at(data, (np.where(factor == 1, 1, 0), row, variable), values)
         return data
 
 
@@ -107,47 +109,54 @@ class Family:
 
     @cached_property
     def cone(self) -> Cone:
-        """The cone that the rows of `matrices` lie in, once they have its packing weights."""
+        """The cone that its rows lie in, once they have its packing weights."""
         sizes = tuple(math.isqrt(2 * len(block.left)) for block in self.layout.blocks)
         sizes = tuple(basis.shape[1] for basis in self.bases) if self.bases else sizes
         return shared_cone(len(self.layout.equalities), len(self.layout.inequalities), sizes)
 
-    def matrices(self, exact: bool) -> Matrix:
+    def in_rationals(self) -> Matrix:
         """The coefficients of θ⁰ and θ¹, with each block as the lower triangle of its matrix."""
-        return self.in_bases(self.layout.dense(self.constants, exact), self.cone.zero)
+        return self.in_bases(self.layout.in_rationals(self.constants), self.cone.zero)
 
-    def in_bases(self, data: Matrix, equalities: int) -> Matrix:
+    def in_floats(self) -> Floats:
+        """The same in floats."""
+        data = self.layout.in_floats(tuple(map(float, self.constants)))
+        return self.in_bases(data, self.cone.zero)
+
+    def in_bases[Number: np.generic](
+        self, data: NDArray[Number], equalities: int
+    ) -> NDArray[Number]:
         """The layout's rows, of which that many are equalities, with each block in its basis."""
         if not self.bases:
             return data
-        start, exact = equalities + self.cone.nonnegative, data.dtype == object
+        start = equalities + self.cone.nonnegative
         parts = [data[:, :start]]
         for block, basis in zip(self.layout.blocks, self.bases, strict=True):
-            numbers = _exact(basis) if exact else basis.astype(float)
-            coefficients = data[:, start : start + len(block.left)]
-            parts.append(product(congruence(numbers, block.left, block.right), coefficients))
+            change = congruence(basis.astype(data.dtype), block.left, block.right)
+            parts.append(product(change, data[:, start : start + len(block.left)]))
             start += len(block.left)
         return np.concatenate(parts, axis=1)
 
 
-def product(left: Matrix, right: Matrix) -> Matrix:
+def product[Number: np.generic](left: NDArray[Number], right: NDArray[Number]) -> NDArray[Number]:
     """left @ right, for floats or rationals; `right` may be a stack of matrices."""
     if left.dtype != object:
-        result: Matrix = left @ right
-        return result
+        return np.asarray(np.matmul(left, right))
     if right.ndim == 3:
         return np.stack([product(left, matrix) for matrix in right])
-    return from_flint(to_flint(left) * to_flint(right))
+    result = to_flint(left.astype(object, copy=False)) * to_flint(right.astype(object, copy=False))
+    return from_flint(result).astype(left.dtype, copy=False)
 
 
-def _exact(array: Matrix) -> Matrix:
-    return array if array.dtype == object else from_floats(array)
+def congruence[Number: np.generic](
+    basis: NDArray[Number], left: Indices, right: Indices
+) -> NDArray[Number]:
+    """The map from the coefficients of s[left]·s[right] to the triangle of the matrix in w.
 
-
-def congruence(basis: Matrix, left: Indices, right: Indices) -> Matrix:
-    """The map from the coefficients of s[left]·s[right] to the triangle of the matrix in w."""
+    With s = Bw, the product s_l·s_r adds (B[l, i]·B[r, j] + B[l, j]·B[r, i])/2 to entry (i, j).
+    """
     rows, columns, _ = triangle(basis.shape[1])
-    ends = basis.take(rows, axis=1), basis.take(columns, axis=1)
-    (a, b), (c, d) = ([end.take(side, axis=0) for end in ends] for side in (left, right))
-    result: Matrix = (a * d + b * c).T / 2
-    return result
+    B_i, B_j = np.take(basis, rows, axis=1), np.take(basis, columns, axis=1)
+    first = np.multiply(B_i.take(left, axis=0), B_j.take(right, axis=0))
+    second = np.multiply(B_j.take(left, axis=0), B_i.take(right, axis=0))
+    return np.asarray((first + second).T / 2)

@@ -14,7 +14,7 @@ import numpy as np
 
 from ctlyap.algebra.matrices import from_floats
 from ctlyap.lmi.margin import Margin, Solve, Verdict, maximise_margin
-from ctlyap.lmi.presolve import smallest_face
+from ctlyap.lmi.reduction import smallest_face
 from ctlyap.sdp.cone import Cone, Floats, Indices, shared_cone, square, triangle, unpack
 from ctlyap.sdp.polish import ROUNDING
 from ctlyap.sdp.problem import Problem, dense

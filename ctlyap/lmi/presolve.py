@@ -1,4 +1,4 @@
-"""Presolve: equality elimination and facial reduction, each exact, and the map back.
+"""Presolve: a family on its face, with its equalities eliminated, and the map back.
 
 Nothing here uses a tolerance: an entry is zero only if its rational coefficients are.
 """
@@ -9,10 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 from flint import fmpq, fmpq_mat
+from numpy.typing import NDArray
 
-from ctlyap.algebra.matrices import Matrix, echelon, from_floats, to_flint
+from ctlyap.algebra.matrices import Matrix, echelon, to_flint
+from ctlyap.algebra.numbers import ZERO
 from ctlyap.lmi.family import Family, Layout, product
-from ctlyap.sdp.cone import Cone, Floats, Indices, shared_cone, square, triangle
+from ctlyap.lmi.reduction import smallest_face
+from ctlyap.sdp.cone import Cone, Floats, Indices
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,10 +40,12 @@ class Inverse:
     def _order(self) -> list[int]:
         return list(np.argsort(self.free + self.pivots).tolist())
 
-    def substitute(self, data: Matrix) -> Matrix:
+    def substitute[Number: np.generic](self, data: NDArray[Number]) -> NDArray[Number]:
         """`data` in the reduced variables; floats or rationals."""
-        R, solved = self.R if data.dtype == object else self._floats, data[:, :, self.pivots]
-        result: Matrix = data[:, :, self.free] + np.stack([product(part, R[0]) for part in solved])
+        R = (self.R if data.dtype == object else self._floats).astype(data.dtype, copy=False)
+        solved, result = data[:, :, self.pivots], data[:, :, self.free]
+        for power in (0, 1):
+            result[power] += product(solved[power], R[0])
         result[1] += product(solved[0], R[1])
         return result
 
@@ -53,9 +58,7 @@ class Inverse:
     def keeping(self, used: list[int]) -> Inverse:
         """The map with every other reduced variable at 0."""
         idle = [k for place, k in enumerate(self.free) if place not in used]
-        R = np.concatenate(
-            [self.R[:, :, used], from_floats(np.zeros((2, len(idle), len(used))))], 1
-        )
+        R = np.concatenate([self.R[:, :, used], np.full((2, len(idle), len(used)), ZERO)], 1)
         return Inverse([self.free[place] for place in used], self.pivots + idle, R, self.unresolved)
 
 
@@ -68,12 +71,6 @@ class Reduced(NamedTuple):
     inverse: Inverse
 
 
-def _by_pivot(matrix: Matrix) -> dict[int, Matrix]:
-    """The nonzero rows of the reduced row echelon form, by their pivot column."""
-    rows, pivots = echelon(matrix)
-    return dict(zip(pivots, rows, strict=True))
-
-
 def eliminate(equalities: Matrix, moving: Indices) -> Inverse:
     """Solve the equalities (E[0] + θ E[1]) x = 0 so that the family stays affine in θ.
 
@@ -84,10 +81,11 @@ def eliminate(equalities: Matrix, moving: Indices) -> Inverse:
     fixed = [k for k in range(count - 1, -1, -1) if k not in moving]
     order = [(0, k) for k in fixed] + [(p, k) for p in (1, 0) for k in moving[::-1]]
     powers, variables = np.array(order).T
-    solved = _by_pivot(equalities[powers, :, variables].T)
-    pivots = {int(variables[j]): row for j, row in solved.items() if not powers[j]}
+    solved, columns = echelon(equalities[powers, :, variables].T)
+    pairs = zip(columns, solved, strict=True)
+    pivots = {int(variables[j]): row for j, row in pairs if not powers[j]}
     free = [k for k in range(count) if k not in pivots]
-    rows = from_floats(np.zeros((2, len(pivots), count)))
+    rows = np.full((2, len(pivots), count), ZERO)
     for place, row in enumerate(pivots.values()):
         rows[powers, place, variables] = -row
     R = rows[:, :, free]
@@ -99,7 +97,7 @@ def eliminate(equalities: Matrix, moving: Indices) -> Inverse:
 def eliminate_equalities(layout: Layout) -> Inverse:
     """The part of presolve that all families of a layout share."""
     factors, _, variables = layout.places
-    data = layout.dense((fmpq(1),) * int(factors.max()), True, len(layout.equalities))
+    data = layout.in_rationals((fmpq(1),) * int(factors.max()), rows=len(layout.equalities))
     return eliminate(data, np.flatnonzero(np.bincount(variables[factors == 1])))
 
 
@@ -108,63 +106,17 @@ def presolve(family: Family, theta: fmpq | None = None) -> Reduced | None:
 
     With `theta`, this is done for that one member.
     """
-    data, cone = family.matrices(exact=True), family.cone
+    data, cone = family.in_rationals(), family.cone
     if theta is not None:
         data = np.stack([data[0] + data[1] * theta, data[1] * 0])
-    rows, face, inverse = smallest_face(data, cone, cone.diagonal[:1])
-    if inverse is None:
+    rows, face, has_anchor = smallest_face(data, cone, strict=cone.diagonal[:1])
+    if not has_anchor:
         return None
+    moving = np.flatnonzero(data[1].astype(bool).any(axis=0))
+    inverse = eliminate(np.delete(data, rows, axis=1), moving)
     reduced = inverse.substitute(data[:, rows])
     used = _needed_columns(reduced)
     return Reduced(reduced[:, :, used], face, rows, inverse.keeping(used))
-
-
-def smallest_face(
-    data: Matrix, cone: Cone, strict: Indices
-) -> tuple[Indices, Cone, Inverse | None]:
-    """The rows that need not vanish, their cone, and the elimination of all other rows.
-
-    A diagonal entry that must vanish takes its row of the matrix with it, as new equalities; that
-    repeats until none is left. It ends early, with no elimination, if a `strict` row must vanish.
-    """
-    moving = np.flatnonzero(data[1].astype(bool).any(axis=0))
-    diagonal = cone.diagonal
-    while True:
-        rows, face = _face(cone, diagonal)
-        inverse = eliminate(np.delete(data, rows, axis=1), moving)
-        forced = _forced(inverse.substitute(data[:, diagonal]))
-        if not forced:
-            return rows, face, inverse
-        if np.isin(diagonal[forced], strict).any():
-            return rows, face, None
-        diagonal = np.delete(diagonal, forced)
-
-
-def _face(cone: Cone, diagonal: Indices) -> tuple[Indices, Cone]:
-    """The rows, and their cone, that remain when only these diagonal entries may be nonzero."""
-    linear = diagonal[diagonal < cone.linear.stop]
-    parts, sizes = [linear], []
-    for size, block in zip(cone.psd, cone.blocks, strict=True):
-        places = block.start + square(size)[0]
-        kept = np.flatnonzero(np.isin(places.diagonal(), diagonal))
-        if len(kept):
-            rows, columns, _ = triangle(len(kept))
-            parts.append(places[kept[rows], kept[columns]])
-            sizes.append(len(kept))
-    return np.concatenate(parts), shared_cone(0, len(linear), tuple(sizes))
-
-
-def _forced(entries: Matrix) -> list[int]:
-    """Nonnegative entries that vanish because a positive combination of them is identically 0.
-
-    Only the combinations that an echelon form exposes are found.
-    """
-    solved = _by_pivot(np.concatenate(entries, axis=1).T)
-    forced: set[int] = set()
-    for j in range(entries.shape[1]):
-        if j not in solved and all(row[j] <= 0 for row in solved.values()):
-            forced |= {j} | {pivot for pivot, row in solved.items() if row[j]}
-    return sorted(forced)
 
 
 def _needed_columns(data: Matrix) -> list[int]:

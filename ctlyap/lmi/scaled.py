@@ -91,7 +91,7 @@ def scaled_in_floats(family: Family) -> ScaledLmi | None:
 
 @lru_cache(maxsize=4)
 def _eliminated(layout: Layout, constants: tuple[float, ...]) -> Floats:
-    data = layout.dense(constants, exact=False)[:, len(layout.equalities) :]
+    data = layout.in_floats(constants)[:, len(layout.equalities) :]
     return presolve.eliminate_equalities(layout).substitute(data)
 
 
@@ -100,7 +100,7 @@ def scaled_exactly(family: Family, theta: fmpq | None = None) -> ScaledLmi | Non
     reduced = presolve.presolve(family, theta)
     if reduced is None:
         return None
-    units = _row_units(family, family.cone, family.matrices(exact=False))[reduced.rows]
+    units = _row_units(family, family.cone, family.in_floats())[reduced.rows]
     exact = reduced.data * from_floats(units)[:, None]
     A, slope = exact.astype(float) * reduced.cone.weights[:, None]
     return ScaledLmi(A, slope, reduced.cone, reduced.inverse, fmpq(0), exact)

@@ -31,7 +31,7 @@ def test_the_inverse_map_satisfies_everything_that_was_removed():
     reduced = presolve(original)
     point = [fmpq(3 * i + 1, 5) for i in range(reduced.data.shape[2])]
     variables = reduced.inverse(fmpq_mat(len(point), 1, point), theta)
-    data = original.matrices(exact=True)
+    data = original.in_rationals()
     slack = (data[0] + data[1] * theta) @ variables
     assert not any(np.delete(slack, reduced.rows))
     assert list(slack[reduced.rows]) == list((reduced.data[0] + reduced.data[1] * theta) @ point)

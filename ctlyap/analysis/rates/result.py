@@ -62,7 +62,7 @@ class RateResult(Certified):
     @property
     def exact_rate(self) -> str | None:
         """The rate in the certificate: a decimal, a fraction or a formula."""
-        rate = self.proof and self.proof.rate
+        rate = self.proof.rate if self.proof else None
         return None if rate is None else number_text(rate)
 
     @property

@@ -11,7 +11,6 @@ Only the verifier accepts an outcome.
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from flint import fmpq, fmpq_mat
@@ -20,6 +19,8 @@ from ctlyap.algebra import matrices
 from ctlyap.algebra.digits import number_text, to_digits
 from ctlyap.algebra.matrices import Matrix, from_flint, from_floats, to_flint
 from ctlyap.algebra.numbers import as_printed, from_float
+from ctlyap.algebra.rationals import rational
+from ctlyap.algebra.ring import Scalar
 from ctlyap.analysis.rates.candidates import Candidates
 from ctlyap.builders.assembly import evaluate_constants, table_of
 from ctlyap.builders.conditions import FLOOR, Condition, Unknown, matrix_entry
@@ -42,6 +43,10 @@ _MOST_UNKNOWNS = 600
 """Beyond this many, a digit is not worth another solve."""
 
 
+type _Product = tuple[int, tuple[int, ...], Scalar]
+"""An unknown's number, two signals, and the coefficient of their product."""
+
+
 def shortened(certificate: Certificate) -> Certificate:
     """A verified certificate, scaled so that V's largest weight, or else entry of P, is 1."""
     if certificate.timing is not None:
@@ -49,15 +54,20 @@ def shortened(certificate: Certificate) -> Certificate:
     return _with_new_multipliers(_on_its_face(_scaled(certificate)))
 
 
+def _values(certificate: Certificate) -> dict[Unknown, fmpq]:
+    """Its unknowns, which are rationals where V is constant."""
+    return {unknown: rational(value) for unknown, value in certificate.values.items()}
+
+
 def _scaled(certificate: Certificate) -> Certificate:
-    unit = abs(certificate.values[_in_order(certificate.values)[-1]])
+    unit = abs(certificate.values[_in_order(_values(certificate))[-1]])
     return replace(certificate, values={u: v / unit for u, v in certificate.values.items()})
 
 
 def _on_its_face(certificate: Certificate) -> Certificate:
     if max(_lengths(certificate), default=0) <= _SHORT:
         return certificate
-    face = _Face(certificate, _in_order(certificate.values))
+    face = _Face(certificate, _in_order(_values(certificate)))
     with np.errstate(all="ignore"):
         for free in face.roundings():
             rounded = replace(certificate, values={**certificate.values, **face.values(free)})
@@ -69,8 +79,9 @@ def _on_its_face(certificate: Certificate) -> Certificate:
 def _with_new_multipliers(certificate: Certificate) -> Certificate:
     """Take a digit off all of V at a time, for as long as a solve finds multipliers for it."""
     multiples = _multiples(certificate)
-    V = {unknown: n * certificate.values[unknown] for unknown, n in multiples.items()}
-    is_linear, rate = certificate.goal == "contraction", certificate.decay
+    V = {unknown: n * rational(certificate.values[unknown]) for unknown, n in multiples.items()}
+    is_linear = certificate.goal == "contraction"
+    rate = rational(certificate.decay)
     # A rate that is an exact fraction leaves V no room.
     if not V or len(certificate.values) > _MOST_UNKNOWNS or as_printed(float(rate)) != rate:
         return certificate
@@ -86,7 +97,7 @@ def _with_new_multipliers(certificate: Certificate) -> Certificate:
 
 
 def _solved(certificate: Certificate, V: Mapping[Unknown, fmpq]) -> Certificate | None:
-    setting, rate, goal = certificate.setting, certificate.decay, certificate.goal
+    setting, rate, goal = certificate.setting, rational(certificate.decay), certificate.goal
     multiples = Candidates(setting, certificate.history, certificate.psd, goal, V=V)
     solve = Session(get_engine("native").without_waiting())
     if goal == "contraction":
@@ -134,12 +145,13 @@ class _Face:
         self._certificate, self._unknowns = certificate, unknowns
         self._factors = certificate.factors
         template, signals, _ = certificate.inequalities
-        self._blocks: list[tuple[list[tuple[int, Any, fmpq]], fmpq_mat, fmpq_mat]] = []
+        self._blocks: list[tuple[list[_Product], fmpq_mat, fmpq_mat]] = []
+        """For each condition: its products, its matrix on its range, and its signals there."""
         equations = [self._add(*pair) for pair in zip(template.conditions, signals, strict=True)]
         rows, self._given = matrices.echelon(np.concatenate(equations))
         self._free = sorted(set(range(len(unknowns))) - set(self._given))
         self._dependence = -rows[:, self._free]
-        self._start = [certificate.values[unknowns[k]] for k in self._free]
+        self._start = [rational(certificate.values[unknowns[k]]) for k in self._free]
         multiples = _multiples(certificate)
         self._multiples = [multiples.get(unknowns[k], 1) for k in self._free]
 
@@ -216,7 +228,8 @@ class _Face:
         """With A = QR, an error e in unknown j moves the slack by at least e·R[j, j]·Q[:, j]."""
         A, cone = self._effects()
         Q, R = np.linalg.qr(A[:, :-1])  # The last unknown sets the scale, and stays 1.
-        found, changes, slack = list(self._start), np.zeros(len(R.T)), cone.identity
+        found, slack = list(self._start), cone.identity
+        changes = np.zeros(len(R.T))
         count = sum(self._unknowns[k].in_function for k in self._free[:-1])
         for done, j in enumerate(reversed(range(len(changes))), 1):
             speed = R[j, j] if j < len(R) else 0.0
@@ -231,7 +244,8 @@ class _Face:
                         break
                 elif cone.lowest(slack + error * step) > 1 - (1 - _KEPT_MARGIN) * done / count:
                     break
-            slack, changes[j] = slack + error * step, float(found[j] - self._start[j])
+            slack = slack + error * step
+            changes[j] = float(found[j] - self._start[j])
         return found
 
 

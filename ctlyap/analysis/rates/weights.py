@@ -25,9 +25,10 @@ from ctlyap.builders.noise import ito_terms, with_bounded_noise
 from ctlyap.builders.powers import denominator, powers_of
 from ctlyap.lmi.asymptotic import AsymptoticLmi, Entry
 from ctlyap.lmi.bisection import Edge, largest_feasible
-from ctlyap.lmi.faces import decide, is_plainly_infeasible
+from ctlyap.lmi.faces import decide
 from ctlyap.lmi.halfline import HalfLine, by_partial_sums, by_squares
 from ctlyap.lmi.margin import Solve, Verdict
+from ctlyap.lmi.reduction import is_plainly_infeasible
 from ctlyap.model.classes import Component
 from ctlyap.model.setting import Setting
 from ctlyap.proof.certificate import Certificate, Timing, Witness

@@ -18,9 +18,9 @@ from ctlyap.lmi.asymptotic import (
 )
 from ctlyap.lmi.bisection import search
 from ctlyap.lmi.faces import decide
-from ctlyap.lmi.margin import Memory, Solve, orthonormalise
+from ctlyap.lmi.margin import Memory, Solve
 from ctlyap.lmi.probe import Probe, Prober
-from ctlyap.sdp.problem import Problem, usable
+from ctlyap.sdp.problem import usable
 
 type Found = dict[Unknown, Scalar]
 
@@ -66,11 +66,11 @@ def _largest_gain(table: Table, solve: Solve, limit: fmpq | None = None) -> floa
     form = lmi.reduced({GAIN: ONE})
     gains = np.array([float(form.get(k, ZERO)) for k in leading.variables])
     gains *= leading.units / leading.units[0]
-    basis = orthonormalise(leading.A[:, 1:]) if gains[1:].any() else None
+    basis = leading.basis() if gains[1:].any() else None
     if basis is None:
         return float(gains[0])
     c = gains[1:] @ basis.to_variables
-    claim = solve(Problem(-c / np.abs(c).max(), basis.Q, leading.A[:, 0].copy(), leading.cone))
+    claim = solve(leading.problem(-c / np.abs(c).max(), basis))
     x = usable(claim.x, len(c))
     return 0.0 if x is None or claim.status == "unbounded" else float(gains[0] + c @ x)
 

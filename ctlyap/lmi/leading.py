@@ -1,0 +1,104 @@
+"""The leading terms of an asymptotic LMI, as an ordinary LMI in floats."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+from flint import fmpq, fmpq_mat
+from scipy.linalg import qr
+
+from ctlyap.algebra.forms import Combination, Linear
+from ctlyap.algebra.numbers import ONE
+from ctlyap.algebra.rationals import near, rational
+from ctlyap.algebra.semidefinite import is_semidefinite
+from ctlyap.lmi.asymptotic import ANCHOR, AsymptoticLmi, Constraint, Entry, Point
+from ctlyap.lmi.margin import Orthonormal, orthonormalise
+from ctlyap.sdp.cone import Floats, shared_cone, triangle
+from ctlyap.sdp.problem import Problem
+from ctlyap.sdp.scaling import without_units
+
+
+class Part(NamedTuple):
+    """The leading terms of one constraint, on its rows that do not vanish."""
+
+    constraint: Constraint
+    orders: dict[int, fmpq]
+    forms: list[Linear]
+    """The lower triangle, row by row."""
+
+
+def _term(entry: Entry, power: fmpq) -> Linear:
+    """Comparing a few rationals is quicker than hashing one."""
+    return next((form for own, form in entry.items() if own == power), Combination())
+
+
+def _parts(lmi: AsymptoticLmi) -> Iterator[Part]:
+    for constraint in lmi.constraints:
+        if orders := lmi.orders(constraint):
+            places = ((i, j) for i in orders for j in orders if j <= i)
+            terms = (_term(constraint.entry(i, j), (orders[i] + orders[j]) / 2) for i, j in places)
+            yield Part(constraint, orders, list(map(lmi.reduced, terms)))
+
+
+class LeadingTerms:
+    """Ax lies in `cone`, where x_j·units[j] is variables[j], and row i is scaled by rows[i].
+
+    The variables are independent, and the first is the anchor. The LMI must be reduced.
+    """
+
+    def __init__(self, lmi: AsymptoticLmi) -> None:
+        self.lmi = lmi
+        self.parts = sorted(_parts(lmi), key=lambda part: len(part.orders) > 1)
+        sizes = [len(part.orders) for part in self.parts]
+        self.cone = shared_cone(0, sizes.count(1), tuple(n for n in sizes if n > 1))
+        self.forms = [form for part in self.parts for form in part.forms]
+        variables = sorted({variable for form in self.forms for variable in form})
+        column = {variable: j for j, variable in enumerate(variables)}
+        A = np.zeros((self.cone.rows, len(variables)))
+        for row, form in zip(A, self.forms, strict=True):
+            row[[column[variable] for variable in form]] = [float(c) for c in form.values()]
+        scaled = without_units(A * self.cone.weights[:, None], self.cone)
+        # Row 0 holds the anchor alone, so leaving it first keeps it among the independent ones.
+        _, R, order = qr(scaled.A[1:, 1:], mode="economic", pivoting=True, check_finite=False)
+        rank = (np.abs(R.diagonal()) > 1e-12).sum()
+        kept = np.r_[0, 1 + np.sort(order[:rank])]
+        self.variables = [variables[j] for j in kept]
+        self.A, self.units, self.rows = scaled.A[:, kept], scaled.columns[kept], scaled.rows
+
+    def spans(self) -> Iterator[tuple[Part, slice]]:
+        """Each part, with its rows of A."""
+        start = 0
+        for part in self.parts:
+            yield part, slice(start, start + len(part.forms))
+            start += len(part.forms)
+
+    def basis(self) -> Orthonormal | None:
+        """Orthonormal coordinates y for the variables after the anchor, if there are any."""
+        return orthonormalise(self.A[:, 1:]) if len(self.variables) > 1 else None
+
+    def problem(self, c: Floats, basis: Orthonormal) -> Problem:
+        """Minimise c·y with the anchor at 1."""
+        return Problem(c, basis.Q, self.A[:, 0].copy(), self.cone)
+
+    def rounded(self, tries: Iterable[tuple[Floats, float]]) -> Point | None:
+        """The first of these x that is still feasible in rationals of that relative error."""
+        units = (self.units / self.units[0]).tolist()
+        for x, error in tries:
+            least = 1e-2 * float(np.abs(x).max())
+            values = (
+                near(value * unit, (abs(value) + least) * unit * error)
+                for value, unit in zip(x.tolist(), units, strict=True)
+            )
+            point = dict(zip(self.variables, values, strict=True)) | {ANCHOR: ONE}
+            if all(_holds(part, point) for part in self.parts):
+                return point
+        return None
+
+
+def _holds(part: Part, point: Point) -> bool:
+    size = len(part.orders)
+    matrix = fmpq_mat(size, size)
+    first, second, _ = triangle(size)
+    for i, j, form in zip(first.tolist(), second.tolist(), part.forms, strict=True):
+        matrix[i, j] = matrix[j, i] = rational(form.at(point))
+    return is_semidefinite(matrix)
