@@ -5,9 +5,9 @@ eigenvalues of interest are often repeated or on the edge of stability.
 """
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from itertools import islice, product
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from flint import fmpq, fmpq_poly
@@ -15,8 +15,9 @@ from numpy.typing import NDArray
 
 from ctlyap.algebra import matrices
 from ctlyap.algebra.matrices import Matrix
-from ctlyap.algebra.numbers import ONE, ZERO, to_exact
+from ctlyap.algebra.numbers import HALF, ONE, ZERO, to_exact
 from ctlyap.algebra.stability import decays, settled
+from ctlyap.analysis.corners import Member, corners
 from ctlyap.errors import ModelError
 from ctlyap.model import reduction
 from ctlyap.model.classes import Component
@@ -24,11 +25,9 @@ from ctlyap.model.setting import Setting
 from ctlyap.model.system import System
 from ctlyap.sdp.cone import Floats
 
-type Gain = tuple[fmpq, fmpq]
-"""The map of the plane that multiplies by this complex number."""
-type Member = Mapping[str, Gain]
-
-_FRACTIONS = np.array([0, 0.25, 0.5, 0.7, 0.85, 0.95, 1])
+_SHARES = (ZERO, ONE, fmpq(1, 4), HALF)
+_POWERS_OF_KAPPA = np.array([0, 0.25, 0.5, 0.7, 0.85, 0.95, 1])
+"""In F(μ, L) the first curvatures tried are μ·(L/μ)^p, for these p."""
 _MOST_MEMBERS = 3000
 
 
@@ -54,44 +53,61 @@ def worst_quadratic(
 
     If `last`, from a nearby setting, did not converge, its member is tried first.
     """
-    system, discrete, sole = setting.system, setting.system.discrete, setting.sole
-    best = Quadratic({}, 0.0 if discrete else math.inf, True)
-    if any(c.members_unknown for c in setting.components.values()):
+    system, components = setting.system, setting.components
+    discrete = system.discrete
+    best = Quadratic(member={}, rate=0.0 if discrete else math.inf, converges=True)
+    if any(c.members_unknown for c in components.values()):
         return best
     if system.searches:
-        return (
-            best
-            if sole and sole.mu > 0
-            else Quadratic(dict.fromkeys(setting.components, (ZERO, ZERO)), 1.0, False)
-        )
+        if setting.sole and setting.sole.mu > 0:
+            return best
+        return Quadratic(dict.fromkeys(components, (ZERO, ZERO)), rate=1.0, converges=False)
     if not system.states:
-        return best._replace(member={n: (c.mu, ZERO) for n, c in setting.components.items()})
-    period, worst = 1 + len(system.later), -math.inf
-    simple = sole is not None and sole.plain and (sole.mu or not system.outputs)
-    if sole and simple and last and not last.converges and _diverges(system, sole, last.member):
-        return last._replace(unbounded=())
-    for member, abscissa in _curvatures(system, sole) if sole and simple else _members(setting):
+        return best._replace(member={name: (c.mu, ZERO) for name, c in components.items()})
+
+    f = setting.sole
+    if f and f.plain and (f.mu or not system.outputs):
+        if last and not last.converges and _diverges(system, f, last.member):
+            return last._replace(unbounded=())
+        suspects = _slowest_curvatures(system, f)
+    else:
+        suspects = _slowest_corners(setting)
+
+    worst = -math.inf
+    for member, estimate in suspects:
         try:
-            polynomial = _visible_modes(system, member)
+            modes = _visible_modes(system, member)
         except ModelError:  # An implicit step that this member makes singular shows nothing.
             continue
-        if not decays(polynomial, float(discrete), discrete):
-            return Quadratic(_moderated(setting, member), float(discrete), False)
-        polynomial = polynomial(fmpq_poly([0] * period + [1])) if system.later else polynomial
-        abscissa = settled(polynomial, abscissa, discrete, width)
+        if not decays(modes, _edge(system), discrete):
+            return Quadratic(_moderated(setting, member), _edge(system), converges=False)
+        if system.later:  # The roots of p(zⁿ) are the factors for one of the cycle's n steps.
+            modes = modes(_monomial(1 + len(system.later)))
+        abscissa = settled(modes, estimate, discrete, width)
         if abscissa >= worst:
-            worst, best = abscissa, Quadratic(member, abscissa if discrete else -2 * abscissa, True)
+            worst = abscissa
+            best = Quadratic(member, abscissa if discrete else -2 * abscissa, converges=True)
     return _in_the_limit(setting, best) or best
+
+
+def _edge(system: System) -> float:
+    """The spectral radius, or a flow's abscissa, at which convergence ends."""
+    return 1.0 if system.discrete else 0.0
+
+
+def _monomial(degree: int) -> fmpq_poly:
+    return fmpq_poly([0] * degree + [1])
 
 
 def _diverges(system: System, f: Component, member: Member) -> bool:
     """Whether that is a member of F(μ, L) on which the model does not converge."""
-    curvature = member.get(f.name, (-ONE,))[0]
+    if f.name not in member:
+        return False
+    curvature, _ = member[f.name]
+    if curvature < f.mu or (f.L and curvature > f.L):
+        return False
     try:
-        inside = f.mu <= curvature <= (f.L or curvature)
-        return inside and not decays(
-            _visible_modes(system, member), float(system.discrete), system.discrete
-        )
+        return not decays(_visible_modes(system, member), _edge(system), system.discrete)
     except ModelError:
         return False
 
@@ -99,7 +115,8 @@ def _diverges(system: System, f: Component, member: Member) -> bool:
 def is_as_slow(system: System, quadratic: Quadratic, infinite: tuple[str, ...]) -> bool:
     """Whether the member is still that slow, to nine digits, with those gains infinite."""
     edge = quadratic.rate ** (1 + len(system.later)) if system.discrete else -quadratic.rate / 2
-    edge -= 1e-9 * abs(edge) if quadratic.converges else 0
+    if quadratic.converges:
+        edge -= 1e-9 * abs(edge)
     try:
         return not decays(_visible_modes(system, quadratic.member, infinite), edge, system.discrete)
     except ModelError:
@@ -114,11 +131,16 @@ def _huge(setting: Setting, member: Member) -> tuple[str, ...]:
 
 def _moderated(setting: Setting, member: Member) -> Member:
     """A member that fails like this one, with no huge gain if a smaller one will do."""
-    names, edge = _huge(setting, member), float(setting.system.discrete)
-    for size in (_scale(setting) * 10**n for n in range(1, 7)) if names else ():
-        pairs = ((name, member[name]) for name in names)
-        smaller = {**member, **{n: (min(a, size), max(-size, min(b, size))) for n, (a, b) in pairs}}
-        if is_as_slow(setting.system, Quadratic(smaller, edge, False), ()):
+    names = _huge(setting, member)
+    if not names:
+        return member
+    for size in (_scale(setting) * 10**n for n in range(1, 7)):
+        smaller = dict(member)
+        for name in names:
+            a, b = member[name]
+            smaller[name] = min(a, size), max(-size, min(b, size))
+        failing = Quadratic(smaller, _edge(setting.system), converges=False)
+        if is_as_slow(setting.system, failing, infinite=()):
             return smaller
     return member
 
@@ -142,40 +164,49 @@ def _in_the_limit(setting: Setting, worst: Quadratic) -> Quadratic | None:
     except ModelError:
         return None
     whole = matrices.to_flint(_over_a_cycle(system, member)[0]).charpoly()
-    hidden, edge = whole // _visible_modes(system, member), float(system.discrete)
+    hidden = whole // _visible_modes(system, member)
     # A mode that the measure does not show counts for nothing, so only a method's 0 may hide.
-    harmless = fmpq_poly([0] * hidden.degree() * system.discrete + [1])
-    if hidden != harmless or decays(limit, edge, system.discrete):
+    harmless = _monomial(hidden.degree() if system.discrete else 0)
+    if hidden != harmless or decays(limit, _edge(system), system.discrete):
         return None
-    return Quadratic(member, edge, False, names)
+    return Quadratic(member, _edge(system), converges=False, unbounded=names)
 
 
-def _curvatures(system: System, f: Component) -> list[tuple[Member, float]]:
+def _slowest_curvatures(system: System, f: Component) -> list[tuple[Member, float]]:
     """The members of F(μ, L) that may be the worst, each with its spectral radius or abscissa."""
-    mu, L, low = f.mu, f.L, float(f.mu)
-
-    def abscissas(grid: Floats) -> Floats:
-        return _abscissas(system, grid[:, None].repeat(len(system.outputs), axis=1))
-
+    mu, L = f.mu, f.L
     if not system.outputs:
-        return [({f.name: (mu, ZERO)}, float(abscissas(np.array([low]))[0]))]
-    grid = low * (10.0 ** np.arange(0, 33, 2) if L is None else (float(L) / low) ** _FRACTIONS)
-    values = abscissas(grid)
+        grid = np.array([float(mu)])
+    elif L is None:
+        grid = float(mu) * 10.0 ** np.arange(0, 33, 2)
+    else:
+        grid = float(mu) * (float(L) / float(mu)) ** _POWERS_OF_KAPPA
+    values = _on_curvatures(system, grid)
     ties = _ties(values)
-    found = [(c, float(values[i])) for c, i in ((mu, 0), (L, -1)) if c is not None and ties[i]]
-    if ties.all():
+    if ties.all() or not system.outputs:
         return [({f.name: (mu, ZERO)}, float(values[0]))]
+    found = [(end, float(values[i])) for end, i in ((mu, 0), (L, -1)) if end and ties[i]]
     if not found:
-        if system.discrete and values.max() > 1.01:
-            best = int(np.argmax(values > 1.01))
-            grid, values = grid[best : best + 1], values[best : best + 1]
-        for _ in range(6 if len(grid) > 1 else 0):
-            best = int(values.argmax())
-            grid = np.geomspace(grid[max(best - 1, 0)], grid[min(best + 1, len(grid) - 1)], 17)
-            values = abscissas(grid)
-        curvature = max(to_exact(float(grid[values.argmax()]), "a curvature"), mu)
-        found = [(min(curvature, L or curvature), float(values.max())), (mu, math.nan)]
+        place, value = _peak(system, grid, values)
+        curvature = max(to_exact(place, "a curvature"), mu)
+        found = [(min(curvature, L or curvature), value), (mu, math.nan)]
     return [({f.name: (curvature, ZERO)}, value) for curvature, value in found]
+
+
+def _peak(system: System, grid: Floats, values: Floats) -> tuple[float, float]:
+    """The slowest curvature, from ever finer grids, and its value. One that diverges will do."""
+    if system.discrete and values.max() > 1.01:
+        first = int(np.argmax(values > 1.01))
+        return float(grid[first]), float(values[first])
+    for _ in range(6):
+        best = int(values.argmax())
+        grid = np.geomspace(grid[max(best - 1, 0)], grid[min(best + 1, len(grid) - 1)], 17)
+        values = _on_curvatures(system, grid)
+    return float(grid[values.argmax()]), float(values.max())
+
+
+def _on_curvatures(system: System, curvatures: Floats) -> Floats:
+    return _abscissas(system, curvatures[:, None].repeat(len(system.outputs), axis=1))
 
 
 def _ties(values: Floats) -> NDArray[np.bool_]:
@@ -184,10 +215,11 @@ def _ties(values: Floats) -> NDArray[np.bool_]:
     return result
 
 
-def _members(setting: Setting) -> list[tuple[Member, float]]:
+def _slowest_corners(setting: Setting) -> list[tuple[Member, float]]:
     """The same, from a few gains for each component. The first gains, which may be 0, go last."""
     system, components = setting.system, setting.components
-    choices = [_gains(c, _scale(setting), bool(setting.sole)) for c in components.values()]
+    scale, alone = _scale(setting), setting.sole is not None
+    choices = [corners(c, alone, _SHARES, scale, far=scale * 10**12) for c in components.values()]
     members = list(islice(product(*choices), _MOST_MEMBERS))
     if not members:
         return []
@@ -195,32 +227,19 @@ def _members(setting: Setting) -> list[tuple[Member, float]]:
     columns = [list(components).index(label.function) for label in system.outputs]
     table = np.array(list(islice(floats, _MOST_MEMBERS)))[:, columns]
     values = _abscissas(system, table if table.imag.any() else table.real)
-    places = [*(1 + np.flatnonzero(_ties(values[1:]))[:2] if len(values) > 1 else ()), 0]
+    places = [0]
+    if len(values) > 1:
+        two_slowest = 1 + np.flatnonzero(_ties(values[1:]))[:2]
+        places = [*two_slowest, 0]
     return [(dict(zip(components, members[i], strict=True)), float(values[i])) for i in places]
 
 
-def _gains(component: Component, scale: fmpq, alone: bool) -> list[Gain]:
-    """Linear members at the corners and along the edge of a class."""
-    known, L, far = component.constants, component.L, scale * 10**12
-    if "indicator" in known:
-        whole_space = [] if component.mu > 0 else [(ZERO, ZERO)]
-        return whole_space + ([] if alone or L else [(far, ZERO)])
-    low = -(L or scale) if component.low is None and component.operator else component.mu
-    low = max(low, ZERO) if alone and not component.operator else low
-    reals = [low, low + scale, far] if L is None else [low, L, (3 * low + L) / 4, (low + L) / 2]
-    gains = [(a, ZERO) for a in reals]
-    for a in reals if component.operator else ():
-        squares = [known["lipschitz"] ** 2] if "lipschitz" in known else []
-        squares += [a / known["cocoercive"]] if "cocoercive" in known else []
-        room = min(squares, default=None)
-        edge = math.sqrt(max(float((room or ZERO) - a * a), 0)) * (1 - 1e-13)
-        heights = [scale, far] if room is None else [to_exact(edge, "a gain")] * bool(edge)
-        gains += [(a, b * sign) for b in heights for sign in (1, -1)[: 2 - alone]]
-    return gains
+def _abscissas(system: System, gains: NDArray[np.inexact]) -> Floats:
+    """The spectral radius a step, or a flow's abscissa, for each row of the oracles' gains.
 
-
-def _abscissas(system: System, gains: NDArray[Any]) -> Floats:
-    """The spectral radius a step, or a flow's abscissa, for each row of the oracles' gains."""
+    With the state's map A·ξ + B·g, the points C·ξ + D·g and the diagonal K of gains, the outputs
+    are g = (I − KD)⁻¹KC·ξ, so the closed loop is A + B(I − KD)⁻¹KC.
+    """
     size, total = len(system.states), None
     with np.errstate(all="ignore"):
         for phase in (system, *system.later):
@@ -253,10 +272,13 @@ def _over_a_cycle(
 ) -> tuple[Matrix, Matrix]:
     """The state's map over a cycle, and the measured variable."""
     pinned = [j for j, label in enumerate(system.outputs) if label.function in infinite]
-    gains, phases = [member[label.function] for label in system.outputs], [system, *system.later]
+    gains = [member[label.function] for label in system.outputs]
+    phases = [system, *system.later]
     real = matrices.diagonal([a for a, _ in gains])
     if any(b for _, b in gains):
-        plane, pinned = matrices.identity(2), [2 * j + i for j in pinned for i in range(2)]
+        # In the plane each vector has two coordinates, and a + ib is the matrix [[a, −b], [b, a]].
+        plane = matrices.identity(2)
+        pinned = [2 * j + i for j in pinned for i in range(2)]
         imaginary = matrices.diagonal([b for _, b in gains])
         real = np.kron(real, plane) + np.kron(imaginary, plane[::-1] * [1, -1])
         parts = ("dynamics", "points", "measured")

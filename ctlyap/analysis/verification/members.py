@@ -1,16 +1,16 @@
 """Quadratic functions and linear operators in the plane, tried against a claim about V."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice, product
 
 import numpy as np
 from flint import fmpq
 
-from ctlyap.algebra import matrices, numbers
+from ctlyap.algebra import matrices
 from ctlyap.algebra.digits import number_text
 from ctlyap.algebra.matrices import Matrix
 from ctlyap.algebra.numbers import HALF, ONE, ZERO
-from ctlyap.algebra.rationals import near
+from ctlyap.analysis.corners import Gain, corners, is_huber, is_point, member_name
 from ctlyap.analysis.verification.claims import FIXED, Table
 from ctlyap.builders.conditions import Site
 from ctlyap.model.classes import Component
@@ -20,25 +20,24 @@ from ctlyap.model.system import System
 _MOST_TRIED = 64
 
 
-def _slopes(component: Component) -> list[Matrix]:
-    """Matrices M for which x ↦ Mx is the gradient of a member, or a member."""
-    mu, L, words = component.mu, component.L, component.constants
-    bounded = "indicator" in words or ("lipschitz" in words and not component.operator)
-    if component.members_unknown or not isinstance(mu, fmpq) or (bounded and mu):
+def _gains(component: Component) -> list[Gain]:
+    """The corners of the class that are monotone, and linear on the whole space."""
+    if component.members_unknown or not isinstance(component.mu, fmpq):
         return []
-    low = ZERO if bounded else max(mu, ZERO)
-    high = low if bounded else 1000 * (low + 1) if L is None else L
-    middle = low + 1 if L is None and not bounded else (low + high) / 2
-    pairs = [(a, ZERO) for a in dict.fromkeys([low, middle, high])]
-    for a in (low, middle) if component.operator else ():
-        square = high**2 - a**2
-        if "cocoercive" in words:
-            square = min(square, a / words["cocoercive"] - a**2)
-        if square > 0:
-            root = numbers.exact_power(square, HALF)
-            size = float(square) ** 0.5
-            pairs.append((a, root or near(size * (1 - 2e-9), size * 1e-9)))
-    return [np.array([[a, -b], [b, a]], dtype=object) for a, b in pairs if low <= a <= high]
+    far = 1000 * (max(component.mu, ZERO) + 1)
+    found = corners(component, alone=True, shares=(ZERO, HALF, ONE), scale=ONE, far=far)
+    return [
+        gain
+        for gain in dict.fromkeys(found)
+        if gain[0] >= 0 and not is_huber(component, gain) and not is_point(component, gain)
+    ]
+
+
+def _slopes(setting: Setting, gains: Sequence[Gain]) -> dict[str, Matrix]:
+    """Each component's matrix: in one dimension, unless one of them turns the plane."""
+    size = 2 if any(b for _, b in gains) else 1
+    turns = (np.array([[a, -b], [b, a]], dtype=object)[:size, :size] for a, b in gains)
+    return dict(zip(setting.components, turns, strict=True))
 
 
 def linear_members(setting: Setting, table: Table) -> Iterator[tuple[Matrix, list[fmpq], str]]:
@@ -46,18 +45,18 @@ def linear_members(setting: Setting, table: Table) -> Iterator[tuple[Matrix, lis
     if setting.system.searches:
         yield from _searched(setting, table)
         return
-    for chosen in islice(product(*map(_slopes, setting.components.values())), _MOST_TRIED):
-        slopes = dict(zip(setting.components, chosen, strict=True))
-        if not any(M[1, 0] for M in chosen):
-            slopes = {name: M[:1, :1] for name, M in slopes.items()}
-        if found := _worst(table, slopes):
-            yield *found, "; ".join(_name(setting.components[n], M) for n, M in slopes.items())
+    components = setting.components.values()
+    for gains in islice(product(*map(_gains, components)), _MOST_TRIED):
+        if found := _worst(table, _slopes(setting, gains)):
+            names = map(member_name, components, gains, strict=True)
+            yield *found, "; ".join(map(str, names))
 
 
 def _searched(setting: Setting, table: Table) -> Iterator[tuple[Matrix, list[fmpq], str]]:
     """Runs with exact searches on a quadratic that has the class's extreme curvatures."""
-    system, (component,) = setting.system, setting.components.values()
-    slopes = [M[0, 0] for M in _slopes(component)]
+    system = setting.system
+    (component,) = setting.components.values()
+    slopes = [a for a, _ in _gains(component)]
     rational = map(matrices.is_rational, (system.dynamics, system.points, system.directions))
     if not slopes or not all(rational):
         return
@@ -111,17 +110,21 @@ def tight_directions(setting: Setting, table: Table) -> Iterator[Matrix]:
 
     The matrix of every proof has them in its kernel.
     """
-    slopes = ([M[:1, :1] for M in _slopes(c) if not M[1, 0]] for c in setting.components.values())
-    for chosen in islice(product(*slopes), _MOST_TRIED * (not setting.system.searches)):
-        free, closed = _closed(table, dict(zip(setting.components, chosen, strict=True)))
-        yield from matrices.kernel(closed) @ free if len(closed) else ()
+    if setting.system.searches:
+        return
+    reals = ([(a, b) for a, b in _gains(c) if not b] for c in setting.components.values())
+    for gains in islice(product(*reals), _MOST_TRIED):
+        free, closed = _closed(table, _slopes(setting, gains))
+        if len(closed):
+            yield from matrices.kernel(closed) @ free
 
 
 def _closed(table: Table, slopes: Mapping[str, Matrix]) -> tuple[Matrix, Matrix]:
     """Rows that span the member's data, and twice the condition's matrix on them."""
-    condition, unit = table.condition, matrices.identity(len(next(iter(slopes.values()))))
-    sites = condition.sites
+    sites = table.condition.sites
+    unit = matrices.identity(len(next(iter(slopes.values()))))
     rows = [_rows(table, site) for site in sites]
+    # The member ties each output to its point: g − M·x = 0.
     ties = [
         np.kron(g[None], unit) - np.kron(x[None], slopes[site.function])
         for site, (x, g) in zip(sites, rows, strict=True)
@@ -142,6 +145,7 @@ def _closed(table: Table, slopes: Mapping[str, Matrix]) -> tuple[Matrix, Matrix]
 
 
 def _worst(table: Table, slopes: Mapping[str, Matrix]) -> tuple[Matrix, list[fmpq]] | None:
+    """Data of the member at which the condition is negative, in as few digits as will do."""
     free, closed = _closed(table, slopes)
     largest = max(map(abs, closed.flat), default=ZERO)
     if not largest:
@@ -156,13 +160,3 @@ def _worst(table: Table, slopes: Mapping[str, Matrix]) -> tuple[Matrix, list[fmp
             basis = (state @ free).reshape(table.size, -1)
             return basis, _values(table, basis)
     return None
-
-
-def _name(component: Component, M: Matrix) -> str:
-    if not any(M.flat):
-        return f"{component.name} = 0"
-    if not component.operator:
-        return f"{component.name}(x) = {number_text(M[0, 0] / 2)}*|x|^2"
-    rows = ", ".join(f"[{', '.join(map(number_text, row))}]" for row in M)
-    gain = f"[{rows}]" if len(M) > 1 and M[1, 0] else number_text(M[0, 0])
-    return f"{component.name}(x) = {gain}*x"

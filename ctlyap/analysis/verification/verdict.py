@@ -22,6 +22,7 @@ from ctlyap.proof.text import field_line, question_lines, report
 type Times = tuple[fmpq, fmpq | None]
 
 _STAR = re.compile(r"⋆|star|_opt|[\w^{][*∗](?= ?([+|‖),>⟩}]|$)| - )")
+"""A spelling of x* or f* in the user's V."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class VerifyResult(Certified):
     """What was asked, which a report without a proof echoes."""
 
     @cached_property
-    def _pace(self) -> Certificate | None:
+    def _about_V(self) -> Certificate | None:
         """The best proof, read as a statement about V if it does not bound the measure."""
         best = self.best
         return best if best is None or best.values[FLOOR] else replace(best, values={FLOOR: ONE})
@@ -50,17 +51,17 @@ class VerifyResult(Certified):
     @property
     def kind(self) -> Kind | None:
         """What `rate` means."""
-        return self._pace.claim[0] if self._pace else None
+        return self._about_V.claim[0] if self._about_V else None
 
     @property
     def rate(self) -> float | None:
         """The best rate that V gives, rounded to the safe side; None unless it is a number."""
-        return self._pace.safe_rate if self._pace else None
+        return self._about_V.safe_rate if self._about_V else None
 
     @property
     def exact_rate(self) -> str | None:
         """The same rate as a decimal, a fraction or a formula."""
-        rate = self._pace.rate if self._pace else None
+        rate = self._about_V.rate if self._about_V else None
         return None if rate is None else number_text(rate)
 
     @property
@@ -119,12 +120,15 @@ def _sides(setting: Setting, rate: Scalar) -> tuple[str, str]:
 def claim_text(setting: Setting, rate: Scalar, times: Times) -> str:
     """What is to be shown, for V with the k that the user wrote."""
     assert setting.given is not None
-    first, period = max(0, -setting.given.start), 1 + len(setting.system.later)
-    when = f" for t > {times[0]}" * bool(times[0]) + f" until t = {times[1]}" * bool(times[1])
+    first = max(0, -setting.given.start)
+    period = 1 + len(setting.system.later)
+    start, end = times
     if period > 1:
         when = f" for k = {first}, {first + period}, {first + 2 * period}, ..."
     elif first:
         when = f" for k >= {first}"
+    else:
+        when = (f" for t > {start}" if start else "") + (f" until t = {end}" if end else "")
     noise = "" if setting.system.noise is None else " without the noise"
     claim = f"{_name(setting)} >= 0 and {' <= '.join(_sides(setting, rate))}{noise}{when}"
     if not setting.sole and _STAR.search(setting.given.text):
@@ -142,10 +146,17 @@ def unproved(
     if found is None:
         reason = f"no multipliers were found for the {condition} condition, and no counterexample"
         return VerifyResult("undecided", claim, reason, setting=setting)
-    gap = f"{' exceeds '.join(_sides(setting, rate))} by "
-    gap = f"{_name(setting)} = -" if found.condition == "positivity" else gap
-    reason = f"{gap}{short(found.violation)} at the points below"
+    if found.condition == "positivity":
+        reason = f"{_name(setting)} = -{short(found.violation)} at the points below"
+    else:
+        left, right = _sides(setting, rate)
+        reason = f"{left} exceeds {right} by {short(found.violation)} at the points below"
     if not found.realised:
         reason += ". They obey each inequality that a proof may use, but may be no member's"
-    status: Any = "refuted" if found.realised else "undecided"
-    return VerifyResult(status, claim, reason, counterexample=found, setting=setting)
+    return VerifyResult(
+        "refuted" if found.realised else "undecided",
+        claim,
+        reason,
+        counterexample=found,
+        setting=setting,
+    )

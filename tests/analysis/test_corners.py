@@ -1,0 +1,43 @@
+"""The corners of a class lie in it, and both `rate` and `verify` name them alike."""
+
+import pytest
+from flint import fmpq
+
+from ctlyap import best_rate, verify
+from ctlyap.analysis.corners import corners
+from ctlyap.model.setting import prepare
+
+
+def corners_of(text, alone=True):
+    operator = prepare("x' = -A(x)", classes={"A": text}).sole
+    return corners(operator, alone, (fmpq(0), fmpq(1, 2), fmpq(1)), fmpq(1), far=fmpq(1000))
+
+
+@pytest.mark.parametrize(
+    ("text", "least", "room"),
+    [
+        ("monotone&lipschitz(2)", 0, lambda a: 4),
+        ("strongly-monotone(1)&lipschitz(3)", 1, lambda a: 9),
+        ("lipschitz(1/3)", fmpq(-1, 3), lambda a: fmpq(1, 9)),
+        ("cocoercive(1/7)&lipschitz(5)", 0, lambda a: min(7 * a, 25)),
+    ],
+)
+def test_rotations_lie_just_inside_the_edge(text, least, room):
+    gains = corners_of(text)
+    assert gains[0] == (least, 0)
+    assert all(a >= least and a * a + b * b <= room(a) for a, b in gains)
+    shares = [float((a * a + b * b) / room(a)) for a, b in gains if b]
+    assert shares and min(shares) > 1 - 1e-12
+
+
+def test_a_rational_corner_is_exact_and_has_its_mirror_image_in_company():
+    assert (3, 4) in corners_of("strongly-monotone(3)&lipschitz(5)")
+    assert (3, -4) not in corners_of("strongly-monotone(3)&lipschitz(5)")
+    assert (3, -4) in corners_of("strongly-monotone(3)&lipschitz(5)", alone=False)
+
+
+def test_a_rate_and_a_counterexample_name_the_same_member():
+    model, classes = "x[k+1] = x[k] - A(x[k])/2", {"A": "monotone&lipschitz(2)"}
+    member = "A(x) = (0 + 2*i)*x on the complex plane"
+    assert best_rate(model, classes=classes).reason == f"the model does not converge on {member}"
+    assert verify(model, "|x[k]|^2", classes=classes).counterexample.member == member
