@@ -165,7 +165,7 @@ def by_squares(lmi: AsymptoticLmi, start: int, variables: int) -> HalfLine | Non
             result.add(constraint, list(_partial_sums(matrix, 1.0)))
             continue
         polynomial = _Polynomial(matrix, start)
-        if len(polynomial.monomials(0)) > _MOST_SQUARES:
+        if sum(degree // 2 + 1 for degree in polynomial.degrees.values()) > _MOST_SQUARES:
             return None
         residuals, summands = polynomial.coefficients(), []
         for odd in (0, 1):
