@@ -20,6 +20,7 @@ nav:
       - checking.md
       - sweeps.md
       - mathematics.md
+      - adding-a-class.md
       - paper.md
   - Solving SDPs:
       - backend.md

@@ -11,6 +11,7 @@ from ctlyap.language.scalars import Scope
 from ctlyap.model.components import read_class
 from ctlyap.model.setting import prepare
 from ctlyap.model.signals import Point
+from ctlyap.model.words import WORDS
 
 TURN = np.array([[0.0, -1], [1, 0]])
 
@@ -89,6 +90,11 @@ def least_slack(text, member):
 def test_inequalities_hold_on_members_and_no_further(text, member, smaller):
     assert least_slack(text, member) > -1e-12
     assert least_slack(smaller, member) < -1e-6
+
+
+def test_every_word_is_tried_on_a_member():
+    tried = {name for text, _, _ in MEMBERS for name in component(text).constants}
+    assert tried == {word.name for word in WORDS}
 
 
 @pytest.mark.parametrize(
