@@ -41,3 +41,16 @@ def test_a_rate_and_a_counterexample_name_the_same_member():
     member = "A(x) = (0 + 2*i)*x on the complex plane"
     assert best_rate(model, classes=classes).reason == f"the model does not converge on {member}"
     assert verify(model, "|x[k]|^2", classes=classes).counterexample.member == member
+
+
+@pytest.mark.parametrize(
+    ("step", "classes", "status"),
+    [
+        ("grad(x[k])/c", {"f": "convex&smooth(c)"}, "proved"),
+        ("3*grad(x[k])/c", {"f": "convex&smooth(c)"}, "refuted"),
+        ("c*A(x[k])", {"A": "cocoercive(c)"}, "proved"),
+        ("3*c*A(x[k])", {"A": "cocoercive(c)"}, "refuted"),
+    ],
+)
+def test_a_class_may_have_a_symbol_for_a_constant(step, classes, status):
+    assert verify(f"x[k+1] = x[k] - {step}", "|x[k]|^2", classes=classes).status == status

@@ -24,6 +24,9 @@ def _gains(component: Component) -> list[Gain]:
     """The corners of the class that are monotone, and linear on the whole space."""
     if component.members_unknown or not isinstance(component.mu, fmpq):
         return []
+    if not all(isinstance(c, fmpq | None) for c in component.constants.values()):
+        # Only 0 is known to be a member whatever value a symbol has.
+        return [] if component.mu > 0 else [(ZERO, ZERO)]
     far = 1000 * (max(component.mu, ZERO) + 1)
     found = corners(component, alone=True, shares=(ZERO, HALF, ONE), scale=ONE, far=far)
     return [
