@@ -15,6 +15,7 @@ from ctlyap.algebra.functions import (
     trigonometric,
 )
 from ctlyap.algebra.numbers import ONE, ZERO
+from ctlyap.algebra.polynomials import factored
 from ctlyap.algebra.ring import (
     STEP,
     TIME,
@@ -198,8 +199,23 @@ def integral(integrand: Scalar, start: fmpq = ZERO) -> Scalar:
     """The integral from `start` to t: in closed form where `antiderivative` finds one."""
     primitive = antiderivative(integrand)
     if primitive is None:
-        return Generator("integral", (integrand, start, T)) ** 1
+        factor = _constant_factor(integrand)
+        return factor * Generator("integral", (integrand / factor, start, T)) ** 1
     return primitive - at(primitive, start)
+
+
+def _constant_factor(value: Scalar) -> Scalar:
+    """Its positive factors that do not vary. Without them, its multiples share one integral."""
+    assert isinstance(value, Formula)
+    found: Scalar = ONE
+    for polynomial, side in ((value.top, 1), (value.bottom, -1)):
+        content, factors = factored(polynomial)
+        found *= abs(content) ** side
+        for part, count in factors:
+            factor = value.field.quotient(part)
+            if not varies(factor) and is_plainly_positive(factor):
+                found *= factor ** (count * side)
+    return found
 
 
 def antiderivative(integrand: Scalar) -> Scalar | None:

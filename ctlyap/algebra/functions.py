@@ -11,12 +11,13 @@ from typing import Literal
 from flint import fmpq, fmpq_mpoly
 
 from ctlyap.algebra.numbers import ONE, ZERO, exact_power
+from ctlyap.algebra.polynomials import factored
 from ctlyap.algebra.ring import STEP, TIME, Field, Formula, Generator, Scalar, summands
 from ctlyap.errors import ModelError
 
 PI = Generator("pi") ** 1
 
-_MOST_FACTORED = _MOST_EXPANDED = 200
+_MOST_EXPANDED = 200
 
 
 def power(base: Scalar, exponent: Scalar) -> Scalar:
@@ -164,7 +165,7 @@ def _positive_factors(base: Scalar) -> Iterator[tuple[Generator, fmpq]]:
     unsigned: dict[int, Scalar] = {}
     content = ONE
     for polynomial, side in ((base.top, 1), (base.bottom, -1)):
-        number, factors = _factored(polynomial, base.field)
+        number, factors = _scalar_factors(polynomial, base.field)
         content *= number**side
         unsigned[side] = ONE
         for factor, count in factors:
@@ -185,17 +186,14 @@ def _positive_factors(base: Scalar) -> Iterator[tuple[Generator, fmpq]]:
             yield Generator("radicand", (radicand,)), multiple
 
 
-def _factored(polynomial: fmpq_mpoly, field: Field) -> tuple[fmpq, list[tuple[Formula, int]]]:
+def _scalar_factors(polynomial: fmpq_mpoly, field: Field) -> tuple[fmpq, list[tuple[Formula, int]]]:
     """The content and the factors. One that is linear in t alone is t + a."""
     common = polynomial.term_content()
     factors = [(field.variable(k), int(n)) for k, n in enumerate(common.degrees()) if n]
     rest = field.quotient(polynomial / common)
     if isinstance(rest, Formula) and not rest.field.has_roots:
-        if rest.top.total_degree() <= _MOST_FACTORED:
-            parts = rest.top.factor()[1]
-            factors += [(_monic_in_time(rest.field.quotient(part)), n) for part, n in parts]
-        else:
-            factors.append((rest / _coefficient(rest), 1))
+        parts = factored(rest.top)[1]
+        factors += [(_monic_in_time(rest.field.quotient(part)), n) for part, n in parts]
     elif isinstance(rest, Formula):
         factors.append((rest / _coefficient(rest), 1))
     product = math.prod((factor**count for factor, count in factors), start=ONE)

@@ -12,6 +12,8 @@ from typing import TYPE_CHECKING
 
 from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx
 
+from ctlyap.algebra.polynomials import factored
+
 if TYPE_CHECKING:
     from ctlyap.algebra.ring import Field, Formula, Generator, Scalar
 
@@ -20,7 +22,6 @@ type _Monomial = Mapping[Generator, fmpq]
 
 type _Term = tuple[fmpq, _Monomial]
 
-_MOST_FACTORED = 200
 _ORDER = ("pi", "symbol", "placeholder", "radicand", "power", "cos", "exp", "log", "sin", "tan")
 
 
@@ -131,10 +132,7 @@ def _factors(polynomial: fmpq_mpoly, field: Field) -> tuple[fmpq, list[tuple[lis
         rest = _with_time(rest, units[-1], field.offset)
         generators.append(next(iter(field.clock.symbols)))
         units[-1:] = [fmpq(1, units[-1].q), fmpq(1)]
-    if rest.total_degree() > _MOST_FACTORED:
-        content, parts = fmpq(1), [(rest, 1)]
-    else:
-        content, parts = rest.factor()
+    content, parts = factored(rest)
 
     def terms(part: fmpq_mpoly) -> list[_Term]:
         return [

@@ -20,8 +20,8 @@ from typing import Literal
 from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx
 
 from ctlyap.algebra import balls, printing
-from ctlyap.algebra.lowest_terms import MAX_TERMS, degrees, lowest_terms, strides
 from ctlyap.algebra.numbers import ZERO
+from ctlyap.algebra.polynomials import MAX_TERMS, degrees, lowest_terms, strides
 from ctlyap.errors import ModelError, TooHard
 
 type Scalar = fmpq | Formula

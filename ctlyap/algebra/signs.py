@@ -20,13 +20,11 @@ from flint import fmpq, fmpq_mpoly, fmpq_poly
 from ctlyap.algebra import balls
 from ctlyap.algebra.calculus import derivative, log_derivative, value_at
 from ctlyap.algebra.functions import power
-from ctlyap.algebra.lowest_terms import MAX_TERMS
 from ctlyap.algebra.numbers import ONE, ZERO, exact_power
+from ctlyap.algebra.polynomials import MAX_DEGREE, MAX_TERMS, MOST_FACTORED, factored
 from ctlyap.algebra.ring import TIME, Field, Formula, Generator, Scalar, T, symbols_in, varies
 from ctlyap.errors import TooHard
 
-_MAX_DEGREE = 6000
-_MOST_FACTORED = 200
 _WAVES = ("sin", "cos")
 
 
@@ -178,7 +176,7 @@ class Interval:
         if self.start + field.offset < 0:
             return None
         deflated, strides = (polynomial / polynomial.term_content()).deflation()
-        if deflated.total_degree() > _MAX_DEGREE:
+        if deflated.total_degree() > MAX_DEGREE:
             return None
         if deflated.is_constant():
             return balls.sign(deflated.leading_coefficient())
@@ -223,21 +221,6 @@ def _rational_beside(constant: Scalar, above: bool) -> fmpq:
     if above:
         return fmpq((balls.midpoint(ball.upper()) * 2**24).ceil(), 2**24)
     return fmpq((balls.midpoint(ball.lower()) * 2**24).floor(), 2**24)
-
-
-def factored(polynomial: fmpq_mpoly) -> tuple[fmpq, list[tuple[fmpq_mpoly, int]]]:
-    """The content, and factors with their multiplicities, as far as the degree allows."""
-    common = polynomial.term_content()
-    variables = zip(polynomial.context().gens(), common.degrees(), strict=True)
-    factors = [(variable, int(count)) for variable, count in variables if count]
-    rest, strides = polynomial / common, [1] * len(common.degrees())
-    if rest.total_degree() > _MOST_FACTORED:
-        rest, strides = rest.deflation()
-    if rest.total_degree() > _MAX_DEGREE:
-        return ONE, [*factors, (polynomial / common, 1)]
-    is_slow = rest.total_degree() > _MOST_FACTORED
-    content, parts = rest.factor_squarefree() if is_slow else rest.factor()
-    return content, factors + [(part.inflate(strides), count) for part, count in parts]
 
 
 def _onto_positive_numbers(polynomial: fmpq_mpoly, place: int, bounds: _Bounds) -> fmpq_mpoly:
@@ -311,7 +294,7 @@ def zeros_and_poles(value: Scalar) -> Iterator[fmpq]:
     root = field.roots[field.generators[0]]
     for polynomial in (value.top, value.bottom):
         deflated, (stride,) = (polynomial / polynomial.term_content()).deflation()
-        if not 0 < deflated.total_degree() <= _MOST_FACTORED:
+        if not 0 < deflated.total_degree() <= MOST_FACTORED:
             continue
         terms = {n: c for (n,), c in deflated.terms()}
         dense = fmpq_poly([terms.get(n, ZERO) for n in range(deflated.total_degree() + 1)])

@@ -12,10 +12,10 @@ import numpy as np
 
 from ctlyap.algebra.forms import Combination, Linear
 from ctlyap.algebra.numbers import ONE, ZERO
+from ctlyap.algebra.polynomials import factored
 from ctlyap.algebra.rationals import near
 from ctlyap.algebra.ring import Formula, Generator, Scalar
 from ctlyap.algebra.semidefinite import squares
-from ctlyap.algebra.signs import factored
 from ctlyap.analysis.verification.claims import FIXED, GAIN, Claim, Table
 from ctlyap.analysis.verification.members import tight_directions
 from ctlyap.analysis.verification.samples import Sample, places_between_zeros, projected

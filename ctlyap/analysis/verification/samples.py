@@ -12,6 +12,7 @@ from ctlyap.algebra import balls
 from ctlyap.algebra.calculus import substitute
 from ctlyap.algebra.digits import to_digits
 from ctlyap.algebra.numbers import ZERO
+from ctlyap.algebra.polynomials import factored
 from ctlyap.algebra.ring import (
     TIME,
     Field,
@@ -22,7 +23,7 @@ from ctlyap.algebra.ring import (
     holds,
     symbols_in,
 )
-from ctlyap.algebra.signs import Interval, factored, zeros_and_poles
+from ctlyap.algebra.signs import Interval, zeros_and_poles
 from ctlyap.errors import ModelError
 
 type Place = Mapping[Generator, fmpq]

@@ -1,9 +1,9 @@
-"""A quotient of two polynomials in lowest terms, given the relations between their variables."""
+"""Polynomials in a field's variables: their factors, and their quotients in lowest terms."""
 
 import math
 from typing import TYPE_CHECKING
 
-from flint import fmpq_mpoly
+from flint import fmpq, fmpq_mpoly
 
 from ctlyap.errors import ModelError, TooHard
 
@@ -14,6 +14,9 @@ type Pair = tuple[fmpq_mpoly, fmpq_mpoly]
 """A numerator and a denominator."""
 
 MAX_TERMS = 20_000
+MOST_FACTORED, MAX_DEGREE = 200, 6000
+"""The degrees up to which a polynomial is factored in full, and is taken apart at all."""
+
 _MAX_DENSE_DEGREE = 10**7
 
 
@@ -78,3 +81,18 @@ def _require_moderate_degree(top: fmpq_mpoly, bottom: fmpq_mpoly) -> None:
     pairs = zip(degrees(top, bottom), strides(top, bottom), strict=True)
     if any(degree > _MAX_DENSE_DEGREE * stride for degree, stride in pairs):
         raise TooHard("an exponent has too large a denominator")
+
+
+def factored(polynomial: fmpq_mpoly) -> tuple[fmpq, list[tuple[fmpq_mpoly, int]]]:
+    """The content, and factors with their multiplicities, as far as the degree allows."""
+    common = polynomial.term_content()
+    variables = zip(polynomial.context().gens(), common.degrees(), strict=True)
+    factors = [(variable, int(count)) for variable, count in variables if count]
+    rest, strides = polynomial / common, [1] * len(common.degrees())
+    if rest.total_degree() > MOST_FACTORED:
+        rest, strides = rest.deflation()
+    if rest.total_degree() > MAX_DEGREE:
+        return fmpq(1), [*factors, (polynomial / common, 1)]
+    is_slow = rest.total_degree() > MOST_FACTORED
+    content, parts = rest.factor_squarefree() if is_slow else rest.factor()
+    return content, factors + [(part.inflate(strides), count) for part, count in parts]
