@@ -13,28 +13,33 @@ from ctlyap.model.given import Given
 from ctlyap.model.setting import Setting
 
 # Multipliers grow with the square of the number of points, and a solve with their cube.
-_USUAL_POINTS, _MOST_POINTS, _MOST_HELD = 10, 66, 40
+_USUAL_POINTS = 10
+_MOST_POINTS = 66
+_MOST_POINTS_IN_V = 40
 
 
 def default_history(setting: Setting) -> int:
     """The earlier steps that V holds: the method's memory, as far as the size allows."""
-    system, least = setting.system, reduction.span(setting.sites)
+    system, least = setting.system, reduction.least_history(setting.sites)
     if not system.discrete or not system.outputs or system.later:
         return least
-    room = _USUAL_POINTS // len(system.outputs) - 2
-    return max(least, min(reduction.memory(system), room if len(setting.components) == 1 else 1))
+    # The decrease of V spans history + 2 steps.
+    most = _USUAL_POINTS // len(system.outputs) - 2 if setting.sole else 1
+    return max(least, min(reduction.memory(system), most))
 
 
 @lru_cache(maxsize=8)
 def build(setting: Setting, history: int, psd: bool, goal: Goal = "contraction") -> Inequalities:
     """The inequalities that prove a rate for `setting`."""
-    system, least = setting.system, reduction.span(setting.sites)
+    system, least = setting.system, reduction.least_history(setting.sites)
     oracles = max(1, len(system.outputs))
-    most = min(_MOST_POINTS // oracles - 2 - len(system.later), _MOST_HELD // oracles - 1)
+    most = min(_MOST_POINTS // oracles - 2 - len(system.later), _MOST_POINTS_IN_V // oracles - 1)
     if most < least:
         raise ModelError(f"the proof would need more than {_MOST_POINTS} points")
-    if not isinstance(history, int) or not least <= history <= most * system.discrete:
-        raise ModelError(f"this model's history must be from {least} to {most * system.discrete}")
+    if not system.discrete:
+        most = 0
+    if not isinstance(history, int) or not least <= history <= most:
+        raise ModelError(f"this model's history must be from {least} to {most}")
     builder = step_inequalities if system.discrete else flow_inequalities
     shape, constants = shape_of(setting, history, psd, goal)
     return Inequalities(*builder(system, shape), constants)
@@ -50,8 +55,13 @@ def coefficients(given: Given, template: Template) -> dict[Unknown, Scalar]:
         for j, b in enumerate(names)
         for i, a in enumerate(names[: j + 1])
     }
+    # The basis ends with the outputs, and each has the weight of the value that goes with it.
     weights = dict(zip(first.basis[-len(given.weights) :], given.weights, strict=False))
-    outputs = {f"{site.function}({site.name})": site.output for site in first.sites}
-    if any(w and name not in map(outputs.get, template.values) for name, w in weights.items()):
+    output_of = {f"{site.function}({site.name})": site.output for site in first.sites}
+    held = {output_of[value] for value in template.values}
+    if any(weight and output not in held for output, weight in weights.items()):
         raise ModelError("the given function holds a value that --values leaves out")
-    return found | {u: weights[outputs[u.name]] for u in template.unknowns if u.group == "weights"}
+    for unknown in template.unknowns:
+        if unknown.group == "weights":
+            found[unknown] = weights[output_of[unknown.name]]
+    return found

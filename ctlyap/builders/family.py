@@ -5,7 +5,6 @@ from functools import lru_cache
 from itertools import count
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ctlyap.algebra import matrices
 from ctlyap.algebra.matrices import Matrix
@@ -17,6 +16,7 @@ from ctlyap.lmi.family import Block, Family, Layout
 from ctlyap.model.equilibrium import rest_point
 from ctlyap.model.setting import Setting
 from ctlyap.model.system import System
+from ctlyap.sdp.cone import Floats
 
 
 @lru_cache(maxsize=64)
@@ -30,9 +30,12 @@ def _layout(template: Template) -> Layout:
     signed = [unknown for unknown in template.unknowns if unknown.sign != "free"]
     equalities = [f"{c.name}: {value}" for c in template.conditions for value in c.values]
     sign_rows = range(len(equalities), len(equalities) + len(signed))
+    # Each entry has a place, (factor, row, column), and a coefficient.
     places = [np.array([[PLAIN] * len(signed), sign_rows, [column[u] for u in signed]])]
-    coefficients, blocks = [np.array([ONE] * len(signed), dtype=object)], []
-    first_value, product_rows = 0, count(sign_rows.stop)
+    coefficients = [np.array([ONE] * len(signed), dtype=object)]
+    blocks = []
+    first_value = 0
+    product_rows = count(sign_rows.stop)
     for condition in template.conditions:
         table = table_of(condition)
         rows = [next(product_rows) if len(key) == 2 else first_value + key[0] for key in table.keys]
@@ -63,22 +66,28 @@ def to_family(setting: Setting, inequalities: Inequalities, like: Family | None 
     system, template = setting.system, inequalities.template
     if like and like.layout is _layout(template) and like.constants == inequalities.constants:
         return replace(like, bases=aligned(setting, inequalities))
+    # A method's θ is its rate to the power 2·period.
     power = 2 * (1 + len(system.later)) if system.discrete else 1
-    bases, units = aligned(setting, inequalities), basis_units(setting, inequalities)
+    bases = aligned(setting, inequalities)
+    units = basis_units(setting, inequalities)
     constants = tuple(map(rational, inequalities.constants))
     return Family(_layout(template), bases, constants, units, power)
 
 
-def basis_units(setting: Setting, inequalities: Inequalities) -> tuple[NDArray[np.float64], ...]:
+def basis_units(setting: Setting, inequalities: Inequalities) -> tuple[Floats, ...]:
     """The typical size of each function value, and then of each condition's basis vectors."""
-    curvatures, speed, states = _units(setting)
-    bases, values, size = [], [], len(states)
+    system = setting.system
+    outputs = np.array([_output_size(setting, j) for j in range(len(system.outputs))])
+    speed = _speed(system, outputs)
+    states = _state_sizes(system, speed)
+    bases = []
+    values = []
     conditions = inequalities.template.conditions
     for condition, signals in zip(conditions, inequalities.signals, strict=True):
         weight = 1 / speed if condition.name == "decrease" else 1.0
-        steps = (signals.shape[1] - size) // max(1, len(curvatures))
-        bases.append(np.concatenate([states, *[curvatures] * steps]) * weight**0.5)
-        values += [max(curvatures, default=0) * weight] * len(condition.values)
+        steps = (signals.shape[1] - len(states)) // max(1, len(outputs))
+        bases.append(np.concatenate([states, np.tile(outputs, steps)]) * weight**0.5)
+        values += [max(outputs, default=0) * weight] * len(condition.values)
     return np.array(values), *bases
 
 
@@ -88,20 +97,28 @@ def aligned(setting: Setting, inequalities: Inequalities) -> tuple[Matrix, ...]:
     Presolve looks only along the basis. One such direction is a shift of the whole state, on a
     flat function. In a flow, others are the gradients that move no state, or no point.
     """
-    system, signals = setting.system, inequalities.signals
-    size, changes = len(system.states), {}
+    system, signals = setting.system, list(inequalities.signals)
+    size, oracles = len(system.states), len(system.outputs)
     if size > 1 and not any(c.low and c.convex for c in setting.components.values()):
         rest = rest_point(system)
         if rest is not None and matrices.is_rational(rest):
-            changes = {(k, 0): _starting_with([rest[:, :1].T]) for k in range(len(signals))}
-    moves = (system.dynamics, signals[1][-len(system.outputs) :])
-    if not system.discrete and len(system.outputs) > 1 and all(map(matrices.is_rational, moves)):
-        changes[1, size] = _starting_with([matrices.kernel(rows[:, size:]) for rows in moves])
-    result = [matrix.copy() for matrix in signals] if changes else signals
-    for (k, start), basis in changes.items():
-        columns = slice(start, start + len(basis))
-        result[k][:, columns] = result[k][:, columns] @ basis.T
-    return tuple(result)
+            basis = _starting_with([rest[:, :1].T])
+            signals = [_rebased(matrix, 0, basis) for matrix in signals]
+    if not system.discrete and oracles > 1:
+        # The signals of a flow's decrease end with the velocities of the points.
+        velocities = (system.dynamics, inequalities.signals[1][-oracles:])
+        if all(map(matrices.is_rational, velocities)):
+            basis = _starting_with([matrices.kernel(rows[:, size:]) for rows in velocities])
+            signals[1] = _rebased(signals[1], size, basis)
+    return tuple(signals)
+
+
+def _rebased(signals: Matrix, start: int, basis: Matrix) -> Matrix:
+    """The signals with the rows of `basis` as the basis vectors from number `start` on."""
+    result = signals.copy()
+    columns = slice(start, start + len(basis))
+    result[:, columns] = signals[:, columns] @ basis.T
+    return result
 
 
 def _starting_with(rows: list[Matrix]) -> Matrix:
@@ -111,45 +128,51 @@ def _starting_with(rows: list[Matrix]) -> Matrix:
     return np.array(sorted(basis, key=lambda row: np.flatnonzero(row)[0]), dtype=object)
 
 
-def _units(setting: Setting) -> tuple[NDArray[np.float64], float, NDArray[np.float64]]:
-    """Typical sizes, when the points are of size 1: of each output, of 1/time and of each state."""
-    system, size = setting.system, len(setting.system.states)
+def _output_size(setting: Setting, j: int) -> float:
+    """The typical size of an oracle's output, when its point is of size 1.
+
+    That is 1/γ for an implicit step γ. Otherwise it is L, but μ for a flow that has one.
+    """
+    system = setting.system
+    component = setting.components.get(system.outputs[j].function)
+    if component is None:
+        return 1.0
+    _, points = system.floats
+    step = points[j, len(system.states) + j]
+    if system.discrete and step:
+        return float(1 / abs(step))
+    if component.L and (system.discrete or not component.mu):
+        return abs(float(component.L))
+    return abs(float(component.mu or setting.constants["L"] or ONE))
+
+
+def _speed(system: System, curvatures: Floats) -> float:
+    """The typical size of 1/time: a flow's spectral radius on quadratics with these curvatures."""
+    size = len(system.states)
+    if system.discrete or not size:
+        return 1.0
     dynamics, points = system.floats
-
-    def curvature(j: int) -> float:
-        component = setting.components.get(system.outputs[j].function)
-        if component is None:
-            return 1.0
-        if system.discrete and points[j, size + j]:
-            return float(1 / abs(points[j, size + j]))
-        smoothness = component.L if system.discrete or not component.mu else None
-        return abs(float(smoothness or component.mu or setting.constants["L"] or ONE))
-
-    curvatures = np.array([curvature(j) for j in range(len(system.outputs))])
-    speed = 1.0
-    if size and not system.discrete:
-        closed = dynamics[:, :size] + (curvatures * dynamics[:, size:]) @ points[:, :size]
-        speed = float(np.abs(np.linalg.eigvals(closed)).max()) or 1.0
-    return curvatures, speed, _state_units(system, points[:, :size], dynamics[:, :size] / speed)
+    closed = dynamics[:, :size] + (curvatures * dynamics[:, size:]) @ points[:, :size]
+    return float(np.abs(np.linalg.eigvals(closed)).max()) or 1.0
 
 
-def _state_units(
-    system: System, points: NDArray[np.float64], drift: NDArray[np.float64]
-) -> NDArray[np.float64]:
+def _state_sizes(system: System, speed: float) -> Floats:
     """The size at which each state moves the points by about 1.
 
-    A state that the points see only faintly takes the size that the others drive it to.
+    With z' or z[k+1] = A·z + …, and the points C·z + …, that is one over the largest entry in its
+    column of C, CA, CA², …. A state that the points see only faintly takes the size that the
+    others drive it to.
     """
-    size = len(drift)
-    seen = [np.concatenate([points, system.measured[:, :size].astype(float)])]
-    growth = np.abs(np.linalg.eigvals(drift)).max(initial=1.0) if size > 2 else 1.0
+    size = len(system.states)
+    dynamics, points = system.floats
+    A = dynamics[:, :size] / speed
+    seen = [np.concatenate([points[:, :size], system.measured[:, :size].astype(float)])]
+    growth = np.abs(np.linalg.eigvals(A)).max(initial=1.0) if size > 2 else 1.0
     for _ in range(size - 1):
-        seen.append(seen[-1] @ drift / growth)
-    units: NDArray[np.float64] = 1 / np.maximum(
-        np.abs(np.concatenate(seen)).max(axis=0, initial=0.0), 1e-150
-    )
-    units[units > 1e149] = 1.0  # A state that is never seen.
+        seen.append(seen[-1] @ A / growth)
+    largest = np.abs(np.concatenate(seen)).max(axis=0, initial=0.0)
+    sizes: Floats = 1 / np.where(largest < 1e-149, 1.0, largest)  # A state may never be seen.
     if system.discrete:
-        driven = (np.abs(drift - np.diag(drift.diagonal())) * units).max(axis=1, initial=0.0)
-        units = np.where(driven > 0, np.minimum(units, 4 * driven), units)
-    return units
+        driven = (np.abs(A - np.diag(A.diagonal())) * sizes).max(axis=1, initial=0.0)
+        sizes = np.where(driven > 0, np.minimum(sizes, 4 * driven), sizes)
+    return sizes

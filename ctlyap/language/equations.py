@@ -57,14 +57,21 @@ def read_equations(text: str) -> Equations:
     if indexed and primed:
         raise pointing_at(text, primed[0].position, "a method with steps [k] has a derivative")
     if not indexed and not primed:
-        raise _motionless(text)
+        raise _no_dynamics(text)
     marked = indexed or [node.children[0] for node in primed if node.children[0].kind == "name"]
     variables = _with_defined({node.text for node in marked}, equations)
     if taken := variables.intersection(RESERVED):
         raise ModelError(f"{min(taken)} is reserved, and cannot name a variable")
     vectors = vector_nodes(equations, variables)
+    dynamics = tuple(e for e in equations if id(e) in vectors)
+    defaults = _defaults([e for e in equations if id(e) not in vectors], variables, text)
+    return Equations(text, bool(indexed), dynamics, frozenset(variables), defaults, vectors)
+
+
+def _defaults(equations: list[Node], variables: set[str], text: str) -> dict[str, Written]:
+    """The parameters' defaults, from the equations between scalars."""
     defaults: dict[str, Written] = {}
-    for equation in (e for e in equations if id(e) not in vectors):
+    for equation in equations:
         name, value = equation.children
         if name.kind != "name":
             initial = name.kind == "call" and name.text in variables
@@ -74,8 +81,7 @@ def read_equations(text: str) -> Equations:
             reason = "is defined twice" if name.text in defaults else "cannot be set in a model"
             raise pointing_at(text, equation.position, f"{name.text} {reason}")
         defaults[name.text] = Written(value, text)
-    dynamics = tuple(e for e in equations if id(e) in vectors)
-    return Equations(text, bool(indexed), dynamics, frozenset(variables), defaults, vectors)
+    return defaults
 
 
 @lru_cache(maxsize=256)
@@ -116,8 +122,12 @@ def _refuse_updates_in_place(equations: Equations) -> None:
             reads[str(target)] = _reads(value, within_oracles=not implicit)
     order = list(reads)
     for place, name in enumerate(order):
-        early = {n for n in order[place:] if arrows and n in reads[name] and "[" not in n}
-        if stale := early or _reachable(name, reads) & {name}:
+        stale = set()
+        if arrows:
+            stale = {later for later in order[place:] if later in reads[name] and "[" not in later}
+        if not stale and name in _reachable(name, reads):
+            stale = {name}
+        if stale:
             name = min(stale).partition("[")[0]
             raise ModelError(
                 f"{name} stands for both its old and its new value: give it a step index, "
@@ -145,8 +155,9 @@ def _refuse_missing_indices(equations: Equations) -> None:
 def _reads(node: Node, within_oracles: bool) -> set[str]:
     if node.kind in ("name", "index"):
         return {str(node)}
-    parts = node.children if within_oracles or not _is_oracle(node) else ()
-    return {name for part in parts for name in _reads(part, within_oracles)}
+    if _is_oracle(node) and not within_oracles:
+        return set()
+    return {name for part in node.children for name in _reads(part, within_oracles)}
 
 
 def _reachable(name: str, reads: Mapping[str, set[str]]) -> set[str]:
@@ -160,36 +171,35 @@ def vector_nodes(roots: Iterable[Node], variables: Collection[str]) -> frozenset
     """The identities of the nodes that hold a variable, an oracle or the noise."""
     found = set()
     for node in reversed([node for root in roots for node in root.walk()]):
-        named = node.kind in ("name", "index") and (node.text in variables or node.text == "noise")
-        if named or _is_oracle(node) or any(id(child) in found for child in node.children):
+        if _is_vector(node, variables) or any(id(child) in found for child in node.children):
             found.add(id(node))
     return frozenset(found)
 
 
 def _with_defined(variables: set[str], equations: Iterable[Node]) -> set[str]:
     """The variables, and each name that stands alone opposite one or opposite an oracle."""
-    needs = [
-        (alone.text, {"noise" if _is_oracle(n) else n.text for n in other.walk() if _is_named(n)})
-        for equation in equations
-        for alone, other in (equation.children, equation.children[::-1])
-        if alone.kind == "name"
-    ]
-    while (
-        found := {name for name, used in needs if used & variables or "noise" in used} - variables
-    ):
-        variables = variables | found
-    return variables
+    variables = set(variables)
+    sides = [pair for each in equations for pair in (each.children, each.children[::-1])]
+    opposite = [(alone.text, list(other.walk())) for alone, other in sides if alone.kind == "name"]
+    while True:
+        found = {name for name, nodes in opposite if any(_is_vector(n, variables) for n in nodes)}
+        if found <= variables:
+            return variables
+        variables |= found
+
+
+def _is_vector(node: Node, variables: Collection[str]) -> bool:
+    """Whether the node itself is a variable, the noise or an oracle."""
+    if node.kind in ("name", "index"):
+        return node.text in variables or node.text == "noise"
+    return _is_oracle(node)
 
 
 def _is_oracle(node: Node) -> bool:
     return node.kind == "call" and node.text in ORACLES
 
 
-def _is_named(node: Node) -> bool:
-    return node.kind in ("name", "index") or _is_oracle(node)
-
-
-def _motionless(text: str) -> ModelError:
+def _no_dynamics(text: str) -> ModelError:
     hint = ""
     if re.search(r"\bd[tWB]", text):
         hint = ". Write dx = a dt + b dW as x' = a + b*noise"

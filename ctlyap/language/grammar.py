@@ -11,7 +11,7 @@ from lark import Lark, Token, Transformer, UnexpectedInput, v_args
 
 from ctlyap.errors import ModelError
 from ctlyap.language import spelling
-from ctlyap.language.spelling import Respelled, Rule
+from ctlyap.language.spelling import Respelled, Substitution
 from ctlyap.language.spelling import plain_name as plain_name
 from ctlyap.language.tree import Node as Node
 from ctlyap.language.tree import node
@@ -151,7 +151,7 @@ def _parser() -> Lark:
     return Lark(_GRAMMAR, start=starts, parser="lalr", transformer=_Nodes(), cache=tables)
 
 
-def _parse(text: str, start: str, rules: Sequence[Rule]) -> tuple[Node, ...]:
+def _parse(text: str, start: str, rules: Sequence[Substitution]) -> tuple[Node, ...]:
     if len(text) > MAX_LENGTH:
         raise ModelError(f"the text is longer than {MAX_LENGTH} characters")
     source = spelling.respell(text, rules)
@@ -196,11 +196,11 @@ def parse_model(text: str) -> tuple[Node, ...]:
 
 
 @lru_cache(maxsize=1024)
-def parse_expression(text: str, rules: tuple[Rule, ...] = ()) -> Node:
+def parse_expression(text: str, rules: tuple[Substitution, ...] = ()) -> Node:
     """One expression, such as a parameter's value, with any further rules of spelling."""
     return _parse(text, "expression", rules)[0]
 
 
-def parse_function(text: str, rules: tuple[Rule, ...]) -> tuple[Node, ...]:
+def parse_function(text: str, rules: tuple[Substitution, ...]) -> tuple[Node, ...]:
     """A Lyapunov function, and then the equations that follow its `where`."""
     return _parse(text, "function", rules)

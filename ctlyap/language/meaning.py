@@ -129,20 +129,24 @@ _QUOTIENT = "a/b c is ambiguous: add brackets or a '*'"
 
 
 def _ambiguous_factor(product: Node, place: int, names: Names) -> tuple[Node, str] | None:
-    """The factor at `place`, if it may as well belong to a quotient, root or exponent before it."""
+    """The factor at `place`, if it may as well belong to a quotient, root or exponent before it.
+
+    Its operator is "*", "/", or " " where it merely stands beside what comes before.
+    """
     before, factor = product.children[place - 1 : place + 1]
-    operator, opens_with_parameter = product.text[place], _is_bare_product(_head(factor), names)
+    operator = product.text[place]
+    is_divisor = product.text[place - 1] == "/"
+    opens_with_parameter = _is_bare_product(_head(factor), names)
     if operator == "/" and opens_with_parameter:
         return factor, _QUOTIENT
     if operator == "*" or not (opens_with_parameter or _is_scalar(factor, names)):
         return None
-    if operator == " " and product.text[place - 1] == "/":
+    if operator == " " and is_divisor:
         return factor, _QUOTIENT
     named = any(part.kind == "name" for part in factor.walk())
     root = _head(before)
     if root.bare_root and not root.bracketed and (operator == " " or named):
         return before, _ROOT
-    is_divisor = product.text[place - 1] == "/"
     if _has_open_exponent(_unsigned(before), operator, factor, names, is_divisor):
         return before, "it is unclear where the exponent ends: put it in brackets,"
     if operator == " " and _may_be_called(before, factor, names):

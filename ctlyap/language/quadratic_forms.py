@@ -12,13 +12,13 @@ from ctlyap.errors import ModelError, pointing_at
 from ctlyap.language.equations import Equations, vector_nodes
 from ctlyap.language.grammar import Node, parse_function
 from ctlyap.language.meaning import explicit
-from ctlyap.language.relations import Atom, Expansion, Linear, advanced, latest
+from ctlyap.language.relations import Atom, Expansion, LinearExpression, advanced, latest
 from ctlyap.language.scalars import Scope, unknown_function
 from ctlyap.language.spelling import without_solution
 
-type Quadratic = Combination[tuple[Atom, ...]]
+type QuadraticExpression = Combination[tuple[Atom, ...]]
 """Two atoms are their inner product; one is the function value that goes with that output."""
-type Lookup = Callable[[str, Linear, bool], Atom | None]
+type Lookup = Callable[[str, LinearExpression, bool], Atom | None]
 """The model's own output of a component at a point, if any. The flag asks for the value there."""
 
 
@@ -30,10 +30,17 @@ class FunctionReader(Expansion):
     """
 
     def __init__(self, model: Expansion, text: str, lookup: Lookup | None = None) -> None:
-        self._scope, self._named, self._model = model._scope, model._named, model._equations
-        self.calls, self.steps, self.definitions = model.calls, model.steps, model.definitions
-        self._lookup, self._model_calls, self._wants_value = lookup, len(self.calls), False
-        self._defined: dict[str, Linear] = {}
+        self._scope = model._scope
+        self._named = model._named
+        self._model = model._equations
+        # These three are shared with the model, which gains what V adds.
+        self.calls = model.calls
+        self.steps = model.steps
+        self.definitions = model.definitions
+        self._model_calls = len(model.calls)
+        self._lookup = lookup
+        self._wants_value = False
+        self._defined: dict[str, LinearExpression] = {}
         rules = without_solution(["f", "x", *self._model.variables, *self._functions])
         parts = parse_function(text, rules)
         for part in (part for tree in parts for part in tree.walk()):
@@ -43,10 +50,14 @@ class FunctionReader(Expansion):
         names = self._scope.names._replace(variables=variables)
         trees = [explicit(tree, text, names) for tree in parts]
         self._equations = replace(self._model, text=text, vectors=vector_nodes(trees, variables))
-        for equation in trees[1:]:
+        function, *where = trees
+        for equation in where:
             self._define(*equation.children)
-        self.form, self.text = self._quadratic(trees[0]), text
-        self.echo = ", where ".join(filter(None, [str(trees[0]), ", ".join(map(str, trees[1:]))]))
+        self.form = self._quadratic(function)
+        self.text = text
+        self.echo = str(function)
+        if where:
+            self.echo += ", where " + ", ".join(map(str, where))
 
     @property
     def _functions(self) -> list[str]:
@@ -62,35 +73,36 @@ class FunctionReader(Expansion):
     def _step(self, variable: Node) -> int:
         return self._offset(variable.children[0]) if variable.kind == "index" else 0
 
-    def _linear(self, node: Node) -> Linear:
+    def _linear(self, node: Node) -> LinearExpression:
         if node.kind in ("name", "index") and node.text in self._defined:
             return advanced(self._defined[node.text], self._step(node))
-        if not self._is_vector(node) and self._scope.evaluate(node, self._equations.text):
+        if not self._is_vector(node) and self._scalar(node):
             raise self._error(node, f"{node} holds no variable of the model")
         return super()._linear(node)
 
-    def _same_call(self, function: str, point: Linear, size: Scalar) -> Atom | None:
+    def _same_call(self, function: str, point: LinearExpression, size: Scalar) -> Atom | None:
         """A call that the model spells so; else one that it makes there; else one of V's own."""
         same = super()._same_call(function, point, size)
         if self._lookup is None or size or (same and int(same[0]) < self._model_calls):
             return same
         return self._lookup(function, point, self._wants_value) or same
 
-    def _searched(self, node: Node) -> Linear:
+    def _searched(self, node: Node) -> LinearExpression:
         """The model's own search, at any step, has the model's own result."""
         start, *directions = map(self._point, node.children)
         for number, call in enumerate(self.calls if self._lookup else ()):
             steps = latest(start) - latest(call.point, number)
-            step: Linear = Combination({(number, steps): ONE})
+            step: LinearExpression = Combination({(number, steps): ONE})
             lines = [advanced(line, steps) for line in (call.point, *call.directions)]
             if lines == [start + step, step, *directions]:
                 return start + step
         return super()._searched(node)
 
-    def _quadratic(self, node: Node) -> Quadratic:
-        parts, total = node.children, Combination[tuple[Atom, ...]]()
+    def _quadratic(self, node: Node) -> QuadraticExpression:
+        parts = node.children
+        total: QuadraticExpression = Combination()
         if not self._is_vector(node) and node.kind in ("number", "sum", "product"):
-            if not self._scope.evaluate(node, self._equations.text):
+            if not self._scalar(node):
                 return total
         elif node.kind == "sum":
             for sign, term in zip(node.text, parts, strict=True):
@@ -109,26 +121,38 @@ class FunctionReader(Expansion):
             return self._inner(base, base)
         elif node.kind == "call" and len(parts) == 1:
             if node.text in self._functions:
-                point = self._point(parts[0])
-                self._wants_value = True
-                (atom,) = self._output(node.text, "grad", point, parts[0])
-                self._wants_value = False
-                return Combination({(atom,): ONE})
+                return self._value(node.text, parts[0])
             if node.text != "grad":
                 raise unknown_function(node, self._equations.text)
         raise self._error(
             node, f"expected f(x), |x|^2 or <x, y> in the model's variables, not {node},"
         )
 
-    def _inner(self, left: Node, right: Node) -> Quadratic:
+    def _value(self, function: str, argument: Node) -> QuadraticExpression:
+        point = self._point(argument)
+        self._wants_value = True
+        (output,) = self._output(function, "grad", point, argument)
+        self._wants_value = False
+        return Combination({(output,): ONE})
+
+    def _inner(self, left: Node, right: Node) -> QuadraticExpression:
         first, second = self._point(left), self._point(right)
         return Combination({(a, b): c * d for a, c in first.items() for b, d in second.items()})
 
 
 def read_inequality(name: str, text: str, scope: Scope) -> Combination[tuple[int, ...]]:
     """An expression in x, y and one component, by the numbers of (x, its output, y, its output)."""
-    expansion = Expansion(Equations("", False, (), frozenset("xy"), {}, frozenset()), scope, [name])
-    form, terms = FunctionReader(expansion, text).form, Combination[tuple[int, ...]]()
+    two_points = Equations(
+        text="",
+        discrete=False,
+        dynamics=(),
+        variables=frozenset("xy"),
+        defaults={},
+        vectors=frozenset(),
+    )
+    expansion = Expansion(two_points, scope, [name])
+    form = FunctionReader(expansion, text).form
+    terms = Combination[tuple[int, ...]]()
     places: dict[Atom, int] = {("x", 0): 0, ("y", 0): 2}
     for number, call in enumerate(expansion.calls):
         if call.function == name and call.source in ("x", "y"):
@@ -139,5 +163,7 @@ def read_inequality(name: str, text: str, scope: Scope) -> Combination[tuple[int
                 f"{name}'s inequality may hold only numbers, x, y, and {name} at those"
             )
         key = tuple(places[atom] for atom in atoms)
-        terms.add(Combination({key if len(key) == 2 else (key[0] // 2,): c}))
+        if len(key) == 1:  # The value that goes with the output 1 or 3 is the value 0 or 1.
+            key = (key[0] // 2,)
+        terms.add({key: c})
     return terms

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from flint import fmpq
 
@@ -20,47 +20,53 @@ from ctlyap.language.scalars import Scope, unknown_function
 MAX_OFFSET = 40
 _MOST_POINTS = 100
 NOISE = (-1, 0)
+"""The noise, as the output of an oracle that is never called."""
 
 type Atom = tuple[str | int, int]
 """A variable's name or an oracle's number, and its step offset or order of derivative."""
-type Linear = Combination[Atom]
+type LinearExpression = Combination[Atom]
+"""Σ coefficient·atom: a vector of the model."""
+
+
+type How = Literal["grad", "apply", "prox", "resolvent", "search"]
+"""How an oracle is called: "apply" is B(x), and the output of a search is a free step."""
 
 
 class Call(NamedTuple):
-    """An oracle: the output (its number, j) belongs to `point` advanced by j steps.
-
-    `how` is "grad", "apply", "prox", "resolvent", or "search", whose output is a free step.
-    """
+    """An oracle: the output (its number, j) belongs to `point` advanced by j steps."""
 
     function: str
-    how: str
-    point: Linear
+    how: How
+    point: LinearExpression
     source: str
-    directions: tuple[Linear, ...] = ()
+    """The point, as it was written."""
+    directions: tuple[LinearExpression, ...] = ()
 
 
-def advanced(linear: Linear, steps: int) -> Linear:
-    """`linear` of a method, some steps later."""
+def advanced(expression: LinearExpression, steps: int) -> LinearExpression:
+    """An expression of a method, some steps later."""
     if not steps:
-        return linear
-    return Combination({(name, k + steps): shift(c, steps) for (name, k), c in linear.items()})
+        return expression
+    return Combination({(name, k + steps): shift(c, steps) for (name, k), c in expression.items()})
 
 
-def latest(linear: Linear, without: int | None = None) -> int:
+def latest(expression: LinearExpression, without: int | None = None) -> int:
     """The largest offset in it, apart from the output of one oracle."""
-    return max((offset for name, offset in linear if name != without), default=0)
+    return max((offset for name, offset in expression if name != without), default=0)
 
 
-def _differentiated(linear: Linear) -> Linear:
+def _differentiated(expression: LinearExpression) -> LinearExpression:
     """(c·x)' = c·x' + c'·x."""
-    return advanced(linear, 1).add({atom: derivative(c) for atom, c in linear.items()})
+    return advanced(expression, 1).add({atom: derivative(c) for atom, c in expression.items()})
 
 
 class Expansion:
     """The equations as `relations` (each equal to zero) and the oracle `calls` that they make."""
 
     def __init__(self, equations: Equations, scope: Scope, named: Collection[str] = ()) -> None:
-        self._equations, self._scope, self._named = equations, scope, named
+        self._equations = equations
+        self._scope = scope
+        self._named = named
         self.definitions: dict[str, str] = {}
         """The names that a Lyapunov function has defined for its own use."""
         self.calls: list[Call] = []
@@ -74,17 +80,22 @@ class Expansion:
     def _is_vector(self, node: Node) -> bool:
         return id(node) in self._equations.vectors
 
-    def _linear(self, node: Node) -> Linear:
+    def _scalar(self, node: Node) -> Scalar:
+        return self._scope.evaluate(node, self._equations.text)
+
+    def _constant_term(self, node: Node) -> ModelError:
+        slip = re.search(r"(\w)_k([-+−]\d+)", self._equations.text)
+        if slip and node.kind == "number":
+            return self._error(node, f"write {slip[1]}_{{k{slip[2]}}}, not {slip[0]},")
+        return ModelError(
+            f"the constant term {node} is not allowed: with it, the minimiser is not an "
+            "equilibrium wherever x* lies"
+        )
+
+    def _linear(self, node: Node) -> LinearExpression:
         if not self._is_vector(node):
-            if self._scope.evaluate(node, self._equations.text):
-                if node.kind == "number" and (
-                    slip := re.search(r"(\w)_k([-+−]\d+)", self._equations.text)
-                ):
-                    raise self._error(node, f"write {slip[1]}_{{k{slip[2]}}}, not {slip[0]},")
-                raise ModelError(
-                    f"the constant term {node} is not allowed: with it, the minimiser is not an "
-                    "equilibrium wherever x* lies"
-                )
+            if self._scalar(node):
+                raise self._constant_term(node)
             return Combination()
         if node.kind == "name":
             return Combination({NOISE if node.text == "noise" else (node.text, 0): ONE})
@@ -106,101 +117,105 @@ class Expansion:
             raise _nonlinear(node)
         return self._called(node)
 
-    def _sum(self, terms: tuple[Node, ...], signs: str) -> Linear:
-        total: Linear = Combination()
+    def _sum(self, terms: tuple[Node, ...], signs: str) -> LinearExpression:
+        total: LinearExpression = Combination()
         for sign, term in zip(signs, terms, strict=True):
             total.add(self._linear(term), 1 if sign == "+" else -1)
         return total
 
     def _factors(self, node: Node, most: int) -> tuple[list[Node], Scalar]:
         """A product's vectors, and the product of the rest."""
-        text = self._equations.text
         places = [i for i, child in enumerate(node.children) if self._is_vector(child)]
         if len(places) > most or any(node.text[place] == "/" for place in places):
             raise _nonlinear(node)
-        scalars = {
-            i: self._scope.evaluate(c, text) for i, c in enumerate(node.children) if i not in places
-        }
+        scalars = {i: self._scalar(c) for i, c in enumerate(node.children) if i not in places}
         return [node.children[place] for place in places], self._scope.product(node, scalars)
 
     def _offset(self, index: Node) -> int:
+        """The n of an index k + n."""
         terms = index.children if index.kind == "sum" else (index,)
         signs = index.text if index.kind == "sum" else "+"
-        steps = ""
         offset: Scalar = ZERO
+        steps = ""
         for sign, term in zip(signs, terms, strict=True):
             if term.kind == "name" and term.text == "k":
                 steps += sign
             elif all(n.kind != "name" or n.text in self._scope.given for n in term.walk()):
-                value = self._scope.evaluate(term, self._equations.text)
-                offset += value if sign == "+" else -value
+                offset += self._scalar(term) if sign == "+" else -self._scalar(term)
             else:
                 steps += "?"
-        if (
-            steps != "+"
-            or not isinstance(offset, fmpq)
-            or offset.q != 1
-            or abs(offset) > MAX_OFFSET
-        ):
-            message = f"an index must be k plus or minus a whole number up to {MAX_OFFSET}"
-            raise self._error(index, message)
-        return int(offset.p)
+        has_one_k = steps == "+"
+        if has_one_k and isinstance(offset, fmpq) and offset.q == 1 and abs(offset) <= MAX_OFFSET:
+            return int(offset.p)
+        message = f"an index must be k plus or minus a whole number up to {MAX_OFFSET}"
+        raise self._error(index, message)
 
-    def _called(self, node: Node) -> Linear:
+    def _called(self, node: Node) -> LinearExpression:
         name, arguments = node.text, node.children
         if name == "search":
             if len(arguments) < 2 or not self._equations.discrete:
                 raise self._error(node, "write search(POINT, DIRECTION, ...) in a method")
             return self._searched(node)
-        if name in ("grad", "prox", "resolvent"):
-            usage = "FUNCTION, POINT" if name == "grad" else "NAME, STEP, POINT"
-            named = arguments[: -usage.count(",")]
-            wrong = len(named) > 1 or any(n.kind != "name" or self._is_vector(n) for n in named)
-            if wrong or len(arguments) < usage.count(","):
-                raise self._error(node, f"write {name}({usage})")
-            function, point = named[0].text if named else "f", self._point(arguments[-1])
-            if name == "grad":
-                return self._output(function, name, point, arguments[-1])
-            size = self._scope.evaluate(arguments[-2], self._equations.text)
-            self.steps.append(size)
-            if not holds("placeholder", size) and not all(map(_is_step_size, phases(size))):
-                raise self._error(arguments[-2], f"the step of {name} must be a positive number")
-            return Combination(point).add(self._output(function, name, point, node, size), -size)
-        operator = name in self._named or name in ("A", "B", "C")
-        if operator and len(arguments) == 1 and name not in self._scope.given:
+        if name == "grad":
+            function = self._component(node, ["FUNCTION", "POINT"])
+            return self._output(function, "grad", self._point(arguments[-1]), arguments[-1])
+        if name in ("prox", "resolvent"):
+            return self._implicit_step(node, "prox" if name == "prox" else "resolvent")
+        is_operator = name in self._named or name in ("A", "B", "C")
+        if is_operator and len(arguments) == 1 and name not in self._scope.given:
             return self._output(name, "apply", self._point(arguments[0]), arguments[0])
         raise unknown_function(node, self._equations.text)
 
-    def _searched(self, node: Node) -> Linear:
+    def _component(self, call: Node, usage: list[str]) -> str:
+        """The name that is a call's first argument, or f if that is left out."""
+        if len(call.children) == len(usage) - 1:
+            return "f"
+        if len(call.children) == len(usage):
+            first = call.children[0]
+            if first.kind == "name" and not self._is_vector(first):
+                return first.text
+        raise self._error(call, f"write {call.text}({', '.join(usage)})")
+
+    def _implicit_step(self, node: Node, how: How) -> LinearExpression:
+        """prox(f, γ, v) = v − γ·u, where u is the output of f at that same point."""
+        function = self._component(node, ["NAME", "STEP", "POINT"])
+        *_, step, argument = node.children
+        point, size = self._point(argument), self._scalar(step)
+        self.steps.append(size)
+        if not holds("placeholder", size) and not all(map(_is_step_size, phases(size))):
+            raise self._error(step, f"the step of {how} must be a positive number")
+        return Combination(point).add(self._output(function, how, point, node, size), -size)
+
+    def _searched(self, node: Node) -> LinearExpression:
         """The point after a search: its start, plus a free step."""
         start, *directions = map(self._point, node.children)
-        step: Linear = Combination({(len(self.calls), 0): ONE})
+        step: LinearExpression = Combination({(len(self.calls), 0): ONE})
         source = replace(node, kind="sum", text="+-", children=(node, node.children[0]))
         self.calls.append(Call("", "search", start + step, str(source), (step, *directions)))
         return start + step
 
-    def _point(self, node: Node) -> Linear:
+    def _point(self, node: Node) -> LinearExpression:
         if not self._is_vector(node):
             raise self._error(node, f"{node} is not a variable of the model")
         return self._linear(node)
 
     def _output(
-        self, function: str, how: str, point: Linear, source: Node, size: Scalar = ZERO
-    ) -> Linear:
+        self, function: str, how: How, point: LinearExpression, source: Node, size: Scalar = ZERO
+    ) -> LinearExpression:
         """The output u at point − size·u."""
         if len(self.calls) > _MOST_POINTS:
             raise self._error(source, f"oracles are called at over {_MOST_POINTS} points")
         if (same := self._same_call(function, point, size)) is not None:
             return Combination({same: ONE})
-        output: Linear = Combination({(len(self.calls), 0): ONE})
+        output: LinearExpression = Combination({(len(self.calls), 0): ONE})
         self.calls.append(Call(function, how, point - output * size, str(source)))
         return output
 
-    def _same_call(self, function: str, point: Linear, size: Scalar) -> Atom | None:
+    def _same_call(self, function: str, point: LinearExpression, size: Scalar) -> Atom | None:
         """grad(x[k-1]) is the output of grad(x[k]) one step earlier, not a second oracle."""
         for number, call in enumerate(self.calls):
-            steps = (latest(point) - latest(call.point, number)) * self._equations.discrete
-            output: Linear = Combination({(number, steps): ONE})
+            steps = latest(point) - latest(call.point, number) if self._equations.discrete else 0
+            output: LinearExpression = Combination({(number, steps): ONE})
             if call.function == function and advanced(call.point, steps) == point - output * size:
                 return number, steps
         return None
@@ -212,9 +227,8 @@ def _is_step_size(value: Scalar) -> bool:
 
 def _nonlinear(node: Node) -> ModelError:
     stepped = [n for n in node.children if n.kind == "index" and node.kind == "product"]
-    hint = (
-        f". If {stepped[0]} is a coefficient, drop its index: it may be a number or cycle(...)"
-        if stepped
-        else ""
-    )
+    hint = ""
+    if stepped:
+        hint = f". If {stepped[0]} is a coefficient, drop its index: "
+        hint += "it may be a number or cycle(...)"
     return ModelError(f"the term {node} is nonlinear: only an oracle may act on a variable{hint}")

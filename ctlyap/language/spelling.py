@@ -10,7 +10,7 @@ from functools import lru_cache
 
 from ctlyap.errors import ModelError, pointing_at
 
-type Rule = tuple[str, str | Callable[[re.Match[str]], str]]
+type Substitution = tuple[str, str | Callable[[re.Match[str]], str]]
 
 _GREEK = {
     unicodedata.name(letter).split()[-1].lower().replace("lamda", "lambda"): letter
@@ -78,21 +78,33 @@ def _character(match: re.Match[str]) -> str:
 
 def _apart(match: re.Match[str], word: str) -> str:
     """The word, kept from joining the name before it."""
-    return " " * match.string[match.start() - 1 : match.start()].isalnum() + word
+    before = match.string[match.start() - 1 : match.start()]
+    return f" {word}" if before.isalnum() else word
 
 
 def _order(digit: str | None) -> str:
     return "'" * int(digit or 1)
 
 
-CHARACTERS: tuple[Rule, ...] = (
+def _accented(match: re.Match[str]) -> str:
+    """\\dot{x} is x', and \\bar{x_k} is x_bar_k."""
+    command, braced, index, letter, tail = match.groups("")
+    if command not in _ACCENTS:
+        return match[0]
+    return _apart(match, f"{braced or letter}{tail}{_ACCENTS[command]}{index}")
+
+
+CHARACTERS: tuple[Substitution, ...] = (
+    # Line ends; superscripts and subscripts; a fraction such as ½, unless it follows a digit; and
+    # each other character beyond ASCII.
     (r"\r\n?", "\n"),
     (f"[{_RAISED}]+", lambda m: f"^{{{m[0]}}}"),
     (f"[{_LOWERED}]+", lambda m: f"_{{{m[0]}}}"),
     ("(?<![0-9])[¼-¾⅐-⅞]", r"(\g<0>)"),
     ("(?![¼-¾⅐-⅞](?<=[0-9].))[^\0-\x7f]", _character),
 )
-_MARKUP: tuple[Rule, ...] = (
+_MARKUP: tuple[Substitution, ...] = (
+    # Comments, and LaTeX's line breaks, environments, spaces, sized brackets and symbols.
     (r"#[^\n]*|(?m:^[^\S\n]*(?:%|//|```)[^\n]*)", ""),
     (r"\\\\(?:\[\w{1,9}\])?", "\n"),
     (r"\\(?:begin|end|label|tag)\{[^{}\n]*\}|\\[][(),;:! ]|~", " "),
@@ -100,9 +112,11 @@ _MARKUP: tuple[Rule, ...] = (
     (r"\\(?:right|[bB]igg?r?) ?(?:\]|\\\})|\\\}", ")"),
     (r"\\(?:left|right)(?![a-z])\.?|\\[bB]igg?[lr]?(?![a-z])|\\(?=\|)", ""),
     (r"\\([A-Za-z]+)", lambda m: _COMMANDS.get(m[1], m[0])),
+    # Runs of space, quotation marks about the whole, dollars and alignment marks.
     (r"\s\s+|[^\S \n]", lambda m: "\n" if "\n" in m[0] else " "),
     (r"""(?s)\A\s?(["`])(.*)\1\s?\Z|\A\s?'(.*)'\s?\Z""", r"\2\3"),
     (r"(?m)^ ?(?:\$\$?|&)|\$\$?(?=[.,]? ?$)|&(?= ?:?=)|(?<==) ?&", ""),
+    # Fonts, subscripts that belong to a name, and accents: as commands, and as characters.
     (
         rf"\\(?:{_FONTS})(?: ?\{{ ?(\w+) ?\}}| (\w)|([α-ω]))",
         lambda m: _apart(m, m[m.lastindex or 0]),
@@ -114,26 +128,25 @@ _MARKUP: tuple[Rule, ...] = (
     (
         rf"\\([a-z]+)(?: ?\{{ ?({_LETTER}{_TAIL})(_k|_\{{[^{{}}]*\}})? ?\}}|(?: |(?=[α-ω]))"
         rf"({_LETTER}))({_TAIL})",
-        lambda m: (
-            _apart(m, f"{m[2] or m[4]}{m[5]}{_ACCENTS[m[1]]}{m[3] or ''}")
-            if m[1] in _ACCENTS
-            else m[0]
-        ),
+        _accented,
     ),
     (
         f"({_LETTER})([\u0302-\u0304\u0307\u0308])({_TAIL})",
         lambda m: _apart(m, m[1] + m[3] + _ACCENTS[m[2]]),
     ),
 )
-_NOTATION: tuple[Rule, ...] = (
+_NOTATION: tuple[Substitution, ...] = (
+    # Primes, equals signs, and the punctuation that ends an equation.
     (r"""\^(?:\{('+)\}|('))""", r"\1\2"),
     (rf'(?<={_LETTER})"', "''"),
     (r":=|==", "="),
     (rf"(?<![.,]) ?[.,]{_END}", ""),
+    # \frac12, ln, and arguments in braces.
     (r"\\frac ?(\w)", r"\\frac{\1}"),
     (r"(\\frac ?\{[^{}]*\}) ?(\w)", r"\1{\2}"),
     (r"\bln(?= ?[({])", "log"),
     (r"\b(exp|log|sin|cos|tan|sqrt) ?\{([^{}]*)\}", r"\1(\2)"),
+    # grad f(x), ∇_x f(x) and prox_{γg}(x).
     (r"\b(?:grad|nabla)[ _]?([fgh]) ?\(|∇_(?:\w|\{\w\}) ?(\w) ?\(", r"∇\1\2("),
     (r"(∇ ?\w{0,20}) ?\{\(([^{}]*)\)\}", r"\1(\2)"),
     (
@@ -143,9 +156,11 @@ _NOTATION: tuple[Rule, ...] = (
 )
 _K = " ?(k(?: ?[-+] ?[0-9]+)?) ?"
 _POWER = r"(?:\^\{?([2-9])\}?)?"
-MOTION: tuple[Rule, ...] = (
+MOTION: tuple[Substitution, ...] = (
+    # f'(x) is a gradient, and x(t) is x.
     (r"(?<![A-Za-z_])f' ?\((?! ?t ?\))", "∇f("),
     (rf"{_SHORT} ?\( ?t ?\)|(') ?\( ?t ?\)", r"\1\2 "),
+    # dx/dt, d^2x/dt^2 and d/dt x, also as fractions.
     (
         rf"(\\frac ?\{{ ?|(?<![A-Za-z_/]))d{_POWER} ?({_LETTER}{_TAIL}) ?(?:/|(\}} ?\{{)) ?d ?t"
         rf"(?(2)\^\{{?\2\}}?)(?(4) ?\}}|(?![\w^]))",
@@ -155,6 +170,7 @@ MOTION: tuple[Rule, ...] = (
         rf"(?:\\frac ?\{{d\}} ?\{{d ?t\}}|\bd/dt) ?({_LETTER}{_TAIL})(?![A-Za-z]| ?\()",
         lambda m: _apart(m, m[1] + "'"),
     ),
+    # x(k+1), x^(k+1), x^{k+1} and x^+ are all x[k+1].
     (rf"{_SHORT}(?:[\^_]?\({_K}\)|\^\{{\({_K}\)\}}|\^\{{{_K}\}}|\^(k)\b)", r"\1[\2\3\4\5]"),
     (rf"{_SHORT}[\^_](?:\{{([-+])\}}|([-+])(?= ?(?:[-+=),;|‖>⟩\n]|$)))", r"\1[k\2\g<3>1]"),
 )
@@ -172,7 +188,7 @@ def _with_k(match: re.Match[str]) -> str:
     return re.sub(rf"(?<![^\W_]){letters.pop()}(?![^\W_])", "k", text)
 
 
-MODEL: tuple[Rule, ...] = (
+MODEL: tuple[Substitution, ...] = (
     (r"(?s)\A.+", _with_k),
     *MOTION,
     (r"(?<=[-+*/=(]) ?\n| ?\\\n", " "),
@@ -201,7 +217,7 @@ _HINTS = {
 class Respelled:
     """The `plain` text that the rules make, and where each of its characters came from."""
 
-    def __init__(self, text: str, rules: Iterable[Rule]) -> None:
+    def __init__(self, text: str, rules: Iterable[Substitution]) -> None:
         self.text = self.plain = text
         self.origins: Sequence[int] = range(len(text) + 1)
         for rule in rules:
@@ -233,7 +249,7 @@ class Respelled:
         return next((hint for cause, hint in _HINTS.items() if re.search(cause, line)), "")
 
 
-def respell(text: str, more: Iterable[Rule] = ()) -> Respelled:
+def respell(text: str, more: Iterable[Substitution] = ()) -> Respelled:
     """`text` in the grammar's spelling, with `more` rules after the usual ones."""
     found = Respelled(text, (*CHARACTERS, *_MARKUP, *_NOTATION, *more))
     for pattern, message in _AMBIGUOUS.items():
@@ -246,7 +262,7 @@ def respell(text: str, more: Iterable[Rule] = ()) -> Respelled:
     return found
 
 
-def without_solution(names: Iterable[str]) -> tuple[Rule, ...]:
+def without_solution(names: Iterable[str]) -> tuple[Substitution, ...]:
     """Rules for a Lyapunov function: 0 for x*, f* and f(x*), and no leading `V =`.
 
     The remark on the solution with which a report ends its V is dropped too.

@@ -14,28 +14,27 @@ from ctlyap.model.system import System
 
 
 def rest_point(system: System, measured: bool = True) -> Matrix | None:
-    """The constant state at which every point is x*, if there is one.
+    """The constant state z at which every point is x*, if there is one. In every phase,
 
-    Its first column goes with x* = 1. The others go with outputs at the solution that sum to 0.
+        dynamics·(z, g) = z for a method, and 0 for a flow,
+        directions·(z, g) = 0,
+        points·(z, g) = x*,  and  measured·(z, g) = x*  unless `measured` is False,
+
+    for every x* and all outputs g that sum to 0 over the components. So z is linear in those: its
+    first column goes with x* = 1, and the others with the columns of `_outputs_at_solution`.
     """
-    size = len(system.states)
-    functions = [label.function for label in system.outputs]
-    first, *others = list(dict.fromkeys(filter(None, functions))) or [""]
-    outputs = matrices.zeros(len(functions), 1 + len(others))
-    for column, other in enumerate(others, 1):
-        outputs[:, column] = [ONE * ((name == other) - (name == first)) for name in functions]
-    parts = []
+    size, outputs = len(system.states), _outputs_at_solution(system)
+    equations = []
     for phase in (system, *system.later):
-        drift = phase.dynamics
+        motion = phase.dynamics
         if system.discrete:
-            drift = drift - matrices.identity(drift.shape[1])[:size]
-        rows = np.concatenate(
-            [drift, phase.directions, phase.points, phase.measured[: int(measured)]]
-        )
-        right = -rows[:, size:] @ outputs if functions else matrices.zeros(len(rows), 1)
+            motion = motion - matrices.identity(motion.shape[1])[:size]
+        at_solution = [phase.points, phase.measured] if measured else [phase.points]
+        rows = np.concatenate([motion, phase.directions, *at_solution])
+        right = -rows[:, size:] @ outputs if system.outputs else matrices.zeros(len(rows), 1)
         right[size + len(phase.directions) :, 0] += ONE
-        parts.append(np.concatenate([rows[:, :size], right], axis=1))
-    table = np.concatenate(parts)
+        equations.append(np.concatenate([rows[:, :size], right], axis=1))
+    table = np.concatenate(equations)
     if matrices.is_rational(table):
         return matrices.solve(table[:, :size], table[:, size:])
     # A constant solution also solves the equations' derivatives.
@@ -44,14 +43,35 @@ def rest_point(system: System, measured: bool = True) -> Matrix | None:
     return None if rest is None or varies(*rest.flat) else rest
 
 
+def _components(system: System) -> list[str]:
+    return list(dict.fromkeys(label.function for label in system.outputs if label.function))
+
+
+def _outputs_at_solution(system: System) -> Matrix:
+    """A column of zeros; then one for each later component, where it gives 1 and the first −1."""
+    names = _components(system)
+    outputs = matrices.zeros(len(system.outputs), max(1, len(names)))
+    for row, label in zip(outputs, system.outputs, strict=True):
+        if label.function in names[:1]:
+            row[1:] = -ONE
+        elif label.function:
+            row[names.index(label.function)] = ONE
+    return outputs
+
+
 def _rests_in_place(system: System) -> bool:
     """A shortcut for one component: whether it rests with its variables at x*, all else at 0."""
     if system.later or system.searches or len({label.function for label in system.outputs}) > 1:
         return False
-    still = [not (s.function or (s.offset and not system.discrete)) for s in system.states]
+    if system.discrete:
+        state = [int(not label.function) for label in system.states]
+        motion = state
+    else:
+        state = [int(not label.function and not label.offset) for label in system.states]
+        motion = [0] * len(state)
     rows = [*system.dynamics.tolist(), *system.points.tolist(), *system.measured.tolist()]
-    wanted = [s and system.discrete for s in still] + [1] * (len(rows) - len(still))
-    return all(sum(compress(row, still)) == int(w) for row, w in zip(rows, wanted, strict=True))
+    products = [sum(compress(row, state)) for row in rows]
+    return products == motion + [1] * (len(rows) - len(state))
 
 
 def require_equilibrium(system: System) -> None:
@@ -61,12 +81,10 @@ def require_equilibrium(system: System) -> None:
     if rest_point(system, measured=False) is not None:
         name = system.measured_label.name
         raise ModelError(f"{name} cannot be measured: at the equilibrium it is not the minimiser")
-    several = len({label.function for label in system.outputs} - {""}) > 1
+    wanted = "every gradient taken at x*, unless x* = 0"
+    if len(_components(system)) > 1:
+        wanted = "every oracle at x*, where only the sum of their outputs is 0"
     raise ModelError(
         "the minimiser is not an equilibrium wherever x* lies: the model has no rest point with "
-        + (
-            "every oracle at x*, where only the sum of their outputs is 0"
-            if several
-            else "every gradient taken at x*, unless x* = 0"
-        )
+        + wanted
     )

@@ -1,4 +1,9 @@
-"""A Lyapunov function that the user gives, in the coordinates of the builder."""
+"""A Lyapunov function that the user gives, in the coordinates of the builder.
+
+V may mention several steps, such as x[k−1] and f(x[k+1]). It is written on a *run* of consecutive
+steps, in the basis of the run's first state and all the outputs after it. A flow's run is one
+instant. Steps are counted from the k of V's text.
+"""
 
 import copy
 import math
@@ -13,62 +18,87 @@ from ctlyap.algebra.matrices import Matrix
 from ctlyap.algebra.numbers import HALF, ZERO
 from ctlyap.algebra.ring import Scalar
 from ctlyap.errors import ModelError
-from ctlyap.language.quadratic_forms import FunctionReader
-from ctlyap.language.relations import MAX_OFFSET, Atom, Expansion, Linear
+from ctlyap.language.quadratic_forms import FunctionReader, QuadraticExpression
+from ctlyap.language.relations import MAX_OFFSET, Atom, Expansion, LinearExpression
 from ctlyap.model.system import System
 
 
 class Given(NamedTuple):
-    """P on the first state and the outputs after it, and a weight for each step's oracles."""
+    """V = Σ P_ij·<w_i, w_j> + Σ weights·values, over a run's basis w and oracles' values."""
 
     text: str
     echo: str
     start: int
-    """The first of those steps, counted from the k of the text."""
+    """The run's first step."""
     history: int
+    """The number of steps after it."""
     P: Matrix
     weights: list[Scalar]
 
 
-def _steps(system: System, atom: Atom, value: bool = False) -> tuple[int, int]:
-    """The first and last step at which the atom, or the value that goes with it, is known."""
+class _Steps(NamedTuple):
+    first: int
+    last: int
+
+
+def _offsets(system: System, name: str | int) -> list[int]:
+    """The offsets at which one step's (z, g) determines a variable or an oracle's output."""
     assert system.atoms is not None
+    return [offset for other, offset in system.atoms if other == name]
+
+
+def _is_known(system: System, atom: Atom) -> bool:
+    """Whether some step determines the atom."""
+    offsets = _offsets(system, atom[0])
+    return bool(offsets) if system.discrete else atom[1] in offsets
+
+
+def _steps(system: System, atom: Atom, value: bool = False) -> _Steps:
+    """The steps that determine the atom. The value that goes with it is known only at the first."""
     if not system.discrete:
-        if atom not in system.atoms:
+        if not _is_known(system, atom):
             raise ModelError("V cannot hold noise, or a derivative above those in the model")
-        return 0, 0
-    offsets = [offset for name, offset in system.atoms if name == atom[0]]
-    return atom[1] - max(offsets), atom[1] - (max(offsets) if value else min(offsets))
+        return _Steps(0, 0)
+    name, offset = atom
+    offsets = _offsets(system, name)
+    first = offset - max(offsets)
+    return _Steps(first, first if value else offset - min(offsets))
+
+
+def _mentions(form: QuadraticExpression) -> list[tuple[Atom, bool]]:
+    """Each atom of V, and whether it stands for a function value."""
+    return [(atom, len(key) == 1) for key in form for atom in key]
 
 
 class _Run:
-    """The steps `start` to `last`, in the basis of the first state and all the outputs after it.
-
-    The first of them is at `phase` of the cycle.
-    """
+    """The steps `start` to `last`, of which the first is at `phase` of the cycle."""
 
     def __init__(self, system: System, start: int, last: int, phase: int = 0) -> None:
         phases = [system, *system.later]
-        self._phases, self._start, self._k = phases[phase:] + phases[:phase], start, phase - start
+        self._phases = phases[phase:] + phases[:phase]
+        self._start = start
+        self._phase_of_k = phase - start
         first, *later = self._phases
         self.steps = first.changed(later=tuple(later)).unrolled(last - start + 1)
+        """Each step's (z, g)."""
 
     def _phase(self, step: int) -> System:
         return self._phases[(step - self._start) % len(self._phases)]
 
     def coefficient(self, value: Scalar) -> Scalar:
         """The value that a coefficient which cycles has for this run."""
-        return at_step(value, self._k)
+        return at_step(value, self._phase_of_k)
 
     def row(self, atom: Atom) -> Matrix:
-        """A variable or an output."""
-        step = max(self._start, _steps(self._phases[0], atom)[0])
+        """A variable or an output, taken from the first step that determines it."""
+        name, offset = atom
+        step = max(self._start, _steps(self._phases[0], atom).first)
         rows = self._phase(step).atoms
         assert rows is not None
-        result: Matrix = rows[atom[0], atom[1] - step] @ self.steps[step - self._start]
+        result: Matrix = rows[name, offset - step] @ self.steps[step - self._start]
         return result
 
-    def is_called_at(self, oracle: int, step: int, point: Linear) -> bool:
+    def is_called_at(self, oracle: int, step: int, point: LinearExpression) -> bool:
         """Whether the oracle's point at that step is `point`."""
         gap = self._phase(step).points[oracle] @ self.steps[step - self._start]
         for atom, c in point.items():
@@ -76,36 +106,29 @@ class _Run:
         return not any(gap)
 
 
-def _is_known(system: System, atom: Atom) -> bool:
-    assert system.atoms is not None
-    return (
-        any(atom[0] == name for name, _ in system.atoms)
-        if system.discrete
-        else atom in system.atoms
-    )
-
-
 def _own_output(
-    system: System, earliest: float, function: str, point: Linear, value: bool
+    system: System, earliest: float, function: str, point: LinearExpression, value: bool
 ) -> Atom | None:
-    """The output that one of the model's own steps makes at `point`, if there is one.
+    """The output that one of the model's own steps makes at `point`: the latest, if there is one.
 
     For a value alone, a step before `earliest` does not count: V would then say nothing at k = 0.
     In a cycle, no step before both that and k counts: V would be taken elsewhere in the cycle.
     """
-    assert system.atoms is not None
     if not point or not all(_is_known(system, atom) for atom in point):
         return None
     firsts, lasts = zip(*(_steps(system, atom) for atom in point), strict=True)
+    oracles = [j for j, label in enumerate(system.outputs) if label.function == function]
+    phases = range(1 + len(system.later))
     steps = range(max(lasts) + 1, min(firsts) - 2, -1) if system.discrete else [0]
     for step in steps:
-        if (value and step < min(earliest, *lasts)) or (system.later and step < min(earliest, 0)):
-            break
-        ends = min(step, *lasts), max(step, *firsts)
-        for j in (j for j, label in enumerate(system.outputs) if label.function == function):
-            runs = (_Run(system, *ends, phase) for phase in range(1 + len(system.later)))
+        if value and step < min(earliest, *lasts):
+            return None
+        if system.later and step < min(earliest, 0):
+            return None
+        for j in oracles:
+            runs = (_Run(system, min(step, *lasts), max(step, *firsts), phase) for phase in phases)
             if all(run.is_called_at(j, step, point) for run in runs):
-                return j, step + max(offset for name, offset in system.atoms if name == j)
+                return j, step + max(_offsets(system, j))
     return None
 
 
@@ -116,12 +139,14 @@ def read_function(text: str, expansion: Expansion, system: System) -> FunctionRe
     reading finds how far back V reaches without its values.
     """
     trial = copy.copy(expansion)
-    trial.calls, trial.definitions = list(expansion.calls), {}
-    form = FunctionReader(trial, text, partial(_own_output, system, math.inf)).form
-    atoms = [(atom, len(key) == 1) for key in form for atom in key]
-    atoms += [(atom, False) for call in trial.calls[len(expansion.calls) :] for atom in call.point]
-    ends = (_steps(system, atom, value)[1] for atom, value in atoms if _is_known(system, atom))
-    return FunctionReader(expansion, text, partial(_own_output, system, min(ends, default=0)))
+    trial.calls = list(expansion.calls)
+    trial.definitions = {}
+    mentions = _mentions(FunctionReader(trial, text, partial(_own_output, system, math.inf)).form)
+    for call in trial.calls[len(expansion.calls) :]:
+        mentions += [(atom, False) for atom in call.point]
+    known = [_steps(system, atom, value) for atom, value in mentions if _is_known(system, atom)]
+    earliest = min((steps.last for steps in known), default=0)
+    return FunctionReader(expansion, text, partial(_own_output, system, earliest))
 
 
 def given_function(
@@ -132,25 +157,34 @@ def given_function(
     It starts as late as it can, which judges V at the most states, but not after step k + `latest`.
     In a cycle it begins with the cycle's first step, and no later than step k.
     """
-    size, oracles, form = len(system.states), len(system.outputs), function.form
-    ranges = [_steps(system, atom, len(key) == 1) for key in form for atom in key] or [(0, 0)]
-    start = min(end for _, end in ranges)
+    needed = [_steps(system, *mention) for mention in _mentions(function.form)] or [_Steps(0, 0)]
+    start = min(steps.last for steps in needed)
     if system.later:
         start = min(start, 0)
     if latest is not None and system.discrete:
         start = min(start, max(latest, -2 * MAX_OFFSET))
-    last = max(start + least_history, *(first for first, _ in ranges))
+    last = max(start + least_history, *(steps.first for steps in needed))
     run = _Run(system, start, last)
-    P = matrices.zeros(*[run.steps[0].shape[1]] * 2)
+
+    size, oracles = run.steps[0].shape[1], len(system.outputs)
+    P = matrices.zeros(size, size)
     weights: list[Scalar] = [ZERO] * (len(run.steps) * oracles)
-    for atoms, c in form.items():
+    for atoms, c in function.form.items():
         if len(atoms) == 2:
             P += np.outer(run.row(atoms[0]), run.row(atoms[1])) * run.coefficient(c)
         else:
-            weights[(_steps(system, atoms[0], True)[0] - start) * oracles + int(atoms[0][0])] += c
+            (output,) = atoms
+            step = _steps(system, output).first - start
+            weights[step * oracles + int(output[0])] += c
     P = (P + P.T) * HALF
     if not system.discrete:
-        moving = [any(point[size:]) and w for point, w in zip(system.points, weights, strict=True)]
-        if any(P[size:].flat) or any(moving):
-            raise ModelError("V's derivative would need the Hessian: V may hold only the states")
-    return Given(function.text, function.echo, start, len(run.steps) - 1, P, weights)
+        _require_no_hessian(system, P, weights)
+    return Given(function.text, function.echo, start, last - start, P, weights)
+
+
+def _require_no_hessian(system: System, P: Matrix, weights: list[Scalar]) -> None:
+    """Refuse a flow's V that holds a gradient, or a value at a point that moves with one."""
+    size = len(system.states)
+    valued = [point for point, weight in zip(system.points, weights, strict=True) if weight]
+    if any(P[size:].flat) or any(any(point[size:]) for point in valued):
+        raise ModelError("V's derivative would need the Hessian: V may hold only the states")

@@ -50,8 +50,10 @@ class _PlaceholderScope(Scope):
     def product(self, node: Node, factors: Mapping[int, Scalar]) -> Scalar:
         result: Scalar = ONE
         for place, value in factors.items():
-            divisor = node.text[place] == "/"
-            result *= self.evaluate(node.children[place], "", True) if divisor else value
+            if node.text[place] == "/":
+                result *= self.evaluate(node.children[place], "", inverse=True)
+            else:
+                result *= value
         return result
 
 
@@ -59,14 +61,15 @@ class Compiled:
     """The oracle calls of a model, and its system as a function of the scalar parts."""
 
     def __init__(self, equations: Equations, given: frozenset[str], named: tuple[str, ...]) -> None:
-        self._equations, symbols = equations, _PlaceholderScope(given)
+        self._equations = equations
+        symbols = _PlaceholderScope(given)
         self._expansion = Expansion(equations, symbols, named)
         self._parts = [(node, inverse) for (_, inverse), node in symbols.parts.items()]
-        self._tables: dict[tuple[str | None, ...], _Table | None] = {}
+        self._realised: dict[tuple[str | None, ...], _GenericSystem | None] = {}
         self.calls: list[Call] = self._expansion.calls
-        linears = [*self._expansion.relations, *(call.point for call in self.calls)]
-        sums = (c for each in linears for c in each.values() if isinstance(c, Formula))
-        self._sums = list({c for c in sums if len(c.top) > 1})
+        expressions = [*self._expansion.relations, *(call.point for call in self.calls)]
+        coefficients = {c for each in expressions for c in each.values()}
+        self._sums = [c for c in coefficients if isinstance(c, Formula) and len(c.top) > 1]
 
     def values(self, scope: Scope) -> Filling | None:
         """The scalar parts, if they are rational, no term vanishes and each step is positive."""
@@ -86,19 +89,20 @@ class Compiled:
     ) -> tuple[System, str] | None:
         """What `realise` gives, without the rows of the variables."""
         key = (at, *operators)
-        if key not in self._tables:
-            self._tables[key] = self._table(operators, at)
-        table = self._tables[key]
-        if table is None:
+        if key not in self._realised:
+            self._realised[key] = self._realise(operators, at)
+        generic = self._realised[key]
+        if generic is None:
             return None
-        rows, size = table.rows.copy(), len(table.system.states)
-        for place, polynomial in table.moving:
+        rows, size = generic.rows.copy(), len(generic.system.states)
+        for place, polynomial in generic.polynomials:
             rows[place] = _filled(polynomial, values)
-        return table.system.changed(
+        system = generic.system.changed(
             dynamics=rows[:size], points=rows[size:-1], measured=rows[-1:], atoms=None
-        ), table.at
+        )
+        return system, generic.at
 
-    def _table(self, operators: list[str], at: str | None) -> _Table | None:
+    def _realise(self, operators: list[str], at: str | None) -> _GenericSystem | None:
         try:
             system, at = realise(self._equations, self._expansion, operators, at)
         except ModelError:
@@ -106,8 +110,8 @@ class Compiled:
         if system.searches or system.noise is not None:
             return None
         rows = np.concatenate([system.dynamics, system.points, system.measured])
-        moving = [(place, e) for place, e in np.ndenumerate(rows) if isinstance(e, Formula)]
-        return _Table(system, at, rows, moving)
+        polynomials = [(place, e) for place, e in np.ndenumerate(rows) if isinstance(e, Formula)]
+        return _GenericSystem(system, at, rows, polynomials)
 
 
 def _filled(value: Scalar, values: Filling) -> fmpq:
@@ -117,11 +121,14 @@ def _filled(value: Scalar, values: Filling) -> fmpq:
     return value.top(*(values[generator.name] for generator in value.field.generators))
 
 
-class _Table(NamedTuple):
+class _GenericSystem(NamedTuple):
+    """A system whose entries are polynomials in the placeholders."""
+
     system: System
     at: str
     rows: Matrix
-    moving: list[tuple[tuple[int, ...], Formula]]
+    """Its `dynamics`, `points` and `measured`, stacked."""
+    polynomials: list[tuple[tuple[int, ...], Formula]]
 
 
 @lru_cache(maxsize=64)

@@ -3,7 +3,7 @@
 Each removes something that would leave the Lyapunov inequalities without an interior.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import compress
 
@@ -11,7 +11,7 @@ import numpy as np
 
 from ctlyap.algebra import matrices
 from ctlyap.algebra.matrices import Matrix
-from ctlyap.algebra.numbers import ONE, ZERO
+from ctlyap.algebra.numbers import ZERO
 from ctlyap.errors import ModelError
 from ctlyap.model.system import Label, System, combination_text, fresh_names
 
@@ -30,14 +30,16 @@ def minimal(system: System) -> System:
 def on_quadratic(system: System, curvatures: Matrix, pinned: Sequence[int] = ()) -> System:
     """The linear system, without oracles, when the outputs are `curvatures` times the points.
 
-    The `pinned` oracles take the limit of an infinite curvature, which holds their points at 0.
+    With points = C·z + D·g and H = `curvatures`, the outputs solve (I − H·D)·g = H·C·z. A `pinned`
+    oracle takes the limit of an infinite curvature, which holds its point at 0: its row of I is 0.
     """
-    size, gains = len(system.states), curvatures @ system.points
-    outputs = gains[:, :size]
-    if pinned or any(gains[:, size:].flat):
-        own = matrices.identity(len(gains))
-        own[list(pinned)] = ZERO
-        loop = own - gains[:, size:]
+    size = len(system.states)
+    gains = curvatures @ system.points
+    outputs, HD = gains[:, :size], gains[:, size:]
+    if pinned or any(HD.flat):
+        unpinned = matrices.identity(len(gains))
+        unpinned[list(pinned)] = ZERO
+        loop = unpinned - HD
         if not matrices.to_flint(loop).det():
             raise ModelError("the model's implicit step has no unique solution on a quadratic")
         outputs = matrices.echelon(np.concatenate([loop, outputs], axis=1))[0][:, len(loop) :]
@@ -70,15 +72,7 @@ def with_oracle(
         columns = phase.dynamics.shape[1]
         wide = _substituted(phase, matrices.identity(columns + 1)[:columns])
         point = wide.measured if step is None else wide.points[step : step + 1]
-        label, definitions = phase.measured_label, phase.definitions
-        if step is not None or any(
-            o.name == label.name and o.function == function for o in phase.outputs
-        ):
-            taken = frozenset(old.name for old in (*phase.states, *phase.outputs, label))
-            terms = zip(point[0], (*phase.states, *phase.outputs), strict=False)
-            meaning = combination_text([(ONE, label)] if step is None else terms, phase.discrete)
-            label = Label(next(fresh_names("u", taken | phase.taken)), 0)
-            definitions = {**definitions, label.text(phase.discrete): meaning}
+        label, definitions = _label_of_point(phase, function, None if step is None else point[0])
         return replace(
             wide,
             points=np.concatenate([wide.points, point]),
@@ -91,7 +85,23 @@ def with_oracle(
     return widened(system), (len(system.outputs), 0)
 
 
-def span(sites: Sequence[tuple[int, int]]) -> int:
+def _label_of_point(
+    system: System, function: str, row: Matrix | None
+) -> tuple[Label, Mapping[str, str]]:
+    """A name for a new oracle's point, `row` or else the measured variable; and the definitions."""
+    measured, basis = system.measured_label, (*system.states, *system.outputs)
+    if row is not None:
+        meaning = combination_text(zip(row, basis, strict=False), system.discrete)
+    elif any((old.name, old.function) == (measured.name, function) for old in system.outputs):
+        meaning = measured.text(system.discrete)
+    else:
+        return measured, system.definitions
+    taken = system.taken.union(old.name for old in (*basis, measured))
+    label = Label(next(fresh_names("u", taken)), 0)
+    return label, {**system.definitions, label.text(system.discrete): meaning}
+
+
+def least_history(sites: Sequence[tuple[int, int]]) -> int:
     """The earlier steps that V must hold to see the values at all these sites."""
     delays = [0, *(delay for _, delay in sites)]
     return max(delays) - min(delays)
@@ -99,11 +109,12 @@ def span(sites: Sequence[tuple[int, int]]) -> int:
 
 def connected(system: System) -> System:
     """`system` without the states and oracles that never reach the measured variable."""
-    size, links = len(system.states), np.concatenate([system.dynamics, system.points]).astype(bool)
+    size = len(system.states)
+    depends_on = np.concatenate([system.dynamics, system.points]).astype(bool)
     kept = system.measured[0].astype(bool)
-    kept[size:] |= [point == system.measured[0].tolist() for point in system.points.tolist()]
+    kept[size:][_oracles_at_measured(system)] = True
     for _ in kept:
-        kept |= links[kept].any(axis=0)
+        kept |= depends_on[kept].any(axis=0)
     return system.changed(
         dynamics=system.dynamics[kept[:size]][:, kept],
         points=system.points[kept[size:]][:, kept],
@@ -117,14 +128,26 @@ def connected(system: System) -> System:
 
 
 def memory(system: System) -> int:
-    """The number of earlier steps that an oracle's point depends on."""
+    """The number of earlier steps that an oracle's point depends on.
+
+    With z[k+1] = A·z + B·g, the point c·z + d·g sees the span of c, cA, cA², …. This is one less
+    than the largest dimension of that span, among the oracles that move the state.
+    """
     size = len(system.states)
-    driving = [j for j in range(len(system.outputs)) if any(system.dynamics[:, size + j])]
     if len(system.outputs) == 1 or system.searches:
         return max(size - 1, 0)
-    square = system.dynamics[:, :size]
-    spans = (matrices.invariant_span(system.points[j : j + 1, :size], square) for j in driving)
-    return max([1, *(len(pivots) for _, pivots in spans)]) - 1
+    A, B = system.dynamics[:, :size], system.dynamics[:, size:]
+    dimension = 1
+    for j in range(len(system.outputs)):
+        if any(B[:, j]):
+            _, pivots = matrices.invariant_span(system.points[j : j + 1, :size], A)
+            dimension = max(dimension, len(pivots))
+    return dimension - 1
+
+
+def _oracles_at_measured(system: System) -> list[int]:
+    measured = system.measured[0].tolist()
+    return [j for j, point in enumerate(system.points.tolist()) if point == measured]
 
 
 def _substituted(system: System, columns: Matrix) -> System:
@@ -139,6 +162,7 @@ def _substituted(system: System, columns: Matrix) -> System:
 
 
 def _distinct_oracles(system: System) -> System:
+    """Merge the calls of one component at one point."""
     size = len(system.states)
     points = system.points.tolist()
     calls = [(label.function, row) for label, row in zip(system.outputs, points, strict=True)]
@@ -153,11 +177,14 @@ def _distinct_oracles(system: System) -> System:
 
 
 def _observable(system: System) -> System:
-    """Keep the states and oracles that the measured variable depends on."""
+    """Keep the states and oracles that the measured variable depends on.
+
+    With z' or z[k+1] = A·z + B·g, the new state is T·z. The rows of T (`span`) are a basis of the
+    least A-invariant space that holds the measured variable and the kept oracles' points. An
+    oracle is kept if its output enters T·B or one of those, which may enlarge T in turn.
+    """
     size = len(system.states)
-    kept = [
-        j for j, point in enumerate(system.points.tolist()) if point == system.measured[0].tolist()
-    ]
+    kept = _oracles_at_measured(system)
     while True:
         seen = np.concatenate([system.measured, system.points[kept]])
         span, pivots = matrices.invariant_span(seen[:, :size], system.dynamics[:, :size])
@@ -182,20 +209,25 @@ def _observable(system: System) -> System:
 
 
 def _combined_labels(system: System, span: Matrix) -> tuple[tuple[Label, ...], dict[str, str]]:
+    """A label for each row of `span`: an old state's, or a new name with its definition."""
     definitions = dict(system.definitions)
-    taken = [label.name for label in (*system.states, *system.outputs, system.measured_label)]
-    spare = fresh_names("w", system.taken.union(taken, (n.partition("[")[0] for n in definitions)))
+    names = (label.name for label in (*system.states, *system.outputs, system.measured_label))
+    defined = (name.partition("[")[0] for name in definitions)
+    spare = fresh_names("w", system.taken.union(names, defined))
     labels = []
     for row in span:
         terms = [(c, label) for c, label in zip(row, system.states, strict=True) if c]
-        labels.append(terms[0][1] if len(terms) == 1 else Label(next(spare), 0))
-        if len(terms) > 1:
-            definitions[labels[-1].text(system.discrete)] = combination_text(terms, system.discrete)
+        if len(terms) == 1:
+            label = terms[0][1]
+        else:
+            label = Label(next(spare), 0)
+            definitions[label.text(system.discrete)] = combination_text(terms, system.discrete)
+        labels.append(label)
     return tuple(labels), definitions
 
 
 def _after_transient(system: System) -> System:
-    """Restrict the state to the subspace that it lies in after one step."""
+    """Restrict the state to what it lies in after one step: the range of `dynamics`."""
     size, width = system.dynamics.shape
     if matrices.to_flint(system.dynamics).rank() == size:
         return system

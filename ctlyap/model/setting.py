@@ -138,7 +138,9 @@ def prepare(
         exact=exact,
         values=reading.values,
         held=held,
-        given=None if V is None else given_function(V, system, reduction.span(sites), latest),
+        given=None
+        if V is None
+        else given_function(V, system, reduction.least_history(sites), latest),
         proxed=frozenset(call.function for call in reading.calls if call.how == "prox"),
         reader=reader,
     )

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import count
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from flint import fmpq
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from ctlyap.algebra import matrices
 from ctlyap.algebra.matrices import Matrix
+from ctlyap.algebra.ring import Scalar
 from ctlyap.language.relations import Atom
 
 
@@ -33,8 +34,10 @@ class Label(NamedTuple):
             point = f"{self.name}[k{offset:+}]" if offset else f"{self.name}[k]"
         else:
             point = self.name + "'" * offset
-        if not self.function or self.operator:
-            return f"{self.function}({point})" if self.function else point
+        if not self.function:
+            return point
+        if self.operator:
+            return f"{self.function}({point})"
         return f"grad({point})" if self.function == "f" else f"grad({self.function}, {point})"
 
     @property
@@ -47,15 +50,18 @@ class Shifted(NamedTuple):
     """A state that stands for `variable` + Σ coefficient·output, which removes grad(x)'."""
 
     variable: Label
-    outputs: Mapping[Label, Any]
+    outputs: Mapping[Label, Scalar]
 
 
-def combination_text(terms: Iterable[tuple[Any, Label]], discrete: bool) -> str:
+def combination_text(terms: Iterable[tuple[Scalar, Label]], discrete: bool) -> str:
     """A linear combination of vectors, in the equation language."""
     parts = []
-    for c, label in ((c, label) for c, label in terms if c):
-        factor = str(c) if isinstance(c, fmpq) else f"({c})"
-        parts.append(label.text(discrete) if c == 1 else f"{factor}*{label.text(discrete)}")
+    for c, label in terms:
+        if c == 1:
+            parts.append(label.text(discrete))
+        elif c:
+            factor = str(c) if isinstance(c, fmpq) else f"({c})"
+            parts.append(f"{factor}*{label.text(discrete)}")
     return " + ".join(parts).replace(" + -", " - ")
 
 
@@ -68,9 +74,13 @@ def fresh_names(stem: str, taken: frozenset[str]) -> Iterator[str]:
 class System:
     """Linear dynamics closed through oracles, in coordinates where the solution is 0.
 
-    With states z and oracle outputs g, each matrix acts on the column (z, g): `dynamics` gives
-    z' or the next z, `points` gives where each oracle is called, and `measured` (one row) gives
-    the variable that the rate is about. An output without a function is a search's free step.
+    With states z and oracle outputs g, each matrix acts on the column (z, g):
+
+        z' or z[k+1] = dynamics·(z, g)
+        g_j = the output of oracle j at points_j·(z, g)
+        the variable that the rate is about = measured·(z, g)
+
+    An output without a function is a search's free step.
     """
 
     discrete: bool
@@ -104,7 +114,7 @@ class System:
         """`dynamics` and `points`, rounded."""
         return self.dynamics.astype(float), self.points.astype(float)
 
-    def changed(self, **fields: Any) -> System:
+    def changed(self, **fields: object) -> System:
         """The same as `dataclasses.replace`, which is slow enough to show in a sweep."""
         result = object.__new__(System)
         vars(result).update(vars(self), **fields)
@@ -127,15 +137,15 @@ class System:
         Also how many steps later: 0, 1 or −1. In a cycle it must be called there at every step.
         """
         own = [j for j, label in enumerate(self.outputs) if label.function == function]
-        row = self.measured[0] if search is None else self.points[search]
+        target = self.measured[0] if search is None else self.points[search]
         for j in own:
-            pairs = [(self.points[j], row), *((p.points[j], p.measured[0]) for p in self.later)]
+            pairs = [(self.points[j], target), *((p.points[j], p.measured[0]) for p in self.later)]
             if all(point.tolist() == wanted.tolist() for point, wanted in pairs):
                 return j, 0
         if self.discrete and not self.later:
             now, then = self.unrolled(2)
-            for delay, here, there in ((1, now, then), (-1, then, now)):
+            for delay, target_step, oracle_step in ((1, now, then), (-1, then, now)):
                 for j in own:
-                    if (self.points[j] @ there).tolist() == (row @ here).tolist():
+                    if (self.points[j] @ oracle_step).tolist() == (target @ target_step).tolist():
                         return j, delay
         return None
