@@ -3,15 +3,18 @@
 import io
 import os
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ctlyap.errors import ModelError
 from ctlyap.files import write_atomically
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
 _FORMATS = ("png", "pdf", "svg")
 
 
-def new_figure(panels: int = 1) -> tuple[Any, list[Any]]:
+def new_figure(panels: int = 1) -> tuple[Figure, list[Any]]:
     """A matplotlib figure, and its axes from left to right."""
     from matplotlib.figure import Figure
 
@@ -31,7 +34,7 @@ def figure_format(path: str | os.PathLike[str]) -> str:
     return suffix
 
 
-def save_figure(figure: Any, path: str | os.PathLike[str]) -> None:
+def save_figure(figure: Figure, path: str | os.PathLike[str]) -> None:
     """Write the figure."""
     content = io.BytesIO()
     figure.savefig(content, format=figure_format(path))

@@ -24,9 +24,9 @@ class CheckResult(Certified):
 
     def __str__(self) -> str:
         """The report that `ctlyap check` prints."""
-        return (
-            f"proved\n{report(self.theorem)}" if self.theorem else f"{self.status}: {self.reason}"
-        )
+        if self.theorem is None:
+            return f"{self.status}: {self.reason}"
+        return f"proved\n{report(self.theorem)}"
 
     def to_json(self) -> dict[str, Any]:
         """The result as plain data."""
@@ -35,7 +35,8 @@ class CheckResult(Certified):
             return data
         data |= {key: self.theorem[key] for key in ("kind", "measure", "at", "bound")}
         data |= {"rate": self.certificate.safe_rate, "converges": self.certificate.converges}
-        data |= {"warning": AMBIGUOUS} if self.theorem["model"]["ambiguous"] else {}
+        if self.theorem["model"]["ambiguous"]:
+            data["warning"] = AMBIGUOUS
         return data | {"lyapunov": str(self.lyapunov)}
 
 
@@ -52,7 +53,7 @@ def check(
     return answered(partial(_checked, data), partial(CheckResult, "undecided"), None, time_limit)
 
 
-def _checked(data: Any, _: Offer[CheckResult]) -> CheckResult:
+def _checked(data: object, _: Offer[CheckResult]) -> CheckResult:
     if isinstance(data, Certificate):
         if (verdict := verify(data)).status != "proved":
             return CheckResult(verdict.status, verdict.reason)

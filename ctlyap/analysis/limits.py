@@ -1,4 +1,4 @@
-"""The limits of a whole question: its time, its memory, and its patience with the engine.
+"""The limits of a whole question: its time, its memory, and the engine's failures.
 
 Much of the work, in LAPACK, FLINT or sympy, cannot be interrupted. So a question with a time limit
 runs in a process of its own, which hands over each answer as it improves and is killed on time.
@@ -58,23 +58,26 @@ def answered[Found: Answer](
         return _watched(work, None, engine)
     from ctlyap.engines.worker import WorkerDied, borrowed
 
-    late, watch = f"{OUT_OF_TIME} of {seconds:g} s ran out", current.get()
-    offers: list[Found] = []
+    late = f"{OUT_OF_TIME} of {seconds:g} s ran out"
+    watch = current.get()
+    latest: Found | None = None
 
     def hear(message: Found | str) -> None:
+        """An answer is an offer, and a text tells of progress."""
+        nonlocal latest
         if not isinstance(message, str):
-            offers[:] = [message]
+            latest = message
         elif watch and watch.show:
             watch.show(message)
 
     with borrowed() as worker:
         try:
             worker.call(_load, work, engine)
-            offers[:] = [worker.call(_apart, work, engine, late, limit=seconds, hear=hear)]
+            latest = worker.call(_in_worker, work, engine, late, limit=seconds, hear=hear)
         except WorkerDied as error:
             if not error.late:
                 return nothing().noting(f"the work failed: {error}")
-    return offers[0] if offers else nothing().noting(late)
+    return nothing().noting(late) if latest is None else latest
 
 
 def _load(_work: object, engine: Engine | None) -> None:
@@ -83,7 +86,9 @@ def _load(_work: object, engine: Engine | None) -> None:
         engine.load()
 
 
-def _apart[Found: Answer](work: Callable[..., Found], engine: Engine | None, late: str) -> Found:
+def _in_worker[Found: Answer](
+    work: Callable[..., Found], engine: Engine | None, late: str
+) -> Found:
     from ctlyap.engines.worker import tell_caller
 
     def offer(answer: Answer) -> None:

@@ -23,7 +23,7 @@ from ctlyap.files import require_writable
 @options.compare
 @options.as_json
 def rate(
-    certificate: str | None, proof: str | None, compare: bool, as_json: bool, **question: Any
+    certificate: str | None, proof: str | None, compare: bool, as_json: bool, **keywords: Any
 ) -> None:
     """Find a Lyapunov function and the best rate, and prove it.
 
@@ -36,11 +36,11 @@ def rate(
     if compare:
         from ctlyap.cli import bench
 
-        settings = {name: question.pop(name) for name in ("tol", *options.ENGINE_SETTINGS)}
-        ctlyap.best_rate(**question, tol=0.1)  # Bad input is reported once, and at once.
-        case = bench.Case("rate", question=question)
+        settings = {name: keywords.pop(name) for name in ("tol", *options.ENGINE_SETTINGS)}
+        ctlyap.best_rate(**keywords, tol=0.1)  # Bad input is reported once, and at once.
+        case = bench.Case("rate", question=keywords)
         bench.compare(case, settings | {"certificate": certificate, "proof": proof}, 1e-7, as_json)
-    options.finish_proof(lambda: ctlyap.best_rate(**question), certificate, proof, as_json)
+    options.finish_proof(lambda: ctlyap.best_rate(**keywords), certificate, proof, as_json)
 
 
 @click.command()
@@ -80,14 +80,14 @@ def check(
     help="FILE.dat-s, .cbf or .json, perhaps .gz.",
 )
 @options.as_json
-def export(out: str, as_json: bool, **question: Any) -> None:
+def export(out: str, as_json: bool, **keywords: Any) -> None:
     """Write the SDP that is feasible when a Lyapunov function proves the rate R.
 
     \b
     Example:
       ctlyap export nesterov --mu 1 --L 10 --rate 0.76 --out nesterov.dat-s
     """
-    problem = ctlyap.rate_problem(**question)
+    problem = ctlyap.rate_problem(**keywords)
     ctlyap.write_problem(problem, out)
     sizes = {"variables": len(problem.c), "blocks": list(problem.cone.psd)}
     text = f"wrote {out}: {sizes['variables']} variables, blocks of sizes {sizes['blocks']}"
@@ -106,8 +106,14 @@ def models(as_json: bool) -> None:
     listed, paragraphs = [], []
     for name, model in ctlyap.CATALOGUE.items():
         listed.append({"name": name, **vars(model)})
-        rows = [("equations", line.strip()) for line in model.equations.split(";")]
-        rows += [("defaults", f"{key} = {value}") for key, value in model.defaults.items()]
-        rows = [("" if i and rows[i - 1][0] == key else key, v) for i, (key, v) in enumerate(rows)]
+        rows = [
+            *_under("equations", [line.strip() for line in model.equations.split(";")]),
+            *_under("defaults", [f"{key} = {value}" for key, value in model.defaults.items()]),
+        ]
         paragraphs.append(f"{name}: {model.source}\n{textwrap.indent(table(rows), '  ')}")
     finish({"models": listed}, "\n\n".join(paragraphs), as_json)
+
+
+def _under(heading: str, lines: list[str]) -> list[tuple[str, str]]:
+    """Rows of a table, of which only the first has the heading."""
+    return [("" if i else heading, line) for i, line in enumerate(lines)]

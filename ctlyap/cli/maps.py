@@ -28,7 +28,7 @@ from ctlyap.cli import options
 @options.engine
 @options.tolerance
 @options.as_json
-def sweep(plot: str | None, scheduler: str | None, as_json: bool, **question: Any) -> None:
+def sweep(plot: str | None, scheduler: str | None, as_json: bool, **keywords: Any) -> None:
     """Prove the best rate at every point of a grid or a list.
 
     \b
@@ -37,18 +37,18 @@ def sweep(plot: str | None, scheduler: str | None, as_json: bool, **question: An
     """
     from ctlyap.engines.pool import cluster
 
-    if question["out"].lower().endswith((".png", ".pdf", ".svg", ".xlsx", ".json")):
+    if keywords["out"].lower().endswith((".png", ".pdf", ".svg", ".xlsx", ".json")):
         raise click.UsageError("--out is a CSV file; a picture goes to --plot")
     if plot is not None:
         from ctlyap.maps.plot import require_plottable
 
-        require_plottable(tuple(question["vary"]))
+        require_plottable(tuple(keywords["vary"]))
     with cluster(scheduler) as executor, options.progress() as progress:
-        result = ctlyap.sweep(executor=executor, progress=progress, **question)
+        result = ctlyap.sweep(executor=executor, progress=progress, **keywords)
     if plot is not None:
         result.plot(plot)
-    files = " and ".join(filter(None, [question["out"], plot]))
-    data = result.to_json() | {"out": question["out"], "plot": plot}
+    files = " and ".join(filter(None, [keywords["out"], plot]))
+    data = result.to_json() | {"out": keywords["out"], "plot": plot}
     options.finish(data, f"{result}\nwrote {files}", as_json, data["status"] == "proved")
 
 
@@ -61,11 +61,11 @@ def sweep(plot: str | None, scheduler: str | None, as_json: bool, **question: An
 @options.certificate
 @options.proof
 @options.as_json
-def tune(certificate: str | None, proof: str | None, as_json: bool, **question: Any) -> None:
+def tune(certificate: str | None, proof: str | None, as_json: bool, **keywords: Any) -> None:
     """Find the parameters with the best proved rate.
 
     \b
     Example:
       ctlyap tune heavy-ball --mu 1 --L 10 --over alpha=0:4/L --over beta=0:1
     """
-    options.finish_proof(lambda: ctlyap.tune(**question), certificate, proof, as_json)
+    options.finish_proof(lambda: ctlyap.tune(**keywords), certificate, proof, as_json)

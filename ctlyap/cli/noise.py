@@ -16,7 +16,7 @@ from ctlyap.cli import options
 @options.certificate
 @options.proof
 @options.as_json
-def bound(certificate: str | None, proof: str | None, as_json: bool, **question: Any) -> None:
+def bound(certificate: str | None, proof: str | None, as_json: bool, **keywords: Any) -> None:
     """Bound a flow with noise by a bias plus a variance.
 
     An exponent without a value gets its best one.
@@ -25,4 +25,4 @@ def bound(certificate: str | None, proof: str | None, as_json: bool, **question:
     Example:
       ctlyap bound "x' = -h*grad(x) + h*noise" --set "h=(t+1)^(-alpha)" --L 1
     """
-    options.finish_proof(lambda: ctlyap.bound(**question), certificate, proof, as_json)
+    options.finish_proof(lambda: ctlyap.bound(**keywords), certificate, proof, as_json)

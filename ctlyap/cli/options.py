@@ -6,7 +6,7 @@ import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
 
@@ -14,7 +14,11 @@ import ctlyap
 from ctlyap.cli.progress import showing_progress, ticking
 from ctlyap.files import require_writable
 
+if TYPE_CHECKING:
+    from ctlyap.analysis.checking import CheckResult
+
 type Command = Callable[..., None]
+type _Result = ctlyap.RateResult | ctlyap.BoundResult | ctlyap.VerifyResult | CheckResult
 
 OUTPUT = click.Path(readable=False)
 """The type of an option that names a file to be written."""
@@ -78,7 +82,7 @@ above_one = click.option("--above-one", is_flag=True, help="Admit a method's fac
 compare = click.option("--compare", is_flag=True, help="Race the engines, and recommend one.")
 scheduler = click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
 tolerance = click.option("--tol", default=1e-7, help="The bracket's relative width (1e-7).")
-_QUESTION = (
+_MODEL = (
     click.argument("model"),
     click.option("--mu", metavar="MU", help="Strong convexity of f (0)."),
     click.option("--L", "L", metavar="L", help="Smoothness of f (inf)."),
@@ -99,7 +103,7 @@ _QUESTION = (
 )
 
 
-def _option_value(text: str) -> Any:
+def _option_value(text: str) -> object:
     """A truth value, None, a number, or a list or table in JSON; or else the text itself."""
     words = {"true": True, "false": False, "none": None, "null": None}
     if text.lower() in words:
@@ -112,7 +116,7 @@ def _option_value(text: str) -> Any:
 
 def _own_options(
     context: click.Context, option: click.Parameter, items: tuple[str, ...]
-) -> dict[str, Any]:
+) -> dict[str, object]:
     return {name: _option_value(text) for name, text in assignments(context, option, items).items()}
 
 
@@ -158,7 +162,7 @@ class _ModelCommand(click.Command):
             )
         return extra
 
-    def invoke(self, ctx: click.Context) -> Any:
+    def invoke(self, ctx: click.Context) -> object:
         ctx.params["model"] = ctx.params["model"].removeprefix(" ")
         paths = {name: ctx.params.get(name) for name in _PATHS}
         for option in self.params:
@@ -173,7 +177,7 @@ class _ModelCommand(click.Command):
 
 def model_command(function: Command) -> click.Command:
     """A command on a MODEL, with the options that say what is asked about it."""
-    for option in reversed(_QUESTION):
+    for option in reversed(_MODEL):
         function = option(function)
     return click.command(cls=_ModelCommand)(function)
 
@@ -220,29 +224,25 @@ def finish(data: dict[str, Any], text: object, as_json: bool, affirmative: bool 
     raise click.exceptions.Exit(0 if affirmative else 1)
 
 
-def with_proof(
-    data: dict[str, Any], text: str, found: ctlyap.Certificate, style: str | None
-) -> tuple[dict[str, Any], str]:
-    """An answer with the proof that `--proof` asks for. LaTeX is printed alone."""
-    if style is None:
-        return data, text
-    written = ctlyap.proof_text(found, latex=style == "latex")
-    return data | {"proof": written}, written if style == "latex" else f"{text}\n\n{written}"
-
-
 def finish_proof(
-    ask: Callable[[], Any], path: str | None, proof: str | None, as_json: bool
+    ask: Callable[[], _Result], path: str | None, proof: str | None, as_json: bool
 ) -> NoReturn:
-    """Ask for a result that may have a certificate, to be saved or printed as a proof."""
+    """Ask for a result that may have a certificate, to be saved or printed as a proof.
+
+    A proof in LaTeX is printed alone.
+    """
     with showing_progress():
         result = ask()
-        data, text, found = result.to_json(), str(result), result.certificate
-        if found is not None:
-            data, text = with_proof(data, text, found, proof)
-        if path is not None and found is not None:
-            ctlyap.save_certificate(found, path)
-    if path is not None and found is not None:
-        text += f"\nThe certificate is in {path}." * (proof != "latex")
-    elif path is not None:
+        data = result.to_json()
+        text = str(result)
+        if (found := result.certificate) is not None:
+            if proof is not None:
+                data["proof"] = ctlyap.proof_text(found, latex=proof == "latex")
+                text = data["proof"] if proof == "latex" else f"{text}\n\n{data['proof']}"
+            if path is not None:
+                ctlyap.save_certificate(found, path)
+    if path is not None and found is None:
         text += f"\nThere is no certificate, so {path} was not written."
+    elif path is not None and proof != "latex":
+        text += f"\nThe certificate is in {path}."
     finish(data, text, as_json, result.status == "proved")

@@ -34,7 +34,7 @@ def simulate(
     certificate: str | None,
     plot: str | None,
     as_json: bool,
-    **question: Any,
+    **keywords: Any,
 ) -> None:
     """Run a model on a function, and compare the path with the proved bound.
 
@@ -45,16 +45,17 @@ def simulate(
       ctlyap simulate damped-oscillator --mu 1 --function "x^2/2 + abs(x)" --x0 1 --until 8
     """
     functions = tuple(re.sub(r"^\s*(\w+)\([^()=]*\)\s*=", r"\1=", text) for text in functions)
-    function: Any = functions[0]
-    if len(functions) > 1 or "=" in function:
+    function: str | dict[str, str] = functions[0]
+    if len(functions) > 1 or "=" in functions[0]:
         context = click.get_current_context()
         function = options.assignments(context, context.command.params[0], functions)
     found = ctlyap.simulate(
         function=function,
         certificate=certificate and ctlyap.load_certificate(certificate),
-        **{name: value for name, value in question.items() if value not in (None, {}, ())},
+        **{name: value for name, value in keywords.items() if value not in (None, {}, ())},
     )
+    text = str(found)
     if plot is not None:
         found.plot(plot)
-    text = str(found) + f"\nThe picture is in {plot}." * bool(plot)
+        text += f"\nThe picture is in {plot}."
     options.finish(found.to_json(), text, as_json, found.status == "within")

@@ -17,7 +17,7 @@ from ctlyap.cli import options
 @options.certificate
 @options.proof
 @options.as_json
-def verify(certificate: str | None, proof: str | None, as_json: bool, **question: Any) -> None:
+def verify(certificate: str | None, proof: str | None, as_json: bool, **keywords: Any) -> None:
     """Prove that a given V is nonnegative and decreases, or find a counterexample.
 
     A parameter without a value, and --mu mu, stand for every positive number.
@@ -26,4 +26,4 @@ def verify(certificate: str | None, proof: str | None, as_json: bool, **question
     Example:
       ctlyap verify nesterov-flow --lyapunov "t^2*f(x) + 2*|x + t/2*x'|^2"
     """
-    options.finish_proof(lambda: ctlyap.verify(**question), certificate, proof, as_json)
+    options.finish_proof(lambda: ctlyap.verify(**keywords), certificate, proof, as_json)

@@ -64,6 +64,19 @@ def failed(error: Exception) -> Cell:
     return Cell("undecided", reason=f"error: {cause.splitlines()[0]}")
 
 
+def _kept(result: RateResult) -> Cell:
+    low, high = result.bracket
+    return Cell(
+        status=result.status,
+        rate=math.nan if result.rate is None else result.rate,
+        low=low,
+        high=high,
+        kind=result.kind,
+        tight=result.tight,
+        reason="" if result.is_complete else result.reason,
+    )
+
+
 def _answer(options: Options, warm: WarmStart) -> RateResult:
     """Under a time limit a cell runs in another process, without its neighbours' hints."""
     work = partial(search, warm=warm if options.time_limit is None else WarmStart())
@@ -72,16 +85,13 @@ def _answer(options: Options, warm: WarmStart) -> RateResult:
 
 def solve_run(options: Options, names: Sequence[str], run: Run) -> list[Cell]:
     """The first cells of the run: at least one, and all if that is quick."""
-    found, warm, end = [], WarmStart(), time.monotonic() + _PATIENCE
+    found = []
+    warm = WarmStart()
+    end = time.monotonic() + _PATIENCE
     with limited_threads(1):
         for values in run.values:
             try:
-                result = _answer(at_point(options, names, values), warm.at(values))
-                rate = math.nan if result.rate is None else result.rate
-                reason = "" if result.is_complete else result.reason
-                found.append(
-                    Cell(result.status, rate, *result.bracket, result.kind, result.tight, reason)
-                )
+                found.append(_kept(_answer(at_point(options, names, values), warm.at(values))))
             except Exception as error:
                 found.append(failed(error))
             if time.monotonic() > end:

@@ -1,13 +1,15 @@
 """A sweep as a picture: curves in one dimension, a map in two."""
 
-from __future__ import annotations
-
 from collections import Counter
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import Collection
 from matplotlib.colors import ListedColormap
+from matplotlib.figure import Figure
 from matplotlib.patches import Patch
+from numpy.typing import NDArray
 
 from ctlyap.errors import ModelError
 from ctlyap.figures import new_figure
@@ -29,7 +31,7 @@ def require_plottable(names: tuple[str, ...]) -> None:
         raise ModelError("a plot shows one or two varied names")
 
 
-def sweep_figure(sweep: Sweep) -> Any:
+def sweep_figure(sweep: Sweep) -> Figure:
     """The figure. Rates of another kind than the commonest are left blank."""
     names, shape = sweep.points.names, sweep.points.shape
     require_plottable(names)
@@ -44,20 +46,21 @@ def sweep_figure(sweep: Sweep) -> Any:
         _curves(axes, sweep, rates, across)
         axes.set_ylabel(label)
     else:
-        across, colours = 0, "viridis_r" if kind == "geometric" else "viridis"
-        drawn = (_map if len(shape) == 2 and min(shape) > 1 else _scatter)(
-            axes, sweep, rates, colours
-        )
+        across = 0
+        colours = "viridis_r" if kind == "geometric" else "viridis"
+        is_grid = len(shape) == 2 and min(shape) > 1
+        draw = _map if is_grid else _scatter
+        drawn = draw(axes, sweep, rates, colours)
         axes.set(ylabel=_symbol(names[1]), yscale=_scale(sweep[names[1]]))
         if kinds:
             figure.colorbar(drawn, label=label)
     axes.set(xlabel=_symbol(names[across]), xscale=_scale(sweep[names[across]]))
     if sweep.best is not None:
-        point, rate = list(sweep.point(sweep.best).values()), sweep.cells[sweep.best].rate
-        style = {"ms": 11, "mfc": "white", "mec": "black", "clip_on": False, "zorder": 5}
-        axes.plot(
-            point[across], rate if curves else point[1], "*", label=f"best: {rate:.5g}", **style
-        )
+        point = list(sweep.point(sweep.best).values())
+        rate = sweep.cells[sweep.best].rate
+        height = rate if curves else point[1]
+        (star,) = axes.plot(point[across], height, "*", label=f"best: {rate:.5g}")
+        star.set(ms=11, mfc="white", mec="black", clip_on=False, zorder=5)
     handles = axes.get_legend_handles_labels()[0]
     present = [status for status in _COLOURS if (sweep.status == status).any()]
     handles += [Patch(color=_COLOURS[status], label=_LEGEND[status]) for status in present]
@@ -78,10 +81,10 @@ def _scale(values: Floats) -> str:
     return "log" if log < linear else "linear"
 
 
-def _curves(axes: Any, sweep: Sweep, rates: Floats, across: int) -> None:
+def _curves(axes: Axes, sweep: Sweep, rates: Floats, across: int) -> None:
     names = sweep.points.names
 
-    def lines(array: Any) -> Any:
+    def lines(array: NDArray[Any]) -> NDArray[Any]:
         return np.atleast_2d(np.moveaxis(array, across, -1))
 
     columns = (sweep[names[across]], rates, sweep.status, sweep[names[across - 1]])
@@ -104,7 +107,7 @@ def _edges(values: Floats) -> Floats:
     return np.exp(edges) if log else edges
 
 
-def _map(axes: Any, sweep: Sweep, rates: Floats, colours: str) -> Any:
+def _map(axes: Axes, sweep: Sweep, rates: Floats, colours: str) -> Collection:
     x, y = sweep[sweep.points.names[0]][:, 0], sweep[sweep.points.names[1]][0]
     order = np.ix_(np.argsort(x), np.argsort(y))
     x, y, status = _edges(np.sort(x)), _edges(np.sort(y)), sweep.status[order]
@@ -121,8 +124,10 @@ def _map(axes: Any, sweep: Sweep, rates: Floats, colours: str) -> Any:
     return axes.pcolormesh(x, y, rates[order].T, cmap=colours, rasterized=True)
 
 
-def _scatter(axes: Any, sweep: Sweep, rates: Floats, colours: str) -> Any:
+def _scatter(axes: Axes, sweep: Sweep, rates: Floats, colours: str) -> Collection:
     x, y = (sweep[name] for name in sweep.points.names)
     for (name, colour), marker in zip(_COLOURS.items(), "sx", strict=True):
-        axes.scatter(x[sweep.status == name], y[sweep.status == name], 18, colour, marker)
-    return axes.scatter(x, y, 18, rates, cmap=colours)
+        axes.scatter(
+            x[sweep.status == name], y[sweep.status == name], s=18, c=colour, marker=marker
+        )
+    return axes.scatter(x, y, s=18, c=rates, cmap=colours)

@@ -5,14 +5,13 @@ import os
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any
 
 import numpy as np
 
 from ctlyap.algebra.numbers import Number
 from ctlyap.errors import ModelError
 from ctlyap.language.grammar import plain_name
-from ctlyap.language.scalars import constant
+from ctlyap.language.scalars import Constants, constant
 from ctlyap.maps.table import read_points
 from ctlyap.sdp.cone import Floats
 
@@ -31,7 +30,7 @@ class Points:
     """A grid's count for each name, or the length of a list."""
 
 
-def _number(value: object, name: str, known: Mapping[str, Any]) -> float:
+def _number(value: object, name: str, known: Constants) -> float:
     return float(constant(value, name, known))
 
 
@@ -40,7 +39,7 @@ def _require_count(count: int, most: int) -> None:
         raise ModelError(f"a sweep has at most {MAX_CELLS} cells")
 
 
-def _axis(name: str, values: Values, known: Mapping[str, Any], most: int = MAX_CELLS) -> Floats:
+def _axis(name: str, values: Values, known: Constants, most: int = MAX_CELLS) -> Floats:
     if not isinstance(values, Iterable):
         raise ModelError(f"{name} needs a list of values, or LO:HI:COUNT")
     if not isinstance(values, str):
@@ -48,17 +47,22 @@ def _axis(name: str, values: Values, known: Mapping[str, Any], most: int = MAX_C
         _require_count(len(numbers), most)
         return np.array(numbers)
     parts = [part.strip() for part in values.split(":")]
-    count = int(parts[2]) if len(parts) > 2 and parts[2].isdecimal() and len(parts[2]) < 9 else 0
-    if not 0 < count <= MAX_CELLS or parts[3:] not in ([], ["log"]):
+    has_count = len(parts) > 2 and parts[2].isdecimal() and len(parts[2]) < 9
+    count = int(parts[2]) if has_count else 0
+    is_log = parts[3:] == ["log"]
+    if not 0 < count <= MAX_CELLS or (len(parts) > 3 and not is_log):
         raise ModelError(
             f"write {name}=LO:HI:COUNT or {name}=LO:HI:COUNT:log, with COUNT from 1 to {MAX_CELLS}"
         )
     _require_count(count, most)
     low, high = (_number(part, name, known) for part in parts[:2])
-    if parts[3:] and min(low, high) <= 0:
+    if not is_log:
+        spaced = np.linspace(low, high, count)
+        spaced[np.abs(spaced) < 1e-13 * abs(high - low)] = 0  # What rounding left of a 0.
+    elif min(low, high) > 0:
+        spaced = np.geomspace(low, high, count)
+    else:
         raise ModelError(f"a logarithmic range of {name} needs positive ends")
-    spaced = (np.geomspace if parts[3:] else np.linspace)(low, high, count)
-    spaced[np.abs(spaced) < (not parts[3:]) * 1e-13 * abs(high - low)] = 0
     # Twelve digits make 0.3 of 0.30000000000000004.
     return np.array([low, *(float(f"{x:.12g}") for x in spaced[1:-1].tolist()), high][:count])
 
@@ -72,7 +76,7 @@ def _points(names: Iterable[str], values: Floats, shape: tuple[int, ...]) -> Poi
     return Points(plain, values, shape)
 
 
-def grid(vary: Mapping[str, Values], known: Mapping[str, Any]) -> Points:
+def grid(vary: Mapping[str, Values], known: Constants) -> Points:
     """Every combination of the values. The last name changes fastest."""
     if len(vary) > _MOST_NAMES:
         raise ModelError(f"a grid varies at most {_MOST_NAMES} names")
@@ -87,7 +91,7 @@ def grid(vary: Mapping[str, Values], known: Mapping[str, Any]) -> Points:
 def listed(
     points: str | os.PathLike[str] | Mapping[str, Values],
     names: Collection[str],
-    known: Mapping[str, Any],
+    known: Constants,
 ) -> Points:
     """The rows of a CSV file, in which `names` are looked for; or of columns by name."""
     if isinstance(points, str | os.PathLike):

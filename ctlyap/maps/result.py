@@ -4,7 +4,7 @@ import os
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +19,9 @@ from ctlyap.maps.journal import Journal
 from ctlyap.maps.points import Points
 from ctlyap.proof.certificate import Certificate
 from ctlyap.sdp.cone import Floats
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 STATUSES = ("proved", "none", "undecided")
 
@@ -72,10 +75,11 @@ class Sweep(Report):
 
     def certificate(self, *index: int) -> Certificate:
         """The proof of a cell's rate, made again. Give its number, or its place in the grid."""
-        number = (
-            index[0] if len(index) == 1 else int(np.ravel_multi_index(index, self.points.shape))
-        )
-        cell, values = self.cells[number], self.points.values[number].tolist()
+        number = index[0]
+        if len(index) > 1:
+            number = int(np.ravel_multi_index(index, self.points.shape))
+        cell = self.cells[number]
+        values = self.points.values[number].tolist()
         options = at_point(self.options, self.points.names, values)
         found = proof_of(options, cell.kind, cell.rate) if cell.status == "proved" else None
         if found is None:
@@ -86,7 +90,7 @@ class Sweep(Report):
         """Write the table."""
         Journal(path, self.options, self.points).write(dict(enumerate(self.cells)))
 
-    def plot(self, path: str | os.PathLike[str] | None = None) -> Any:
+    def plot(self, path: str | os.PathLike[str] | None = None) -> Figure:
         """The matplotlib figure, which is also written to `path` if there is one."""
         from ctlyap.figures import save_figure
         from ctlyap.maps.plot import sweep_figure
@@ -98,29 +102,31 @@ class Sweep(Report):
 
     def to_json(self) -> dict[str, Any]:
         """A summary as plain data."""
-        counts, best = Counter(cell.status for cell in self.cells), self.best
+        counts = Counter(cell.status for cell in self.cells)
+        best = None
+        if self.best is not None:
+            cell = self.cells[self.best]
+            parameters = self.point(self.best)
+            best = {
+                "cell": self.best,
+                "rate": cell.rate,
+                "kind": cell.kind,
+                "parameters": parameters,
+            }
         return {
             "status": next(status for status in ("proved", "undecided", "none") if counts[status]),
             "cells": len(self.cells),
             "resumed": self.resumed,
             "counts": {status: counts[status] for status in STATUSES},
-            "best": None
-            if best is None
-            else {
-                "cell": best,
-                "rate": self.cells[best].rate,
-                "kind": self.cells[best].kind,
-                "parameters": self.point(best),
-            },
+            "best": best,
         }
 
     def __str__(self) -> str:
         """The summary that `ctlyap sweep` prints."""
         summary = self.to_json()
         counts = ", ".join(f"{count} {status}" for status, count in summary["counts"].items())
-        lines = [
-            f"{len(self.cells)} cells: {counts}" + f" ({self.resumed} resumed)" * bool(self.resumed)
-        ]
+        resumed = f" ({self.resumed} resumed)" if self.resumed else ""
+        lines = [f"{len(self.cells)} cells: {counts}{resumed}"]
         if best := summary["best"]:
             where = ", ".join(
                 f"{name} = {value:.12g}" for name, value in best["parameters"].items()

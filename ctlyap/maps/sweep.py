@@ -16,7 +16,12 @@ from ctlyap.maps.cells import Cell, Run, failed, solve_run
 from ctlyap.maps.journal import COLUMNS, Journal
 from ctlyap.maps.points import Points, Values, grid, listed
 from ctlyap.maps.result import Sweep
-from ctlyap.maps.varied import fixed_constants, options_for_loop, require_sense, variable_names
+from ctlyap.maps.varied import (
+    fixed_constants,
+    options_for_loop,
+    require_valid_somewhere,
+    variable_names,
+)
 from ctlyap.model.setting import ModelLike
 
 _LONGEST_RUN = 100
@@ -56,20 +61,17 @@ def sweep(
     options = options_for_loop(model, keywords)
     options = replace(options, psd=bool(psd), history=history, above_one=above_one, tol=tol)
     known = fixed_constants(options)
-    where = (
-        grid(vary or {}, known)
-        if points is None
-        else listed(points, variable_names(options), known)
-    )
+    if points is None:
+        where = grid(vary or {}, known)
+    else:
+        where = listed(points, variable_names(options), known)
     options = replace(options, used=known.used)
     if taken := {name for name in where.names if name.lower() in COLUMNS}:
         raise ModelError(f"{min(taken)} names a column of the results: rename that parameter")
     count = len(where.values)
-    require_sense(
-        options,
-        where.names,
-        (where.values[(count // 2 + k * 7919) % count] for k in range(min(count, 200))),
-    )
+    # From the middle, in strides of a prime, so that the first few are spread over the grid.
+    spread = ((count // 2 + k * 7919) % count for k in range(min(count, 200)))
+    require_valid_somewhere(options, where.names, (where.values[n].tolist() for n in spread))
     journal = None if out is None else Journal(out, options, where)
     found_before = journal.read() if journal and not overwrite else {}
     cells = {number: cell for number, cell in found_before.items() if cell.status != "undecided"}
@@ -96,11 +98,10 @@ def _solved(
     parts = (missing[start : start + length] for start in range(0, len(missing), length))
     runs = deque(Run(part, points.values[part].tolist()) for part in parts)
     solve = partial(solve_run, options, points.names)
-    outcomes = (
-        on_executor(solve, runs, executor)
-        if executor
-        else on_cores(solve, runs, jobs, options.engine.load)
-    )
+    if executor:
+        outcomes = on_executor(solve, runs, executor)
+    else:
+        outcomes = on_cores(solve, runs, jobs, options.engine.load)
     for run, outcome in outcomes:
         if not isinstance(outcome, Exception):
             if rest := run.cells[len(outcome) :]:

@@ -2,14 +2,13 @@
 
 import os
 import re
-from collections.abc import Collection, Mapping
-from typing import Any
+from collections.abc import Collection
 
 from ctlyap.algebra.numbers import FUNCTIONS
 from ctlyap.errors import ModelError
 from ctlyap.files import Rows, read_rows
 from ctlyap.language.grammar import plain_name
-from ctlyap.language.scalars import CONSTANTS, constant, mentioned
+from ctlyap.language.scalars import CONSTANTS, Constants, constant, mentioned
 
 _MOST_TITLE_ROWS = 100
 _IN_VALUES = {*CONSTANTS, *FUNCTIONS, "pi"}
@@ -17,7 +16,7 @@ _NUMBER_LIKE = re.compile(r"[-+−(]*[0-9.,][-+−0-9.,eE/%) ]*")
 
 
 def read_points(
-    path: str | os.PathLike[str], names: Collection[str], known: Mapping[str, Any], most: int
+    path: str | os.PathLike[str], names: Collection[str], known: Constants, most: int
 ) -> dict[str, list[float]]:
     """A column of values for each of the model's `names` that the table has."""
     rows = read_rows(path)
@@ -101,7 +100,7 @@ def _stray(where: str, title: str, header: list[str], names: Collection[str]) ->
 
 
 def _value(
-    path: str | os.PathLike[str], line: int, text: str, name: str, known: Mapping[str, Any]
+    path: str | os.PathLike[str], line: int, text: str, name: str, known: Constants
 ) -> float:
     """A cell's value. What a spreadsheet made of a number is not read as arithmetic."""
     try:

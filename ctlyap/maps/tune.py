@@ -28,7 +28,7 @@ from ctlyap.errors import ModelError
 from ctlyap.language.grammar import plain_name
 from ctlyap.language.scalars import constant
 from ctlyap.maps.cells import at_point
-from ctlyap.maps.varied import fixed_constants, options_for_loop, require_sense
+from ctlyap.maps.varied import fixed_constants, options_for_loop, require_valid_somewhere
 from ctlyap.model.setting import ModelLike
 from ctlyap.proof.text import field_line
 from ctlyap.sdp.cone import Floats
@@ -78,8 +78,10 @@ class _Landscape:
     ) -> None:
         self.options, self.names, self.ends, self._offer = options, names, ends, offer
         self.log = (ends[0] > 0) & (ends[1] > 100 * ends[0])
+        """The ranges that are searched on a logarithmic scale."""
         self.results: dict[tuple[float, ...], RateResult | None] = {}
-        self.best: tuple[float, Floats] = math.inf, np.full(len(names), 0.5)
+        self.best_loss = math.inf
+        self.best_point: Floats = np.full(len(names), 0.5)
         self._losses: dict[tuple[float, ...], float] = {}
         self._power: float | None = None
         self._warm = WarmStart()
@@ -87,6 +89,7 @@ class _Landscape:
         self._coarse = np.isin(names, [] if options.discrete else in_exponents)
 
     def values(self, u: Floats) -> tuple[float, ...]:
+        """The parameters at a point of the cube, as short decimals."""
         (low, high), log = self.ends, self.log
         ratio = np.where(log, high, 1) / np.where(log, low, 1)
         x = np.where(log, low * ratio**u, low + (high - low) * u)
@@ -99,8 +102,8 @@ class _Landscape:
         values = self.values(inside)
         if values not in self._losses:
             self._losses[values] = loss = self._loss(self._result(values))
-            if loss < min(self.best[0], _NO_RATE):
-                self.best = loss, inside
+            if loss < min(self.best_loss, _NO_RATE):
+                self.best_loss, self.best_point = loss, inside
                 if self._offer:
                     self._offer(self.answer())
         return self._losses[values] + float(np.abs(u - inside).sum())
@@ -130,13 +133,15 @@ class _Landscape:
 
     def rank_by_constant(self, power: float) -> None:
         """From now on the loss is the constant's logarithm, wherever the rate is that power."""
-        self._power, self._losses, self.best = power, {}, (math.inf, self.best[1])
-        self(self.best[1])
+        self._power = power
+        self._losses = {}
+        self.best_loss = math.inf
+        self(self.best_point)
 
     def answer(self) -> TuneResult:
         """The result at the best point so far."""
-        values, count = self.values(self.best[1]), len(self.results)
-        if self.best[0] < _NO_RATE and (result := self.results[values]):
+        values, count = self.values(self.best_point), len(self.results)
+        if self.best_loss < _NO_RATE and (result := self.results[values]):
             return _tuned(result, dict(zip(self.names, values, strict=True)), count)
         reason = f"none of {count} points in the ranges has a proved rate, which rules out no other"
         return _tuned(undecided(self.options).noting(reason), {}, count)
@@ -157,13 +162,14 @@ def tune(
     arguments are those of `best_rate`.
     """
     options = replace(options_for_loop(model, keywords), psd=bool(psd), history=history, tol=tol)
-    names, known = [plain_name(name) for name in over], fixed_constants(options)
+    names = [plain_name(name) for name in over]
+    known = fixed_constants(options)
     spans = [span.split(":") if isinstance(span, str) else list(span) for span in over.values()]
-    if not 0 < len(set(names)) == len(names) <= _MOST_NAMES or set(map(len, spans)) != {2}:
+    are_distinct = len(set(names)) == len(names)
+    if not (are_distinct and 0 < len(names) <= _MOST_NAMES and all(len(s) == 2 for s in spans)):
         raise ModelError(f"give --over NAME=LO:HI for 1 to {_MOST_NAMES} different parameters")
-    ends = np.array(
-        [[float(constant(e, n, known)) for e in s] for n, s in zip(names, spans, strict=True)]
-    ).T
+    named = zip(names, spans, strict=True)
+    ends = np.array([[float(constant(end, name, known)) for end in span] for name, span in named]).T
     if (ends[0] >= ends[1]).any():
         raise ModelError("a range must run from a lower to a higher value")
     options = replace(options, used=known.used)
@@ -172,9 +178,10 @@ def tune(
 
 
 def _tune(options: Options, offer: Offer[TuneResult], names: list[str], ends: Floats) -> TuneResult:
-    landscape, rng = _Landscape(options, names, ends, offer), np.random.default_rng(0)
+    landscape = _Landscape(options, names, ends, offer)
+    rng = np.random.default_rng(0)
     samples = _samples(rng, len(names))
-    require_sense(options, names, map(landscape.values, samples))
+    require_valid_somewhere(options, names, map(landscape.values, samples))
     losses: list[float] = []
     for u in samples:
         losses.append(landscape(u))
@@ -183,12 +190,12 @@ def _tune(options: Options, offer: Offer[TuneResult], names: list[str], ends: Fl
             break
         if (watch := current.get()) and watch.has_given_up:
             return landscape.answer()
-    if landscape.best[0] >= _NO_RATE:
+    if landscape.best_loss >= _NO_RATE:
         return landscape.answer()
     _descend(landscape, samples[np.argsort(losses)[:3]], rng, options.tol)
     best = landscape.answer()
     if best.kind == "polynomial" and best.rate is not None:
-        starts = np.vstack([landscape.best[1], samples[: len(losses)]])
+        starts = np.vstack([landscape.best_point, samples[: len(losses)]])
         landscape.rank_by_constant(best.rate * (1 - options.tol))
         _descend(
             landscape, starts[np.argsort(list(map(landscape, starts)))[:2]], rng, _CONSTANT_TOL
@@ -222,8 +229,8 @@ def _descend(landscape: _Landscape, starts: Floats, rng: np.random.Generator, to
         simplex(start, 0.15, 1e-2)
     idle = 0
     for round_ in range(6 * size):
-        before = landscape.best[0]
-        simplex(landscape.best[1], 0.1 / 10 ** (round_ % 3), 3 * tol)
-        idle = idle + 1 if before - landscape.best[0] < 30 * tol else 0
+        before = landscape.best_loss
+        simplex(landscape.best_point, 0.1 / 10 ** (round_ % 3), 3 * tol)
+        idle = idle + 1 if before - landscape.best_loss < 30 * tol else 0
         if idle >= size - 1:
             break

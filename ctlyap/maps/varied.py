@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from typing import Any
+
+from flint import fmpq
 
 from ctlyap.algebra.numbers import FUNCTIONS
 from ctlyap.analysis.options import Keywords, Options, read_options
@@ -25,12 +26,12 @@ def options_for_loop(model: ModelLike, keywords: Keywords) -> Options:
     return read_options(model, keywords)
 
 
-class Constants(dict[str, Any]):
+class RangeConstants(dict[str, fmpq]):
     """Values of `mu` and `L`, which remember those that a range was written in."""
 
     used: frozenset[str] = frozenset()
 
-    def __getitem__(self, name: str) -> Any:
+    def __getitem__(self, name: str) -> fmpq:
         self.used |= {name}
         return super().__getitem__(name)
 
@@ -48,18 +49,18 @@ def variable_names(options: Options) -> frozenset[str]:
     return (names - (others - {"theta"})).union(CONSTANTS)
 
 
-def fixed_constants(options: Options) -> Constants:
+def fixed_constants(options: Options) -> RangeConstants:
     """Those of `mu` and `L` that are given and finite, for use in a range."""
-    known: dict[str, Any] = {}
+    known: dict[str, fmpq] = {}
     for name in reversed(CONSTANTS):
         value = options.keywords.get(name)
         varies = name == "mu" and not known and "L" in str(value)  # Such as L/10, while L varies.
         if not is_infinite(value) and not varies:
             known[name] = constant(value, name, known)
-    return Constants(known)
+    return RangeConstants(known)
 
 
-def require_sense(
+def require_valid_somewhere(
     options: Options, names: Sequence[str], samples: Iterable[Sequence[float]]
 ) -> None:
     """Refuse a question that is bad input at every one of these points."""

@@ -59,13 +59,12 @@ def _rows(item: _Item) -> list[Row]:
 
 def _markdown(rows: list[Row]) -> str:
     def line(row: Row) -> str:
-        shown = (
-            f"![]({row['file']})" if "file" in row else f"`{row['command']}`" * bool(row["command"])
-        )
+        shown = f"`{row['command']}`" if row["command"] else ""
+        if "file" in row:
+            shown = f"![]({row['file']})"
         cells = (row["source"], row["question"], shown, row["status"], f"`{row['answer']}`")
-        return (
-            "| " + " | ".join(" ".join(cell.split()).replace("|", r"\|") for cell in cells) + " |"
-        )
+        escaped = (" ".join(cell.split()).replace("|", r"\|") for cell in cells)
+        return f"| {' | '.join(escaped)} |"
 
     head = ["# Recomputed results", "", "| Result | Question | Command | Status | Answer |"]
     return "\n".join([*head, "|---" * 5 + "|", *map(line, rows), ""])

@@ -1,7 +1,7 @@
 """The answers to the continuous-time paper's questions, and its Figures 1 and 2."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -9,6 +9,10 @@ import ctlyap
 from ctlyap.errors import ModelError
 from ctlyap.figures import new_figure, save_figure
 from ctlyap.paper.questions import Question
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 _MUS = [float(f"{mu:.2g}") for mu in np.logspace(-3, 0, 10)]
 
@@ -28,14 +32,14 @@ def answer(question: Question) -> list[dict[str, Any]]:
     return [{"status": result.status, "answer": summary, "result": data}]
 
 
-def _proved(model: str, **options: Any) -> list[ctlyap.RateResult]:
-    results = [ctlyap.best_rate(model, mu=mu, **options) for mu in _MUS]
+def _proved(model: str, psd: bool = False) -> list[ctlyap.RateResult]:
+    results = [ctlyap.best_rate(model, mu=mu, psd=psd) for mu in _MUS]
     if failed := [result.reason for result in results if result.status != "proved"]:
         raise ModelError(f"a rate of {model} is not proved: {failed[0]}")
     return results
 
 
-def _rates(axes: Any, results: list[ctlyap.RateResult], label: str, color: str) -> str:
+def _rates(axes: Axes, results: list[ctlyap.RateResult], label: str, color: str) -> str:
     """Plot the rates, with the power of μ that fits them."""
     rates = np.array([result.rate for result in results], dtype=float)
     power, offset = np.polyfit(np.log(_MUS), np.log(rates), 1)
@@ -48,7 +52,7 @@ def _rates(axes: Any, results: list[ctlyap.RateResult], label: str, color: str) 
     return f"{label}: {factor:.7g}*mu^{power:.7g}"
 
 
-def _saved(figure: Any, path: Path, summary: str) -> list[dict[str, Any]]:
+def _saved(figure: Figure, path: Path, summary: str) -> list[dict[str, Any]]:
     save_figure(figure, path)
     return [{"status": "drawn", "answer": summary, "file": path.name}]
 

@@ -5,7 +5,7 @@ import io
 import math
 import time
 from collections.abc import Mapping
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -32,13 +32,14 @@ class _Row(NamedTuple):
     period: int = 1
 
 
-def _rate(model: str, kappa: float, **options: Any) -> RateResult:
-    return best_rate(model, mu=1 / kappa, L=1, tol=_TOLERANCE, **options)
+def _rate_at(kappa: float) -> partial[RateResult]:
+    """`best_rate` at that condition number."""
+    return partial(best_rate, mu=1 / kappa, L=1, tol=_TOLERANCE)
 
 
-def _curves(models: Mapping[str, str], **options: Any) -> list[_Row]:
+def _curves(models: Mapping[str, str], psd: bool = False, above_one: bool = False) -> list[_Row]:
     return [
-        _Row(curve, kappa, _rate(model, kappa, **options))
+        _Row(curve, kappa, _rate_at(kappa)(model, psd=psd, above_one=above_one))
         for curve, model in models.items()
         for kappa in _KAPPAS
     ]
@@ -69,7 +70,7 @@ def _restarts() -> list[_Row]:
 
 
 def _restarted(curve: str, kappa: float, period: int) -> _Row:
-    return _Row(curve, kappa, _rate("restarted-nesterov", kappa, params={"N": period}), period)
+    return _Row(curve, kappa, _rate_at(kappa)("restarted-nesterov", params={"N": period}), period)
 
 
 def _best_period(kappa: float) -> _Row:
@@ -94,9 +95,11 @@ def _draw(title: str, rows: list[_Row], path: Path) -> None:
         label = curve.replace("P ⪰ 0", r"$P \succeq 0$")
         rates.semilogx(kappas, rho, style, label=label, markersize=3)
         steps.loglog(kappas, -1 / np.log(np.where(rho < 1, rho, np.nan)), style, markersize=3)
-        for row in own if curve == "best N" else ():
+        if curve != "best N":
+            continue
+        for row in own:
             place = (row.kappa, row.result.rate or 1)
-            rates.annotate(row.period, place, (4, -9), textcoords="offset points", fontsize=8)
+            rates.annotate(str(row.period), place, (4, -9), textcoords="offset points", fontsize=8)
     ratio = r"condition number $\kappa$"
     rates.set(xlabel=ratio, ylabel=r"proved rate $\rho$", ylim=(None, 1.02))
     steps.set(xlabel=ratio, ylabel=r"steps for a factor $e$, $-1/\log\rho$")

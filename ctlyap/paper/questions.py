@@ -1,7 +1,8 @@
 """The results of Moucer, Taylor and Bach as questions. Their answers are always computed."""
 
 import shlex
-from typing import Any, NamedTuple
+from functools import partial
+from typing import NamedTuple
 
 _SCHEDULE = "x' = -grad(x)/sqrt(t+1)"
 _WEIGHTED = "x' = -h*grad(x) + h*noise; z' = w*(x - z)"
@@ -17,24 +18,29 @@ class Question(NamedTuple):
     about: str
     command: str
     model: str
-    options: dict[str, Any]
+    options: dict[str, object]
 
     @property
     def command_line(self) -> str:
         """The same call in a shell."""
         words = ["ctlyap", self.command, self.model]
         for name, value in self.options.items():
-            flag = "--set" if name == "params" else f"--{name.replace('_', '-')}"
-            for each in map("=".join, value.items()) if name == "params" else [value]:
-                words += [flag] if each is True else [flag, str(each)]
+            flag = f"--{name.replace('_', '-')}"
+            if isinstance(value, dict):
+                for parameter, text in value.items():
+                    words += ["--set", f"{parameter}={text}"]
+            elif value is True:
+                words.append(flag)
+            else:
+                words += [flag, str(value)]
         return " ".join(f'"{word}"' if "'" in word else shlex.quote(word) for word in words)
 
 
-def _asking(command: str) -> Any:
-    return lambda source, about, model, **options: Question(source, about, command, model, options)
+def _question(command: str, source: str, about: str, model: str, **options: object) -> Question:
+    return Question(source, about, command, model, options)
 
 
-_rate, _verify, _bound = map(_asking, ("rate", "verify", "bound"))
+_rate, _verify, _bound = (partial(_question, command) for command in ("rate", "verify", "bound"))
 
 QUESTIONS: tuple[Question, ...] = (
     _rate("Theorem 1", "gradient flow, every mu", "gradient-flow", closed_form=True),

@@ -46,30 +46,33 @@ def best_point(
     """
     if not spans:
         return score([]), []
-    (low, high), found = spans[0], dict[fmpq, tuple[float, list[fmpq]]]()
+    low, high = spans[0]
+    found: dict[fmpq, tuple[float, list[fmpq]]] = {}
+
+    def sample(x: fmpq) -> None:
+        found[x] = best_point(lambda rest: score([x, *rest]), spans[1:])
+
     pending = [low + (high - low) * fmpq(k, _STEPS) for k in range(_STEPS + 1)]
     for _ in range(_REFINEMENTS):
         for x in pending:
-            found[x] = best_point(lambda rest, x=x: score([x, *rest]), spans[1:])  # type: ignore[misc]
+            sample(x)
         samples = sorted((x, value) for x, (value, _) in found.items())
         top = max(range(len(samples)), key=lambda i: round(samples[i][1], 6))
-        gaps = (
-            i
-            for i in (top - 1, top)
-            if 0 <= i < len(samples) - 1 and math.isfinite(samples[top][1])
-        )
-        promise, x = max((_peak(samples, i, (high - low) / 200) for i in gaps), default=(0.0, low))
-        if x in found or promise <= samples[top][1] + 1e-5:
+        best, highest = samples[top]
+        if not math.isfinite(highest):
+            break
+        gaps = (i for i in (top - 1, top) if 0 <= i < len(samples) - 1)
+        height, x = max(_peak(samples, i, finest=(high - low) / 200) for i in gaps)
+        if x in found or height <= highest + 1e-5:
             break
         pending = [x]
-    value, rest = found[samples[top][0]]
-    return value, [samples[top][0], *rest]
+    return highest, [best, *found[best][1]]
 
 
 def _peak(samples: list[tuple[fmpq, float]], i: int, finest: fmpq) -> tuple[float, fmpq]:
     """The most that a concave function can reach between samples i and i + 1, and where to look."""
     (a, _), (b, _) = samples[i : i + 2]
-    lines = []
+    lines = []  # The slope and intercept through the two samples on either side.
     for j in (i - 1, i + 1):
         if 0 <= j < len(samples) - 1 and math.isfinite(samples[j][1] + samples[j + 1][1]):
             (x, y), (u, v) = samples[j : j + 2]
@@ -78,10 +81,12 @@ def _peak(samples: list[tuple[fmpq, float]], i: int, finest: fmpq) -> tuple[floa
     places = [a, b]
     if len(lines) == 2 and lines[0][0] > lines[1][0] + 1e-4:
         crossing = near((lines[1][1] - lines[0][1]) / (lines[0][0] - lines[1][0]), 1e-5)
-        places += [crossing] * (a < crossing < b)
+        if a < crossing < b:
+            places.append(crossing)
     height, x = max(
         (min((s * float(x) + c for s, c in lines), default=math.inf), x) for x in places
     )
     if a < x < b:
         return height, x
-    return height if b - a > finest else -math.inf, simplest((3 * a + b) / 4, (a + 3 * b) / 4)
+    middle = simplest((3 * a + b) / 4, (a + 3 * b) / 4)
+    return (height if b - a > finest else -math.inf), middle
