@@ -1,16 +1,17 @@
 """Exact formulas and certificates in floating point, at one time. Nothing here proves anything."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from ctlyap.algebra import balls, matrices
+from ctlyap.algebra import balls
 from ctlyap.algebra.matrices import Matrix
-from ctlyap.algebra.numbers import ZERO
 from ctlyap.algebra.ring import TIME, Scalar, symbols_in, varies
 from ctlyap.builders.assembly import OPERATIONS, Table
-from ctlyap.builders.conditions import FLOOR, Term
+from ctlyap.builders.conditions import FLOOR, Term, Unknown
 from ctlyap.errors import ModelError
 from ctlyap.proof.certificate import Certificate
 from ctlyap.proof.verifier import verify
@@ -26,18 +27,22 @@ def value_at(value: Scalar, time: float) -> float:
 
 
 def matrix_in_time(matrix: Matrix) -> Callable[[float], Floats]:
-    """A matrix of rationals and formulas as a function of t."""
+    """A matrix of rationals and formulas as a function of t. Callers must not write to a value."""
     varying = {place: entry for place, entry in np.ndenumerate(matrix) if varies(entry)}
-    fixed = matrices.each(lambda entry: ZERO if varies(entry) else entry, matrix)
-    constant = np.array([value_at(entry, 0) for entry in fixed.flat]).reshape(matrix.shape)
+    constant = np.zeros(matrix.shape)
+    for place, entry in np.ndenumerate(matrix):
+        if place not in varying:
+            constant[place] = value_at(entry, 0)
 
+    # An integrator asks for each time more than once, and the report for its own times again.
+    @lru_cache(maxsize=1024)
     def at(time: float) -> Floats:
         result = constant.copy()
         for place, entry in varying.items():
             result[place] = value_at(entry, time)
         return result
 
-    return at
+    return at if varying else lambda _: constant
 
 
 def verified(found: object) -> Certificate:
@@ -61,13 +66,14 @@ class Quantity(NamedTuple):
         return float(np.sum(basis * (self.matrix @ basis)) + self.weights @ values)
 
 
-class Frozen:
-    """One condition of a certificate at one time, with the scale of V divided out."""
+class ConditionAt:
+    """One condition of a certificate in floats, at one time. The scale of V is divided out."""
 
     def __init__(self, certificate: Certificate, condition: str, time: float = 0.0) -> None:
         template, signals, _ = certificate.inequalities
         place = [c.name for c in template.conditions].index(condition)
-        self.template, self.condition = template, template.conditions[place]
+        self.template = template
+        self.condition = template.conditions[place]
         self.signals = matrix_in_time(signals[place])(time)
         self.factors = np.array([value_at(factor, time) for factor in certificate.factors])
         self.values = {u: value_at(value, time) for u, value in certificate.values.items()}
@@ -75,7 +81,8 @@ class Frozen:
 
     def total(self, terms: Iterable[Term], weight: float | None = None) -> Quantity:
         """The sum of the terms, with each unknown at its value or else at `weight`."""
-        table, values = Table(list(terms)), self._certificate.values
+        table = Table(list(terms))
+        values = self._certificate.values
         operands = [
             value_at(OPERATIONS[how](values[unknown]), self._time) if weight is None else weight
             for unknown, how in table.operands
@@ -84,6 +91,14 @@ class Frozen:
         c, C = table.split(totals, len(self.condition.values), len(self.signals))
         M = self.signals.T @ C @ self.signals
         return Quantity((M + M.T) / 2, c)
+
+    def inequalities(self) -> dict[Unknown, Quantity]:
+        """For each multiplier, the quantity that the class keeps nonnegative, or a search at 0."""
+        terms = defaultdict(list)
+        for term in self.condition.terms:
+            if term.unknown.group == self.condition.name:
+                terms[term.unknown].append(term)
+        return {multiplier: self.total(own, weight=-1.0) for multiplier, own in terms.items()}
 
     @property
     def lyapunov(self) -> Quantity:
@@ -94,4 +109,4 @@ class Frozen:
     def floor(self) -> Quantity:
         """c times the measure."""
         terms = (t for c in self.template.conditions[:2] for t in c.terms if t.unknown == FLOOR)
-        return self.total(terms, -self.values[FLOOR])
+        return self.total(terms, weight=-self.values[FLOOR])

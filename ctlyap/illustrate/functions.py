@@ -1,34 +1,23 @@
 """The concrete functions and operators that a simulation runs on."""
 
 import math
-import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.optimize import root
 
-from ctlyap.errors import ModelError, pointing_at
+from ctlyap.errors import ModelError
+from ctlyap.illustrate.differentiation import Differentiable
 from ctlyap.illustrate.interpolant import Interpolant
-from ctlyap.language.grammar import Node, parse_expression
-from ctlyap.language.meaning import Names, explicit
 from ctlyap.sdp.cone import Floats
 
 type Map = Callable[[Floats], Floats]
-type _Pair = tuple[Any, Any]
-"""Values, and their gradients."""
-
-_SMOOTH: dict[str, tuple[Any, Any]] = {
-    "sqrt": (np.sqrt, lambda u: 0.5 / np.sqrt(np.maximum(u, 1e-300))),
-    "exp": (np.exp, np.exp),
-    "log": (np.log, np.reciprocal),
-    "sin": (np.sin, np.cos),
-    "cos": (np.cos, lambda u: -np.sin(u)),
-    "tan": (np.tan, lambda u: np.cos(u) ** -2),
-}
-_KINKED = ("abs", "max", "min")
+type PointMap = Callable[[Floats], ArrayLike]
+"""A user's callable, which takes one point."""
+type FunctionLike = str | ArrayLike | Interpolant | PointMap | Sequence[PointMap]
+"""A formula, a matrix, an interpolant, an operator's callable, or a pair (value, gradient)."""
 
 
 @dataclass(frozen=True)
@@ -48,43 +37,54 @@ class Oracle:
         return np.apply_along_axis(lambda point: _resolvent(self.output, point, step), -1, x)
 
 
-def oracle(given: Any, name: str, dimension: int, width: float) -> Oracle:
-    """From a formula, a matrix, an interpolant, a pair (value, gradient) or an operator's callable.
-
-    Kinks of formulas and interpolants are rounded off over `width`.
-    """
-    if isinstance(given, str):
-        return _from_formula(given, dimension, width)
-    if isinstance(given, Interpolant):
-        steepest = np.abs(given.gradients - given.mu * given.points).max()
-        rounded = bool(
-            width and math.isinf(given.L) and steepest > 1e-6 * np.abs(given.gradients).max()
-        )
-        f = replace(given, L=given.mu + steepest / width) if rounded else given
-        return replace(
-            oracle((f.value, f.gradient), name, dimension, 0), prox=f.prox, kinked=rounded
-        )
+def oracle(given: FunctionLike, name: str, dimension: int, width: float) -> Oracle:
+    """The oracle, with the kinks of a formula or an interpolant rounded off over `width`."""
+    match given:
+        case str():
+            f = Differentiable(given, dimension, width)
+            return Oracle(f.value, f.gradient, kinked=f.kinked)
+        case Interpolant():
+            return _from_interpolant(given, name, dimension, width)
+        case [value, gradient] if callable(value) and callable(gradient):
+            return Oracle(_each(value, (), name), _each(gradient, (dimension,), name))
     if callable(given):
         return Oracle(None, _each(given, (dimension,), name))
-    if isinstance(given, tuple | list) and len(given) == 2 and all(map(callable, given)):
-        return Oracle(_each(given[0], (), name), _each(given[1], (dimension,), name))
+    return _from_matrix(given, name, dimension)
+
+
+def _from_interpolant(f: Interpolant, name: str, dimension: int, width: float) -> Oracle:
+    """With L = ∞ its slope jumps. A finite L spreads each jump over about `width`."""
+    steepest = np.abs(f.gradients - f.mu * f.points).max()
+    has_kinks = math.isinf(f.L) and steepest > 1e-6 * np.abs(f.gradients).max()
+    is_rounded = bool(has_kinks and width)
+    if is_rounded:
+        f = replace(f, L=f.mu + steepest / width)
+    gradient = _each(f.gradient, (dimension,), name)
+    return Oracle(_each(f.value, (), name), gradient, prox=f.prox, kinked=is_rounded)
+
+
+def _from_matrix(given: object, name: str, dimension: int) -> Oracle:
+    """x ↦ Mx, which is the gradient of xᵀMx/2 if M is symmetric."""
     try:
         M = np.asarray(given, dtype=float)
     except TypeError, ValueError:
         raise ModelError(
             f"{name} must be a formula, a matrix or a pair (value, gradient)"
         ) from None
-    M = np.diag(np.resize(M, dimension)) if M.shape in ((), (dimension,)) else M
+    if M.shape in ((), (dimension,)):
+        M = np.diag(np.resize(M, dimension))
     if M.shape != (dimension, dimension) or not np.isfinite(M).all():
         raise ModelError(f"{name}'s matrix must be finite and, like x0, of size {dimension}")
     return Oracle(
-        (lambda x: np.sum(x * (x @ M), axis=-1) / 2) if np.allclose(M, M.T, atol=0) else None,
-        lambda x: x @ M.T,
-        lambda x, step: np.linalg.solve(np.eye(dimension) + step * M, x),
+        value=(lambda x: np.sum(x * (x @ M), axis=-1) / 2) if np.allclose(M, M.T, atol=0) else None,
+        output=lambda x: x @ M.T,
+        prox=lambda x, step: np.linalg.solve(np.eye(dimension) + step * M, x),
     )
 
 
-def _each(function: Callable[[Floats], Any], shape: tuple[int, ...], name: str) -> Map:
+def _each(function: PointMap, shape: tuple[int, ...], name: str) -> Map:
+    """The function, applied to each point of an array."""
+
     def one(point: Floats) -> Floats:
         result = np.asarray(function(point.copy()), dtype=float)
         if result.size != math.prod(shape):
@@ -94,145 +94,53 @@ def _each(function: Callable[[Floats], Any], shape: tuple[int, ...], name: str) 
     return lambda x: np.apply_along_axis(one, -1, x)
 
 
-def _from_formula(text: str, dimension: int, width: float) -> Oracle:
-    tree = explicit(parse_expression(text), text, Names())
-    both = _Formula(text, dimension, width).compiled(tree)
-    return Oracle(
-        lambda x: (both(x)[0] + 0 * x[..., :1])[..., 0],
-        lambda x: both(x)[1] + 0 * x,
-        kinked=any(n.kind == "call" and n.text in _KINKED for n in tree.walk()),
-    )
-
-
-@dataclass(frozen=True)
-class _Formula:
-    """Forward differentiation on the parser's tree. Values keep a last axis of length 1."""
-
-    text: str
-    dimension: int
-    width: float
-
-    def compiled(self, node: Node) -> Callable[[Floats], _Pair]:
-        if node.kind == "number" or (node.kind, node.text) == ("name", "pi"):
-            constant = np.float64(math.pi if node.text == "pi" else node.text)
-            return lambda _: (constant, 0.0)
-        if node.kind == "name":
-            return self._coordinate(node)
-        if node.kind == "power" and str(node.children[0]) == "|x|":
-            exponent = self.compiled(node.children[1])
-            return lambda x: _power(
-                (np.sum(x * x, axis=-1, keepdims=True), 2 * x), _times(exponent(x), (0.5, 0.0))
-            )
-        if node.kind == "power" and node.children[0].kind == "norm":
-            base = replace(node.children[0], kind="call", text="abs")
-            node = replace(node, children=(base, node.children[1]))
-        rule, parts = self._rule(node), [self.compiled(child) for child in node.children]
-        return lambda x: rule([part(x) for part in parts])
-
-    def _coordinate(self, node: Node) -> Callable[[Floats], _Pair]:
-        match = re.fullmatch(r"x([1-9][0-9]{0,5})?", node.text)
-        if (
-            not match
-            or int(match[1] or 1) > self.dimension
-            or (self.dimension > 1 and not match[1])
-        ):
-            names = "x" if self.dimension == 1 else f"x1 to x{self.dimension}"
-            message = f"x0 has dimension {self.dimension}, so use {names} and not {node.text}"
-            raise pointing_at(self.text, node.position, message)
-        i = int(match[1] or 1) - 1
-        unit = np.eye(1, self.dimension, i)[0]
-        return lambda x: (x[..., i : i + 1], unit)
-
-    def _rule(self, node: Node) -> Callable[[list[_Pair]], _Pair]:
-        call, single = node.text if node.kind == "call" else "", len(node.children) == 1
-        if node.kind == "sum":
-            return lambda parts: _combined([1 if op == "+" else -1 for op in node.text], parts)
-        if node.kind == "product":
-            return lambda parts: reduce(
-                _times,
-                (
-                    _power(p, (-1, 0)) if op == "/" else p
-                    for op, p in zip(node.text, parts, strict=True)
-                ),
-            )
-        if node.kind == "power":
-            return lambda parts: _power(*parts)
-        if call in _SMOOTH and single:
-            function, slope = _SMOOTH[call]
-            return lambda parts: (function(parts[0][0]), slope(parts[0][0]) * parts[0][1])
-        if call == "abs" and single:
-            return lambda parts: self._abs(*parts[0])
-        if call in ("max", "min"):
-            weights = (0.5, 0.5, 0.5 if call == "max" else -0.5)
-            return lambda parts: reduce(
-                lambda a, b: _combined(weights, [a, b, self._abs(*_combined((1, -1), [a, b]))]),
-                parts,
-            )
-        known = ", ".join([*_SMOOTH, *_KINKED])
-        message = f"cannot read {node}: a function is made of + - * / ^, brackets and {known},"
-        raise pointing_at(self.text, node.position, message)
-
-    def _abs(self, u: Any, slope: Any) -> _Pair:
-        if not self.width:
-            return np.abs(u), np.sign(u) * slope
-        size = np.maximum(np.abs(u), self.width)
-        return (u * (u / size) + size) / 2, u / size * slope
-
-
-def _combined(weights: Any, parts: list[_Pair]) -> _Pair:
-    value = slope = 0.0
-    for weight, part in zip(weights, parts, strict=True):
-        value, slope = value + weight * part[0], slope + weight * part[1]
-    return value, slope
-
-
-def _times(a: _Pair, b: _Pair) -> _Pair:
-    return a[0] * b[0], a[1] * b[0] + a[0] * b[1]
-
-
-def _power(base: _Pair, exponent: _Pair) -> _Pair:
-    (u, du), (p, dp) = base, exponent
-    value = u**p
-    if np.ndim(p):
-        return value, value * (dp * np.log(u) + p * du / u)
-    return value, p * (u if p >= 1 else np.where(u == 0, 1.0, u)) ** (p - 1) * du
-
-
 def _resolvent(output: Map, x: Floats, step: float, reach: float = math.inf) -> Floats:
     """By Newton's method; or across kinks, by the ellipsoid method, which needs monotonicity."""
 
     def residual(u: Floats) -> Floats:
         return u + step * output(u) - x
 
-    radius, size = float(np.linalg.norm(residual(x))), len(x)
+    radius = float(np.linalg.norm(residual(x)))
     found = root(residual, x, tol=1e-14)
     if np.linalg.norm(found.fun) <= 1e-12 * radius + 1e-15 * np.linalg.norm(x):
         return np.asarray(found.x)
-    radius = min(radius, reach)
-    centre, axes = x, 2 * radius * np.eye(size)
-    stretch = size / math.sqrt(size**2 - 1) if size > 1 else 1.0
-    for _ in range(200 * size**2):
+    return _ellipsoid_method(residual, x, min(radius, reach))
+
+
+def _ellipsoid_method(residual: Map, start: Floats, radius: float) -> Floats:
+    """The zero z of a monotone map r, within `radius` of the start.
+
+    As <r(c), z − c> ≤ 0, each centre c cuts away half of the ellipsoid {c + axes·u : |u| ≤ 1}.
+    """
+    n = len(start)
+    centre, axes = start, 2 * radius * np.eye(n)
+    stretch = n / math.sqrt(n**2 - 1) if n > 1 else 1.0
+    resolution = 1e-16 * min(radius, float(np.linalg.norm(start)) or 1.0)
+    for _ in range(200 * n**2):
         cut = residual(centre)
-        cut = cut if np.abs(cut).max() < 1e100 else centre - x  # The function overflows out there.
+        if not np.abs(cut).max() < 1e100:  # The function overflows out there.
+            cut = centre - start
         normal = axes.T @ cut
         length = np.linalg.norm(normal)
-        if not length > 1e-16 * np.linalg.norm(cut) * min(radius, np.linalg.norm(x) or 1.0):
+        if not length > resolution * np.linalg.norm(cut):
             break
         move = axes @ normal / length
-        centre = centre - move / (size + 1)
-        axes = stretch * axes + (size / (size + 1) - stretch) * np.outer(move, normal / length)
+        centre = centre - move / (n + 1)
+        axes = stretch * axes + (n / (n + 1) - stretch) * np.outer(move, normal / length)
     return centre
 
 
 def zero_of(output: Map, start: Floats) -> Floats:
     """A zero of a monotone map, by proximal steps that grow."""
-    point, first = start, float(np.linalg.norm(output(start)))
+    point = start
+    first = float(np.linalg.norm(output(start)))
     size = float(np.linalg.norm(start)) or 1.0
     for power in range(-2, 22, 2):
         if np.linalg.norm(output(point)) <= 1e-15 * first:
             return point
         reach = 10 * max(size, float(np.linalg.norm(point)))
-        last, point = point, _resolvent(output, point, 10.0**power * size / first, reach)
+        last = point
+        point = _resolvent(output, last, 10.0**power * size / first, reach)
         if np.linalg.norm(point - last) <= 1e-14 * np.linalg.norm(last):
             return point
     if not np.linalg.norm(point - last) <= 1e-3 * size:

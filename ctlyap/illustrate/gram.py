@@ -39,7 +39,9 @@ class GramProblem:
         ]
         height = float(np.median(heights or [1.0])) or 1.0
         largest = max(abs(unit.matrix * lengths).max(), height * abs(unit.weights).max(initial=0))
-        self.sizes, self.size, self.height = sizes / largest**0.5, len(sizes), height / largest
+        self.size = len(sizes)
+        self.sizes = sizes / largest**0.5
+        self.height = height / largest
         self.goal, self.unit = self._row(goal), self._row(unit)
         self.goal[: self.size**2] += 1e-7 * np.eye(self.size).ravel()
         self.bounds, self.zeros = self._normalised(bounds), self._normalised(zeros)
@@ -57,25 +59,33 @@ class GramProblem:
         if (relaxed := self._relaxed(engine)) is None:
             return None
         gram, values = relaxed
-        lengths, axes = np.linalg.eigh(gram)
-        full = (axes * np.sqrt(lengths.clip(0)))[:, lengths > 1e-11 * lengths[-1]][:, ::-1]
-        least, best = float(self.goal @ _lifted(full, values)), (full, values)
-        for rank in range(1, min(full.shape[1], _MOST_POLISHED // self.size) + 1):
-            trial = self._polished(full[:, :rank], values)
-            # Rounding leaves a root of itself in what should vanish.
-            tidy = (trial[0] * (abs(trial[0]) > 1e-2), trial[1] * (abs(trial[1]) > 1e-6))
-            if good := [each for each in (tidy, trial) if self._serves(_lifted(*each), least)]:
-                best = good[0]
-                break
-        return best[0] * self.sizes[:, None], best[1] * self.height
+        eigenvalues, axes = np.linalg.eigh(gram)
+        factor = axes * np.sqrt(eigenvalues.clip(0))
+        basis = factor[:, eigenvalues > 1e-11 * eigenvalues[-1]][:, ::-1]
+        basis, values = self._of_least_rank(basis, values)
+        return basis * self.sizes[:, None], values * self.height
 
-    def _serves(self, point: Floats, least: float) -> bool:
-        unit, errors = self.unit @ point, [0, *-self.bounds @ point, *abs(self.zeros @ point)]
-        # Doing better than the relaxation shows that a tiny violation is being exploited.
+    def _of_least_rank(self, basis: Floats, values: Floats) -> tuple[Floats, Floats]:
+        """A minimiser in as few of the basis's leading coordinates as a local search can find."""
+        least = float(self.goal @ _lifted(basis, values))
+        for rank in range(1, min(basis.shape[1], _MOST_POLISHED // self.size) + 1):
+            vectors, heights = self._polished(basis[:, :rank], values)
+            # Rounding leaves a root of itself in what should vanish.
+            rounded = (vectors * (abs(vectors) > 1e-2), heights * (abs(heights) > 1e-6))
+            for trial in (rounded, (vectors, heights)):
+                if self._is_minimiser(_lifted(*trial), least):
+                    return trial
+        return basis, values
+
+    def _is_minimiser(self, point: Floats, least: float) -> bool:
+        unit = self.unit @ point
+        violation = max([0, *-self.bounds @ point, *abs(self.zeros @ point)])
+        # Doing better than the relaxation shows that a small violation is being exploited.
         excess = self.goal @ point - least * unit
-        return bool(unit > 0.5 and max(errors) <= 1e-10 and -3e-8 <= excess <= 1e-6)
+        return bool(unit > 0.5 and violation <= 1e-10 and -3e-8 <= excess <= 1e-6)
 
     def _relaxed(self, engine: str | Engine) -> tuple[Floats, Floats] | None:
+        """The Gram matrix and the values that minimise the goal in any dimension."""
         rows = np.concatenate([[self.goal, self.unit], self.zeros, self.bounds])
         squares = [pack(row[: self.size**2].reshape(self.size, -1)) for row in rows]
         costs, *packed = np.concatenate([squares, rows[:, self.size**2 :]], axis=1)
@@ -122,4 +132,5 @@ class GramProblem:
 
 
 def _lifted(basis: Floats, values: Floats) -> Floats:
+    """The Gram matrix and the values, in which every quantity is linear."""
     return np.concatenate([(basis @ basis.T).ravel(), values])

@@ -1,24 +1,24 @@
 """A setting with concrete functions: their solution, the start, and whether they fit a class."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ctlyap.errors import ModelError
 from ctlyap.illustrate.floats import matrix_in_time, value_at
-from ctlyap.illustrate.functions import oracle, zero_of
+from ctlyap.illustrate.functions import FunctionLike, oracle, zero_of
 from ctlyap.illustrate.motion import Motion, applied
 from ctlyap.model.equilibrium import rest_point
 from ctlyap.model.setting import Setting
-from ctlyap.model.signals import P, Q
+from ctlyap.model.signals import Form, P, Q
 from ctlyap.sdp.cone import Floats
 
 KINK = 1e-4
 """A flow cannot be followed along a kink, so one is rounded off over this share of |x0|."""
 
 
-def vector(given: Any, name: str) -> Floats:
+def vector(given: ArrayLike, name: str) -> Floats:
     """A finite vector, from numbers or from their text with commas."""
     try:
         result = np.array(given.split(",") if isinstance(given, str) else given, float, ndmin=1)
@@ -32,8 +32,11 @@ def vector(given: Any, name: str) -> Floats:
 class Instance:
     """The oracles of a setting, with the solution x* and each one's output there."""
 
-    def __init__(self, setting: Setting, functions: Any, x0: Floats) -> None:
-        self.setting, self.x0, names = setting, x0, list(setting.components)
+    def __init__(
+        self, setting: Setting, functions: FunctionLike | Mapping[str, FunctionLike], x0: Floats
+    ) -> None:
+        self.setting, self.x0 = setting, x0
+        names = list(setting.components)
         if not isinstance(functions, Mapping):
             functions = {names[0]: functions}
         if functions.keys() != set(names):
@@ -45,6 +48,7 @@ class Instance:
                 raise ModelError(f"{name} is a function: give its value too, or a symmetric matrix")
             if not np.isfinite(np.append(own.output(x0), own.value(x0) if own.value else 0)).all():
                 raise ModelError(f"{name} is not finite at x0")
+        self.kinked = any(own.kinked for own in self.oracles.values())
         origin = np.zeros_like(x0)
         convex = all(component.convex for component in setting.components.values())
         self.solution = (
@@ -60,39 +64,41 @@ class Instance:
 
     def _slopes(self) -> dict[str, Floats]:
         """Outputs at x* that sum to 0. The component with a kink there takes up the remainder."""
-        x, excess = self.solution, self._total(self.solution)
+        x = self.solution
         slopes = {name: own.output(x) for name, own in self.oracles.items()}
+        excess = self._total(x)
 
         def misfit(name: str) -> float:
+            """0 if the slope less the excess is a subgradient at x."""
             moved = self.oracles[name].resolvent(x + slopes[name] - excess, 1.0)
             return float(np.linalg.norm(moved - x))
 
-        slopes[min(slopes, key=misfit) if len(slopes) > 1 else next(iter(slopes))] -= excess
+        kinked = min(slopes, key=misfit) if len(slopes) > 1 else next(iter(slopes))
+        slopes[kinked] -= excess
         return slopes
 
-    def start(self, time: float, given: Mapping[str, Any]) -> Floats:
+    def start(self, time: float, given: Mapping[str, ArrayLike]) -> Floats:
         """The state at rest at x0, but for the states that are given by name."""
         system = self.setting.system
         names = [label.text(system.discrete) for label in system.states]
         state = np.multiply.outer(self._rest[:, 0], self.x0)
         for i, label in enumerate(system.states):
-            for output, c in (
-                system.shifted[label].outputs.items() if label in system.shifted else ()
-            ):
-                state[i] += value_at(c, time) * self.oracles[output.function].output(self.x0)
+            if label in system.shifted:
+                for output, c in system.shifted[label].outputs.items():
+                    state[i] += value_at(c, time) * self.oracles[output.function].output(self.x0)
         for name, value in given.items():
             if name not in names or len(entry := vector(value, name)) != len(self.x0):
                 raise ModelError(f"a start is a vector like x0, for one of {', '.join(names)}")
             state[names.index(name)] = entry
         return state
 
-    def centred(self, both: Floats) -> Floats:
+    def centred(self, signals: Floats) -> Floats:
         """States and outputs, less those at the solution."""
         functions = [label.function for label in self.setting.system.outputs]
         others = list(dict.fromkeys(filter(None, functions)))[1:]
         rest = self._rest @ np.array([self.solution, *(self.slopes[name] for name in others)])
         outputs = [self.slopes.get(name, 0 * self.x0) for name in functions]
-        return both - np.array([*rest, *outputs])[:, None]
+        return signals - np.array([*rest, *outputs])[:, None]
 
     def height(self, name: str, x: Floats) -> Floats:
         """A function's value less its tangent at the solution; 0 for an operator."""
@@ -107,9 +113,19 @@ class Instance:
             return np.asarray(np.sum((x - self.solution) ** 2, axis=-1))
         return np.asarray(sum(self.height(name, x) for name in self.oracles))
 
-    def values(self, motion: Motion, both: Floats, time: float) -> list[Floats]:
+    def resolution(self) -> float:
+        """The measure that rounding and the integrator's error may account for."""
+        reach = np.abs([self.x0, self.solution]).max()
+        if self.setting.measure == "distance":
+            # Along a kink, a minimiser is found to only half of the digits.
+            return float((1e-7 if self.kinked else 1e-9) * reach) ** 2
+        least = [own.value(self.solution) for own in self.oracles.values() if own.value]
+        nearby = self.measure(self.solution + 1e-10 * reach * np.array([[1.0], [-1.0]]))
+        return float(1e-14 * np.abs(least).sum() + nearby.max())
+
+    def values(self, motion: Motion, signals: Floats, time: float) -> list[Floats]:
         """The value of each function at its point, as V holds it."""
-        points = zip(motion.system.outputs, applied(motion.points(time), both), strict=True)
+        points = zip(motion.system.outputs, applied(motion.points(time), signals), strict=True)
         return [self.height(o.function, x) for o, x in points if o.function and not o.operator]
 
     def curvature(self, points: Floats) -> float:
@@ -120,26 +136,27 @@ class Instance:
 
     def violations(self, points: Floats) -> Iterator[str]:
         """Each inequality of a class that fails between two of these points, beyond rounding."""
-        sole, points = bool(self.setting.sole), np.concatenate([points, self.solution[None]])
+        is_sole = bool(self.setting.sole)
+        points = np.concatenate([points, self.solution[None]])
         for name, component in self.setting.components.items():
-            own = self.oracles[name]
-            x, g, f = (
-                points - self.solution,
-                own.output(points) - self.slopes[name],
-                self.height(name, points),
-            )
-            g[-1] = 0
-            vectors, values = (x[:, None], g[:, None], x[None], g[None]), (f[:, None], f[None])
-            rules = [
-                *component.inequalities(P, Q, sole),
-                *(component.at_solution(P) if sole else ()),
-            ]
+            outputs = self.oracles[name].output(points) - self.slopes[name]
+            outputs[-1] = 0
+            rules = list(component.inequalities(P, Q, is_sole))
+            if is_sole:
+                rules += component.at_solution(P)
+            heights = self.height(name, points)
             for rule, form in rules:
-                terms = [
-                    float(c)
-                    * (values[k[0]] if len(k) == 1 else np.sum(vectors[k[0]] * vectors[k[1]], -1))
-                    for k, c in form.items()
-                ]
-                size = np.asarray(sum(map(np.abs, terms)))
-                if np.any(sum(terms) < -1e-7 * size - 1e-9 * size.max()):
+                if _fails(form, points - self.solution, outputs, heights):
                     yield f"{name} is not in {component}: its {rule} inequality fails on the path"
+
+
+def _fails(form: Form, x: Floats, g: Floats, f: Floats) -> bool:
+    """Whether a form in the points P and Q is negative for some pair of rows, beyond rounding."""
+    signals = (x[:, None], g[:, None], x[None], g[None])
+    values = (f[:, None], f[None])
+    total, size = np.zeros((2, len(x), len(x)))
+    for key, coefficient in form.items():
+        quantity = values[key[0]] if len(key) == 1 else np.vecdot(signals[key[0]], signals[key[1]])
+        total += float(coefficient) * quantity
+        size += np.abs(float(coefficient) * quantity)
+    return bool(np.any(total < -1e-7 * size - 1e-9 * size.max()))

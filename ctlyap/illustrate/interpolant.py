@@ -53,7 +53,8 @@ class Interpolant:
         """The value and gradient of f − μ|x|²/2, smoothed further by `step`."""
         if self.mu == self.L:
             return 0.0, np.zeros_like(x)
-        slopes, width = self.gradients - self.mu * self.points, 1 / (self.L - self.mu)
+        slopes = self.gradients - self.mu * self.points
+        width = 1 / (self.L - self.mu)
         own = self.values - self.mu * np.sum(self.points**2, axis=1) / 2
         offsets = own + np.sum(slopes * (width * slopes / 2 - self.points), axis=1)
         heights = offsets + slopes @ x
@@ -71,11 +72,15 @@ class Interpolant:
 def _on_simplex(Q: Floats, c: Floats) -> Floats:
     """Maximise c·a − aᵀQa/2 over a ≥ 0 with sum 1, by an active-set method."""
     size = max(float(Q.max()), float(np.ptp(c))) or 1.0
-    Q, c = Q / size + 1e-14 * np.eye(len(c)), (c - c.max()) / size
-    active, a = [int(np.argmax(c - Q.diagonal() / 2))], np.zeros(len(c))
+    Q = Q / size + 1e-14 * np.eye(len(c))
+    c = (c - c.max()) / size
+    active = [int(np.argmax(c - Q.diagonal() / 2))]
+    a = np.zeros(len(c))
     a[active] = 1
     for _ in range(10 * len(c)):
-        ones, target = np.ones((len(active), 1)), np.zeros(len(c))
+        # The maximiser with sum 1 on the active coordinates, whatever its signs.
+        ones = np.ones((len(active), 1))
+        target = np.zeros(len(c))
         system = np.block([[Q[np.ix_(active, active)], ones], [ones.T, np.zeros((1, 1))]])
         target[active] = np.linalg.solve(system, np.append(c[active], 1))[:-1]
         if blocked := [i for i in active if target[i] < 0]:
@@ -83,7 +88,8 @@ def _on_simplex(Q: Floats, c: Floats) -> Floats:
             a += share * (target - a)
             active.remove(leaving)
             continue
-        a, gains = target, c - Q @ target
+        a = target
+        gains = c - Q @ a
         if gains.max() <= gains[active].max() + 1e-16:
             break
         active.append(int(gains.argmax()))

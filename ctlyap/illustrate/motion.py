@@ -1,4 +1,8 @@
-"""Runs a system on concrete oracles. Arrays have the axes (vector, path, coordinate)."""
+"""Runs a system on concrete oracles.
+
+Arrays have the axes (vector, path, coordinate). The *signals* are the states z, and then the
+oracles' outputs g.
+"""
 
 from collections.abc import Mapping
 from graphlib import CycleError, TopologicalSorter
@@ -28,65 +32,78 @@ class Motion:
     """A flow, or one step of a method's cycle, closed through its oracles."""
 
     def __init__(self, system: System, oracles: Mapping[str, Oracle]) -> None:
-        self.system, self.size = system, len(system.states)
+        self.system = system
+        self.size = len(system.states)
         self.oracles = [oracles.get(label.function) for label in system.outputs]
-        self.dynamics, self.points, self.measured = (
-            matrix_in_time(m) for m in (system.dynamics, system.points, system.measured)
-        )
+        self.dynamics = matrix_in_time(system.dynamics)
+        self.points = matrix_in_time(system.points)
+        self.measured = matrix_in_time(system.measured)
+        # An oracle is called after those whose outputs its point, or its search, reads.
         reads = system.points[:, self.size :].astype(bool)
         for row, j in zip(system.directions, system.searches, strict=True):
             reads[j] |= row[self.size :].astype(bool)
         needs = {j: set(np.flatnonzero(row).tolist()) - {j} for j, row in enumerate(reads)}
-        self._after = next(iter(oracles.values()))
+        self._objective = next(iter(oracles.values()))
         try:
             self._order: list[int] | None = list(TopologicalSorter(needs).static_order())
         except CycleError:
             self._order = None
 
-    def closed(self, state: Floats, time: float) -> Floats:
+    def signals(self, state: Floats, time: float) -> Floats:
         """The states, followed by the oracles' outputs."""
         points = self.points(time)
-        both = np.concatenate([state, np.zeros((len(points), *state.shape[1:]))])
+        signals = np.concatenate([state, np.zeros((len(points), *state.shape[1:]))])
         if self._order is None:
-            return self._implicit(both, points)
+            return self._implicit(signals, points)
         for j in self._order:
-            point, own, oracle = applied(points[j], both), points[j, self.size + j], self.oracles[j]
+            oracle = self.oracles[j]
+            point = applied(points[j], signals)
+            step = -points[j, self.size + j]
             if oracle is None:
-                both[self.size + j] = self._searched(j, point[0], both)
-            elif own:
-                both[self.size + j] = (oracle.resolvent(point, -own) - point) / own
+                signals[self.size + j] = self._searched(j, point[0], signals)
+            elif step:  # It is called at y = point − step·output(y).
+                signals[self.size + j] = (point - oracle.resolvent(point, step)) / step
             else:
-                both[self.size + j] = oracle.output(point)
-        return both
+                signals[self.size + j] = oracle.output(point)
+        return signals
 
-    def _searched(self, j: int, start: Floats, both: Floats) -> Floats:
+    def _searched(self, j: int, start: Floats, signals: Floats) -> Floats:
+        """The step from `start` to the minimiser over the span of the directions of search j."""
         rows = self.system.directions[np.equal(self.system.searches, j)].astype(float)
-        lines = [line / np.abs(line).max() for line in applied(rows, both)[:, 0] if line.any()]
+        lines = [line / np.abs(line).max() for line in applied(rows, signals)[:, 0] if line.any()]
         if not lines:
             return np.zeros_like(start)
         span = orth(np.transpose(lines))
         shift = start @ span
-        best = zero_of(lambda a: self._after.output(start + span @ (a - shift)) @ span, shift)
+        best = zero_of(lambda a: self._objective.output(start + span @ (a - shift)) @ span, shift)
         return np.asarray(span @ (best - shift))
 
-    def _implicit(self, both: Floats, points: Floats) -> Floats:
-        outputs = both[self.size :]
+    def _implicit(self, signals: Floats, points: Floats) -> Floats:
+        """The signals, where the oracles read each other's outputs in a circle."""
+        outputs = signals[self.size :]
 
         def residual(flat: Floats) -> Floats:
             outputs[:] = flat.reshape(outputs.shape)
-            pairs = zip(self.oracles, applied(points, both), strict=True)
+            pairs = zip(self.oracles, applied(points, signals), strict=True)
             return np.ravel([oracle.output(point) for oracle, point in pairs if oracle]) - flat
 
         if all(self.oracles):
             first = np.linalg.norm(residual(np.zeros(outputs.size)))
             found = root(residual, np.zeros(outputs.size), tol=1e-13)
             if np.linalg.norm(residual(found.x)) <= 1e-8 * first + 1e-14:
-                return both
+                return signals
         raise ModelError("the model's coupled implicit step could not be solved on this function")
 
     def velocity(self, state: Floats, time: float) -> Floats:
         """z', without the noise."""
-        return applied(self.dynamics(time), self.closed(state, time))
+        return applied(self.dynamics(time), self.signals(state, time))
+
+    def speed(self, time: float, curvature: float) -> float:
+        """The reciprocal of the fastest time scale, on a quadratic of that curvature."""
+        A, B = self.dynamics(time)[:, : self.size], self.dynamics(time)[:, self.size :]
+        drift = A + curvature * B @ self.points(time)[:, : self.size]
+        fastest = max(np.abs(np.linalg.eigvals(drift)).max(), np.abs(drift.diagonal()).max())
+        return float(fastest) or 1e-300
 
 
 def iterate(phases: list[Motion], state: Floats, steps: int) -> list[Floats]:
@@ -94,7 +111,7 @@ def iterate(phases: list[Motion], state: Floats, steps: int) -> list[Floats]:
     found = []
     for step in range(steps + 1):
         phase = phases[step % len(phases)]
-        found.append(phase.closed(state, 0.0))
+        found.append(phase.signals(state, 0.0))
         state = applied(phase.dynamics(0.0), found[-1])
         if not np.abs(state).max(initial=0) < 1e100:
             break
@@ -103,7 +120,8 @@ def iterate(phases: list[Motion], state: Floats, steps: int) -> list[Floats]:
 
 def integrate(motion: Motion, state: Floats, times: Floats) -> list[Floats]:
     """The states and outputs of a flow at the given times, or until they overflow."""
-    calls, size = count(), np.abs(state).max(initial=0) or 1.0
+    calls = count()
+    size = np.abs(state).max(initial=0) or 1.0
 
     def velocity(time: float, flat: Floats) -> Floats:
         if next(calls) > _MOST_CALLS:
@@ -118,8 +136,8 @@ def integrate(motion: Motion, state: Floats, times: Floats) -> list[Floats]:
         velocity,
         (float(times[0]), float(times[-1])),
         state.ravel(),
-        "LSODA",
-        times,
+        method="LSODA",
+        t_eval=times,
         events=escaped,
         rtol=1e-9,
         atol=1e-12 * size,
@@ -127,7 +145,7 @@ def integrate(motion: Motion, state: Floats, times: Floats) -> list[Floats]:
     if not found.success or not np.isfinite(found.y).all():
         raise ModelError("the flow could not be integrated: is the function defined everywhere?")
     return [
-        motion.closed(z.reshape(state.shape), t) for t, z in zip(found.t, found.y.T, strict=True)
+        motion.signals(z.reshape(state.shape), t) for t, z in zip(found.t, found.y.T, strict=True)
     ]
 
 
@@ -139,25 +157,24 @@ def diffuse(
     A step is a tenth of the fastest time scale on a quadratic of the given curvature.
     """
     assert motion.system.noise is not None
-    noise, size = matrix_in_time(motion.system.noise), motion.size
-    random, steps = np.random.default_rng(seed), count()
-    found = [motion.closed(state, times[0])]
+    noise = matrix_in_time(motion.system.noise)
+    random = np.random.default_rng(seed)
+    steps = count()
+    found = [motion.signals(state, times[0])]
     for time, end in pairwise(times):
         while time < end:
             if next(steps) > _MOST_CALLS // 2:
                 raise ModelError(
                     f"the paths need too many steps beyond t = {time:.4g}: stop earlier"
                 )
-            rows = motion.dynamics(time)
-            drift = rows[:, :size] + curvature * rows[:, size:] @ motion.points(time)[:, :size]
-            speed = max(np.abs(np.linalg.eigvals(drift)).max(), np.abs(drift.diagonal()).max())
-            later = min(end, time + 0.1 / (speed or 1e-300))
-            step, first = later - time, motion.velocity(state, time)
+            later = min(end, time + 0.1 / motion.speed(time, curvature))
+            step = later - time
+            first = motion.velocity(state, time)
             spread = sigma * (step / state.shape[-1]) ** 0.5 * noise(time + step / 2)
             state = state + np.multiply.outer(spread, random.standard_normal(state.shape[1:]))
             state = state + step * (first + motion.velocity(state + step * first, later)) / 2
             time = later
         if not np.abs(state).max() < 1e100:
             break
-        found.append(motion.closed(state, end))
+        found.append(motion.signals(state, end))
     return found

@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any, Unpack
+from dataclasses import dataclass
+from typing import Unpack
 
 import numpy as np
 from flint import arb
+from numpy.typing import ArrayLike
 
 import ctlyap
 from ctlyap.algebra import balls
@@ -13,9 +15,11 @@ from ctlyap.algebra.calculus import integral
 from ctlyap.algebra.numbers import ZERO
 from ctlyap.algebra.ring import Scalar
 from ctlyap.analysis.options import Keywords, read_options
-from ctlyap.builders.conditions import FLOOR
+from ctlyap.builders.conditions import FLOOR, RATE
+from ctlyap.checker import statement
 from ctlyap.errors import ModelError
-from ctlyap.illustrate.floats import Frozen, matrix_in_time, verified
+from ctlyap.illustrate.floats import ConditionAt, matrix_in_time, verified
+from ctlyap.illustrate.functions import FunctionLike
 from ctlyap.illustrate.instance import Instance, vector
 from ctlyap.illustrate.motion import Motion, applied, diffuse, integrate, iterate
 from ctlyap.illustrate.trajectory import Trajectory as Trajectory
@@ -28,22 +32,45 @@ from ctlyap.proof.noise import injection
 from ctlyap.proof.theorem import estimate_of
 from ctlyap.sdp.cone import Floats
 
-_SAMPLES, _MOST_STEPS, _MOST_ENTRIES = 401, 100_000, 100_000
+_SAMPLES = 401
+_MOST_STEPS = 100_000
+_MOST_ENTRIES = 100_000
 _JUST_AFTER = 1e-9
+
+
+@dataclass(frozen=True)
+class _Run:
+    """The signals of an instance at each time or step. A flow has one phase."""
+
+    instance: Instance
+    phases: list[Motion]
+    times: Floats
+    signals: list[Floats]
+
+    def phase(self, step: int) -> Motion:
+        return self.phases[step % len(self.phases)]
+
+    def measured(self, step: int) -> Floats:
+        """The measured variable on each path."""
+        return applied(self.phase(step).measured(self.times[step])[0], self.signals[step])
+
+    def visited(self, step: int) -> Floats:
+        """Where the oracles are called, on the first path."""
+        return applied(self.phase(step).points(self.times[step]), self.signals[step])[:, 0]
 
 
 def simulate(
     model: ModelLike,
-    function: Any,
+    function: FunctionLike | Mapping[str, FunctionLike] | WorstCase,
     *,
-    x0: Any,
+    x0: ArrayLike,
     until: float,
     since: float | None = None,
-    start: Mapping[str, Any] | None = None,
+    start: Mapping[str, ArrayLike] | None = None,
     sigma: float = 1.0,
     paths: int = 1000,
     seed: int = 0,
-    certificate: Any = None,
+    certificate: object = None,
     **asked: Unpack[Keywords],
 ) -> Trajectory:
     """Follow a flow up to the time `until`, or a method for that many steps, from rest at `x0`.
@@ -52,14 +79,17 @@ def simulate(
     gradient), an interpolant or a worst case; for an operator also one callable; and for several
     components a dictionary of these. `start` sets states by name, such as {"x'": 1}. A flow starts
     at the time `since`. Noise is isotropic, with σ² = γ·Tr Σ, and is averaged over `paths`.
-    The bound is that of `certificate`, or else what `best_rate` or `bound` proves.
+    The bound is that of `certificate`, which may be a result that holds one; or else what
+    `best_rate` or `bound` proves.
     """
     setting, proof, notes = _proved(model, certificate, asked)
-    system, x0 = setting.system, vector(x0, "x0")
-    paths = paths if system.noise is not None else 1
+    system = setting.system
+    x0 = vector(x0, "x0")
+    if system.noise is None:
+        paths = 1
     _require_sizes(system, until, sigma, paths, seed, len(x0))
     if isinstance(function, WorstCase):
-        function = {name: own.function for name, own in function.components.items()}
+        function = _interpolants(function)
     with np.errstate(all="ignore"):
         instance = Instance(setting, function, x0)
         phases = [Motion(phase, instance.oracles) for phase in (system, *system.later)]
@@ -73,16 +103,23 @@ def simulate(
             path = diffuse(phases[0], state, times, sigma, _curvature(instance, sigma), seed)
         if len(path) < len(times):
             notes.append("the path diverges, and is cut short")
-        times = times[: len(path)]
-        bound = np.full(len(times), np.nan)
-        if proof is not None and proof.values[FLOOR]:
-            _fill_bound(bound, proof, instance, phases, path, times, sigma)
-        return _trajectory(instance, phases, path, times, bound, proof, notes)
+        run = _Run(instance, phases, times[: len(path)], path)
+        return _trajectory(run, _bound(run, proof, sigma), proof, notes)
+
+
+def _interpolants(worst: WorstCase) -> dict[str, FunctionLike]:
+    functions: dict[str, FunctionLike] = {}
+    for name, samples in worst.components.items():
+        if samples.function is None:
+            raise ModelError(f"this worst case has only points of {name}, and no function to run")
+        functions[name] = samples.function
+    return functions
 
 
 def _proved(
-    model: ModelLike, given: Any, asked: Keywords
+    model: ModelLike, given: object, asked: Keywords
 ) -> tuple[Setting, Certificate | None, list[str]]:
+    """The prepared model, and the certificate for its bound or a note on why there is none."""
     question = read_options(model, asked).keywords
     if given is not None:
         proof = verified(given)
@@ -119,28 +156,26 @@ def _times(system: System, proof: Certificate | None, since: float | None, until
     """The times to report. They hold the one at which the bound starts."""
     if system.discrete:
         return np.arange(until + 1.0)
-    parts: list[Any] = [
-        system.dynamics.ravel(),
-        system.points.ravel(),
-        [] if system.noise is None else system.noise,
-    ]
-    entries = matrix_in_time(np.concatenate(parts))
+    parts = [system.dynamics, system.points, system.noise]
+    entries = matrix_in_time(np.concatenate([part.ravel() for part in parts if part is not None]))
 
     def largest(time: float) -> float:
-        try:
-            return float(np.abs(entries(time)).max())
-        except ArithmeticError, ValueError, TypeError:
-            return math.inf
+        """Not finite at a pole."""
+        return float(np.abs(entries(time)).max())
 
     if since is None:
-        # From rest, a path leaves a pole like r/t smoothly. A worse one has no path from t = 0.
-        mild = largest(_JUST_AFTER) < 1e3 / _JUST_AFTER
-        since = 0.0 if largest(0.0) < math.inf else _JUST_AFTER if mild else 1.0
+        if largest(0.0) < math.inf:
+            since = 0.0
+        elif largest(_JUST_AFTER) < 1e3 / _JUST_AFTER:
+            since = _JUST_AFTER  # From rest, a path leaves a pole like r/t smoothly.
+        else:
+            since = 1.0  # A worse pole has no path from t = 0.
     if not 0 <= since < until:
         raise ModelError(f"the start t = {since:g} must lie from 0 to before until")
     times = np.linspace(since, until, _SAMPLES)
     first = _first_time(proof) if proof else since
-    times = np.union1d(times, [first]) if since < first < until else times
+    if since < first < until:
+        times = np.union1d(times, [first])
     if poles := [time for time in times if not largest(time) < math.inf]:
         raise ModelError(f"the model's coefficients are not finite at t = {poles[0]:g}")
     return times
@@ -157,48 +192,59 @@ def _curvature(instance: Instance, sigma: float) -> float:
     return instance.curvature(instance.solution + 1.5 * reach * moves)
 
 
-def _fill_bound(
-    bound: Floats,
-    proof: Certificate,
-    instance: Instance,
-    phases: list[Motion],
-    path: list[Floats],
-    times: Floats,
-    sigma: float,
-) -> None:
-    """Write the bound at each time that it covers, from V at the first such time."""
-    system = proof.setting.system
-    first = 0 if system.discrete else int(np.searchsorted(times, _first_time(proof)))
-    if first + proof.history >= len(path):
-        return
-    # V is continuous at the start of its range, where its formulas may still divide by zero.
-    time = max(float(times[first]), float(proof.timing.start) + _JUST_AFTER if proof.timing else 0)
-    window = list(enumerate(path[first:][: proof.history + 1]))
-    size, centred = len(system.states), [instance.centred(both) for _, both in window]
-    basis = np.concatenate([centred[0][:size], *(both[size:] for both in centred)])
-    values = [
-        v.mean() for k, b in window for v in instance.values(phases[k % len(phases)], b, time)
-    ]
-    frozen = Frozen(proof, "positivity", time)
-    V = frozen.lyapunov.at(basis.reshape(len(basis), -1) / basis.shape[1] ** 0.5, np.array(values))
-    if system.discrete:
+def _bound(run: _Run, proof: Certificate | None, sigma: float) -> Floats:
+    """The bound at each time, from V at the first that it covers. At other times it is NaN."""
+    bound = np.full(len(run.times), np.nan)
+    if proof is None or not proof.values[FLOOR]:
+        return bound
+    discrete = proof.setting.system.discrete
+    first = 0 if discrete else int(np.searchsorted(run.times, _first_time(proof)))
+    if first + proof.history >= len(run.times):
+        return bound
+    time = float(run.times[first])
+    if proof.timing:
+        # V is continuous at the start of its range, where its formulas may still divide by zero.
+        time = max(time, float(proof.timing.start) + _JUST_AFTER)
+    positivity = ConditionAt(proof, "positivity", time)
+    V = positivity.lyapunov.at(*_window(run, first, proof.history, time))
+    floor = positivity.values[FLOOR]
+    if discrete:
         lag = max([0, *(delay for _, delay in proof.setting.sites)])
-        covered = bound[proof.history - lag :: len(phases)]
+        covered = np.arange(proof.history - lag, len(bound), len(run.phases))
         cycles = np.arange(len(covered))
-        fall = frozen.factors[1] ** cycles if proof.goal == "contraction" else 1 / (cycles + 1)
-        covered[:] = V / frozen.values[FLOOR] * fall
+        if proof.goal == "contraction":
+            bound[covered] = V / floor * positivity.factors[RATE] ** cycles
+        else:
+            bound[covered] = V / floor / (cycles + 1)
     elif proof.timing is None:
-        bound[:] = V / frozen.values[FLOOR] * np.exp(-float(proof.decay) * (times - times[0]))
+        bound[:] = V / floor * np.exp(-float(proof.decay) * (run.times - run.times[0]))
     else:
-        bound[first:] = _bound_in_time(proof, V, time, times[first:], sigma)
+        bound[first:] = _bound_in_time(proof, V, time, run.times[first:], sigma)
+    return bound
+
+
+def _window(run: _Run, first: int, history: int, time: float) -> tuple[Floats, Floats]:
+    """The basis vectors and the function values that V reads, over its steps from `first` on.
+
+    The paths lie side by side in each vector, so that V comes out as its mean over them.
+    """
+    instance, size = run.instance, run.phases[0].size
+    vectors = list(instance.centred(run.signals[first])[:size])
+    values = []
+    for step in range(first, first + history + 1):
+        vectors.extend(instance.centred(run.signals[step])[size:])
+        values += [f.mean() for f in instance.values(run.phase(step), run.signals[step], time)]
+    paths = run.signals[first].shape[1]
+    return np.reshape(vectors, (len(vectors), -1)) / paths**0.5, np.array(values)
 
 
 def _bound_in_time(
     proof: Certificate, V: float, first: float, times: Floats, sigma: float
 ) -> list[float]:
-    """(scale·V at the first time + σ²·∫I)/(scale·floor)."""
+    """(s(t0)·V + σ²·∫ s·I)/(s·c), for V's scale s, the floor c and Itô's term I, from t0 on."""
     assert proof.timing is not None
-    scale, end = proof.timing.scale, float(proof.timing.end or math.inf)
+    scale = proof.timing.scale
+    weight = scale * proof.values[FLOOR]
     added: Scalar = ZERO
     if proof.setting.system.noise is not None:
         added = integral(injection(proof) * scale, estimate_of(proof).first)
@@ -207,58 +253,47 @@ def _bound_in_time(
         """Unlike a float, it cannot overflow."""
         return balls.tight_enclosure(value, {"t": max(float(time), first)})
 
-    constant, weight = (
-        V * ball(scale, first) - sigma**2 * ball(added, first),
-        scale * proof.values[FLOOR],
-    )
-    found = [
-        float((constant + sigma**2 * ball(added, t)) / ball(weight, t)) for t in times if t < end
+    start = V * ball(scale, first) - sigma**2 * ball(added, first)
+    end = float(proof.timing.end or math.inf)
+    return [
+        float((start + sigma**2 * ball(added, t)) / ball(weight, t)) if t < end else math.nan
+        for t in times
     ]
-    return found + [math.nan] * (len(times) - len(found))
 
 
 def _trajectory(
-    instance: Instance,
-    phases: list[Motion],
-    path: list[Floats],
-    times: Floats,
-    bound: Floats,
-    proof: Certificate | None,
-    notes: list[str],
+    run: _Run, bound: Floats, proof: Certificate | None, notes: list[str]
 ) -> Trajectory:
-    setting, system = instance.setting, instance.setting.system
-    steps = [(phases[k % len(phases)], times[k], both) for k, both in enumerate(path)]
-    points = np.array([applied(phase.measured(t)[0], both) for phase, t, both in steps])
+    instance, system = run.instance, run.instance.setting.system
+    points = np.array([run.measured(step) for step in range(len(run.times))])
     measures = instance.measure(points)
     # Convergence is fast, so the early steps are sampled more densely.
-    sampled = np.unique(np.geomspace(1, len(path), 40).astype(int) - 1)
-    visited = [applied(p.points(t), both)[:, 0] for p, t, both in (steps[k] for k in sampled)]
-    faults = list(instance.violations(np.concatenate([*visited, points[sampled, 0]])))
-    if faults and not system.outputs:
-        raise ModelError(f"with mu = L the class is one quadratic, and {faults[0]}")
-    kinked = any(own.kinked for own in instance.oracles.values())
-    if kinked and instance.width:
+    sampled = np.unique(np.geomspace(1, len(points), 40).astype(int) - 1)
+    visited = np.concatenate([*map(run.visited, sampled), points[sampled, 0]])
+    violations = list(instance.violations(visited))
+    if violations and not system.outputs:
+        raise ModelError(f"with mu = L the class is one quadratic, and {violations[0]}")
+    if instance.kinked and instance.width:
         notes.append(f"kinks are rounded off over a width of {instance.width:.2g}")
-    at, reach = system.measured_label.name, np.abs([instance.x0, instance.solution]).max()
-    # Along a kink, a minimiser is found to only half of the digits.
-    label, resolution = f"|{at} - x*|^2", ((1e-7 if kinked else 1e-9) * reach) ** 2
-    if setting.measure == "value":
-        name = " + ".join(setting.components)
-        name = name if setting.sole else f"({name})"
-        values = [own.value(instance.solution) for own in instance.oracles.values() if own.value]
-        near = instance.measure(instance.solution + 1e-10 * reach * np.array([[1.0], [-1.0]]))
-        label, resolution = f"{name}({at}) - {name}*", 1e-14 * np.abs(values).sum() + near.max()
     return Trajectory(
-        times,
-        points[:, 0],
-        measures.mean(axis=1),
-        measures.std(axis=1) / measures.shape[1] ** 0.5,
-        bound,
-        instance.solution,
-        label if system.noise is None else f"E[{label}]",
-        system.discrete,
-        proof,
-        not faults,
-        float(resolution),
-        (*faults, *notes),
+        times=run.times,
+        points=points[:, 0],
+        measure=measures.mean(axis=1),
+        error=measures.std(axis=1) / measures.shape[1] ** 0.5,
+        bound=bound,
+        minimiser=instance.solution,
+        label=_label(instance.setting),
+        discrete=system.discrete,
+        certificate=proof,
+        in_class=not violations,
+        resolution=instance.resolution(),
+        notes=(*violations, *notes),
     )
+
+
+def _label(setting: Setting) -> str:
+    """The measure, such as `f(x) - f*`."""
+    x = setting.system.measured_label.name
+    objective = statement.factor(" + ".join(setting.components))
+    label = f"{objective}({x}) - {objective}*" if setting.measure == "value" else f"|{x} - x*|^2"
+    return label if setting.system.noise is None else f"E[{label}]"

@@ -74,11 +74,13 @@ class Trajectory(Report):
             "unbounded": "no bound is proved for this path",
         }
         lines = [f"{self.status}: {heads[self.status]}"]
-        lines += [field_line("bound", self.statement)] if self.statement else []
+        if self.statement:
+            lines.append(field_line("bound", self.statement))
         lines.append(field_line("x*", ", ".join(f"{entry:.7g}" for entry in self.minimiser)))
         lines += [field_line("note", note) for note in self.notes]
         width = max(12, len(self.label))
-        lines.append(f"  {'tk'[self.discrete]:10}{self.label:{width}}  bound")
+        clock = "k" if self.discrete else "t"
+        lines.append(f"  {clock:10}{self.label:{width}}  bound")
         for i in np.unique(np.linspace(0, len(self.times) - 1, 6).round().astype(int)):
             bound = "-" if np.isnan(self.bound[i]) else f"{self.bound[i]:.6g}"
             lines.append(f"  {self.times[i]:<10.4g}{self.measure[i]:<{width}.6g}  {bound}")
@@ -113,10 +115,11 @@ class Trajectory(Report):
             axes.plot(self.times[known], self.bound[known], "--", color="C3", label=label)
         if np.isfinite(seen).any():
             axes.set_yscale("log")
-            top = max(np.nanmax(seen), self.bound[known][known.sum() // 50 :].max(initial=0))
-            axes.set_ylim(
-                top=3 * top, bottom=min(np.nanmin(seen), *self.bound[known][-1:], top) / 3
-            )
+            bound = self.bound[known]
+            # A bound such as 1/t² is cut off at its start, where it would dwarf the rest.
+            top = max(np.nanmax(seen), bound[len(bound) // 50 :].max(initial=0))
+            bottom = min(np.nanmin(seen), *bound[-1:], top)
+            axes.set_ylim(bottom / 3, 3 * top)
         axes.set(xlabel="step k" if self.discrete else "time t", ylabel=self.label)
         axes.legend()
         save_figure(figure, path)

@@ -5,18 +5,18 @@ import os
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ctlyap.analysis.report import Report
-from ctlyap.builders.conditions import RATE, Term, Unknown
+from ctlyap.builders.conditions import RATE
 from ctlyap.builders.family import to_family
 from ctlyap.checker import statement
 from ctlyap.engines.protocol import Engine
 from ctlyap.errors import ModelError
 from ctlyap.figures import new_figure, save_figure
-from ctlyap.illustrate.floats import Frozen, Quantity, value_at, verified
+from ctlyap.illustrate.floats import ConditionAt, Quantity, value_at, verified
 from ctlyap.illustrate.gram import GramProblem
 from ctlyap.illustrate.interpolant import Interpolant
 from ctlyap.model.classes import Component
@@ -25,6 +25,9 @@ from ctlyap.proof.certificate import Certificate
 from ctlyap.proof.text import field_line
 from ctlyap.proof.theorem import theorem_of
 from ctlyap.sdp.cone import Floats
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _CURVATURES = {"convex", "strongly-convex", "weakly-convex", "smooth"}
 
@@ -69,13 +72,16 @@ class WorstCase(Report):
         lines = [
             f"worst case in dimension {self.dimension}{when}, with V = 1 and the solution at 0",
             field_line("decrease", slack),
-            *([] if self.rate is None else [field_line("rate", f"{self.rate:.9g}")]),
-            field_line("state", "; ".join(f"{n} = {_text(v)}" for n, v in self.states.items())),
         ]
+        if self.rate is not None:
+            lines.append(field_line("rate", f"{self.rate:.9g}"))
+        states = (f"{name} = {_text(state)}" for name, state in self.states.items())
+        lines.append(field_line("state", "; ".join(states)))
         for name, own in self.components.items():
             for i, point in enumerate(own.names[:-1]):
-                value = "" if own.values is None else f", value {own.values[i]:.6g}"
-                answer = f"{'gradient' if value else 'output'} {_text(own.outputs[i])}{value}"
+                answer = f"output {_text(own.outputs[i])}"
+                if own.values is not None:
+                    answer = f"gradient {_text(own.outputs[i])}, value {own.values[i]:.6g}"
                 lines.append(field_line(name, f"at {point} = {_text(own.points[i])}: {answer}"))
         return "\n".join(lines)
 
@@ -101,19 +107,21 @@ class WorstCase(Report):
             self.draw(axes, name)
         save_figure(figure, path)
 
-    def draw(self, axes: Any, name: str) -> None:
+    def draw(self, axes: Axes, name: str) -> None:
         """Draw one component on matplotlib axes."""
         own = self.components[name]
         reach = 1.5 * (np.abs(own.points).max() or 1.0)
         if self.dimension == 1:
             heights = own.outputs[:, 0] if own.values is None else own.values
-            spots, grid = np.c_[own.points, heights], np.linspace(-reach, reach, 301)
+            spots = np.c_[own.points, heights]
             if own.function:
+                grid = np.linspace(-reach, reach, 301)
                 axes.plot(grid, list(map(own.function, grid)))
             axes.set(xlabel="x", ylabel=f"{name}(x)")
         else:
-            spots, grid = own.points[:, :2], np.linspace(-reach, reach, 41)
+            spots = own.points[:, :2]
             if own.function:
+                grid = np.linspace(-reach, reach, 41)
                 rest = [0.0] * (self.dimension - 2)
                 levels = [[own.function([x, y, *rest]) for x in grid] for y in grid]
                 axes.contour(grid, grid, levels, 14, linewidths=0.8)
@@ -123,20 +131,26 @@ class WorstCase(Report):
             axes.set(xlim=(-reach, reach), ylim=(-reach, reach), aspect="equal")
             axes.set(xlabel="first coordinate", ylabel="second coordinate")
         axes.plot(*spots.T, "o", color="C3", markersize=4)
-        labels = defaultdict(list)
-        for label, spot in zip(own.names, spots, strict=True):
-            cell = np.round(30 * spot / (np.abs(spots).max(axis=0) + 1e-12))
-            labels[tuple(cell)].append((label, spot))
-        for group in labels.values() if len(spots) <= 10 else ():
-            text = ", ".join(label for label, _ in group)
-            spot = group[0][1]
-            side, shift = ("right", -4) if spot[0] > 0 else ("left", 4)
-            axes.annotate(text, spot, (shift, 5), textcoords="offset points", fontsize=8, ha=side)
+        if len(spots) <= 10:
+            _annotate(axes, own.names, spots)
         axes.set_title(f"Worst-case {name}")
 
 
+def _annotate(axes: Axes, names: tuple[str, ...], spots: Floats) -> None:
+    """Name the spots. Those that lie close together share one label."""
+    cells = np.round(30 * spots / (np.abs(spots).max(axis=0) + 1e-12))
+    groups = defaultdict(list)
+    for i, cell in enumerate(cells):
+        groups[tuple(cell)].append(i)
+    for group in groups.values():
+        text = ", ".join(names[i] for i in group)
+        x, y = spots[group[0]]
+        side, shift = ("right", -4) if x > 0 else ("left", 4)
+        axes.annotate(text, (x, y), (shift, 5), textcoords="offset points", fontsize=8, ha=side)
+
+
 def worst_case(
-    found: Any, *, time: float | None = None, engine: str | Engine = "auto"
+    found: object, *, time: float | None = None, engine: str | Engine = "auto"
 ) -> WorstCase:
     """Rebuild the worst case of a certificate, or of a result that holds one.
 
@@ -146,52 +160,62 @@ def worst_case(
     """
     certificate = verified(found)
     time = _time(certificate, time)
-    frozen = Frozen(certificate, "decrease", time or 0.0)
-    linear = certificate.claim[0] in ("exponential", "geometric")
-    V, theta = frozen.lyapunov, float(frozen.factors[RATE])
+    setting, system = certificate.setting, certificate.setting.system
+    decrease = ConditionAt(certificate, "decrease", time or 0.0)
+    is_linear = certificate.claim[0] in ("exponential", "geometric")
     # Without a linear rate a constant function is always tight, so a large measure is rewarded.
-    basis, values, margin = _slowest(certificate, frozen, 0.0 if linear else 1e-3, engine)
-    basis = basis * np.sign([next(filter(None, column), 1) for column in basis.T]) + 0.0
-    scale = value_at(certificate.timing.scale, time or 0.0) if certificate.timing else 1.0
-    unit = V.at(basis, values) * scale
-    basis, values, setting = basis / unit**0.5, values / unit + 0.0, certificate.setting
-    rate = theta + margin
-    if setting.system.discrete:
-        rate = max(theta - margin, 0) ** (1 / (2 + 2 * len(setting.system.later)))
+    basis, values, slack = _slowest(certificate, decrease, 0.0 if is_linear else 1e-3, engine)
+
+    # Each coordinate's first nonzero entry is made positive, and V is made 1. Adding 0 mends −0.
+    signs = np.sign([next(filter(None, column), 1) for column in basis.T])
+    V = decrease.lyapunov.at(basis, values)
+    if certificate.timing:
+        V *= value_at(certificate.timing.scale, time or 0.0)
+    basis = basis * signs / V**0.5 + 0.0
+    values = values / V + 0.0
+
+    theta = float(decrease.factors[RATE])
+    if not is_linear or certificate.timing:
+        rate = None
+    elif system.discrete:
+        period = 1 + len(system.later)
+        rate = max(theta - slack, 0) ** (1 / (2 * period))
+    else:
+        rate = theta + slack
     return WorstCase(
-        certificate,
-        time,
-        basis.shape[1],
-        dict(zip(frozen.condition.basis, basis[: len(setting.system.states)], strict=False)),
-        {n: _samples(c, frozen, basis, values) for n, c in setting.components.items()},
-        margin,
-        rate if linear and not certificate.timing else None,
+        certificate=certificate,
+        time=time,
+        dimension=basis.shape[1],
+        states=dict(zip(decrease.condition.basis, basis[: len(system.states)], strict=False)),
+        components={n: _samples(c, decrease, basis, values) for n, c in setting.components.items()},
+        slack=slack,
+        rate=rate,
     )
 
 
 def _slowest(
-    certificate: Certificate, frozen: Frozen, reward: float, engine: str | Engine
+    certificate: Certificate, decrease: ConditionAt, reward: float, engine: str | Engine
 ) -> tuple[Floats, Floats, float]:
-    """The basis vectors and function values on which V falls least, and the slack there over V."""
-    groups: dict[Unknown, list[Term]] = defaultdict(list)
-    for term in frozen.condition.terms:
-        groups[term.unknown].append(term)
-    multipliers = {u: frozen.total(t, -1.0) for u, t in groups.items() if u.group == "decrease"}
-    slack = frozen.total(t for t in frozen.condition.terms if t.unknown not in multipliers)
-    setting, V = certificate.setting, frozen.lyapunov
-    speed = 1.0 if setting.system.discrete else abs(float(frozen.factors[RATE])) or 1.0
-    goal = Quantity(*(a / speed - reward * b for a, b in zip(slack, frozen.floor, strict=True)))
-    bounds = [q for u, q in multipliers.items() if u.sign != "free"]
-    zeros = [q for u, q in multipliers.items() if u.sign == "free"]
-    parts = (np.abs(frozen.values[u] * q.matrix) for u, q in multipliers.items())
+    """The basis vectors and function values on which V falls least, and the slack there over V.
+
+    They minimise slack/speed − reward·c·measure, where `speed` is a flow's rate, or 1.
+    """
+    setting, V = certificate.setting, decrease.lyapunov
+    inequalities = decrease.inequalities()
+    slack = decrease.total(t for t in decrease.condition.terms if t.unknown not in inequalities)
+    speed = 1.0 if setting.system.discrete else abs(float(decrease.factors[RATE])) or 1.0
+    goal = Quantity(*(a / speed - reward * b for a, b in zip(slack, decrease.floor, strict=True)))
+    bounds = [q for u, q in inequalities.items() if u.sign != "free"]
+    zeros = [q for u, q in inequalities.items() if u.sign == "free"]
+    parts = (np.abs(decrease.values[u] * q.matrix) for u, q in inequalities.items())
     scalings = [_sizes(np.abs(V.matrix) + sum(parts, np.abs(slack.matrix)) / speed)]
     if not setting.symbolic and (units := to_family(setting, certificate.inequalities).units):
         scalings.insert(0, units[2])
     for sizes in scalings:
         found = GramProblem(goal, V, bounds, zeros, sizes).solve(engine)
         # The certificate shows that only points outside the class have a negative slack.
-        if found and (margin := slack.at(*found) / V.at(*found)) > -1e-8 * speed:
-            return *found, margin
+        if found and (relative := slack.at(*found) / V.at(*found)) > -1e-8 * speed:
+            return *found, relative
     raise ModelError("no worst case was found: the engine is not accurate enough for this V")
 
 
@@ -212,26 +236,26 @@ def _sizes(weights: Floats) -> Floats:
     diagonal = weights.diagonal()
     sizes = np.divide(1, np.sqrt(diagonal), out=np.zeros(len(weights)), where=diagonal > 0)
     for i in np.argsort(-diagonal):
-        sizes[i] = 1 / (
-            max(diagonal[i] ** 0.5, (weights[i] * sizes)[diagonal > diagonal[i]].max(initial=0))
-            or 1.0
-        )
+        beside_heavier = (weights[i] * sizes)[diagonal > diagonal[i]].max(initial=0)
+        sizes[i] = 1 / (max(diagonal[i] ** 0.5, beside_heavier) or 1.0)
     return sizes
 
 
-def _samples(component: Component, frozen: Frozen, basis: Floats, values: Floats) -> Samples:
-    signals, origin = frozen.signals @ basis, np.zeros(basis.shape[1])
+def _samples(component: Component, decrease: ConditionAt, basis: Floats, values: Floats) -> Samples:
+    signals = decrease.signals @ basis
+    origin = np.zeros(basis.shape[1])
 
     def rows(vectors: list[Vector]) -> Floats:
         return np.array(
             [sum((float(c) * signals[i] for i, c in v.items()), origin) for v in vectors] + [origin]
         )
 
-    sites = [site for site in frozen.condition.sites if site.function == component.name]
+    sites = [site for site in decrease.condition.sites if site.function == component.name]
     names = (*(site.name for site in sites), "x*")
-    points, outputs = rows([s.point.x for s in sites]), rows([s.point.g for s in sites])
+    points = rows([site.point.x for site in sites])
+    outputs = rows([site.point.g for site in sites])
     if component.operator:
-        return Samples(names, points, outputs, None, None)
+        return Samples(names, points, outputs, values=None, function=None)
     heights = np.array([values[key[0]] for site in sites for key in site.point.f] + [0.0])
     function = None
     if not component.custom and component.constants.keys() <= _CURVATURES:

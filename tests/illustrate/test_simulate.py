@@ -18,6 +18,15 @@ def test_a_formula_has_the_gradient_of_its_values():
         assert f.output(x) == pytest.approx(slopes, abs=1e-6)
 
 
+@pytest.mark.parametrize(("text", "at_kink"), [("abs(x)", 0.05), ("max(x, -x)", 0.025)])
+def test_a_kink_is_rounded_off_only_within_its_width(text, at_kink):
+    f = oracle(text, "f", 1, 0.1)
+    x = np.array([[-2], [0], [0.1], [3]])
+    assert f.kinked
+    assert f.value(x) == pytest.approx([2, at_kink, 0.1, 3])
+    assert f.output(x)[:, 0] == pytest.approx([-1, 0, 1, 1])
+
+
 def test_gradient_flow_attains_its_bound_about_a_moved_minimiser():
     pair = (lambda x: (x[0] - 3) ** 2 + 7, lambda x: 2 * (x - 3))
     path = ctlyap.simulate("gradient-flow", pair, x0=1, until=2, mu=2)
@@ -147,6 +156,12 @@ def test_a_worst_case_can_be_run():
     assert path.measure[1] / path.measure[0] == pytest.approx(0.81, abs=1e-3)
     with pytest.raises(ctlyap.ModelError, match="another model"):
         ctlyap.simulate("heavy-ball", worst, x0=1, until=1, certificate=result)
+
+
+def test_a_worst_case_without_a_function_cannot_be_run():
+    result = ctlyap.best_rate("forward", mu=1, L=3)
+    with pytest.raises(ctlyap.ModelError, match="only points of B"):
+        ctlyap.simulate("forward", ctlyap.worst_case(result), x0=1, until=1, certificate=result)
 
 
 def test_a_function_outside_the_class_is_reported(cli):
