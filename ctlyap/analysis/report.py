@@ -3,7 +3,7 @@
 import html
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self, cast
+from typing import TYPE_CHECKING, Self
 
 from ctlyap.checker import statement
 from ctlyap.proof.certificate import Certificate
@@ -38,6 +38,12 @@ class Certified(Report):
         @property
         def certificate(self) -> Certificate | None: ...
 
+        @property
+        def status(self) -> str: ...
+
+        @property
+        def reason(self) -> str: ...
+
     @cached_property
     def theorem(self) -> Theorem | None:
         """The certificate as plain data, which the independent checker has seen."""
@@ -56,12 +62,12 @@ class Certified(Report):
     @property
     def is_complete(self) -> bool:
         """Whether a better engine, or more time, would have nothing to add."""
-        return bool(cast(Any, self).status != "undecided")
+        return self.status != "undecided"
 
     def noting(self, text: str) -> Self:
         """The result, with this remark after its reason."""
-        own: Any = self
-        return cast(Self, replace(own, reason=f"{own.reason}; {text}" if own.reason else text))
+        reason = f"{self.reason}; {text}" if self.reason else text
+        return replace(self, reason=reason)  # type: ignore[type-var]  # Each result is a dataclass.
 
     def finished(self) -> Self:
         """The result with its report worked out, and ready to be sent to another process."""

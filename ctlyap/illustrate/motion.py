@@ -38,6 +38,7 @@ class Motion:
         self.dynamics = matrix_in_time(system.dynamics)
         self.points = matrix_in_time(system.points)
         self.measured = matrix_in_time(system.measured)
+        self.noise = matrix_in_time(np.zeros(0, object) if system.noise is None else system.noise)
         # An oracle is called after those whose outputs its point, or its search, reads.
         reads = system.points[:, self.size :].astype(bool)
         for row, j in zip(system.directions, system.searches, strict=True):
@@ -156,8 +157,6 @@ def diffuse(
 
     A step is a tenth of the fastest time scale on a quadratic of the given curvature.
     """
-    assert motion.system.noise is not None
-    noise = matrix_in_time(motion.system.noise)
     random = np.random.default_rng(seed)
     steps = count()
     found = [motion.signals(state, times[0])]
@@ -170,7 +169,7 @@ def diffuse(
             later = min(end, time + 0.1 / motion.speed(time, curvature))
             step = later - time
             first = motion.velocity(state, time)
-            spread = sigma * (step / state.shape[-1]) ** 0.5 * noise(time + step / 2)
+            spread = sigma * (step / state.shape[-1]) ** 0.5 * motion.noise(time + step / 2)
             state = state + np.multiply.outer(spread, random.standard_normal(state.shape[1:]))
             state = state + step * (first + motion.velocity(state + step * first, later)) / 2
             time = later

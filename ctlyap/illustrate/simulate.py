@@ -18,7 +18,7 @@ from ctlyap.analysis.options import Keywords, read_options
 from ctlyap.builders.conditions import FLOOR, RATE
 from ctlyap.checker import statement
 from ctlyap.errors import ModelError
-from ctlyap.illustrate.floats import ConditionAt, matrix_in_time, verified
+from ctlyap.illustrate.floats import ConditionAt, verified
 from ctlyap.illustrate.functions import FunctionLike
 from ctlyap.illustrate.instance import Instance, vector
 from ctlyap.illustrate.motion import Motion, applied, diffuse, integrate, iterate
@@ -93,7 +93,7 @@ def simulate(
     with np.errstate(all="ignore"):
         instance = Instance(setting, function, x0)
         phases = [Motion(phase, instance.oracles) for phase in (system, *system.later)]
-        times = _times(system, proof, since, until)
+        times = _times(phases[0], proof, since, until)
         state = instance.start(times[0], start or {})[:, None].repeat(paths, axis=1)
         if system.discrete:
             path = iterate(phases, state, int(until))
@@ -120,7 +120,7 @@ def _proved(
     model: ModelLike, given: object, asked: Keywords
 ) -> tuple[Setting, Certificate | None, list[str]]:
     """The prepared model, and the certificate for its bound or a note on why there is none."""
-    question = read_options(model, asked).keywords
+    question = read_options(model, asked, few_solves=True).keywords
     if given is not None:
         proof = verified(given)
         own = prepare(model, **question) if question else proof.setting
@@ -152,16 +152,15 @@ def _require_sizes(
         raise ModelError(f"paths times the dimension must be from 1 to {_MOST_ENTRIES}")
 
 
-def _times(system: System, proof: Certificate | None, since: float | None, until: float) -> Floats:
+def _times(motion: Motion, proof: Certificate | None, since: float | None, until: float) -> Floats:
     """The times to report. They hold the one at which the bound starts."""
-    if system.discrete:
+    if motion.system.discrete:
         return np.arange(until + 1.0)
-    parts = [system.dynamics, system.points, system.noise]
-    entries = matrix_in_time(np.concatenate([part.ravel() for part in parts if part is not None]))
 
     def largest(time: float) -> float:
-        """Not finite at a pole."""
-        return float(np.abs(entries(time)).max())
+        """Among the coefficients. It is not finite at a pole."""
+        parts = [matrix(time).ravel() for matrix in (motion.dynamics, motion.points, motion.noise)]
+        return float(np.abs(np.concatenate(parts)).max())
 
     if since is None:
         if largest(0.0) < math.inf:
