@@ -129,10 +129,13 @@ def _terms(value: Scalar) -> Iterator[tuple[fmpq, Scalar]]:
 
 
 def _logarithm_in(term: Scalar) -> Generator | None:
-    """A logarithm that is a plain factor of the term."""
+    """The one logarithm in the term, if it is a plain factor."""
     if isinstance(term, fmpq) or not is_monomial(term):
         return None
-    return next((g for g, n in exponents_in(term) if g.kind == "log" and n == 1), None)
+    match [(generator, n) for generator, n in exponents_in(term) if generator.kind == "log"]:
+        case [(logarithm, 1)]:
+            return logarithm
+    return None
 
 
 def _generator_power(generator: Generator, exponent: Scalar) -> Scalar:

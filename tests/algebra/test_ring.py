@@ -67,6 +67,7 @@ def test_a_formula_keeps_its_value_in_every_form(seed):
         ("exp(2*t + 1)/(exp(t)^2*exp(1))", 1),
         ("exp(a*log(t))/(t^(a - 2)*t^2)", 1),
         ("log(exp(3*t))/t", 3),
+        ("exp((log(t) + log(10))*log(pi))/(exp(log(pi)*log(t))*exp(log(10)*log(pi)))", 1),
         ("integral(4.95*a*t/(t^2 + 2))/(a*integral(t/(20*t^2 + 40)))", 99),
         ("sin(-t) + sin(t) + cos(pi)", -1),
     ],
