@@ -31,13 +31,14 @@ def _without_units(family: Family, states: int) -> Family:
     """
     assert family.bases is not None and family.units is not None
     unit = as_printed(float(f"{family.units[1][-1]:.3g}"))
+    # A basis has a column for each state, and then one for each output.
     bases = tuple(b * ([1] * states + [unit] * (b.shape[1] - states)) for b in family.bases)
     return replace(family, bases=bases, units=None)
 
 
 @dataclass(frozen=True, eq=False)
 class Candidates:
-    """The functions of one form, for one setting."""
+    """A prepared model with a form of V: the functions that a search chooses among."""
 
     setting: Setting
     history: int
@@ -90,10 +91,8 @@ class Candidates:
 
         def point() -> list[fmpq]:
             free = face.point(solve) or {}
-            return [
-                rational(lmi.value({k: ONE}, free))
-                for k in range(len(self.family.layout.variables))
-            ]
+            count = len(self.family.layout.variables)
+            return [rational(lmi.value({k: ONE}, free)) for k in range(count)]
 
         found = point if face.verdict == "feasible" else None
         return Probe(float(rate), face.verdict, solves=face.solves, point=found)

@@ -9,6 +9,7 @@ from flint import fmpq
 from ctlyap.algebra.numbers import as_printed, from_float
 from ctlyap.algebra.rationals import simplest
 from ctlyap.analysis.limits import Offer
+from ctlyap.analysis.options import Options
 from ctlyap.analysis.rates.candidates import Candidates
 from ctlyap.analysis.rates.exhibits import failure_text, member_text
 from ctlyap.analysis.rates.quadratics import Quadratic
@@ -27,7 +28,10 @@ _MOST_ON_FACES = 250
 
 
 def bracket_width(discrete: bool, tol: float) -> Callable[[float], float]:
-    """How narrow the bracket about a rate must be."""
+    """How narrow the bracket about a rate must be.
+
+    It is tol·τ for a flow. For a method it is tol·max(ρ, 0.01), and at most |1 − ρ|/1000.
+    """
     if discrete:
         return lambda rate: min(tol * max(rate, 0.01), abs(1 - rate) / 1000)
     return lambda rate: tol * abs(rate)
@@ -71,7 +75,8 @@ def allowing_for_prox(result: RateResult) -> RateResult:
 
 def interim(proof: Certificate, engine: Engine, solves: int) -> RateResult:
     """The result of a proof that the rest of the search may improve on."""
-    setting, kind, rate = proof.setting, proof.claim[0], proof.safe_rate
+    setting = proof.setting
+    kind, rate = proof.claim[0], proof.safe_rate
     assert rate is not None
     bracket = (0.0, rate) if kind == "geometric" else (rate, math.inf)
     return RateResult(
@@ -169,22 +174,22 @@ class _RateSearch:
 def linear_rate(
     candidates: Candidates,
     quadratic: Quadratic,
-    engine: Engine,
-    tol: float,
-    growth: bool = False,
-    warm: WarmStart | None = None,
+    options: Options,
     offer: Offer[RateResult] = None,
+    warm: WarmStart | None = None,
+    growth: bool = False,
 ) -> RateResult:
     """Search up to the quadratic's rate; with `growth`, among the factors above 1 instead."""
-    setting, solve = candidates.setting, Session(engine)
+    setting, engine, tol = candidates.setting, options.engine, options.tol
     discrete = setting.system.discrete
+    solve = Session(engine)
     bound: float | None
     if growth:
-        rates = _RateSearch(candidates, solve, lambda rate: tol * rate, None, offer)
+        rates = _RateSearch(candidates, solve, lambda rate: tol * rate, trivial=None, offer=offer)
         bound = 1.0
     else:
         width = bracket_width(discrete, tol)
-        rates = _RateSearch(candidates, solve, width, _no_progress(setting), offer)
+        rates = _RateSearch(candidates, solve, width, trivial=_no_progress(setting), offer=offer)
         bound = quadratic.rate if math.isfinite(quadratic.rate) else None
     if warm:
         warm.family = candidates.family
@@ -250,12 +255,13 @@ def on_boundary(result: RateResult, candidates: Candidates, engine: Engine) -> R
     unit = fmpq(10) ** math.floor(math.log10(high))
     ends = (from_float(low * (1 - 1e-12)) / unit, from_float(high * (1 + 1e-12)) / unit)
     share = simplest(*ends)
-    # One bracket in a thousand holds so simple a number by chance.
+    # A bracket of width w holds a fraction with a denominator up to q with a chance of about q²·w.
     if int(share.q) ** 2 * float(ends[1] - ends[0]) > 1e-3:
         return result
-    probe = candidates.on_face(share * unit, Session(engine))
+    exact = share * unit
+    probe = candidates.on_face(exact, Session(engine))
     result = replace(result, solves=result.solves + probe.solves)
-    certificate = candidates.proof(share * unit, probe.point()) if probe.point else None
+    certificate = candidates.proof(exact, probe.point()) if probe.point else None
     if certificate is None or (rate := certificate.safe_rate) is None:
         return result
     discrete = candidates.setting.system.discrete

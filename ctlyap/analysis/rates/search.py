@@ -63,28 +63,28 @@ def _constant_rate(
     warm: WarmStart | None = None,
 ) -> RateResult:
     """The rate of a model with constant coefficients: linear, or else a power."""
-    setting, engine, tol = candidates.setting, options.engine, options.tol
+    setting, engine = candidates.setting, options.engine
     slowest = None
     # Without strong convexity the flat member may call for a power, so it is always looked for.
     if warm and any(component.mu for component in setting.components.values()):
         may_share_a_ray = warm.was_ruled_out and not options.above_one
         if may_share_a_ray and (result := ruled_out_again(candidates, engine, warm)):
             return result
-        if warm.loose:
+        if warm.is_far_from_quadratics:
             slowest = Quadratic(member={}, rate=math.nan, converges=True)
     if slowest is None:
-        width = bracket_width(setting.system.discrete, tol)
+        width = bracket_width(setting.system.discrete, options.tol)
         slowest = worst_quadratic(setting, width, last=warm.quadratic if warm else None)
 
     if slowest.converges:
-        result = linear_rate(candidates, slowest, engine, tol, warm=warm, offer=offer)
+        result = linear_rate(candidates, slowest, options, offer, warm)
     else:
         result = diverging(setting, engine, slowest)
     if warm:
         warm.record(result, slowest)
 
     if options.above_one and result.status == "none":
-        growth = linear_rate(candidates, slowest, engine, tol, growth=True, offer=offer)
+        growth = linear_rate(candidates, slowest, options, offer, growth=True)
         return _growing(result, growth)
     if not slowest.converges and slowest.flat:
         return _power_rate(candidates, options) or result
@@ -166,7 +166,8 @@ def _offer_what_is_quick(
     """A V with the usual history is found far sooner, and is one with a longer history too."""
     setting = candidates.setting
     offer(replace(undecided(options), measure=setting.measure, at=setting.at))
-    if candidates.inequalities and candidates.history > default_history(setting):
+    _ = candidates.inequalities  # A history that cannot be had is refused before any search.
+    if candidates.history > default_history(setting):
         quick = search(replace(options, history=None))
         if quick.proof is not None:
             offer(interim(quick.proof, options.engine, quick.solves))

@@ -13,7 +13,7 @@ from ctlyap.engines.session import Session
 
 def sublinear_rate(candidates: Candidates, engine: Engine) -> RateResult:
     """A bound on the last iterate if the measure can be shown to fall, and else on the best."""
-    setting, solve = candidates.setting, Session(engine)
+    solve = Session(engine)
     solves = 0
     for goal in ("last", "best"):
         these = replace(candidates, goal=goal)
@@ -23,7 +23,9 @@ def sublinear_rate(candidates: Candidates, engine: Engine) -> RateResult:
         if certificate:
             break
     reason = "no V of this form gives a linear rate, or falls by the measure at each step"
-    result = replace(ruled_out(setting, engine, reason), kind="polynomial", solves=solves)
+    result = replace(
+        ruled_out(candidates.setting, engine, reason), kind="polynomial", solves=solves
+    )
     if certificate:
         return replace(
             result,

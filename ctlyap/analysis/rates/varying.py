@@ -85,11 +85,12 @@ def _by_weights(candidates: Candidates, options: Options, noisy: bool) -> RateRe
         return replace(result, kind="polynomial", bracket=(-math.inf, 0.0))
     if not certificate:
         return undecided_weight(result, "a V exists for large t, but no exact one was found")
-    best, beyond, converged = weight.rate, weight.edge.beyond, weight.edge.converged
     assert certificate.timing is not None
-    full = certificate.timing.scale == weight.ansatz.scale(best)
-    slack = math.inf if beyond is None or not full else float(beyond / best)
-    return _proved(replace(result, converged=converged and full, reason=""), certificate, slack)
+    proves_best = certificate.timing.scale == weight.ansatz.scale(weight.rate)
+    beyond = weight.edge.beyond
+    slack = float(beyond / weight.rate) if proves_best and beyond is not None else math.inf
+    result = replace(result, converged=proves_best and weight.edge.converged, reason="")
+    return _proved(result, certificate, slack)
 
 
 def on_its_clock(result: RateResult, change: TimeChange) -> RateResult:

@@ -23,7 +23,7 @@ class WarmStart:
     quadratic: Quadratic | None = None
     was_ruled_out: bool = False
     """Whether a ray ruled the last point out."""
-    loose: bool = False
+    is_far_from_quadratics: bool = False
     """Whether the last rate was too far from the quadratics' for them to matter here."""
     family: Family | None = None
     _place: Sequence[float] = ()
@@ -38,7 +38,7 @@ class WarmStart:
         self._age = (self._age + 1) % _REFRESH if is_near else 0
         if not self._age:
             self.family = None
-            self.loose = False
+            self.is_far_from_quadratics = False
         return self
 
     def record(self, result: RateResult, quadratic: Quadratic) -> None:
@@ -47,9 +47,10 @@ class WarmStart:
         self.was_ruled_out = result.status == "none" and bool(result.trace)
         if result.rate is None or result.tight or not result.trace:
             self._roots.clear()
-            self.loose = False
+            self.is_far_from_quadratics = False
             return
-        self.loose = not abs(result.rate - quadratic.rate) < result.rate / 50
+        is_close = abs(result.rate - quadratic.rate) < result.rate / 50  # Not if that is NaN.
+        self.is_far_from_quadratics = not is_close
         self._roots = [*self._roots[1 - _POINTS :], (self._place, _root(result, result.rate))]
 
     def guess(self) -> float | None:
@@ -74,8 +75,10 @@ def _extrapolated(values: Mapping[float, float], x: float) -> float:
 
     Later terms grow where the values have a kink, or are too noisy for that order.
     """
-    nodes, differences = list(values)[::-1], list(values.values())[::-1]
-    terms, product = [differences[0]], 1.0
+    nodes = list(values)[::-1]
+    differences = [values[node] for node in nodes]
+    terms = [differences[0]]
+    product = 1.0
     for order in range(1, len(nodes)):
         differences = [
             (differences[k] - differences[k + 1]) / (nodes[k] - nodes[k + order])
