@@ -54,3 +54,7 @@ def test_a_rate_and_a_counterexample_name_the_same_member():
 )
 def test_a_class_may_have_a_symbol_for_a_constant(step, classes, status):
     assert verify(f"x[k+1] = x[k] - {step}", "|x[k]|^2", classes=classes).status == status
+
+
+def test_rotations_that_cancel_give_way_to_the_member_zero():
+    assert best_rate("tseng", L=1).reason.endswith("a solution for B(x) = 0*x, A(x) = 0*x")

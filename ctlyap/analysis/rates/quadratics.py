@@ -5,7 +5,7 @@ eigenvalues of interest are often repeated or on the edge of stability.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from itertools import islice, product
 from typing import NamedTuple
 
@@ -17,7 +17,7 @@ from ctlyap.algebra import matrices
 from ctlyap.algebra.matrices import Matrix
 from ctlyap.algebra.numbers import HALF, ONE, ZERO, to_exact
 from ctlyap.algebra.stability import decays, settled
-from ctlyap.analysis.corners import Member, corners
+from ctlyap.analysis.corners import Gain, Member, corners
 from ctlyap.errors import ModelError
 from ctlyap.model import reduction
 from ctlyap.model.classes import Component
@@ -43,7 +43,11 @@ class Quadratic(NamedTuple):
     @property
     def flat(self) -> bool:
         """Whether the components add up to 0."""
-        return not any(map(sum, zip(*self.member.values(), strict=True)))
+        return _add_up_to_zero(self.member.values())
+
+
+def _add_up_to_zero(gains: Iterable[Gain]) -> bool:
+    return not any(map(sum, zip(*gains, strict=True)))
 
 
 def worst_quadratic(
@@ -231,6 +235,8 @@ def _slowest_corners(setting: Setting) -> list[tuple[Member, float]]:
     if len(values) > 1:
         two_slowest = 1 + np.flatnonzero(_ties(values[1:]))[:2]
         places = [*two_slowest, 0]
+    if not table[0].any():  # Gains that cancel show no more than gains that are all 0.
+        places = [i for i in places if i == 0 or not _add_up_to_zero(members[i])]
     return [(dict(zip(components, members[i], strict=True)), float(values[i])) for i in places]
 
 
