@@ -7,12 +7,6 @@ from flint import fmpq
 from ctlyap.algebra.numbers import from_float
 
 
-def rational(value: object) -> fmpq:
-    """A scalar that is known to be no formula."""
-    assert isinstance(value, fmpq)
-    return value
-
-
 def simplest(low: fmpq, high: fmpq) -> fmpq:
     """The rational of least denominator strictly between two others."""
     if low < 0:

@@ -15,6 +15,7 @@ from flint import fmpq
 
 from ctlyap.algebra.digits import number_text
 from ctlyap.algebra.numbers import HALF, ZERO, exact_power, to_exact
+from ctlyap.algebra.ring import rational
 from ctlyap.model.classes import Component
 
 type Gain = tuple[fmpq, fmpq]
@@ -31,7 +32,7 @@ def corners(
     The real ones lie at these `shares` of the way from the least to L. Where the class has no
     bound, they go a step of `scale` and then to `far`, which stands for infinity.
     """
-    low, L = component.mu, component.L
+    low, L = rational(component.mu), None if component.L is None else rational(component.L)
     if "indicator" in component.constants:
         whole_space = [] if low > 0 else [(ZERO, ZERO)]
         point = [] if alone or L else [(far, ZERO)]
@@ -53,9 +54,9 @@ def _heights(operator: Component, a: fmpq, scale: fmpq, far: fmpq) -> list[fmpq]
     """The largest b > 0 with a + ib in the class, rounded down; or two, if b has no bound."""
     words, bounds = operator.constants, []
     if "lipschitz" in words:
-        bounds.append(words["lipschitz"] ** 2)
+        bounds.append(operator.number("lipschitz") ** 2)
     if "cocoercive" in words:
-        bounds.append(a / words["cocoercive"])
+        bounds.append(a / operator.number("cocoercive"))
     if not bounds:
         return [scale, far]
     square = min(bounds) - a * a
@@ -89,7 +90,7 @@ def member_name(component: Component, gain: Gain, unbounded: bool = False) -> st
         # No function is Lipschitz on the whole space if it must grow like a square, or be infinite.
         if component.mu > 0 or "indicator" in component.constants:
             return None
-        slope = number_text(component.constants["lipschitz"])
+        slope = number_text(component.number("lipschitz"))
         return f"{name} = the Huber function with curvature {size} and slope {slope}"
     if is_point(component, gain):
         return f"{name} = the indicator of a point"

@@ -11,7 +11,7 @@ from typing import Unpack, cast
 
 from ctlyap.algebra.numbers import Number
 from ctlyap.analysis.limits import Answer, answered, require_time_limit
-from ctlyap.engines.choice import engine_for_search
+from ctlyap.engines.choice import engine_for_many_faces, engine_for_search
 from ctlyap.engines.protocol import Engine, Option
 from ctlyap.errors import ModelError
 from ctlyap.language.equations import read_equations
@@ -40,6 +40,8 @@ class Options:
     keywords: ModelKeywords
     engine: Engine
     time_limit: float | None = None
+    auto: Mapping[str, Option] | None = None
+    """The engine's options, if the user has left its choice open."""
 
     # The form of V, or V itself.
     psd: bool = False
@@ -69,6 +71,11 @@ class Options:
     def params(self) -> Mapping[str, Number | str]:
         """The parameters that the user has set."""
         return self.keywords.get("params") or {}
+
+    @property
+    def engine_in_time(self) -> Engine:
+        """The engine for a V that depends on time, whose search takes hundreds of solves."""
+        return self.engine if self.auto is None else engine_for_many_faces(self.auto)
 
     def changed(self, **keywords: Unpack[ModelKeywords]) -> Options:
         """The same options, but for these keywords."""
@@ -103,4 +110,5 @@ def read_options(model: ModelLike, keywords: Keywords, few_solves: bool = False)
     require_time_limit(time_limit)
     name = rest.pop("engine", "auto")
     engine = engine_for_search(name, few=few_solves, apart=time_limit is not None, **rest)
-    return Options(find_model(model), cast(ModelKeywords, own), engine, time_limit)
+    auto = rest if name == "auto" else None
+    return Options(find_model(model), cast(ModelKeywords, own), engine, time_limit, auto)

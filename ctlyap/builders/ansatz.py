@@ -37,7 +37,7 @@ from ctlyap.lmi.asymptotic import (
     AsymptoticLmi,
     Constraint,
     Entry,
-    Point,
+    FreeValues,
     add_term,
     inequality,
 )
@@ -196,7 +196,7 @@ class Ansatz:
         order = self.speed - base.derivative_power
         return exp(theta * power(base.s, order) / order) if order else power(base.s, theta)
 
-    def values(self, lmi: AsymptoticLmi, point: Point) -> dict[Unknown, Scalar]:
+    def values(self, lmi: AsymptoticLmi, point: FreeValues) -> dict[Unknown, Scalar]:
         """Each unknown at a point of the LMI, as a formula in t."""
         found = {}
         for unknown, variables in self.variables.items():

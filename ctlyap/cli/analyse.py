@@ -8,7 +8,6 @@ import click
 import ctlyap
 from ctlyap.cli import options
 from ctlyap.cli.options import finish, table
-from ctlyap.files import require_writable
 
 
 @options.model_command
@@ -64,7 +63,7 @@ def check(
       ctlyap check proof.json
     """
     if certificate is not None:
-        require_writable(certificate, file)
+        options.require_writable(certificate, file)
     options.finish_proof(lambda: ctlyap.check(file, time_limit), certificate, proof, as_json)
 
 

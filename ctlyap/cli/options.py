@@ -12,7 +12,6 @@ import click
 
 import ctlyap
 from ctlyap.cli.progress import showing_progress, ticking
-from ctlyap.files import require_writable
 
 if TYPE_CHECKING:
     from ctlyap.analysis.checking import CheckResult
@@ -180,6 +179,13 @@ def model_command(function: Command) -> click.Command:
     for option in reversed(_MODEL):
         function = option(function)
     return click.command(cls=_ModelCommand)(function)
+
+
+def require_writable(path: str, *inputs: str | None) -> None:
+    """As in `files`, which a command that writes nothing need not load."""
+    from ctlyap import files
+
+    files.require_writable(path, *inputs)
 
 
 def require_folder(_: click.Context, __: click.Parameter, out: str) -> str:

@@ -95,10 +95,14 @@ def engine_for_search(
     if named is not None:
         return named
     if not is_usable("native") or (apart and not few):
-        fallback = get_engine(_any_usable("clarabel"), **options)
-        return fallback.without_waiting()
+        return engine_for_many_faces(options)
     native = get_engine("native", **options)
     if apart:
         return replace(native, options={"kernel": False})
     native.expect_small_solves(_SOLVES_IN_A_SEARCH)
     return native.without_waiting()
+
+
+def engine_for_many_faces(options: Mapping[str, Option]) -> Engine:
+    """Clarabel, which on such LMIs is about as quick as native's kernel, and loads far sooner."""
+    return get_engine(_any_usable("clarabel"), **options).without_waiting()

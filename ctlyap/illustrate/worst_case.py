@@ -258,7 +258,8 @@ def _samples(component: Component, decrease: ConditionAt, basis: Floats, values:
         return Samples(names, points, outputs, values=None, function=None)
     heights = np.array([values[key[0]] for site in sites for key in site.point.f] + [0.0])
     function = None
-    if not component.custom and component.constants.keys() <= _CURVATURES:
+    only_curvature = not component.custom and component.constants.keys() <= _CURVATURES
+    if only_curvature and component.low is not None:
         L = math.inf if component.L is None else float(component.L)
         function = Interpolant(float(component.low), L, points, outputs, heights)
     return Samples(names, points, outputs, heights, function)

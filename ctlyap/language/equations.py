@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 from ctlyap.errors import ModelError, pointing_at
-from ctlyap.language.grammar import Node, parse_model
+from ctlyap.language.grammar import parse_model
 from ctlyap.language.meaning import ORACLES, Names, Written, explicit
 from ctlyap.language.scalars import CONSTANTS
+from ctlyap.language.tree import Node
 
 MAX_EQUATIONS = 500
 RESERVED = (*CONSTANTS, "t", "k", "noise")

@@ -13,8 +13,7 @@ from ctlyap.errors import ModelError
 from ctlyap.language import spelling
 from ctlyap.language.spelling import Respelled, Substitution
 from ctlyap.language.spelling import plain_name as plain_name
-from ctlyap.language.tree import Node as Node
-from ctlyap.language.tree import node
+from ctlyap.language.tree import Node, node
 
 MAX_LENGTH = 100_000
 

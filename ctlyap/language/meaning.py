@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ctlyap.algebra.numbers import FUNCTIONS
 from ctlyap.errors import pointing_at
-from ctlyap.language.grammar import Node
+from ctlyap.language.tree import Node
 
 ORACLES = ("grad", "prox", "resolvent", "search")
 

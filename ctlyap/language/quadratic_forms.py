@@ -10,11 +10,12 @@ from ctlyap.algebra.numbers import ONE
 from ctlyap.algebra.ring import Scalar, holds
 from ctlyap.errors import ModelError, pointing_at
 from ctlyap.language.equations import Equations, vector_nodes
-from ctlyap.language.grammar import Node, parse_function
+from ctlyap.language.grammar import parse_function
 from ctlyap.language.meaning import explicit
 from ctlyap.language.relations import Atom, Expansion, LinearExpression, advanced, latest
 from ctlyap.language.scalars import Scope, unknown_function
 from ctlyap.language.spelling import without_solution
+from ctlyap.language.tree import Node
 
 type QuadraticExpression = Combination[tuple[Atom, ...]]
 """Two atoms are their inner product; one is the function value that goes with that output."""

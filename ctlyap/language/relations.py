@@ -14,8 +14,8 @@ from ctlyap.algebra.ring import Scalar, holds, varies
 from ctlyap.algebra.signs import is_positive
 from ctlyap.errors import ModelError, pointing_at
 from ctlyap.language.equations import Equations
-from ctlyap.language.grammar import Node
 from ctlyap.language.scalars import Scope, unknown_function
+from ctlyap.language.tree import Node
 
 MAX_OFFSET = 40
 _MOST_POINTS = 100

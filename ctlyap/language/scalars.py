@@ -21,9 +21,10 @@ from ctlyap.algebra.ring import (
     varies,
 )
 from ctlyap.errors import ModelError, TooHard, pointing_at
-from ctlyap.language.grammar import Node, parse_expression
+from ctlyap.language.grammar import parse_expression
 from ctlyap.language.meaning import Names, Written, explicit
 from ctlyap.language.spelling import MOTION
+from ctlyap.language.tree import Node
 
 CONSTANTS = ("mu", "L")
 _NUMERAL = re.compile(r"-?[0-9]+(\.[0-9]*)?([eE][+-]?[0-9]+)?")

@@ -19,7 +19,7 @@ from ctlyap.lmi.family import Family
 from ctlyap.sdp.cone import Cone, triangle
 
 type Entry = dict[fmpq, Linear]
-type Point = Mapping[int, Scalar]
+type FreeValues = Mapping[int, Scalar]
 """Values of the free variables. One that is left out is 0."""
 
 ANCHOR = 0
@@ -159,7 +159,7 @@ class AsymptoticLmi(Elimination):
         while self.impose(self.outgrowing_terms()):
             pass
 
-    def value(self, form: Mapping[int, Scalar], point: Point) -> Scalar:
+    def value(self, form: Mapping[int, Scalar], point: FreeValues) -> Scalar:
         """`form` at a point."""
         return self.reduced(form).at(point)
 

@@ -10,16 +10,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import qr
 
 from ctlyap.algebra.forms import Combination, Linear
 from ctlyap.algebra.numbers import ONE, from_float
 from ctlyap.algebra.rationals import near
-from ctlyap.lmi.asymptotic import AsymptoticLmi, Point
+from ctlyap.lmi.asymptotic import AsymptoticLmi, FreeValues
 from ctlyap.lmi.leading import LeadingTerms, Part
 from ctlyap.lmi.margin import Solve, Verdict, maximise_margin
 from ctlyap.lmi.reduction import cancelling, is_plainly_infeasible
 from ctlyap.sdp.cone import Floats, triangle, unpack
+from ctlyap.sdp.factors import pivoted_columns
 from ctlyap.sdp.problem import usable
 
 _MOST_SOLVES = 20
@@ -35,7 +35,7 @@ class Face:
     inner: Floats | None = None
     """If feasible: a point inside the face."""
 
-    def point(self, solve: Solve, sparse: bool = True) -> Point | None:
+    def point(self, solve: Solve, sparse: bool = True) -> FreeValues | None:
         """The free variables of a small solution in short numbers, with the anchor at 1.
 
         If `sparse`, whatever vanishes at the smallest solution is made to vanish exactly.
@@ -69,7 +69,7 @@ def _roundings(smallest: Floats | None, inner: Floats) -> Iterator[tuple[Floats,
     yield from ((inner, error) for error in (1e-2, 1e-4, 1e-7, 1e-11, 1e-15))
 
 
-def _sparse_point(leading: LeadingTerms, x: Floats, solve: Solve) -> Point | None:
+def _sparse_point(leading: LeadingTerms, x: Floats, solve: Solve) -> FreeValues | None:
     """A point at which the variables and the entries that are negligible at x are exactly 0."""
     lmi, negligible = leading.lmi.copy(), 1e-6 * _size(x)
     rows = np.flatnonzero(np.abs(leading.A @ x) < negligible)
@@ -137,7 +137,7 @@ def _exposed(part: Part, ray: Floats, slack: Floats, units: Floats) -> list[Line
     constraint, rows, orders = part.constraint, list(part.orders), list(part.orders.values())
     first, second, _ = triangle(len(rows))
     scales = np.sqrt(units[first == second])
-    pivots = qr(directions, mode="r", pivoting=True)[1][: len(directions)].tolist()
+    pivots = pivoted_columns(directions)[0].tolist()
     echelon = np.linalg.solve(directions[:, pivots], directions)
     for pivot, direction in zip(pivots, echelon.tolist(), strict=True):
         for k, weight in enumerate(direction):

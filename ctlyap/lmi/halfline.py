@@ -19,7 +19,7 @@ from ctlyap.algebra.numbers import ONE, ZERO
 from ctlyap.algebra.rationals import near
 from ctlyap.algebra.ring import Scalar
 from ctlyap.algebra.semidefinite import Squares, squares
-from ctlyap.lmi.asymptotic import AsymptoticLmi, Constraint, Entry, Point, s_to
+from ctlyap.lmi.asymptotic import AsymptoticLmi, Constraint, Entry, FreeValues, s_to
 
 _MOST_SQUARES = 24
 
@@ -50,7 +50,7 @@ class HalfLine:
         self._sums.append((constraint, summands))
         self.lmi.constraints += [summand.gram for summand in summands]
 
-    def witness(self, point: Point) -> dict[Hashable, Squares]:
+    def witness(self, point: FreeValues) -> dict[Hashable, Squares]:
         """At a point of `lmi`: each named constraint, as first built, as Σ weight·v vᵀ.
 
         The ring's t stands for s.
@@ -63,7 +63,7 @@ class HalfLine:
                 found[constraint.name] = constraint.as_first_built(total)
         return found
 
-    def _squares(self, summand: _Summand, size: int, point: Point) -> Squares:
+    def _squares(self, summand: _Summand, size: int, point: FreeValues) -> Squares:
         """w·BᵀGB = Σ w·d·(Bᵀu)(Bᵀu)ᵀ, where G = Σ d·u uᵀ."""
         gram, rows = summand.gram, range(summand.gram.size)
         G = [[self.lmi.value(gram.entry(i, j).get(ZERO, {}), point) for j in rows] for i in rows]

@@ -5,15 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 from flint import fmpq, fmpq_mat
-from scipy.linalg import qr
 
 from ctlyap.algebra.forms import Combination, Linear
 from ctlyap.algebra.numbers import ONE
-from ctlyap.algebra.rationals import near, rational
+from ctlyap.algebra.rationals import near
+from ctlyap.algebra.ring import rational
 from ctlyap.algebra.semidefinite import is_semidefinite
-from ctlyap.lmi.asymptotic import ANCHOR, AsymptoticLmi, Constraint, Entry, Point
+from ctlyap.lmi.asymptotic import ANCHOR, AsymptoticLmi, Constraint, Entry, FreeValues
 from ctlyap.lmi.margin import Orthonormal, orthonormalise
 from ctlyap.sdp.cone import Floats, shared_cone, triangle
+from ctlyap.sdp.factors import pivoted_columns
 from ctlyap.sdp.problem import Problem
 from ctlyap.sdp.scaling import without_units
 
@@ -59,9 +60,8 @@ class LeadingTerms:
             row[[column[variable] for variable in form]] = [float(c) for c in form.values()]
         scaled = without_units(A * self.cone.weights[:, None], self.cone)
         # Row 0 holds the anchor alone, so leaving it first keeps it among the independent ones.
-        _, R, order = qr(scaled.A[1:, 1:], mode="economic", pivoting=True, check_finite=False)
-        rank = (np.abs(R.diagonal()) > 1e-12).sum()
-        kept = np.r_[0, 1 + np.sort(order[:rank])]
+        order, distances = pivoted_columns(scaled.A[1:, 1:])
+        kept = np.r_[0, 1 + np.sort(order[distances > 1e-12])]
         self.variables = [variables[j] for j in kept]
         self.A, self.units, self.rows = scaled.A[:, kept], scaled.columns[kept], scaled.rows
 
@@ -80,7 +80,7 @@ class LeadingTerms:
         """Minimise c·y with the anchor at 1."""
         return Problem(c, basis.Q, self.A[:, 0].copy(), self.cone)
 
-    def rounded(self, tries: Iterable[tuple[Floats, float]]) -> Point | None:
+    def rounded(self, tries: Iterable[tuple[Floats, float]]) -> FreeValues | None:
         """The first of these x that is still feasible in rationals of that relative error."""
         units = (self.units / self.units[0]).tolist()
         for x, error in tries:
@@ -95,7 +95,7 @@ class LeadingTerms:
         return None
 
 
-def _holds(part: Part, point: Point) -> bool:
+def _holds(part: Part, point: FreeValues) -> bool:
     size = len(part.orders)
     matrix = fmpq_mat(size, size)
     first, second, _ = triangle(size)

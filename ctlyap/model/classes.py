@@ -4,12 +4,12 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, cast
+from typing import cast
 
 from flint import fmpq
 
 from ctlyap.algebra.numbers import HALF, ONE, ZERO, Number, to_exact
-from ctlyap.algebra.ring import Scalar
+from ctlyap.algebra.ring import Scalar, rational
 from ctlyap.algebra.signs import Interval
 from ctlyap.errors import ModelError
 from ctlyap.model import own_inequalities
@@ -42,7 +42,7 @@ class Component:
 
     name: str
     operator: bool
-    constants: Mapping[str, Any]
+    constants: Mapping[str, Scalar | None]
     """The words of its class. One that takes no constant has None."""
     custom: Mapping[str, own_inequalities.Terms]
     """The user's own inequalities, by their text."""
@@ -75,8 +75,12 @@ class Component:
             if word.name in self.constants and word.of == kind
         ]
 
+    def number(self, word: str) -> fmpq:
+        """The constant of a word, where that is known to be a rational."""
+        return rational(self.constants[word] or ZERO)
+
     @cached_property
-    def low(self) -> Any:
+    def low(self) -> Scalar | None:
         """The least curvature, or modulus of monotonicity; None if there is none."""
         bounds = [(word.curvature, c) for word, c in self._words if word.curvature]
         if not all(isinstance(c, fmpq) for _, c in bounds):
@@ -86,13 +90,13 @@ class Component:
         return extreme(max, [bound(c) for bound, c in bounds]) if bounds else None
 
     @cached_property
-    def mu(self) -> Any:
+    def mu(self) -> Scalar:
         """The least curvature of a quadratic in the class."""
         bounds = [word.quadratics(c) for word, c in self._words if callable(word.quadratics)]
         return extreme(max, [*bounds, self.low or ZERO])
 
     @cached_property
-    def L(self) -> Any:
+    def L(self) -> Scalar | None:
         """The Lipschitz constant of the gradient or operator; None when infinite."""
         bounds = [word.lipschitz(c) for word, c in self._words if word.lipschitz]
         return extreme(min, bounds) if bounds else None

@@ -16,7 +16,7 @@ from ctlyap.errors import ModelError
 from ctlyap.language.tree import Node, node, stored, total
 from ctlyap.model.catalogue import Model
 
-type Operand = Expression | Number
+type Argument = Expression | Number
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,19 +34,19 @@ class Expression:
     def __repr__(self) -> str:
         return f"Expression(text={self.text!r})"
 
-    def __add__(self, other: Operand) -> Expression:
+    def __add__(self, other: Argument) -> Expression:
         return _sum(self, "+", other)
 
-    def __sub__(self, other: Operand) -> Expression:
+    def __sub__(self, other: Argument) -> Expression:
         return _sum(self, "-", other)
 
-    def __mul__(self, other: Operand) -> Expression:
+    def __mul__(self, other: Argument) -> Expression:
         return _operation("product", "**", self, other)
 
-    def __truediv__(self, other: Operand) -> Expression:
+    def __truediv__(self, other: Argument) -> Expression:
         return _operation("product", "*/", self, other)
 
-    def __pow__(self, other: Operand) -> Expression:
+    def __pow__(self, other: Argument) -> Expression:
         return _operation("power", "", self, other)
 
     def __rsub__(self, other: Number) -> Expression:
@@ -64,10 +64,10 @@ class Expression:
     def __neg__(self) -> Expression:
         return _operation("sum", "-", self)
 
-    def __getitem__(self, step: Operand) -> Expression:
+    def __getitem__(self, step: Argument) -> Expression:
         return Expression(node("index", str(_enclosed(self.tree)), _tree(step)))
 
-    def __call__(self, *arguments: Operand) -> Expression:
+    def __call__(self, *arguments: Argument) -> Expression:
         return Expression(node("call", str(_enclosed(self.tree)), *map(_tree, arguments)))
 
     def diff(self, order: int = 1) -> Expression:
@@ -76,12 +76,12 @@ class Expression:
             return Expression(replace(self.tree, text=self.tree.text + "'" * order))
         return Expression(node("primed", "'" * order, _enclosed(self.tree)))
 
-    def __eq__(self, other: Operand) -> Model:  # type: ignore[override]
+    def __eq__(self, other: Argument) -> Model:  # type: ignore[override]
         """The model with this one equation. `&` joins models."""
         return Model(str(node("equation", "", self.tree, _tree(other))))
 
 
-def _tree(operand: Operand) -> Node:
+def _tree(operand: Argument) -> Node:
     if isinstance(operand, Expression):
         return operand.tree
     value = numbers.to_exact(operand, "a coefficient")
@@ -97,13 +97,13 @@ def _enclosed(tree: Node) -> Node:
     return tree if tree.kind in ("name", "index") or is_gradient else node("brackets", "", tree)
 
 
-def _operation(kind: str, operators: str, *operands: Operand) -> Expression:
+def _operation(kind: str, operators: str, *operands: Argument) -> Expression:
     """Calls and powers get brackets too, since the reader refuses a/b(c) and t^1/2 as ambiguous."""
     trees = (_enclosed(t) if t.kind in ("call", "power") else t for t in map(_tree, operands))
     return Expression(node(kind, operators, *trees))
 
 
-def _sum(left: Operand, sign: str, right: Operand) -> Expression:
+def _sum(left: Argument, sign: str, right: Argument) -> Expression:
     """A sum on the left is extended, so that a long one is not deep."""
     first = _tree(left)
     if first.kind == "sum":

@@ -4,7 +4,7 @@ from itertools import chain
 
 from ctlyap.language.relations import Atom, Call, LinearExpression, advanced
 
-type Ranges = dict[str | int, tuple[int, int]]
+type OffsetRanges = dict[str | int, tuple[int, int]]
 """For each variable's name and oracle's number, the least and the greatest offset."""
 
 
@@ -30,9 +30,9 @@ def _variables(expression: LinearExpression, calls: list[Call]) -> set[Atom]:
     return {atom for atom in atoms if isinstance(atom[0], str)}
 
 
-def ranges_of(relations: list[LinearExpression], calls: list[Call], discrete: bool) -> Ranges:
+def ranges_of(relations: list[LinearExpression], calls: list[Call], discrete: bool) -> OffsetRanges:
     """The offsets in the equations and in the oracles' points. A flow's start from 0."""
-    ranges: Ranges = {}
+    ranges: OffsetRanges = {}
 
     def include(expression: LinearExpression) -> None:
         for name, offset in expression:
@@ -52,7 +52,7 @@ def ranges_of(relations: list[LinearExpression], calls: list[Call], discrete: bo
     return ranges
 
 
-def _latest_step(point: LinearExpression, ranges: Ranges) -> int:
+def _latest_step(point: LinearExpression, ranges: OffsetRanges) -> int:
     """When to call an oracle that only V mentions: as late as its point holds only states.
 
     If that reaches back before the states, it is called a step later, at the new values.

@@ -16,9 +16,9 @@ from ctlyap.algebra.numbers import ONE
 from ctlyap.algebra.ring import Formula, Generator, Scalar
 from ctlyap.errors import ModelError
 from ctlyap.language.equations import Equations
-from ctlyap.language.grammar import Node
 from ctlyap.language.relations import Call, Expansion
 from ctlyap.language.scalars import Scope
+from ctlyap.language.tree import Node
 from ctlyap.model.realisation import realise
 from ctlyap.model.system import System
 
@@ -57,7 +57,7 @@ class _PlaceholderScope(Scope):
         return result
 
 
-class Compiled:
+class ParametricModel:
     """The oracle calls of a model, and its system as a function of the scalar parts."""
 
     def __init__(self, equations: Equations, given: frozenset[str], named: tuple[str, ...]) -> None:
@@ -134,12 +134,12 @@ class _GenericSystem(NamedTuple):
 @lru_cache(maxsize=64)
 def compiled(
     equations: Equations, given: frozenset[str], named: tuple[str, ...]
-) -> Compiled | None:
+) -> ParametricModel | None:
     """The compiled model, unless it differentiates a sum or an oracle, or has a fault."""
     nodes = (node for equation in equations.dynamics for node in equation.walk())
     if any(node.kind == "primed" and node.children[0].kind != "name" for node in nodes):
         return None
     try:
-        return Compiled(equations, given, named)
+        return ParametricModel(equations, given, named)
     except ModelError, ZeroDivisionError:
         return None

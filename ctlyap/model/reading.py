@@ -17,11 +17,12 @@ from ctlyap.language.equations import (
     is_ambiguous,
     read_equations,
 )
-from ctlyap.language.grammar import Node, parse_expression, plain_name
+from ctlyap.language.grammar import parse_expression, plain_name
 from ctlyap.language.meaning import Written, explicit
 from ctlyap.language.quadratic_forms import FunctionReader
 from ctlyap.language.relations import Call, Expansion
 from ctlyap.language.scalars import CONSTANTS, Definition, Scope, mentioned
+from ctlyap.language.tree import Node
 from ctlyap.model.catalogue import Model
 from ctlyap.model.classes import Class
 from ctlyap.model.components import class_text, components_of, constants_of, require_use

@@ -20,7 +20,7 @@ from ctlyap.model.classes import Component
 from ctlyap.model.signals import Point
 from ctlyap.model.system import fresh_names
 from ctlyap.proof.certificate import Certificate
-from ctlyap.proof.layout import Block, Display, Identity, Paragraph, joined, quoted, tree_of
+from ctlyap.proof.layout import Display, Identity, Paragraph, Passage, joined, quoted, tree_of
 from ctlyap.proof.theorem import estimate_of, theorem_of
 from ctlyap.proof.verifier import verify
 
@@ -117,7 +117,7 @@ def _relation(left: Node, sign: str, right: Node) -> Node:
     return node("relation", sign, left, right)
 
 
-def _claim(proof: _Proof) -> Iterator[Block]:
+def _claim(proof: _Proof) -> Iterator[Passage]:
     """The theorem, and V."""
     theorem, claim, sole = proof.theorem, proof.theorem["claim"], proof.setting.sole
     lines = statement.theorem(theorem)
@@ -177,7 +177,7 @@ def _written_point(component: Component, x: Node) -> Point[_Written, _Written]:
     return Point(_Written({x: ONE}), _Written({output: ONE}), _Written({value: ONE}))
 
 
-def _rules(proof: _Proof) -> Iterator[Block]:
+def _rules(proof: _Proof) -> Iterator[Passage]:
     """Each inequality that the proof uses, between points p and q."""
     certificate, is_sole = proof.certificate, bool(proof.setting.sole)
     used = {
@@ -295,7 +295,7 @@ def _span(proof: _Proof) -> Template:
     return since + t" until {timing.end}" if timing.end else since
 
 
-def _steps(proof: _Proof) -> Iterator[Block]:
+def _steps(proof: _Proof) -> Iterator[Passage]:
     """Each condition as an identity, whose right side is nonnegative term by term."""
     template, signals, _ = proof.certificate.inequalities
     for number, (condition, basis) in enumerate(zip(template.conditions, signals, strict=True), 1):
@@ -314,7 +314,7 @@ def _steps(proof: _Proof) -> Iterator[Block]:
         yield Identity(_sum(left), _signed(right))
 
 
-def _conclusion(proof: _Proof) -> Iterator[Block]:
+def _conclusion(proof: _Proof) -> Iterator[Passage]:
     """How the claim follows from the steps."""
     certificate = proof.certificate
     if not certificate.values[FLOOR]:

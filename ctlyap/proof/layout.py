@@ -14,7 +14,7 @@ from ctlyap.proof.text import NO_BREAK, wrapped
 type Sentence = list[str | Node]
 """Prose and formulas, in the order in which they are read."""
 
-type Block = Paragraph | Display | Identity
+type Passage = Paragraph | Display | Identity
 
 _WIDTH = 100
 

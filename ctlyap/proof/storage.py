@@ -19,8 +19,8 @@ from ctlyap.builders.shape import Goal
 from ctlyap.checker import FORMAT, VERSION, WITNESS_VERSION, Verification
 from ctlyap.errors import ModelError
 from ctlyap.files import write_atomically
-from ctlyap.language.grammar import Node
 from ctlyap.language.scalars import CONSTANTS, Scope, require_degree
+from ctlyap.language.tree import Node
 from ctlyap.model.catalogue import Model
 from ctlyap.model.setting import READER, Measure, Setting, prepare
 from ctlyap.proof import version1

@@ -76,7 +76,7 @@ def _how(theorem: Theorem) -> str:
     if is_checked:
         return f"{how}, {_AGAIN}"
     formulas = str([theorem[key] for key in ("system", "lyapunov", "multipliers")])
-    return f"{how} (resting on sympy)" if _TRANSCENDENTAL.search(formulas) else how
+    return f"{how} (a limit may rest on sympy)" if _TRANSCENDENTAL.search(formulas) else how
 
 
 def report(theorem: Theorem) -> str:

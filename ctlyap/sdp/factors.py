@@ -45,6 +45,25 @@ def qr_inverse(A: _Floats) -> tuple[_Floats, _Floats] | None:
     return lapack.dorgqr(factors, reflections, overwrite_a=True)[0], inverse
 
 
+def pivoted_columns(A: _Floats) -> tuple[NDArray[np.intp], _Floats]:
+    """The columns, each the farthest from the span of those before it; and those distances."""
+    if _lapack(max(A.shape)) and A.size:
+        from scipy.linalg import qr
+
+        R, order = qr(A, mode="r", pivoting=True, check_finite=False)
+        distances = np.abs(R.diagonal())
+        return order[: len(distances)].astype(np.intp), distances
+    rest, pivots, found = A.copy(), list[int](), list[float]()
+    for _ in range(min(A.shape)):
+        lengths = np.linalg.norm(rest, axis=0)
+        lengths[pivots] = -1
+        pivots.append(int(lengths.argmax()))
+        found.append(lengths[pivots[-1]])
+        unit = rest[:, pivots[-1]] / (found[-1] or 1)
+        rest -= np.outer(unit, unit @ rest)
+    return np.array(pivots, dtype=np.intp), np.array(found)
+
+
 def least_eigenvalue(stack: _Floats) -> float:
     """Of a stack of symmetric matrices."""
     if len(stack) > 1 or stack.size > 400 or not (lapack := _lapack()):

@@ -15,7 +15,7 @@ import pytest
 import sympy
 
 import ctlyap
-from ctlyap.language.grammar import Node
+from ctlyap.language.tree import Node
 from ctlyap.model.setting import prepare
 
 mp = mpmath.MPContext()

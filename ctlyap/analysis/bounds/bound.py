@@ -193,7 +193,7 @@ def _exponent_at(options: Options, exponents: Mapping[str, fmpq]) -> float:
     """The p for which the bound falls like t^−p; −inf if there is none. It needs no proof."""
     setting = _noisy(options.changed(params={**options.params, **exponents}))
     if options.lyapunov is None and time_change(setting) is None:
-        solve = Session(options.engine)
+        solve = Session(options.engine_in_time)
         search = WeightSearch(with_bounded_noise(setting), options.psd, solve, options.tol)
         weight = search.best_with_noise()
         return weight.variance_exponent if weight else -math.inf

@@ -7,7 +7,7 @@ from functools import cached_property
 from flint import fmpq
 
 from ctlyap.algebra.numbers import ONE, as_printed
-from ctlyap.algebra.rationals import rational
+from ctlyap.algebra.ring import rational
 from ctlyap.analysis.limits import require_memory
 from ctlyap.builders.build import build
 from ctlyap.builders.conditions import FLOOR, Inequalities, Unknown

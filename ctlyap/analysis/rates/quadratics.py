@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from ctlyap.algebra import matrices
 from ctlyap.algebra.matrices import Matrix
 from ctlyap.algebra.numbers import HALF, ONE, ZERO, to_exact
+from ctlyap.algebra.ring import rational
 from ctlyap.algebra.stability import decays, settled
 from ctlyap.analysis.corners import Gain, Member, corners
 from ctlyap.errors import ModelError
@@ -67,7 +68,9 @@ def worst_quadratic(
             return best
         return Quadratic(dict.fromkeys(components, (ZERO, ZERO)), rate=1.0, converges=False)
     if not system.states:
-        return best._replace(member={name: (c.mu, ZERO) for name, c in components.items()})
+        return best._replace(
+            member={name: (rational(c.mu), ZERO) for name, c in components.items()}
+        )
 
     f = setting.sole
     if f and f.plain and (f.mu or not system.outputs):
@@ -151,7 +154,9 @@ def _moderated(setting: Setting, member: Member) -> Member:
 
 def _scale(setting: Setting) -> fmpq:
     """The largest constant of the classes."""
-    sizes = (abs(size) for c in setting.components.values() for size in (c.L, c.mu) if size)
+    sizes = (
+        abs(rational(size)) for c in setting.components.values() for size in (c.L, c.mu) if size
+    )
     return max(sizes, default=ONE)
 
 
@@ -178,7 +183,7 @@ def _in_the_limit(setting: Setting, worst: Quadratic) -> Quadratic | None:
 
 def _slowest_curvatures(system: System, f: Component) -> list[tuple[Member, float]]:
     """The members of F(μ, L) that may be the worst, each with its spectral radius or abscissa."""
-    mu, L = f.mu, f.L
+    mu, L = rational(f.mu), None if f.L is None else rational(f.L)
     if not system.outputs:
         grid = np.array([float(mu)])
     elif L is None:

@@ -19,8 +19,7 @@ from ctlyap.algebra import matrices
 from ctlyap.algebra.digits import number_text, to_digits
 from ctlyap.algebra.matrices import Matrix, from_flint, from_floats, to_flint
 from ctlyap.algebra.numbers import as_printed, from_float
-from ctlyap.algebra.rationals import rational
-from ctlyap.algebra.ring import Scalar
+from ctlyap.algebra.ring import Scalar, rational
 from ctlyap.analysis.rates.candidates import Candidates
 from ctlyap.builders.assembly import evaluate_constants, table_of
 from ctlyap.builders.conditions import FLOOR, Condition, Unknown, matrix_entry

@@ -64,7 +64,7 @@ def _proved(result: RateResult, certificate: Certificate, slack: float) -> RateR
 
 
 def _by_weights(candidates: Candidates, options: Options, noisy: bool) -> RateResult:
-    engine = options.engine
+    engine = options.engine_in_time
     search = WeightSearch(candidates.setting, candidates.psd, Session(engine), options.tol)
     weight = search.best_with_noise() if noisy else search.best()
     certificate = next(search.proofs(weight), None) if weight else None

@@ -15,29 +15,24 @@ from ctlyap.algebra.numbers import ONE, ZERO
 from ctlyap.algebra.ring import Field, Formula, Scalar, common_field
 from ctlyap.algebra.signs import Interval
 from ctlyap.analysis.limits import require_memory
-from ctlyap.analysis.verification.samples import LARGEST, Place, Sample, usual_places
+from ctlyap.analysis.verification.samples import LARGEST, Assignment, Sample, usual_places
 from ctlyap.builders.assembly import OPERATIONS, effects
 from ctlyap.builders.build import build, coefficients
 from ctlyap.builders.conditions import FLOOR, RATE, Condition, Unknown
 from ctlyap.builders.family import basis_units
-from ctlyap.lmi.asymptotic import (
-    AsymptoticLmi,
-    Constraint,
-    Point,
-    inequality,
-)
+from ctlyap.lmi.asymptotic import ANCHOR, AsymptoticLmi, Constraint, FreeValues, inequality
 from ctlyap.lmi.family import Block, Family, Layout
 from ctlyap.model.setting import Setting
 from ctlyap.model.signals import Key
 from ctlyap.proof.certificate import Certificate, Timing
 from ctlyap.sdp.cone import Floats, triangle
 
-FIXED, GAIN = 0, 1
-"""The first two variables: the constant 1; and the floor, or what the rate can be bettered by."""
+GAIN = ANCHOR + 1
+"""The variable after the constant 1: the floor, or what the rate can be bettered by."""
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class MultiplierLmi:
     """One condition: each value's coefficient (i,) and Gram entry (i, j), as a linear form."""
 
     condition: Condition
@@ -68,7 +63,7 @@ class Table:
                 total.add(self.forms.get((max(i, j), min(i, j)), {}), weight)
             yield total
 
-    def mapped(self, convert: Callable[[Scalar], Scalar]) -> Table:
+    def mapped(self, convert: Callable[[Scalar], Scalar]) -> MultiplierLmi:
         """The same with each coefficient converted."""
         forms = {
             key: Combination({k: value for k, c in form.items() if (value := convert(c))})
@@ -76,14 +71,14 @@ class Table:
         }
         return replace(self, signals=matrices.each(convert, self.signals), forms=forms)
 
-    def attempts(self) -> list[Table]:
+    def attempts(self) -> list[MultiplierLmi]:
         """The table without the multipliers of later outputs than V needs, and then all of it."""
         entries = {key: form for key, form in self.forms.items() if len(key) == 2}
-        needed = [key[0] for key, form in entries.items() if form.keys() & {FIXED, GAIN}]
+        needed = [key[0] for key, form in entries.items() if form.keys() & {ANCHOR, GAIN}]
         needed += [
             self.condition.basis.index(site.output)
             for site in self.condition.sites
-            if any(self.forms.get(key, {}).keys() & {FIXED, GAIN} for key in site.point.f)
+            if any(self.forms.get(key, {}).keys() & {ANCHOR, GAIN} for key in site.point.f)
         ]
         last = max(needed, default=0)
         late = {k for key, form in entries.items() if key[0] > last for k in form}
@@ -93,14 +88,14 @@ class Table:
         """The LMI, with the gain fixed unless it is None."""
         signed = [k for k, u in enumerate(self.multipliers, 2) if u.sign != "free"]
         entries = {(k[0], k[1]): f for k, f in self.forms.items() if len(k) == 2}
-        scalars = [inequality({k: ONE}, 1.0) for k in (FIXED, GAIN, *signed)]
+        scalars = [inequality({k: ONE}, 1.0) for k in (ANCHOR, GAIN, *signed)]
         lmi = AsymptoticLmi([*scalars, Constraint.ordinary(self.size, entries)])
-        lmi.impose([] if gain is None else [Combination({GAIN: ONE}).add({FIXED: -gain})])
+        lmi.impose([] if gain is None else [Combination({GAIN: ONE}).add({ANCHOR: -gain})])
         lmi.impose({k: ONE} for k in self.unused)
         lmi.impose(form for key, form in self.forms.items() if len(key) == 1)
         return lmi
 
-    def without_idle_directions(self) -> Table:
+    def without_idle_directions(self) -> MultiplierLmi:
         """The table without basis vectors that every term sees only in combination with others.
 
         They would keep the matrix singular. It is semidefinite if what is left of it is.
@@ -120,7 +115,7 @@ class Table:
         rows: list[Mapping[int, Scalar]] = [
             self.forms.get((i,), {}) for i in range(len(self.condition.values))
         ]
-        rows += [{k: ONE} for k in (FIXED, GAIN, *signed)]
+        rows += [{k: ONE} for k in (ANCHOR, GAIN, *signed)]
         first_entry = len(rows)
         rows += [self.forms.get(key, {}) for key in zip(left.tolist(), right.tolist(), strict=True)]
         entries = [
@@ -131,20 +126,20 @@ class Table:
         ]
         *places, weights = zip(*entries, strict=True)
         names = ("1", "gain", *(unknown.name for unknown in self.multipliers))
-        inequalities = tuple(names[k] for k in (FIXED, GAIN, *signed))
+        inequalities = tuple(names[k] for k in (ANCHOR, GAIN, *signed))
         block = Block(self.condition.name, left, right)
         data = (np.array(places), np.array(weights, dtype=object))
         layout = Layout(names, self.condition.values, inequalities, (block,), *data)
         sizes = np.zeros(len(self.condition.values))
         return Family(layout, units=None if self.units is None else (sizes, self.units))
 
-    def solution(self, lmi: AsymptoticLmi, point: Point) -> dict[Unknown, Scalar]:
+    def solution(self, lmi: AsymptoticLmi, point: FreeValues) -> dict[Unknown, Scalar]:
         """The multipliers at a point that gives the LMI's free variables."""
         return {u: lmi.value({k: ONE}, point) for k, u in enumerate(self.multipliers, 2)}
 
 
 @dataclass(frozen=True, eq=False)
-class Claim:
+class GivenClaim:
     """That the setting's given V is nonnegative and falls as `decay` and `timing` say."""
 
     setting: Setting
@@ -172,7 +167,7 @@ class Claim:
         return self.timing.interval if self.timing else Interval()
 
     @cached_property
-    def tables(self) -> list[Table]:
+    def tables(self) -> list[MultiplierLmi]:
         """The positivity condition and the decrease condition."""
         inequalities = self.blank.inequalities
         require_memory(inequalities.template)
@@ -183,7 +178,7 @@ class Claim:
         pairs = zip(tables, basis_units(self.setting, inequalities)[1:], strict=True)
         return [replace(table, units=own).without_idle_directions() for table, own in pairs]
 
-    def _table(self, condition: Condition, signals: Matrix) -> Table:
+    def _table(self, condition: Condition, signals: Matrix) -> MultiplierLmi:
         """V's terms go to the constant's column, and those that θ multiplies to the gain's too."""
         multipliers = tuple(u for u in self.blank.values if u.group == condition.name)
         column = {unknown: k for k, unknown in enumerate((FLOOR, *multipliers), GAIN)}
@@ -195,13 +190,13 @@ class Claim:
                 weights: dict[int, Scalar] = {column[source.unknown]: ONE}
             else:
                 value = OPERATIONS[source.operand](self.blank.values[source.unknown])
-                weights = {FIXED: value}
+                weights = {ANCHOR: value}
                 if source.has_rate:  # A faster flow has a larger θ, and a faster method a smaller.
                     faster = -value if self.setting.system.discrete else value
-                    weights = {FIXED: value * theta, GAIN: faster}
+                    weights = {ANCHOR: value * theta, GAIN: faster}
             for key, coefficient in effect.items():
                 forms.setdefault(key, Combination()).add(weights, coefficient)
-        return Table(condition, signals, multipliers, forms)
+        return MultiplierLmi(condition, signals, multipliers, forms)
 
     @cached_property
     def _formulas(self) -> list[Scalar]:
@@ -222,7 +217,7 @@ class Claim:
         """Times and symbols' values to look at: simple ones, then a generic one."""
         return self.samples_at(usual_places(self._formulas, self.times))
 
-    def samples_at(self, places: Iterable[Place]) -> list[Sample]:
+    def samples_at(self, places: Iterable[Assignment]) -> list[Sample]:
         """Samples at those of the places where floats can hold every coefficient."""
         found = []
         for place in places:

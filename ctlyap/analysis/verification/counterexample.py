@@ -13,13 +13,13 @@ from flint import fmpq
 from ctlyap.algebra import matrices
 from ctlyap.algebra.forms import Combination, Linear
 from ctlyap.algebra.numbers import ONE, ZERO, magnitude, short
-from ctlyap.algebra.rationals import rational
-from ctlyap.algebra.ring import TIME, Scalar
+from ctlyap.algebra.ring import TIME, Scalar, rational
 from ctlyap.algebra.semidefinite import squares
-from ctlyap.analysis.verification.claims import FIXED, GAIN, Claim, Table
+from ctlyap.analysis.verification.claims import GAIN, GivenClaim, MultiplierLmi
 from ctlyap.analysis.verification.members import linear_members
 from ctlyap.analysis.verification.samples import Sample
 from ctlyap.lmi.asymptotic import (
+    ANCHOR,
     AsymptoticLmi,
     Constraint,
     inequality,
@@ -76,7 +76,7 @@ class _Data(NamedTuple):
     values: list[fmpq]
     member: str = ""
 
-    def sums(self, table: Table) -> Linear:
+    def sums(self, table: MultiplierLmi) -> Linear:
         """What each of the table's variables is multiplied by."""
         gram = (self.rows * np.array(self.weights)) @ self.rows.T
         total = Combination[int]()
@@ -87,7 +87,7 @@ class _Data(NamedTuple):
 
 
 def counterexample(
-    claim: Claim, table: Table, samples: Iterable[Sample], solve: Solve
+    claim: GivenClaim, table: MultiplierLmi, samples: Iterable[Sample], solve: Solve
 ) -> Counterexample | None:
     """A counterexample to one condition at some sample: if possible, one that is realised.
 
@@ -113,7 +113,7 @@ def counterexample(
     return found
 
 
-def _is_single_valued(data: _Data, table: Table) -> bool:
+def _is_single_valued(data: _Data, table: MultiplierLmi) -> bool:
     """Whether calls that the model always makes at one point have one output, as they must."""
     outputs: dict[tuple[str, str], list[fmpq]] = {}
     for site in table.condition.sites:
@@ -124,13 +124,13 @@ def _is_single_valued(data: _Data, table: Table) -> bool:
     return True
 
 
-def _interpolated(table: Table, solve: Solve) -> Iterator[_Data]:
+def _interpolated(table: MultiplierLmi, solve: Solve) -> Iterator[_Data]:
     """Short data if the inequalities leave room for rounding, and then any exact data."""
     yield from _rounded(table, solve)
     yield from filter(None, [_data(table, None, solve)])
 
 
-def _breaks(data: _Data, rough: Table, fine: Table) -> bool:
+def _breaks(data: _Data, rough: MultiplierLmi, fine: MultiplierLmi) -> bool:
     """The exact check. Where a coefficient was rounded, a sign must far outweigh that error."""
     estimates, sums = data.sums(rough), data.sums(fine)
 
@@ -138,7 +138,7 @@ def _breaks(data: _Data, rough: Table, fine: Table) -> bool:
         value = sums.get(k, ZERO)
         return value + 1000 * abs(value - estimates.get(k, ZERO))
 
-    if at_most(FIXED) >= 0:
+    if at_most(ANCHOR) >= 0:
         return False
     if data.member:  # It meets its class's inequalities, even those that rounding blurs.
         return True
@@ -149,7 +149,7 @@ def _breaks(data: _Data, rough: Table, fine: Table) -> bool:
     )
 
 
-def _dual_forms(table: Table) -> tuple[list[Key], list[Linear]]:
+def _dual_forms(table: MultiplierLmi) -> tuple[list[Key], list[Linear]]:
     """The violation, and then each inequality of the classes, as forms in the data.
 
     The data are the Gram matrix of the basis and the function values. Their keys are also
@@ -161,7 +161,7 @@ def _dual_forms(table: Table) -> tuple[list[Key], list[Linear]]:
     for number, key in enumerate(keys, 1):
         for k, c in table.forms.get(key, {}).items():
             forms[k][number] = -c * _copies(key)
-    return keys, [forms[FIXED], *forms[GAIN + 1 :]]
+    return keys, [forms[ANCHOR], *forms[GAIN + 1 :]]
 
 
 def _copies(key: Key) -> int:
@@ -169,22 +169,22 @@ def _copies(key: Key) -> int:
     return 1 if key[0] == key[-1] else 2
 
 
-def _data(table: Table, rows: matrices.Matrix | None, solve: Solve) -> _Data | None:
+def _data(table: MultiplierLmi, rows: matrices.Matrix | None, solve: Solve) -> _Data | None:
     """Exact data that break the condition, with these vectors if given."""
     keys, (violation, *forms) = _dual_forms(table)
     entries = {(key[0], key[1]): {k: ONE} for k, key in enumerate(keys, 1) if len(key) == 2}
     pairs = list(zip(forms, table.multipliers, strict=True))
-    lmi = AsymptoticLmi([inequality({FIXED: ONE})])
+    lmi = AsymptoticLmi([inequality({ANCHOR: ONE})])
     lmi.constraints += [inequality(form) for form, unknown in pairs if unknown.sign != "free"]
     if rows is None:
         lmi.constraints.append(Constraint.ordinary(table.size, entries, cost=1.0))
         least = ONE
     else:
         gram = rows @ rows.T
-        lmi.impose(Combination(entry).add({FIXED: -gram[key]}) for key, entry in entries.items())
+        lmi.impose(Combination(entry).add({ANCHOR: -gram[key]}) for key, entry in entries.items())
         least = min(ONE, max(map(abs, gram.flat))) / 100
     largest = max(map(abs, violation.values()), default=ONE)
-    lmi.constraints.append(inequality((violation / largest).add({FIXED: -least})))
+    lmi.constraints.append(inequality((violation / largest).add({ANCHOR: -least})))
     lmi.impose(form for form, unknown in pairs if unknown.sign == "free")
     face = decide(lmi, solve)
     point = face.point(solve) if face.verdict == "feasible" else None
@@ -202,7 +202,7 @@ def _data(table: Table, rows: matrices.Matrix | None, solve: Solve) -> _Data | N
     return _Data(vectors, [rational(weight) for weight, _ in parts], values)
 
 
-def _rounded(table: Table, solve: Solve) -> Iterator[_Data]:
+def _rounded(table: MultiplierLmi, solve: Solve) -> Iterator[_Data]:
     """Data in few dimensions and short decimals, from a point deep inside every inequality.
 
     That point maximises m subject to: trace(Gram) ≤ 1, each form ≥ m, and Gram ⪰ 0.
@@ -238,7 +238,7 @@ def _renumbered(name: str, steps: int) -> str:
 
 
 def _described(
-    data: _Data, table: Table, sample: Sample, realised: bool, steps: int
+    data: _Data, table: MultiplierLmi, sample: Sample, realised: bool, steps: int
 ) -> Counterexample:
     """The data under the k of the user's V, which is `steps` before the table's."""
     condition, roots = table.condition, [math.sqrt(float(weight)) for weight in data.weights]
@@ -255,7 +255,7 @@ def _described(
             _renumbered(n, steps): float(v)
             for n, v in zip(condition.values, data.values, strict=True)
         },
-        min(magnitude(rational(data.sums(table)[FIXED])), 1e308),
+        min(magnitude(rational(data.sums(table)[ANCHOR])), 1e308),
         data.member,
         realised,
     )

@@ -16,13 +16,13 @@ from ctlyap.algebra.polynomials import factored
 from ctlyap.algebra.rationals import near
 from ctlyap.algebra.ring import Formula, Generator, Scalar
 from ctlyap.algebra.semidefinite import squares
-from ctlyap.analysis.verification.claims import FIXED, GAIN, Claim, Table
+from ctlyap.analysis.verification.claims import GAIN, GivenClaim, MultiplierLmi
 from ctlyap.analysis.verification.members import tight_directions
 from ctlyap.analysis.verification.samples import Sample, places_between_zeros, projected
 from ctlyap.builders.conditions import Unknown
 from ctlyap.engines.protocol import Engine
 from ctlyap.engines.solver import solve
-from ctlyap.lmi.asymptotic import AsymptoticLmi, Point
+from ctlyap.lmi.asymptotic import ANCHOR, AsymptoticLmi, FreeValues
 from ctlyap.proof.verifier import is_sum_of_squares
 from ctlyap.sdp.cone import Cone, Floats
 from ctlyap.sdp.problem import LmiError, Problem
@@ -33,14 +33,16 @@ _POSITION = Generator("symbol", name="position on the line")
 """It stands for a face's last free variable. No formula of the user's can hold this name."""
 
 
-class Solution(NamedTuple):
+class Multipliers(NamedTuple):
     """What meets a condition at all times."""
 
     gain: Scalar
     multipliers: dict[Unknown, Scalar]
 
 
-def in_formulas(claim: Claim, table: Table, gain: Scalar | None, engine: Engine) -> Solution | None:
+def in_formulas(
+    claim: GivenClaim, table: MultiplierLmi, gain: Scalar | None, engine: Engine
+) -> Multipliers | None:
     """The multipliers for this gain. A gain of None asks for a large positive one."""
     forced = []
     if claim.setting.system.discrete and gain == 0:
@@ -54,11 +56,11 @@ def in_formulas(claim: Claim, table: Table, gain: Scalar | None, engine: Engine)
         for line in search.lines(lmi):
             for point in search.points_on(line):
                 if search.holds(line, point):
-                    return Solution(line.gain(point), table.solution(line.lmi, point))
+                    return Multipliers(line.gain(point), table.solution(line.lmi, point))
     return None
 
 
-def critical_samples(claim: Claim, table: Table, engine: Engine) -> list[Sample]:
+def critical_samples(claim: GivenClaim, table: MultiplierLmi, engine: Engine) -> list[Sample]:
     """Samples between the times at which the condition may begin or cease to hold.
 
     If its equalities leave at most one multiplier free, no such time is missed. With more, these
@@ -82,19 +84,19 @@ class _Face:
                 entries = [[lmi.cleaned(constraint.entry(i, j)) for j in kept] for i in kept]
                 self.blocks.append([[e.get(ZERO, Combination()) for e in row] for row in entries])
         self.forms = [form for rows in self.blocks for form in _lower_triangle(rows)]
-        self.free = sorted({variable for form in self.forms for variable in form} - {FIXED})
+        self.free = sorted({variable for form in self.forms for variable in form} - {ANCHOR})
 
-    def gain(self, point: Point) -> Scalar:
+    def gain(self, point: FreeValues) -> Scalar:
         """The gain at a point."""
         return self.lmi.value({GAIN: ONE}, point)
 
-    def matrices(self, point: Point) -> list[list[list[Scalar]]]:
+    def matrices(self, point: FreeValues) -> list[list[list[Scalar]]]:
         """The constraints' matrices at a point."""
         return [[[form.at(point) for form in row] for row in rows] for rows in self.blocks]
 
-    def point(self, position: Scalar) -> Point:
+    def point(self, position: Scalar) -> FreeValues:
         """With at most one free variable: the point at which that has this value."""
-        return {FIXED: ONE} | dict.fromkeys(self.free, position)
+        return {ANCHOR: ONE} | dict.fromkeys(self.free, position)
 
     def functions(self) -> list[Scalar]:
         """The entries and the pivots, as functions of that variable. Their signs decide."""
@@ -113,7 +115,7 @@ def _lower_triangle[Entry](rows: list[list[Entry]]) -> list[Entry]:
 class _Search:
     """A depth-first search through the guesses."""
 
-    def __init__(self, claim: Claim, engine: Engine, seeks_gain: bool) -> None:
+    def __init__(self, claim: GivenClaim, engine: Engine, seeks_gain: bool) -> None:
         self.samples, self.times = claim.samples, claim.times
         self.engine, self.seeks_gain = engine, seeks_gain
         self._seen: set[str] = set()
@@ -121,7 +123,7 @@ class _Search:
     def lines(self, lmi: AsymptoticLmi) -> Iterator[_Face]:
         """Faces of the LMI that have at most one free variable."""
         lmi.settle()
-        if FIXED in lmi.solved or (self.seeks_gain and not lmi.reduced({GAIN: ONE})):
+        if ANCHOR in lmi.solved or (self.seeks_gain and not lmi.reduced({GAIN: ONE})):
             return
         face = _Face(lmi)
         at_sample = [{k: self._estimate(c) for k, c in form.items()} for form in face.forms]
@@ -131,7 +133,7 @@ class _Search:
         if len(face.free) < 2:
             yield face
             return
-        A = np.array([[form.get(k, 0.0) for k in (FIXED, *face.free)] for form in at_sample])
+        A = np.array([[form.get(k, 0.0) for k in (ANCHOR, *face.free)] for form in at_sample])
         for guess in self._guesses(face, A):
             smaller = lmi.copy()
             smaller.impose(guess)
@@ -146,14 +148,14 @@ class _Search:
             return
         sizes = np.abs(A @ x) / np.maximum(np.abs(A) @ np.maximum(np.abs(x), 1e-2), 1e-300)
         order = np.argsort(sizes.round(4), kind="stable")
-        rows = [i for i in order if face.forms[i].keys() - {FIXED}]
+        rows = [i for i in order if face.forms[i].keys() - {ANCHOR}]
         active = [face.forms[i] for i in rows if sizes[i] < 1e-4]
         yield active
         yield from ([form] for form in active[:3])
         if len(self.samples) == 1:  # Nothing varies, so all but one variable may be rounded.
             values = (near(value, 1e-5 * abs(value) + 1e-9) for value in x[2:].tolist())
             pairs = zip(face.free[1:], values, strict=True)
-            yield [Combination({k: ONE}).add({FIXED: -value}) for k, value in pairs]
+            yield [Combination({k: ONE}).add({ANCHOR: -value}) for k, value in pairs]
         yield from ([face.forms[i]] for i in rows)
 
     def _solved(self, A: Floats, cone: Cone, gains: Floats) -> Floats | None:
@@ -173,7 +175,7 @@ class _Search:
             return None
         return np.append(1, widest[:-1])
 
-    def points_on(self, line: _Face) -> Iterator[Point]:
+    def points_on(self, line: _Face) -> Iterator[FreeValues]:
         """Those at which an entry or a pivot vanishes, and then those halfway between."""
         if not line.free:
             yield line.point(ZERO)
@@ -192,7 +194,7 @@ class _Search:
         except ArithmeticError:
             return 0.0
 
-    def holds(self, face: _Face, point: Point) -> bool:
+    def holds(self, face: _Face, point: FreeValues) -> bool:
         """Whether the point is feasible at all times, and any gain that is sought is positive."""
         matrices = face.matrices(point)
         if not all(_may_be_semidefinite(M, sample) for sample in self.samples for M in matrices):

@@ -11,8 +11,9 @@ from ctlyap.algebra.digits import number_text
 from ctlyap.algebra.matrices import Matrix
 from ctlyap.algebra.numbers import HALF, ONE, ZERO
 from ctlyap.analysis.corners import Gain, corners, is_huber, is_point, member_name
-from ctlyap.analysis.verification.claims import FIXED, Table
+from ctlyap.analysis.verification.claims import MultiplierLmi
 from ctlyap.builders.conditions import Site
+from ctlyap.lmi.asymptotic import ANCHOR
 from ctlyap.model.classes import Component
 from ctlyap.model.setting import Setting
 from ctlyap.model.system import System
@@ -43,7 +44,9 @@ def _slopes(setting: Setting, gains: Sequence[Gain]) -> dict[str, Matrix]:
     return dict(zip(setting.components, turns, strict=True))
 
 
-def linear_members(setting: Setting, table: Table) -> Iterator[tuple[Matrix, list[fmpq], str]]:
+def linear_members(
+    setting: Setting, table: MultiplierLmi
+) -> Iterator[tuple[Matrix, list[fmpq], str]]:
     """For each member tried: the basis vectors that are worst for it, the values, and its name."""
     if setting.system.searches:
         yield from _searched(setting, table)
@@ -55,7 +58,7 @@ def linear_members(setting: Setting, table: Table) -> Iterator[tuple[Matrix, lis
             yield *found, "; ".join(map(str, names))
 
 
-def _searched(setting: Setting, table: Table) -> Iterator[tuple[Matrix, list[fmpq], str]]:
+def _searched(setting: Setting, table: MultiplierLmi) -> Iterator[tuple[Matrix, list[fmpq], str]]:
     """Runs with exact searches on a quadratic that has the class's extreme curvatures."""
     system = setting.system
     (component,) = setting.components.values()
@@ -97,18 +100,18 @@ def _step(system: System, state: Matrix, curvatures: Matrix) -> Matrix | None:
     return None
 
 
-def _rows(table: Table, site: Site) -> list[Matrix]:
+def _rows(table: MultiplierLmi, site: Site) -> list[Matrix]:
     """The site's point and output in the basis."""
     return [table.row(vector) for vector in site.point[:2]]
 
 
-def _values(table: Table, basis: Matrix) -> list[fmpq]:
+def _values(table: MultiplierLmi, basis: Matrix) -> list[fmpq]:
     """A quadratic's value is half the product of the point and the gradient."""
     pairs = (_rows(table, site) for site in table.condition.sites if site.point.f)
     return [(x @ basis) @ (g @ basis) * HALF for x, g in pairs]
 
 
-def tight_directions(setting: Setting, table: Table) -> Iterator[Matrix]:
+def tight_directions(setting: Setting, table: MultiplierLmi) -> Iterator[Matrix]:
     """Basis vectors at which a member in one dimension meets the condition with equality.
 
     The matrix of every proof has them in its kernel.
@@ -122,7 +125,7 @@ def tight_directions(setting: Setting, table: Table) -> Iterator[Matrix]:
             yield from matrices.kernel(closed) @ free
 
 
-def _closed(table: Table, slopes: Mapping[str, Matrix]) -> tuple[Matrix, Matrix]:
+def _closed(table: MultiplierLmi, slopes: Mapping[str, Matrix]) -> tuple[Matrix, Matrix]:
     """Rows that span the member's data, and twice the condition's matrix on them."""
     sites = table.condition.sites
     unit = matrices.identity(len(next(iter(slopes.values()))))
@@ -141,13 +144,13 @@ def _closed(table: Table, slopes: Mapping[str, Matrix]) -> tuple[Matrix, Matrix]
     form = matrices.zeros(table.size, table.size)
     for key, entry in table.forms.items():
         if len(key) == 1:
-            form += halves[key] * entry.get(FIXED, ZERO)
+            form += halves[key] * entry.get(ANCHOR, ZERO)
         else:
-            form[key] += entry.get(FIXED, ZERO) * len(set(key))
+            form[key] += entry.get(ANCHOR, ZERO) * len(set(key))
     return free, free @ np.kron(form + form.T, unit) @ free.T
 
 
-def _worst(table: Table, slopes: Mapping[str, Matrix]) -> tuple[Matrix, list[fmpq]] | None:
+def _worst(table: MultiplierLmi, slopes: Mapping[str, Matrix]) -> tuple[Matrix, list[fmpq]] | None:
     """Data of the member at which the condition is negative, in as few digits as will do."""
     free, closed = _closed(table, slopes)
     largest = max(map(abs, closed.flat), default=ZERO)

@@ -7,13 +7,14 @@ import numpy as np
 from flint import fmpq
 
 from ctlyap.algebra.numbers import ONE, ZERO, as_printed
-from ctlyap.algebra.rationals import near, rational
-from ctlyap.algebra.ring import Scalar
+from ctlyap.algebra.rationals import near
+from ctlyap.algebra.ring import Scalar, rational
 from ctlyap.analysis.rates.linear import bracket_width
-from ctlyap.analysis.verification.claims import FIXED, GAIN, Claim, Table
+from ctlyap.analysis.verification.claims import GAIN, GivenClaim, MultiplierLmi
 from ctlyap.builders.conditions import FLOOR, Unknown
 from ctlyap.engines.session import Session
 from ctlyap.lmi.asymptotic import (
+    ANCHOR,
     inequality,
 )
 from ctlyap.lmi.bisection import search
@@ -27,7 +28,7 @@ type Found = dict[Unknown, Scalar]
 _TOL = 1e-7
 
 
-def multipliers(table: Table, gain: fmpq, solve: Solve) -> Found | None:
+def multipliers(table: MultiplierLmi, gain: fmpq, solve: Solve) -> Found | None:
     """Short exact multipliers that meet the condition with this gain."""
     for lmi in (attempt.lmi(gain) for attempt in table.attempts()):
         face = decide(lmi, solve)
@@ -36,7 +37,7 @@ def multipliers(table: Table, gain: fmpq, solve: Solve) -> Found | None:
     return None
 
 
-def _recentred(table: Table, solve: Session, gaining: bool) -> tuple[fmpq, Found] | None:
+def _recentred(table: MultiplierLmi, solve: Session, gaining: bool) -> tuple[fmpq, Found] | None:
     """Some gain and its multipliers, where V is so near the best that floats lose the margin."""
     if not table.size:
         return None
@@ -47,7 +48,7 @@ def _recentred(table: Table, solve: Session, gaining: bool) -> tuple[fmpq, Found
     return gain / one, {u: value / one for u, value in zip(table.multipliers, values, strict=True)}
 
 
-def decrease(claim: Claim, solve: Session) -> Found | None:
+def decrease(claim: GivenClaim, solve: Session) -> Found | None:
     """Multipliers that show that V falls at the claim's rate."""
     found = multipliers(claim.tables[1], ZERO, solve)
     if found is None and (recentred := _recentred(claim.tables[1], solve, gaining=False)):
@@ -55,11 +56,11 @@ def decrease(claim: Claim, solve: Session) -> Found | None:
     return found
 
 
-def _largest_gain(table: Table, solve: Solve, limit: fmpq | None = None) -> float:
+def _largest_gain(table: MultiplierLmi, solve: Solve, limit: fmpq | None = None) -> float:
     """An estimate, or 0 if there is none. It is sought on the LMI's face, where engines do well."""
     lmi = table.lmi()
     if limit is not None:
-        lmi.constraints.append(inequality({FIXED: limit, GAIN: -ONE}))
+        lmi.constraints.append(inequality({ANCHOR: limit, GAIN: -ONE}))
     leading = decide(lmi, solve).leading
     if leading is None:
         return 0.0
@@ -76,7 +77,11 @@ def _largest_gain(table: Table, solve: Solve, limit: fmpq | None = None) -> floa
 
 
 def _best_gain(
-    table: Table, gain_at: Callable[[fmpq], fmpq], estimate: float, solve: Solve, is_factor: bool
+    table: MultiplierLmi,
+    gain_at: Callable[[fmpq], fmpq],
+    estimate: float,
+    solve: Solve,
+    is_factor: bool,
 ) -> tuple[fmpq, Found] | None:
     """The best value near an estimate whose gain is positive and has multipliers; and those.
 
@@ -118,7 +123,7 @@ def _best_gain(
     return None if own is None else (value, own)
 
 
-def positivity(claim: Claim, solve: Session, bounding: bool) -> Found | None:
+def positivity(claim: GivenClaim, solve: Session, bounding: bool) -> Found | None:
     """Multipliers that show V ≥ floor·measure, with nearly the largest floor if `bounding`."""
     table = claim.tables[0]
     best = _largest_gain(table, solve) if bounding else 0
@@ -137,7 +142,7 @@ def positivity(claim: Claim, solve: Session, bounding: bool) -> Found | None:
     return None if found is None else found | {FLOOR: ZERO}
 
 
-def fastest(claim: Claim, solve: Solve) -> tuple[Claim, Found] | None:
+def fastest(claim: GivenClaim, solve: Solve) -> tuple[GivenClaim, Found] | None:
     """The claim with nearly the best rate that V gives, if that is better, and its multipliers."""
     table, discrete, decay = claim.tables[1], claim.setting.system.discrete, rational(claim.decay)
     if discrete and not decay:

@@ -3,7 +3,7 @@
 from ctlyap.algebra.numbers import ONE, ZERO
 from ctlyap.algebra.ring import Formula, Scalar
 from ctlyap.analysis.rates.weights import DEEPEST, MOST_VARIABLES, solve_on_half_line
-from ctlyap.analysis.verification.claims import Claim
+from ctlyap.analysis.verification.claims import GivenClaim
 from ctlyap.builders.ansatz import PowerConditions
 from ctlyap.builders.conditions import FLOOR, Unknown
 from ctlyap.builders.powers import powers_of
@@ -13,7 +13,7 @@ from ctlyap.lmi.faces import decide
 from ctlyap.lmi.margin import Solve
 
 
-def in_powers(claim: Claim, solve: Solve) -> dict[Unknown, Scalar] | None:
+def in_powers(claim: GivenClaim, solve: Solve) -> dict[Unknown, Scalar] | None:
     """Multipliers that show V ≥ 0 and V' ≤ 0, each a sum of powers near those of V."""
     blank, timing = claim.blank, claim.timing
     if claim.setting.system.discrete or timing is None or timing.scale != 1:

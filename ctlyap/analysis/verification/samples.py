@@ -26,7 +26,7 @@ from ctlyap.algebra.ring import (
 from ctlyap.algebra.signs import Interval, zeros_and_poles
 from ctlyap.errors import ModelError
 
-type Place = Mapping[Generator, fmpq]
+type Assignment = Mapping[Generator, fmpq]
 
 _TIMES = "1 1/4 2 1/2 3/4 7/4 4 10 1/10 23/4 100 1/100 1001/4 10000 1/10000 1000000"
 _VALUES = "1 4 1/4 9/4 100 1/100"
@@ -42,7 +42,7 @@ class Sample:
     Only the field's variables are rounded, so that identities between the scalars still hold.
     """
 
-    def __init__(self, field: Field, place: Place, digits: int = 40) -> None:
+    def __init__(self, field: Field, place: Assignment, digits: int = 40) -> None:
         self.field, self.place, self._digits = field, place, digits
         self._powers: dict[tuple[int, int], fmpq] = {}
 
@@ -82,12 +82,12 @@ class Sample:
         return to_digits(balls.midpoint(ball), digits)
 
 
-def usual_places(values: Sequence[Scalar], times: Interval) -> Iterator[Place]:
+def usual_places(values: Sequence[Scalar], times: Interval) -> Iterator[Assignment]:
     """Simple values for the symbols in these scalars, and then generic ones."""
     symbols = sorted(symbols_in(*values), key=lambda symbol: symbol.name)
     choices = [list(map(fmpq, (_TIMES if s == TIME else _VALUES).split())) for s in symbols]
 
-    def place(numbers: Iterator[fmpq]) -> Place:
+    def place(numbers: Iterator[fmpq]) -> Assignment:
         found = dict(zip(symbols, numbers, strict=True))
         if time := found.get(TIME):
             share = time / (1 + time)
@@ -129,7 +129,7 @@ def projected(functions: Sequence[Scalar], variable: Generator) -> list[Scalar]:
     return [field.quotient(polynomial) for polynomial in found]
 
 
-def places_between_zeros(functions: Sequence[Scalar], times: Interval) -> Iterator[Place]:
+def places_between_zeros(functions: Sequence[Scalar], times: Interval) -> Iterator[Assignment]:
     """A short decimal time in each stretch on which these functions of t keep their signs."""
     formulas = dict.fromkeys(f for f in functions if isinstance(f, Formula))
     zeros = {to_digits(time, 60) for formula in formulas for time in zeros_and_poles(formula)}

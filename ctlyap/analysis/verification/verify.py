@@ -14,7 +14,7 @@ from ctlyap.algebra.signs import is_positive
 from ctlyap.analysis.limits import Offer
 from ctlyap.analysis.options import Keywords, Options, read_options
 from ctlyap.analysis.verification import multipliers
-from ctlyap.analysis.verification.claims import Claim, Table
+from ctlyap.analysis.verification.claims import GivenClaim, MultiplierLmi
 from ctlyap.analysis.verification.counterexample import Counterexample, counterexample
 from ctlyap.analysis.verification.guesses import critical_samples, in_formulas
 from ctlyap.analysis.verification.power_sums import in_powers
@@ -129,7 +129,7 @@ def _decide(
         rate = None  # There may be symbols. A real fault comes up again below.
     first = None
     if isinstance(rate, fmpq):
-        first = _in_rationals(Claim(setting, rate), options, offer, bounding)
+        first = _in_rationals(GivenClaim(setting, rate), options, offer, bounding)
     if first and first.certificate and not _is_rounded(first.certificate.decay):
         return first
     setting = options.prepare(options.lyapunov, latest, exact=True)
@@ -143,7 +143,7 @@ def _decide(
 
 
 def _in_rationals(
-    claim: Claim, options: Options, offer: Offer[VerifyResult], bounding: bool
+    claim: GivenClaim, options: Options, offer: Offer[VerifyResult], bounding: bool
 ) -> VerifyResult | None:
     """The result, if constant rational multipliers prove the claim."""
     setting, solve = claim.setting, Session(options.engine)
@@ -153,7 +153,7 @@ def _in_rationals(
     if decrease is None or lower is None:
         return None
 
-    def proof(own: Claim, found: multipliers.Found) -> Certificate | None:
+    def proof(own: GivenClaim, found: multipliers.Found) -> Certificate | None:
         if setting.system.noise is not None or any(times):
             own = _timed(setting, own.decay, times)
         return _checked(own.certificate(lower | found))
@@ -217,7 +217,7 @@ def _with_best(result: VerifyResult, best: Certificate | None, show_best: bool) 
 
 
 def _multipliers(
-    claim: Claim, engine: Engine, bounding: bool
+    claim: GivenClaim, engine: Engine, bounding: bool
 ) -> tuple[multipliers.Found | None, multipliers.Found | None]:
     """Those of the decrease and of the positivity: guessed formulas, or else sums of powers."""
     guessed = in_formulas(claim, claim.tables[1], ZERO, engine)
@@ -229,7 +229,7 @@ def _multipliers(
     return decrease, lower
 
 
-def _positivity(claim: Claim, engine: Engine, bounding: bool) -> multipliers.Found | None:
+def _positivity(claim: GivenClaim, engine: Engine, bounding: bool) -> multipliers.Found | None:
     """The floor is the measured value's weight if that will do, else a large one, else 0."""
     setting = claim.setting
     assert setting.given is not None
@@ -243,7 +243,9 @@ def _positivity(claim: Claim, engine: Engine, bounding: bool) -> multipliers.Fou
     return None
 
 
-def _counterexample(claim: Claim, engine: Engine, table: Table) -> Counterexample | None:
+def _counterexample(
+    claim: GivenClaim, engine: Engine, table: MultiplierLmi
+) -> Counterexample | None:
     """One at the claim's samples, or else where the condition changes sign."""
     found = counterexample(claim, table, claim.samples, Session(engine))
     if _is_realised(found):
@@ -291,15 +293,15 @@ def _times(options: Options, setting: Setting) -> Times:
     return start, end
 
 
-def _timed(setting: Setting, rate: Scalar, times: Times) -> Claim:
+def _timed(setting: Setting, rate: Scalar, times: Times) -> GivenClaim:
     """The claim in formulas. A flow's rate R becomes the scale exp(∫R)."""
     if setting.system.discrete:
-        return Claim(setting, rate, Timing(ONE, *times))
+        return GivenClaim(setting, rate, Timing(ONE, *times))
     try:
         total = integral(rate)
     except ModelError:  # It diverges at 0.
         total = integral(rate, ONE)
-    return Claim(setting, ZERO, Timing(exp(total), *times))
+    return GivenClaim(setting, ZERO, Timing(exp(total), *times))
 
 
 def _is_rounded(rate: Scalar) -> bool:
@@ -310,7 +312,7 @@ def _checked(certificate: Certificate) -> Certificate | None:
     return certificate if verifier.verify(certificate).status == "proved" else None
 
 
-def _hint(claim: Claim, found: Counterexample, engine: Engine) -> str:
+def _hint(claim: GivenClaim, found: Counterexample, engine: Engine) -> str:
     """A weaker claim that may be what was meant."""
     timing = claim.timing
     assert timing is not None
