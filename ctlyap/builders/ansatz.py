@@ -80,8 +80,8 @@ class PowerConditions:
 
     def _cleared(self, condition: Condition, signals: Matrix, whole: Inequalities) -> _Cleared:
         common = common_denominator(signals.flat)
-        # Most models have denominators only in the velocities. No term holds two of those, and no
-        # multiplier's term holds any, so the multipliers may share the denominator.
+        # A product of two signals needs common². But mostly only the velocities have denominators.
+        # They enter V' linearly, so `common` clears it, and a multiplier is a sum over `common`.
         still = signals[: len(whole.signals[0])]
         multiple = common if common_denominator(still.flat) == 1 else common**2
         if multiple == common:

@@ -28,12 +28,14 @@ from ctlyap.model.system import System
 
 @lru_cache(maxsize=64)
 def _template(shape: Shape) -> Template:
+    """The signals are numbered as the rows in `flow_inequalities`: the snapshot's, then z', y'."""
     now, size = Snapshot(shape), len(shape.states)
     names = [label.text(False) for label in shape.states]
     V = Candidate(names, [now.values[j] for j in shape.held], shape.psd)
     values = [now.sites[j].point.f for j in shape.held]
     velocities = [signal(now.end + i) for i in range(size)]
-    slopes = [now.outputs[j] @ signal(now.end + size + j) for j in shape.held]
+    point_velocities = [signal(now.end + size + j) for j in range(len(shape.outputs))]
+    slopes = [now.outputs[j] @ point_velocities[j] for j in shape.held]
     decrease = [
         *times(-1, V.at(now.states, values), factor=RATE),
         *times(-1, V.at(now.states, values), operand="derivative"),
@@ -48,7 +50,7 @@ def _template(shape: Shape) -> Template:
 
 
 def flow_inequalities(system: System, shape: Shape) -> tuple[Template, tuple[Matrix, ...]]:
-    """The conditions on V, in the basis (z, g)."""
+    """The conditions on V, and each one's signals as rows in the basis (z, g)."""
     size, width = system.dynamics.shape
     now = np.concatenate([matrices.identity(width), system.points, system.measured])
     point_velocities = system.points[:, :size] @ system.dynamics

@@ -1,12 +1,12 @@
 """Dimensional analysis of a flow: how large each state is, as a power of one large quantity s.
 
 Let the oracles' points be of size 1, state i of size s^a_i, the gradients of size s^g, and d/dt of
-size s^time. An entry of size s^p then fits in
+size s^speed. An entry of size s^p then fits in
 
     the row of a point, in column j:       if p + a_j = 0,
-    the row of z_i', in column j:          if p + a_j = a_i + time,
+    the row of z_i', in column j:          if p + a_j = a_i + speed,
 
-with g in place of a_j in a gradient's column. For x'' + 3/t·x' + ∇f(x) = 0 and time = −1, that
+with g in place of a_j in a gradient's column. For x'' + 3/t·x' + ∇f(x) = 0 and speed = −1, that
 makes x' of size 1/t and the gradient of size 1/t².
 """
 
@@ -46,7 +46,7 @@ def sizes_of(system: System, powers_in: Callable[[Scalar], list[fmpq]]) -> list[
     return [Size(i, j, powers_in(entry)) for i in order for j, entry in enumerate(rows[i]) if entry]
 
 
-def scaling_of(sizes: list[Size], states: int, time: fmpq) -> Scaling:
+def scaling_of(sizes: list[Size], states: int, speed: fmpq) -> Scaling:
     """Solve the equations above for (a, g). Where they conflict, the earlier ones win."""
     left, right = matrices.zeros(len(sizes), states + 1), matrices.zeros(len(sizes), 1)
     for n, (row, column, powers) in enumerate(sizes):
@@ -54,7 +54,7 @@ def scaling_of(sizes: list[Size], states: int, time: fmpq) -> Scaling:
         right[n] = -max(powers)
         if row < states:
             left[n, row] -= 1
-            right[n] += time
+            right[n] += speed
     independent = matrices.echelon(left.T)[1]
     solution = matrices.solve(left[independent], right[independent])
     assert solution is not None

@@ -11,7 +11,12 @@ from ctlyap.model.signals import Form, P, Q
 from ctlyap.model.system import Label, System
 
 type Goal = Literal["contraction", "best", "last"]
-"""V ≥ c·measure and V contracts; or V ≥ 0 falls by c·measure a step, which for "last" falls too."""
+"""What the conditions say, with m for the measure:
+
+    contraction    V ≥ c·m, and V falls at a linear rate
+    best           V ≥ 0 and V⁺ ≤ V − c·m, so the least m so far falls like 1/k
+    last           the same, and m⁺ ≤ m
+"""
 type Reach = Literal["ordered", "unordered", "single"]
 """What gets a multiplier: each ordered pair of points, each unordered pair, or each point."""
 

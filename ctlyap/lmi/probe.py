@@ -95,7 +95,7 @@ class Prober:
             margin, more = self._margin(scaled, theta)
             solves += more
             if margin.verdict != "unknown":
-                if scaled.slope.any():  # Otherwise it is this one member's.
+                if scaled.slope.any():  # One without a slope holds only at this θ.
                     self._scaled = scaled
                 root = self._root(scaled, theta, margin)
                 point = None

@@ -87,7 +87,7 @@ class Reading:
         classes = {plain_name(n): class_text(c) for n, c in (keywords.get("classes") or {}).items()}
         scope.constants = constants_of(keywords.get("mu"), keywords.get("L"), classes, scope)
         self._set = {plain_name(name) for name in keywords.get("params") or {}}
-        if not scope.constants["mu"]:
+        if isinstance(mu := scope.constants["mu"], fmpq) and mu <= 0:
             for name, default in model.defaults.items():
                 if name not in self._set and "mu" in mentioned(default):
                     raise ModelError(f"the default {name} = {default} needs mu > 0: give --mu")

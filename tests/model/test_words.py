@@ -89,7 +89,8 @@ def test_each_inequality_has_a_name_of_its_own():
     for word in WORDS:
         names += [*word.between, *word.between_prox_points, *word.at_solution]
     assert len(set(names)) == len(names)
-    assert all(name.isidentifier() and not name.startswith("own") for name in names)
+    for name in names:
+        assert name.isalpha() and not name.startswith("own"), f"{name} must be one plain word"
 
 
 def test_a_component_can_be_sent_to_another_process():

@@ -8,7 +8,7 @@ from ctlyap.algebra.numbers import as_printed
 from ctlyap.analysis.limits import Offer
 from ctlyap.analysis.options import Keywords, Options, read_options
 from ctlyap.analysis.rates.alternatives import alternative
-from ctlyap.analysis.rates.linear import on_boundary
+from ctlyap.analysis.rates.linear import inexactness, on_boundary
 from ctlyap.analysis.rates.result import RateResult
 from ctlyap.analysis.rates.search import candidates_of, search, undecided
 from ctlyap.analysis.rates.shortening import shortened
@@ -52,7 +52,8 @@ def _best_rate(options: Options, offer: Offer[RateResult], closed_form: bool) ->
 
         return closed_form_rate(options)
     result = search(options, offer)
-    if result.status == "none":
+    is_loose = result.setting is not None and bool(inexactness(result.setting))
+    if result.status == "none" or (result.status == "undecided" and is_loose):
         if offer:
             offer(result)
         hint = alternative(options, _kind_of_rate)

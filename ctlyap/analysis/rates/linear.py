@@ -54,10 +54,16 @@ def no_rate(setting: Setting, engine: Engine, reason: str) -> RateResult:
 
 
 def ruled_out(setting: Setting, engine: Engine, reason: str = _RAY) -> RateResult:
-    """The result `none`, from a ray. That speaks of the classes only through their inequalities."""
-    if loose := [name for name, component in setting.components.items() if not component.exact]:
-        reason += f", as far as the inequalities for {loose[0]} can tell: they are not exact"
-    return no_rate(setting, engine, reason)
+    """The result `none`, from a ray."""
+    return no_rate(setting, engine, reason + inexactness(setting))
+
+
+def inexactness(setting: Setting) -> str:
+    """A failed search speaks of a class only through its inequalities, which may say too little."""
+    loose = [name for name, component in setting.components.items() if not component.exact]
+    if not loose:
+        return ""
+    return f", as far as the inequalities for {loose[0]} can tell: they are not exact"
 
 
 def allowing_for_prox(result: RateResult) -> RateResult:
@@ -206,7 +212,7 @@ def linear_rate(
         has_ray = any(probe.verdict == "infeasible" for probe in found.trace)
         if has_ray and found.beyond == rates.trivial:
             return result
-        return _undecided(result, found.beyond, discrete)
+        return _undecided(result, found.beyond, setting)
     rate = certificate.safe_rate
     assert rate is not None
     is_attained = not growth and abs(rate - quadratic.rate) <= rates.width(rate)
@@ -223,12 +229,14 @@ def linear_rate(
     )
 
 
-def _undecided(result: RateResult, beyond: float, discrete: bool) -> RateResult:
+def _undecided(result: RateResult, beyond: float, setting: Setting) -> RateResult:
     """The result of a search that only ruled out the rates from `beyond` on."""
+    discrete = setting.system.discrete
     reason = f"{result.engine} could neither find a Lyapunov function nor rule one out"
     if math.isfinite(beyond):
         limit = outwards(beyond, upper=not discrete)
         reason += f"; no {result.kind} rate better than {limit} can be proved"
+        reason += inexactness(setting)
     bracket = (beyond, math.inf) if discrete else (-math.inf, beyond)
     return replace(result, status="undecided", bracket=bracket, converged=False, reason=reason)
 

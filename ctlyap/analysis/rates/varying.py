@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from ctlyap.analysis.options import Options
 from ctlyap.analysis.rates.candidates import Candidates
-from ctlyap.analysis.rates.linear import no_rate
+from ctlyap.analysis.rates.linear import no_rate, ruled_out
 from ctlyap.analysis.rates.result import RateResult
 from ctlyap.analysis.rates.time_change import TimeChange
 from ctlyap.analysis.rates.weights import LEAST_RATE, WeightSearch
@@ -69,7 +69,7 @@ def _by_weights(candidates: Candidates, options: Options, noisy: bool) -> RateRe
     weight = search.best_with_noise() if noisy else search.best()
     certificate = next(search.proofs(weight), None) if weight else None
     reason = "no V that is made of powers of t bounds the measure by a growing weight"
-    result = replace(no_rate(candidates.setting, engine, reason), solves=search.solves)
+    result = replace(ruled_out(candidates.setting, engine, reason), solves=search.solves)
     if not weight:
         if search.is_unsure:
             return undecided_weight(

@@ -141,7 +141,7 @@ class WeightSearch:
         """The fastest weight, if there is any; `after` one, the fastest with less noise."""
         speeds = next(iter(self._conditions.values())).speeds()
         if all(c.plain and not c.mu for c in self.setting.components.values()):
-            # On flat functions, a weight beats every power only if a coefficient does.
+            # Without strong convexity, only ω = s^θ is tried.
             speeds = speeds[-1:]
         if after is not None:
             speeds = [speed for speed in speeds if speed <= after.ansatz.speed]
