@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from ctlyap.algebra.ring import Generator, Scalar
 
 type Values = Mapping[str, fmpq | float]
-"""A number for each symbol, by name."""
+"""A number for each symbol, by name; and for any integral that is already known, by its text."""
 
 _PRECISION = threading.RLock()
 """FLINT has one working precision for the whole process."""
@@ -87,7 +87,7 @@ def _polynomial(polynomial: fmpq_mpoly, variables: list[acb]) -> acb:
 def _root(generator: Generator, root: int, values: Mapping[str, acb], analytic: bool) -> acb:
     """generator^(1/root)."""
     if generator.kind == "integral":
-        return _integral(generator, values)
+        return values[generator.text] if generator.text in values else _integral(generator, values)
     arguments = [_value(argument, values, analytic) for argument in generator.arguments]
     match generator.kind:
         case "exp":

@@ -22,14 +22,20 @@ _MAX_DENSE_DEGREE = 10**7
 
 def lowest_terms(field: Field, top: fmpq_mpoly, bottom: fmpq_mpoly) -> Pair:
     """The same quotient with no common factor, and 1 as the denominator's first coefficient."""
-    if field.relations:
+    if field.relations and bottom:
+        # Reducing by a relation can hide a common factor, so those are cancelled before it too.
+        top, bottom = _cancelled(top, bottom)
         top, bottom = _rationalised(field, _reduced(field, top), _reduced(field, bottom))
+    return _cancelled(top, bottom)
+
+
+def _cancelled(top: fmpq_mpoly, bottom: fmpq_mpoly) -> Pair:
     if not bottom:
         raise ModelError("division by zero")
     if len(top) + len(bottom) > MAX_TERMS:
         raise TooHard("a formula grows too long")
     if bottom.is_one() or not top:
-        return top, field.one
+        return top, bottom
     _require_moderate_degree(top, bottom)
     common = top.gcd(bottom) * bottom.leading_coefficient()
     return top / common, bottom / common

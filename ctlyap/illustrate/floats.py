@@ -2,14 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
+from flint import arb, fmpq
 
 from ctlyap.algebra import balls
 from ctlyap.algebra.matrices import Matrix
-from ctlyap.algebra.ring import TIME, Scalar, symbols_in, varies
+from ctlyap.algebra.ring import TIME, Scalar, all_generators_in, symbols_in, varies
 from ctlyap.builders.assembly import OPERATIONS, Table
 from ctlyap.builders.conditions import FLOOR, Term, Unknown
 from ctlyap.errors import ModelError
@@ -23,7 +24,21 @@ def value_at(value: Scalar, time: float) -> float:
     if strangers := symbols_in(value) - {TIME}:
         name = min(symbol.name for symbol in strangers)
         raise ModelError(f"the certificate holds the symbol {name}: give it a value")
-    return balls.to_float(value, {"t": float(time)})
+    if isinstance(value, fmpq):
+        return float(value)
+    return float(ball_at(value, time))
+
+
+def ball_at(value: Scalar, time: float) -> arb:
+    """The same as a ball, which cannot overflow. Integrals are taken by quadrature in floats."""
+    known = {"t": float(time)}
+    for generator in (g for g in all_generators_in(value) if g.kind == "integral"):
+        from scipy.integrate import quad
+
+        integrand, start, end = generator.arguments
+        ends = value_at(start, time), value_at(end, time)
+        known[generator.text] = quad(partial(value_at, integrand), *ends, limit=200)[0]
+    return balls.tight_enclosure(value, known)
 
 
 def matrix_in_time(matrix: Matrix) -> Callable[[float], Floats]:

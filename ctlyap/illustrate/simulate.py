@@ -10,7 +10,6 @@ from flint import arb
 from numpy.typing import ArrayLike
 
 import ctlyap
-from ctlyap.algebra import balls
 from ctlyap.algebra.calculus import integral
 from ctlyap.algebra.numbers import ZERO
 from ctlyap.algebra.ring import Scalar
@@ -18,7 +17,7 @@ from ctlyap.analysis.options import Keywords, read_options
 from ctlyap.builders.conditions import FLOOR, RATE
 from ctlyap.checker import statement
 from ctlyap.errors import ModelError
-from ctlyap.illustrate.floats import ConditionAt, verified
+from ctlyap.illustrate.floats import ConditionAt, ball_at, verified
 from ctlyap.illustrate.functions import FunctionLike
 from ctlyap.illustrate.instance import Instance, vector
 from ctlyap.illustrate.motion import Motion, applied, diffuse, integrate, iterate
@@ -203,7 +202,7 @@ def _bound(run: _Run, proof: Certificate | None, sigma: float) -> Floats:
     time = float(run.times[first])
     if proof.timing:
         # V is continuous at the start of its range, where its formulas may still divide by zero.
-        time = max(time, float(proof.timing.start) + _JUST_AFTER)
+        time = max(time, float(proof.timing.start) * (1 + 1e-12), 1e-40)
     positivity = ConditionAt(proof, "positivity", time)
     V = positivity.lyapunov.at(*_window(run, first, proof.history, time))
     floor = positivity.values[FLOOR]
@@ -249,8 +248,7 @@ def _bound_in_time(
         added = integral(injection(proof) * scale, estimate_of(proof).first)
 
     def ball(value: Scalar, time: float) -> arb:
-        """Unlike a float, it cannot overflow."""
-        return balls.tight_enclosure(value, {"t": max(float(time), first)})
+        return ball_at(value, max(float(time), first))
 
     start = V * ball(scale, first) - sigma**2 * ball(added, first)
     end = float(proof.timing.end or math.inf)

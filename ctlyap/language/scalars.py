@@ -7,7 +7,7 @@ from functools import lru_cache
 from flint import fmpq
 
 from ctlyap.algebra import balls, functions, numbers
-from ctlyap.algebra.calculus import at_step, integral, phases
+from ctlyap.algebra.calculus import at_step, integral, natural_offset, phases, value_at
 from ctlyap.algebra.ring import (
     MAX_PERIOD,
     Formula,
@@ -16,6 +16,7 @@ from ctlyap.algebra.ring import (
     all_generators_in,
     common_period,
     cycle,
+    holds,
     symbol,
     symbols_in,
     varies,
@@ -36,6 +37,8 @@ type Definition = fmpq | str | Written
 type Constants = Mapping[str, Scalar | None]
 """The class's `mu` and `L`, with None for an infinite L."""
 
+_GENERIC_TIME = fmpq(137, 101)
+_CANCELLATION = 10**30
 _MAX_DEGREE = 400
 _LONGEST_FUNCTION = 100_000
 
@@ -86,6 +89,11 @@ class Scope:
     ) -> None:
         self.given, self.constants = given, constants
         self.exact, self._has_time = exact, time or exact
+        self.checks_rounding = True
+        """A certificate states its rounded parameters, and is about those, so it needs no check."""
+        self._has_rounded = False
+        self.divergence: fmpq | None = None
+        """The first time at which some integral(...) diverges, though its closed form goes on."""
         self.uses_time = False
         """Whether something has asked for t, even if it has cancelled since."""
         expressions = tuple(item for item in given.items() if isinstance(item[1], str | Written))
@@ -121,7 +129,7 @@ class Scope:
         if self.exact:
             return functions.PI if name == "pi" else symbol(name)
         if name == "pi":
-            return self.rounded.setdefault("pi", numbers.rounded("pi"))
+            return self._recorded("pi", [], numbers.rounded("pi"))
         raise ModelError(f"the parameter {name} has no value: give one with --set {name}=VALUE")
 
     def _time(self) -> Scalar:
@@ -193,12 +201,26 @@ class Scope:
             total: Scalar = numbers.ZERO
             for sign, term in zip(node.text, values, strict=True):
                 total = self._limited(total + term if sign == "+" else total - term, node)
+            if self._has_rounded and self.checks_rounding and _cancels(total, values):
+                self._require_accuracy(node, total, text)
             return total
         if node.kind == "product":
             return self.product(node, dict(enumerate(values)))
         if node.text == "cycle":
             return cycle(values)
         return _step_by_step(lambda arguments: self._call(node, arguments, text), values)
+
+    def _require_accuracy(self, node: Node, total: Scalar, text: str) -> None:
+        """Refuse a sum that is not 0, but that rounding has left without its digits."""
+        true = Scope(self.given, self.constants, self.names.strict, exact=True).evaluate(node, text)
+        point = {symbol.name: _GENERIC_TIME for symbol in symbols_in(true)}
+        if true and not holds("cycle", true, total):
+            size, error = (balls.tight_enclosure(v, point) for v in (true, true - total))
+            if abs(error) > abs(size) * 1e-9 and not size.contains(0):
+                message = (
+                    f"{node} loses its digits, as irrationals are rounded to {numbers.DIGITS},"
+                )
+                raise pointing_at(text, node.position, message)
 
     def product(self, node: Node, factors: Mapping[int, Scalar]) -> Scalar:
         """The product of some factors of a product, given by their place in it."""
@@ -243,6 +265,9 @@ class Scope:
         self._require_moderate_growth(node, name, values[-1])
         if (value := _exactly(name, values)) is None:
             raise pointing_at(text, node.position, f"{node} is not a finite real number")
+        pole = -natural_offset(values[0]) if name == "integral" else numbers.ZERO
+        if pole > 0 and value_at(value, pole) is None:
+            self.divergence = min(pole, self.divergence or pole)
         return value
 
     def _number(self, numeral: str) -> fmpq:
@@ -267,9 +292,18 @@ class Scope:
             raise ModelError(f"{node} grows too fast: t is three exponents deep")
 
     def _recorded(self, key: str, arguments: list[fmpq], value: fmpq) -> fmpq:
+        self._has_rounded = True
         if self.rounded.setdefault(key, value) != value:
             self.rounded[f"{key} at {', '.join(map(str, arguments))}"] = value
         return value
+
+
+def _cancels(total: Scalar, terms: list[Scalar]) -> bool:
+    """Whether a sum is smaller than its terms by most of the digits that rounding leaves."""
+    if not isinstance(total, fmpq) or len(terms) < 2:
+        return False
+    sizes = (abs(term) for term in terms if isinstance(term, fmpq))
+    return abs(total) * _CANCELLATION <= max(sizes, default=numbers.ZERO)
 
 
 def _exactly(name: str, values: Sequence[Scalar]) -> Scalar | None:

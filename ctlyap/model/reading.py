@@ -74,7 +74,13 @@ class Reading:
     """The user's texts while they are read in one scope, which records the names that they use."""
 
     def __init__(
-        self, model: Model, keywords: ModelKeywords, exact: bool, strict: bool, with_V: bool
+        self,
+        model: Model,
+        keywords: ModelKeywords,
+        exact: bool,
+        strict: bool,
+        stored: bool,
+        with_V: bool,
     ) -> None:
         self._keywords = keywords
         written = read_equations(model.equations)
@@ -82,6 +88,7 @@ class Reading:
         scope = Scope(definitions, {}, strict=strict, exact=exact, time=not written.discrete)
         self.scope = scope
         self._ambiguous = not strict and is_ambiguous(written, scope.names)
+        scope.checks_rounding = not stored
         self._equations = explicit_equations(written, scope.names)
 
         classes = {plain_name(n): class_text(c) for n, c in (keywords.get("classes") or {}).items()}

@@ -55,6 +55,14 @@ class Setting:
     proxed: frozenset[str]
     """The functions that are called through `prox`."""
     reader: int = READER
+    divergence: fmpq | None = None
+    """The time from which an integral in the model or in V has no value."""
+
+    def undefined_before(self, end: fmpq | None) -> str:
+        """Why the formulas fail before that time, which is None for ever; empty if they hold."""
+        if self.divergence is None or (end is not None and end <= self.divergence):
+            return ""
+        return f"an integral diverges at t = {self.divergence}"
 
     @property
     def sole(self) -> Component | None:
@@ -90,20 +98,27 @@ def prepare(
     latest: int | None = None,
     exact: bool = False,
     reader: int = READER,
+    stored: bool = False,
     used: Collection[str] = (),
     **keywords: Unpack[ModelKeywords],
 ) -> Setting:
     """Evaluate a model exactly and bring it to state-space form, with `lyapunov` if given.
 
     That function is judged from step k + `latest` or before. `used` has the constants and
-    parameters that the caller has a use for, even if the model has none.
+    parameters that the caller has a use for, even if the model has none. A `stored` model comes
+    from a certificate.
     """
     require_known(keywords, ModelKeywords.__optional_keys__)
     if keywords.get("measure") not in (None, "value", "distance"):
         raise ModelError(f"the measure must be value or distance, not {keywords['measure']!r}")
     found = find_model(model)
     reading = Reading(
-        found, keywords, exact=exact, strict=reader == READER, with_V=lyapunov is not None
+        found,
+        keywords,
+        exact=exact,
+        strict=reader == READER,
+        stored=stored,
+        with_V=lyapunov is not None,
     )
     scope, components = reading.scope, reading.components
 
@@ -143,6 +158,7 @@ def prepare(
         else given_function(V, system, reduction.least_history(sites), latest),
         proxed=frozenset(call.function for call in reading.calls if call.how == "prox"),
         reader=reader,
+        divergence=scope.divergence,
     )
 
 

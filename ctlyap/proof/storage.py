@@ -222,6 +222,7 @@ def _setting(data: dict[str, Any]) -> Setting:
         latest=_optional(lyapunov, "given_from", int),
         exact=_field(model, "exact", bool),
         reader=reader,
+        stored=True,
         used=CONSTANTS,
     )
 

@@ -97,4 +97,9 @@ def report(theorem: Theorem) -> str:
         fields["warning"] = AMBIGUOUS
     if not theorem["claim"]["converges"]:
         fields["caution"] = "this bound does not show convergence"
+        if (
+            _TRANSCENDENTAL.search(theorem["claim"]["weight"] or "")
+            and not theorem["claim"]["until"]
+        ):
+            fields["caution"] += ", as far as its limit could be found"
     return "\n".join(field_line(key, text, is_sum=key == name) for key, text in fields.items())

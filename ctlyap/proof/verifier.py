@@ -72,6 +72,8 @@ def _check_domain(certificate: Certificate, timing: Timing) -> None:
     is_empty = timing.end is not None and timing.end <= timing.start
     if timing.start < 0 or is_empty or certificate.goal != "contraction":
         raise _Fault("the range of times or the goal does not fit a proof in formulas")
+    if fault := certificate.setting.undefined_before(timing.end):
+        raise _Fault(fault)
     has_times = timing.scale != 1 or timing.start or timing.end
     if has_times if system.discrete else certificate.decay:
         raise _Fault("a method has no scale or times, and a flow's rate belongs in its scale")

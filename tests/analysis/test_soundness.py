@@ -141,3 +141,52 @@ def test_a_family_without_interior_is_soon_searched_on_its_face():
 
 def test_growth_that_no_factor_bounds_is_none():
     assert best_rate("x[k+1] = x[k] - grad(x[k])", mu=1, above_one=True).status == "none"
+
+
+@pytest.mark.parametrize(
+    ("model", "params"),
+    [
+        ("x' = (exp(1e-50) - 1)*1e50*grad(x)", {}),
+        ("x' = (a - sqrt(2))*1e50*grad(x)", {"a": "sqrt(2 + 1e-50)"}),
+        ("x' = (t*exp(1e-50) - t)*grad(x)", {}),
+    ],
+)
+def test_a_coefficient_that_rounding_destroys_proves_nothing(model, params):
+    assert verify(model, "f(x)", params=params).status != "proved"
+    with pytest.raises(ModelError, match="loses its digits"):
+        best_rate(model, mu=1, params=params)
+
+
+def test_irrationals_may_cancel_exactly():
+    model = "x' = -(1 + (sqrt(2)^2 - 2) + (a - sqrt(3)))*grad(x)"
+    result = best_rate(model, mu=1, params={"a": "sqrt(3)"})
+    assert result.rate == pytest.approx(2)
+    assert check(result.certificate).status == "proved"
+
+
+def test_an_integral_does_not_run_through_a_pole():
+    with pytest.raises(ModelError, match="diverges at t = 1"):
+        verify("gradient-flow", "-integral(1/(t - 1)^2)*f(x) + |x|^2", start=2)
+    with pytest.raises(ModelError, match="diverges at t = 1"):
+        best_rate("x' = integral(1/(t - 1)^2)*grad(x)", mu=1)
+    V = "integral(1/(t - 4)^2)*f(x) + |x|^2"
+    proof = verify("gradient-flow", V, until=3).certificate
+    later = replace(proof, timing=proof.timing._replace(start=fmpq(5), end=fmpq(6)))
+    assert "diverges" in check(later).reason
+
+
+def test_an_integral_that_cannot_be_sampled_is_no_error():
+    V = "integral(t^(a - 2))*f(x) + |x|^2/2"
+    assert verify("x' = -t^(a - 2)*grad(x)", V).status == "undecided"
+
+
+def test_a_hint_says_when_its_rate_is_a_power():
+    result = verify("x' = -grad(x)/(t + 1)", "f(x)", mu=1, rate=2)
+    assert (result.status, result.hint) == ("refuted", "V gives the polynomial rate 2")
+
+
+@pytest.mark.parametrize("model", ["gradient-flow", "nesterov-flow"])
+def test_a_failed_search_says_when_the_class_is_not_exact(model):
+    result = best_rate(model, classes={"f": "inequality(<grad(x), x> - |x|^2)"})
+    assert result.status != "proved"
+    assert "they are not exact" in result.reason

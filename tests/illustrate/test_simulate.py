@@ -214,3 +214,16 @@ def test_bad_input(cli, change, message):
     )
     assert found.code == 2
     assert message in found.err
+
+
+def test_the_bound_is_the_printed_one_on_a_fast_time_scale():
+    path = ctlyap.simulate("x' = -grad(x)/(t + 1e-9)", "x^2/2", x0=3, until=10, mu=1)
+    assert path.bound == pytest.approx(4.5 / (1e9 * path.times + 1) ** 2, rel=1e-9, abs=0)
+
+
+@pytest.mark.parametrize(("step", "mu"), [("1/sqrt(2*t + 1)", 0), ("(t + 1)^(-0.6)", 0.5)])
+def test_a_bound_with_an_irrational_factor_or_an_integral(step, mu):
+    path = ctlyap.simulate(
+        "sgd-flow", "x^2/2", x0=3, until=10, mu=mu, L=1, params={"h": step}, paths=50
+    )
+    assert path.status == "within"

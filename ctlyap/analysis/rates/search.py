@@ -113,6 +113,8 @@ def varying_rate(candidates: Candidates, options: Options, noisy: bool = False) 
     from ctlyap.analysis.rates.time_change import time_change
     from ctlyap.analysis.rates.varying import on_its_clock, undecided_weight, weighted_rate
 
+    if reason := candidates.setting.undefined_before(None):
+        raise ModelError(reason)
     try:
         change = time_change(candidates.setting)
         if change is None:

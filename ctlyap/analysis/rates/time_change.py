@@ -15,7 +15,7 @@ from ctlyap.algebra.asymptotics import BARELY_DIVERGENT, eventually, leading, li
 from ctlyap.algebra.calculus import antiderivative, at, integral, value_at
 from ctlyap.algebra.functions import exp
 from ctlyap.algebra.numbers import ONE, ZERO
-from ctlyap.algebra.ring import Formula, Scalar, T
+from ctlyap.algebra.ring import Formula, Scalar, T, holds
 from ctlyap.algebra.signs import Interval
 from ctlyap.errors import TooHard
 from ctlyap.model.setting import Setting
@@ -87,7 +87,8 @@ def time_change(setting: Setting) -> TimeChange | None:
     if not matrices.is_rational(np.concatenate([system.points, system.measured])):
         return None
     step = next((entry for entry in system.dynamics.flat if isinstance(entry, Formula)), ONE)
-    if balls.enclosure(step, {"t": fmpq(_STARTS[-1] + 1)}, bits=200) < 0:
+    late = fmpq(_STARTS[-1] + 1 if holds("integral", step) else 10**30)
+    if balls.enclosure(step, {"t": late}, bits=200) < 0:
         step = -step
     dynamics = matrices.each(lambda entry: entry / step, system.dynamics)
     if not matrices.is_rational(dynamics):

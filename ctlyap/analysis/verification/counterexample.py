@@ -11,6 +11,7 @@ import numpy as np
 from flint import fmpq
 
 from ctlyap.algebra import matrices
+from ctlyap.algebra.digits import number_text
 from ctlyap.algebra.forms import Combination, Linear
 from ctlyap.algebra.numbers import ONE, ZERO, magnitude, short
 from ctlyap.algebra.ring import TIME, Scalar, rational
@@ -50,22 +51,18 @@ class Counterexample:
     """The member of the class that gives these data, if it is an explicit one."""
     realised: bool
     """Whether some member of the class is known to give these data."""
+    where: str
+    """The time and the symbols exactly, since a claim may fail only in a narrow stretch."""
 
     def __str__(self) -> str:
-        place = ({} if self.time is None else {"t": self.time}) | self.symbols
         points = {name: ", ".join(map(short, entries)) for name, entries in self.vectors.items()}
         fields = {
-            "where": ", ".join(f"{name} = {_place_text(value)}" for name, value in place.items()),
+            "where": self.where,
             "member": self.member,
             "vectors": "; ".join(f"{name} = ({entries})" for name, entries in points.items()),
             "values": "; ".join(f"{name} = {short(value)}" for name, value in self.values.items()),
         }
         return "\n".join(field_line(name, text) for name, text in fields.items() if text)
-
-
-def _place_text(value: float) -> str:
-    """A time that was chosen within a narrow stretch needs all its digits."""
-    return short(value, 15) if float(short(value, 15)) == value else short(value)
 
 
 class _Data(NamedTuple):
@@ -100,7 +97,10 @@ def counterexample(
     found = None
     for sample in samples:
         rough = table.mapped(sample)
-        fine = table.mapped(Sample(sample.field, sample.place, digits=80))
+        try:
+            fine = table.mapped(Sample(sample.field, sample.place, digits=80))
+        except ArithmeticError:  # An integral may not converge to so many digits.
+            continue
         members = linear_members(setting, rough)
         explicit = (_Data(rows, [ONE] * rows.shape[1], f, name) for rows, f, name in members)
         candidates = chain(explicit, _interpolated(rough, solve) if found is None else ())
@@ -258,4 +258,5 @@ def _described(
         min(magnitude(rational(data.sums(table)[ANCHOR])), 1e308),
         data.member,
         realised,
+        ", ".join(f"{s.name} = {number_text(value)}" for s, value in sample.place.items()),
     )

@@ -93,8 +93,11 @@ def verify_given(
             return second if _bounds_measure(second) else result
     elif options.rate is not None and not result.hint:
         any_rate = replace(options, rate=None, used=mentioned(options.rate))
-        if slower := _decide(any_rate, latest=latest, bounding=False).exact_rate:
-            return replace(result, hint=f"V gives the rate {slower}")
+        slower = _decide(any_rate, latest=latest, bounding=False)
+        if slower.exact_rate:
+            # Only a linear rate is a value for --rate.
+            name = "polynomial rate" if slower.kind == "polynomial" else "rate"
+            return replace(result, hint=f"V gives the {name} {slower.exact_rate}")
     return result
 
 
@@ -290,6 +293,8 @@ def _times(options: Options, setting: Setting) -> Times:
         raise ModelError("the times must satisfy 0 <= --from < --until")
     if setting.system.discrete and (start or end):
         raise ModelError("only a flow has times, so a method takes no --from or --until")
+    if reason := setting.undefined_before(end):
+        raise ModelError(f"{reason}: give an --until no later than that")
     return start, end
 
 
