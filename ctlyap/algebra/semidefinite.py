@@ -21,7 +21,7 @@ def is_semidefinite(matrix: fmpz_mat | fmpq_mat) -> bool:
         rows = enumerate(whole.tolist())
         short = [[(e >> drop) - size * (i == j) for j, e in enumerate(row)] for i, row in rows]
         tries.insert(0, fmpz_mat(short))
-    return any(all(c >= 0 for c in (-each).charpoly().coeffs()) for each in tries)
+    return any(min(map(int, (-each).charpoly().coeffs())) >= 0 for each in tries)
 
 
 def squares(matrix: Sequence[Sequence[Scalar]]) -> Squares | None:

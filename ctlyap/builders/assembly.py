@@ -12,10 +12,10 @@ and the searches take each unknown's own c and M from `effects`, or the same arr
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
-from flint import fmpq, fmpz_mat
+from flint import fmpq, fmpq_mat, fmpz_mat
 from numpy.typing import NDArray
 
 from ctlyap.algebra import matrices
@@ -134,10 +134,9 @@ def evaluate_constants(
 
 
 def _over_one_denominator(numbers: Sequence[Scalar]) -> tuple[Matrix, int]:
-    fractions = [(int(n.numerator), int(n.denominator)) for n in numbers if isinstance(n, fmpq)]
-    assert len(fractions) == len(numbers)
-    common = math.lcm(*{bottom for _, bottom in fractions})
-    return np.array([top * (common // bottom) for top, bottom in fractions], dtype=object), common
+    rationals = cast(list[fmpq], list(numbers))
+    tops, bottom = fmpq_mat(1, len(rationals), rationals).numer_denom()
+    return np.array(list(map(int, tops.entries())), dtype=object), int(bottom)
 
 
 class Source(NamedTuple):

@@ -86,7 +86,7 @@ def basis_units(setting: Setting, inequalities: Inequalities) -> tuple[Floats, .
     for condition, signals in zip(conditions, inequalities.signals, strict=True):
         weight = 1 / speed if condition.name == "decrease" else 1.0
         steps = (signals.shape[1] - len(states)) // max(1, len(outputs))
-        bases.append(np.concatenate([states, np.tile(outputs, steps)]) * weight**0.5)
+        bases.append(np.concatenate([states, *[outputs] * steps]) * weight**0.5)
         values += [max(outputs, default=0) * weight] * len(condition.values)
     return np.array(values), *bases
 

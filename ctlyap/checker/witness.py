@@ -8,7 +8,7 @@ from .algebra import Domain, Row, combine, require
 
 
 def check_squares(squares: Any, M: list[Row], domain: Domain, name: str) -> None:
-    """Refute the list of [weight, v] unless it is such a sum for M.
+    """Refute the list of [weight, v] unless it is such a sum for the symmetric M.
 
     A weight or a vector may have poles. M has none, so it is ⪰ 0 there too, by continuity.
     """
@@ -19,4 +19,5 @@ def check_squares(squares: Any, M: list[Row], domain: Domain, name: str) -> None
     require(all(map(domain.is_nonnegative, weights)), f"{failure} has a negative weight")
     for i, row in enumerate(M):
         shares = [weight * v[i] for weight, v in zip(weights, vectors, strict=True)]
-        require(combine(shares, vectors, len(M)) == row, f"{failure} does not add up to it")
+        lower = combine(shares, vectors, i + 1)  # Both sides are symmetric.
+        require(lower == row[: i + 1], f"{failure} does not add up to it")

@@ -16,8 +16,9 @@ def with_larger_anchor(A: Floats, cone: Cone, x: Floats, solve: Solve) -> Floats
     linear = np.flatnonzero(A[cone.linear, columns].any(axis=1))
     if not (len(columns) and A[0, columns].any()):
         return x
-    rows, part = np.r_[linear, cone.blocks[0]], shared_cone(0, len(linear), cone.psd[:1])
-    slack, moves = A[rows] @ x, A[np.ix_(rows, columns)]
+    part = shared_cone(0, len(linear), cone.psd[:1])
+    rows = np.concatenate([A[linear], A[cone.blocks[0]]])
+    slack, moves = rows @ x, rows.take(columns, axis=1)
     size, units = np.abs(slack).max(), np.abs(moves).max(axis=0)
     c = -moves[0] / units
     problem = Problem(c / np.abs(c).max(), moves / units, slack / size, part, enough=0.02)

@@ -1,13 +1,13 @@
 """The lines of a report. Each sentence on a theorem comes from its data, and nothing else."""
 
+import json
 import re
 import textwrap
 from collections.abc import Mapping
 
-from ctlyap import checker
 from ctlyap.checker import statement
 from ctlyap.model.setting import Setting
-from ctlyap.proof.theorem import Theorem, echo_of
+from ctlyap.proof.theorem import Theorem, checked_in_time, echo_of
 
 AMBIGUOUS = (
     "the model's text has two meanings, and is refused in a new question. The proof is only about "
@@ -63,7 +63,7 @@ def _has_bound(theorem: Theorem) -> bool:
 def _how(theorem: Theorem) -> str:
     """In which arithmetic the conditions were verified, and over which range."""
     time = theorem["lyapunov"]["time"]
-    is_checked = time is None or checker.check(theorem).status == "proved"
+    is_checked = time is None or checked_in_time(json.dumps(theorem)).status == "proved"
     if is_checked and theorem["claim"]["weight"] is None:
         return f"in exact rational arithmetic, {_AGAIN}"
     how = "symbolically"

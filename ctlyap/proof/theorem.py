@@ -1,5 +1,7 @@
 """A certificate as plain data that holds the whole theorem. It is also the file."""
 
+import json
+from functools import lru_cache
 from typing import Any
 
 from flint import fmpq
@@ -44,9 +46,16 @@ def theorem_of(certificate: Certificate) -> Theorem:
 
 def checkers_objection(theorem: Theorem) -> str:
     """What the checker has against it, if anything. Only a proof in formulas may be beyond it."""
-    verdict = checker.check(theorem)
-    excused = verdict.status == "undecided" and theorem["lyapunov"]["time"] is not None
-    return "" if excused else verdict.reason
+    if theorem["lyapunov"]["time"] is None:
+        return checker.check(theorem).reason
+    verdict = checked_in_time(json.dumps(theorem))
+    return "" if verdict.status == "undecided" else verdict.reason
+
+
+@lru_cache(maxsize=8)
+def checked_in_time(text: str) -> checker.Verification:
+    """The checker's verdict on a proof in formulas, kept because the report asks for it again."""
+    return checker.check(json.loads(text))
 
 
 def to_json(certificate: Certificate) -> Theorem:
