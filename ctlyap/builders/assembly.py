@@ -124,10 +124,10 @@ def evaluate_constants(
     arrays, denominators = [array for array, _ in whole], [bottom for _, bottom in whole]
     c, C = [0] * len(condition.values), fmpz_mat(len(signals), len(signals))
     for key, total in zip(table.keys, table.totals(*arrays).tolist(), strict=True):
-        if len(key) == 2:
-            C[key] = total
-        else:
+        if len(key) == 1:
             c[key[0]] = total
+        elif total:
+            C[key[0], key[1]] = total
     S, d = matrices.to_flint(signals).numer_denom()
     M = S.transpose() * C * S
     return c, M + M.transpose(), 2 * math.prod(denominators) * int(d) ** 2

@@ -156,7 +156,7 @@ def congruence[Number: np.generic](
     With s = Bw, the product s_l·s_r adds (B[l, i]·B[r, j] + B[l, j]·B[r, i])/2 to entry (i, j).
     """
     rows, columns, _ = triangle(basis.shape[1])
-    B_i, B_j = np.take(basis, rows, axis=1), np.take(basis, columns, axis=1)
+    B_i, B_j = basis.take(rows, axis=1), basis.take(columns, axis=1)
     first = np.multiply(B_i.take(left, axis=0), B_j.take(right, axis=0))
     second = np.multiply(B_j.take(left, axis=0), B_i.take(right, axis=0))
     return np.asarray((first + second).T / 2)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 
 from ctlyap.algebra.numbers import ZERO
 from ctlyap.algebra.ring import Scalar, holds, varies
@@ -124,7 +125,8 @@ def components_of(
                 text = text.replace("&lipschitz(L)", "")
             components[name] = read_class(name, text, None if operator else False, scope)
         elif name == "f" or len(names) == 1:
-            components[name] = _between_mu_and_L(name, operator, scope)
+            components[name] = _between(name, operator, scope.constants["mu"], scope.constants["L"])
+            scope.used.update(CONSTANTS)
         else:
             components[name] = Component(
                 name, operator, {"monotone" if operator else "convex": None}, {}
@@ -134,13 +136,11 @@ def components_of(
     return components
 
 
-def _between_mu_and_L(name: str, operator: bool, scope: Scope) -> Component:
-    """F(μ, L), or the μ-strongly monotone, L-Lipschitz operators."""
+@lru_cache(maxsize=16)
+def _between(name: str, operator: bool, mu: Scalar | None, L: Scalar | None) -> Component:
+    """F(μ, L), or the μ-strongly monotone, L-Lipschitz operators. A sweep's cells share it."""
     lower, upper = ("strongly-monotone", "lipschitz") if operator else ("strongly-convex", "smooth")
-    constants = {lower: scope.constants["mu"]}
-    if scope.constants["L"] is not None:
-        constants[upper] = scope.constants["L"]
-    scope.used.update(CONSTANTS)
+    constants = {lower: mu} if L is None else {lower: mu, upper: L}
     return Component(name, operator, constants, {})
 
 
