@@ -26,6 +26,7 @@ from ctlyap.algebra.ring import TIME, Field, Formula, Generator, Scalar, T, symb
 from ctlyap.errors import TooHard
 
 _WAVES = ("sin", "cos")
+_HUGE = 10**300
 
 
 class _Bounds(NamedTuple):
@@ -212,11 +213,13 @@ def _constant_sign(constant: Scalar) -> int | None:
 
 
 def _rational_beside(constant: Scalar, above: bool) -> fmpq:
-    """A rational at or just beyond a constant."""
+    """A rational at or just beyond a constant; or far below a huge one, such as exp(10⁴)."""
     if isinstance(constant, fmpq):
         return constant
     ball = balls.tight_enclosure(constant, {})
-    if not (ball.is_finite() and abs(ball) < 1e300):
+    if not above and ball > _HUGE:
+        return fmpq(_HUGE)
+    if not (ball.is_finite() and abs(ball) < _HUGE):
         raise TooHard(f"{constant} is too large, or is no real number")
     if above:
         return fmpq((balls.midpoint(ball.upper()) * 2**24).ceil(), 2**24)

@@ -10,7 +10,7 @@ from typing import Any, cast, get_args
 from flint import fmpq
 
 from ctlyap.algebra import numbers
-from ctlyap.algebra.calculus import integral
+from ctlyap.algebra.calculus import derivative, integral, value_at
 from ctlyap.algebra.ring import Scalar, holds
 from ctlyap.algebra.semidefinite import Squares
 from ctlyap.builders.build import build, coefficients
@@ -25,7 +25,7 @@ from ctlyap.model.catalogue import Model
 from ctlyap.model.setting import READER, Measure, Setting, prepare
 from ctlyap.proof import version1
 from ctlyap.proof.certificate import Certificate, CertificateError, Timing, Witness
-from ctlyap.proof.theorem import checkers_objection, theorem_of, to_json
+from ctlyap.proof.theorem import checkers_objection, estimate_of, theorem_of, to_json
 from ctlyap.proof.verifier import verify
 
 MAX_BYTES = 50_000_000
@@ -129,9 +129,17 @@ def _difference(stated: object, derived: object, path: str, certificate: Certifi
 
         if defined and isinstance(stated, str) and isinstance(derived, str):
             stated, derived = (re.sub(_VECTOR, _as_symbol, text) for text in (stated, derived))
-        return path[1:] if _formula(stated) - _formula(derived) else ""
+        return "" if _vanishes(_formula(stated) - _formula(derived), certificate) else path[1:]
     except CertificateError, ModelError:
         return path[1:]
+
+
+def _vanishes(difference: Scalar, certificate: Certificate) -> bool:
+    """Whether two formulas agree, though only one may have an integral in closed form."""
+    if not holds("integral", difference):
+        return not difference
+    first = estimate_of(certificate).first
+    return not derivative(difference) and value_at(difference, first) == 0
 
 
 def _as_symbol(vector: re.Match[str]) -> str:

@@ -23,6 +23,8 @@ def read(text):
         ("t^2 - 2*t + 0.999999", 0, None, None, None),
         ("t^2 - 2*t + 0.999999", 2, None, 1, 1),
         ("1 - t/10^9", 0, None, None, None),
+        ("exp(t/2) - 1", 10**8, None, 1, 1),
+        ("exp(t/2) - exp(t)", 10**8, None, -1, -1),
         ("1 - t/10^9", 0, 10**9, 1, 1),
         ("sqrt(t + 1) - 1", 0, None, 1, 1),
         ("sqrt(2) - sqrt(t + 1)", 1, None, -1, -1),

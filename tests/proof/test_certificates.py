@@ -188,3 +188,11 @@ def test_check_says_when_a_bound_shows_no_convergence(cli, ask, converges):
 def test_symbols_in_a_class_survive_a_file():
     result = ctlyap.verify("gradient-flow", "f(x)", classes={"f": "pl(exp(1)*a)&smooth(b)"})
     assert check(result.certificate).status == "proved"
+
+
+@pytest.mark.parametrize("wrong", ["2*{}", "{} - 1", "{} + t"])
+def test_a_stated_integral_must_equal_the_closed_form(wrong):
+    data = json.loads((SAMPLES[0].parent / "certificate-v2-unreduced-integral.json").read_text())
+    variance = wrong.format(data["claim"]["noise"]["variance"])
+    result = check(changed(data, ("claim", "noise", "variance"), variance))
+    assert result.reason == "claim.noise.variance does not follow from the rest"
