@@ -176,6 +176,24 @@ class GridTrials(NewtonTrials):
             finer = DecimalGrid(lambda u: bracket.width(u) / 2)
             self._top = finer.floor(self.bound - bracket.width(self.bound) / 50)
 
+    def __call__(self) -> float | None:
+        trial = self._around_the_root()
+        return super().__call__() if trial is None else trial
+
+    def _around_the_root(self) -> float | None:
+        """A point of the grid may lie too near the root to be decided. Then its two sides are."""
+        bracket = self.bracket
+        if bracket.is_closed or len(bracket.unknown) != 1 or not bracket.undecided:
+            return None
+        (u,) = bracket.undecided
+        width = bracket.width(u)
+        if not any(abs(tangent.root - u) < width / 5 for tangent in bracket.tangents):
+            return None
+        if (inside := self._on_grid(u, bracket.low, u)) is not None:
+            return inside
+        outside = bracket.good + 0.9 * width
+        return super().shortened(outside) if u + width / 10 < outside < bracket.bad else None
+
     def _on_grid(self, u: float, left: float, right: float) -> float | None:
         """The grid's last point up to u, or else its nearest one, strictly between two values."""
         point = self._top if u >= self._top else self._grid.floor(u)

@@ -108,3 +108,22 @@ def test_engines_agree_on_the_rate_of_a_given_function(L):
         for engine in ("clarabel", "native")
     ]
     assert found[0] == found[1] > 0
+
+
+@pytest.mark.parametrize("offset", [-2e-9, 2e-9])
+def test_a_point_too_near_the_end_costs_one_probe(offset):
+    def run(blind):
+        end = 1.4325953 + offset
+
+        def probe(value):
+            if abs(value - end) < blind:
+                return Probe(value, "unknown")
+            verdict = "feasible" if value < end else "infeasible"
+            return Probe(value, verdict, root=end + (value - end) / 1000)
+
+        return search(probe, OF_FLOWS, maximise=True, least=0, bound=3, on_grid=True)
+
+    clear, blurred = run(0), run(5e-9)
+    assert blurred.converged
+    assert blurred.best.value == 1.4325952
+    assert len(blurred.trace) <= len(clear.trace) + 1
