@@ -18,9 +18,10 @@ def is_semidefinite(matrix: fmpz_mat | fmpq_mat) -> bool:
     # what is left after that is semidefinite then so is M, and short numbers show it far sooner.
     drop = min((whole[i, i].bit_length() for i in range(size)), default=0) - 100
     if drop > 200:
-        rows = enumerate(whole.tolist())
-        short = [[(e >> drop) - size * (i == j) for j, e in enumerate(row)] for i, row in rows]
-        tries.insert(0, fmpz_mat(short))
+        short = fmpz_mat([[entry >> drop for entry in row] for row in whole.tolist()])
+        for i in range(size):
+            short[i, i] -= size
+        tries.insert(0, short)
     return any(min(map(int, (-each).charpoly().coeffs())) >= 0 for each in tries)
 
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from ctlyap.lmi.margin import Margin, Solve, maximise_margin
 from ctlyap.sdp.cone import Cone, Floats, Indices, shared_cone
+from ctlyap.sdp.problem import padded
 
 
 class ColumnGeneration:
@@ -24,9 +25,9 @@ class ColumnGeneration:
             smaller = shared_cone(0, cone.nonnegative - len(self._rows), cone.psd)
             found = maximise_margin(A[np.ix_(rows, columns)], smaller, solve)
             found = found._replace(
-                x=_padded(found.x, columns, A.shape[1]),
-                slack=_padded(found.slack, rows, len(A)),
-                dual=_padded(found.dual, rows, len(A)),
+                x=padded(found.x, columns, A.shape[1]),
+                slack=padded(found.slack, rows, len(A)),
+                dual=padded(found.dual, rows, len(A)),
             )
             solves += 1
             if found.verdict == "feasible" or not len(self._columns):
@@ -47,11 +48,3 @@ class ColumnGeneration:
         order = np.argsort(-prices)
         violated: Indices = order[~(prices[order] < -noise)]
         return violated
-
-
-def _padded(values: Floats | None, places: Indices, size: int) -> Floats | None:
-    if values is None:
-        return None
-    result = np.zeros(size)
-    result[places] = values
-    return result

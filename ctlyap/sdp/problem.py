@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, TypeIs, cast
 
 import numpy as np
 
-from ctlyap.sdp.cone import Cone, Floats, shared_cone
+from ctlyap.sdp.cone import Cone, Floats, Indices, shared_cone
 
 if TYPE_CHECKING:
     from scipy import sparse
@@ -146,6 +146,15 @@ def compact(A: MatrixLike) -> Operator:
     rows.sum_duplicates()
     rows.eliminate_zeros()
     return rows
+
+
+def padded(values: Floats | None, places: Indices, size: int) -> Floats | None:
+    """A vector of that size with the values in their places, and 0 elsewhere."""
+    if values is None:
+        return None
+    result = np.zeros(size)
+    result[places] = values
+    return result
 
 
 def usable(vector: object, size: int) -> Floats | None:

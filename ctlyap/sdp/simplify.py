@@ -21,6 +21,7 @@ from ctlyap.sdp.problem import (
     compact,
     dense,
     is_dense,
+    padded,
     usable,
 )
 
@@ -66,17 +67,9 @@ def simplify(problem: Problem, known_simple: bool = False) -> Simplified:
     return Simplified(rest, restore)
 
 
-def _spread(values: Floats | None, places: Indices, size: int) -> Floats | None:
-    if values is None:
-        return None
-    result = np.zeros(size)
-    result[places] = values
-    return result
-
-
 def _keeping_rows(problem: Problem, rows: Indices, cone: Cone) -> Simplified:
     rest = Problem(problem.c, compact(problem.A[rows]), problem.b[rows], cone)
-    return Simplified(rest, lambda claim: replace(claim, z=_spread(claim.z, rows, len(problem.b))))
+    return Simplified(rest, lambda claim: replace(claim, z=padded(claim.z, rows, len(problem.b))))
 
 
 def _keeping(problem: Problem, kept: NDArray[np.bool_]) -> Simplified:
@@ -249,7 +242,7 @@ def _dependent_equalities(problem: Problem) -> Simplified | Claim | None:
     if found is None:
         return None
     if found.ray is not None:
-        ray = _spread(found.ray, np.arange(cone.zero), cone.rows)
+        ray = padded(found.ray, np.arange(cone.zero), cone.rows)
         return Claim("infeasible", z=ray, detail="the equalities contradict each other")
     from scipy import sparse
 

@@ -196,8 +196,8 @@ def _in_formulas(
         return replace(result, hint=_hint(claim, found, engine)) if found else result
 
     asked = claim.certificate(lower | decrease)
-    if fault := verifier.verify(asked).reason:
-        return VerifyResult("undecided", text, reason=fault)
+    if (verdict := verifier.verify(asked)).status != "proved":
+        return VerifyResult("undecided", text, reason=verdict.reason)
     result = VerifyResult("proved", text, certificate=asked, best=asked)
     if offer:
         offer(result)
