@@ -21,12 +21,14 @@ from ctlyap.algebra.ring import (
     TIME,
     Formula,
     Generator,
+    K,
     Scalar,
     T,
     cycle,
     generators_in,
     summands,
     symbols_in,
+    term,
     varies,
 )
 from ctlyap.errors import ModelError
@@ -75,6 +77,10 @@ def _powers(generator: Generator, images: Mapping[Generator, Scalar]) -> Callabl
 def _rebuilt(generator: Generator, images: Mapping[Generator, Scalar]) -> Scalar:
     if generator in images:
         return images[generator]
+    if generator.kind == "term" and STEP in images:
+        if not isinstance(later := generator.arguments[0] + images[STEP] - K, fmpq):
+            raise ModelError(f"{generator.text} has no value without its sequence")
+        return term(generator.name, int(later.p))
     if generator.kind == "integral":
         integrand, start, end = generator.arguments
         integrand = substitute(integrand, {g: v for g, v in images.items() if g != TIME})
@@ -124,12 +130,16 @@ def at_step(value: Scalar, step: int) -> Scalar:
 
 def shift(value: Scalar, steps: int) -> Scalar:
     """The value at step k + steps."""
-    if not isinstance(value, Formula):
+    if not steps or not isinstance(value, Formula):
         return value
-    if value.field.has_cycles:
+    field = value.field
+    if field.generators == [STEP] and not field.has_roots:
+        later = field.context.gen(0) + steps
+        return field.quotient(value.top.compose(later), value.bottom.compose(later))
+    if field.has_cycles:
         return cycle([at_step(value, k + steps) for k in range(len(phases(value)))])
-    if any(STEP in generator.symbols for generator in value.field.generators):
-        return substitute(value, {STEP: STEP**1 + steps})
+    if any(STEP in generator.symbols for generator in field.generators):
+        return substitute(value, {STEP: K + steps})
     return value
 
 

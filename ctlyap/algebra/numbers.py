@@ -4,6 +4,7 @@ import math
 from decimal import Context, Decimal
 from fractions import Fraction
 from functools import cache, lru_cache
+from itertools import count
 from numbers import Rational, Real
 from typing import Any
 
@@ -26,7 +27,9 @@ FUNCTIONS = (
     "min",
     "max",
     "cycle",
+    "list",
     "mod",
+    "valuation",
     "theta",
     "integral",
 )
@@ -143,6 +146,13 @@ def rounded(function: str, *arguments: fmpq) -> fmpq:
 def nesterov_theta(step: int) -> fmpq:
     """θ₁ = 1 and θ⁺ = (1 + √(4θ² + 1))/2, with each root rounded."""
     return ONE if step == 1 else (1 + rounded("sqrt", 4 * nesterov_theta(step - 1) ** 2 + 1)) / 2
+
+
+def valuation(number: fmpq, base: fmpq) -> fmpq:
+    """How often `base` divides `number`."""
+    if number.q != 1 or base.q != 1 or not number or base < 2:
+        raise ModelError("valuation(n, p) needs whole numbers, with n not 0 and p at least 2")
+    return fmpq(next(n for n in count() if number.p % base.p ** (n + 1)))
 
 
 def short(value: fmpq | float, digits: int = 7) -> str:

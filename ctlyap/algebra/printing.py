@@ -37,12 +37,21 @@ def generator_text(generator: Generator) -> str:
             return texts[0]
         case "power":
             return _raised(*texts)
+        case "term":
+            return _term_text(generator.name, int(texts[0]))
         case "integral":
             integrand, start, end = texts
             since = "" if start == "0" else f", from {start}"
             until = "" if end == "t" else f", to {end}"
             return f"integral({integrand}{since}{until})"
     return f"{generator.kind}({', '.join(texts)})"
+
+
+def _term_text(name: str, later: int) -> str:
+    """Such as `theta[k+1]`; a function of k is indexed only if it is shifted."""
+    if name.isidentifier():
+        return f"{name}[k{later:+}]" if later else f"{name}[k]"
+    return f"({name})[k{later:+}]" if later else f"({name})"
 
 
 def formula_text(value: Formula) -> str:

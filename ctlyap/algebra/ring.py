@@ -29,6 +29,7 @@ type Roots = frozenset[tuple[Generator, int]]
 """Generators G, each with the q for which G^(1/q) is a variable of the polynomials."""
 
 MAX_PERIOD = 62
+CYCLE_AND_STEP = "coefficients that both cycle and change with k need --steps"
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,7 @@ class Generator:
     log, sin, …   u                    that function of u
     integral      h, start, end        the integral of h(t) from start to end
     cycle         the values           the value at step k mod their number
+    term          n                    the term k + n of a sequence, or of any function of k
     """
 
     kind: Literal[
@@ -61,6 +63,7 @@ class Generator:
         "tan",
         "integral",
         "cycle",
+        "term",
     ]
     arguments: tuple[Scalar, ...] = ()
     name: str = ""
@@ -75,6 +78,8 @@ class Generator:
         """The symbols that it depends on."""
         if self.kind in ("symbol", "placeholder"):
             return frozenset([self])
+        if self.kind == "term":
+            return frozenset([STEP])
         if self.kind == "integral":
             integrand, _, end = self.arguments
             return (symbols_in(integrand) - {TIME}) | symbols_in(end)
@@ -189,7 +194,8 @@ class Field:
     def _as_one_cycle(self, top: fmpq_mpoly, bottom: fmpq_mpoly) -> Scalar:
         """A function of cycles is worked out at each step."""
         if any(generator.kind != "cycle" for generator in self.generators):
-            raise ModelError(_BAD_CYCLE)
+            in_k = any(STEP in generator.symbols for generator in self.generators)
+            raise ModelError(CYCLE_AND_STEP if in_k else _BAD_CYCLE)
         cycles = [[rational(value) for value in g.arguments] for g in self.generators]
         steps = range(common_period(len(values) for values in cycles))
         points = ([values[k % len(values)] for values in cycles] for k in steps)
@@ -393,6 +399,11 @@ def symbol(name: str) -> Scalar:
     return Generator("symbol", name=name) ** 1
 
 
+def term(name: str, later: int = 0) -> Scalar:
+    """name[k + later], of a sequence that only the model knows."""
+    return Generator("term", (fmpq(later),), name) ** 1
+
+
 def cycle(values: Sequence[Scalar]) -> Scalar:
     """The coefficient that takes these values in turn, from step 0 on."""
     if len(values) > MAX_PERIOD or not all(isinstance(value, fmpq) for value in values):
@@ -431,6 +442,11 @@ def varies(*values: Scalar) -> bool:
     return TIME in symbols_in(*values)
 
 
+def depends_on_step(*values: Scalar) -> bool:
+    """Whether any of the scalars depends on k, other than by a cycle."""
+    return STEP in symbols_in(*values)
+
+
 def holds(kind: str, *values: Scalar) -> bool:
     """Whether any of the scalars has a generator of that kind, at any depth."""
     return any(generator.kind == kind for generator in all_generators_in(*values))
@@ -449,4 +465,4 @@ def summands(value: Scalar) -> list[Scalar]:
     return found
 
 
-T = TIME**1
+T, K = TIME**1, STEP**1

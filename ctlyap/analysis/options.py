@@ -16,7 +16,7 @@ from ctlyap.engines.protocol import Engine, Option
 from ctlyap.errors import ModelError
 from ctlyap.language.equations import read_equations
 from ctlyap.model.catalogue import Model, find_model
-from ctlyap.model.reading import ModelKeywords
+from ctlyap.model.reading import ModelKeywords, Parameter
 from ctlyap.model.setting import ModelLike, Setting, prepare, require_known
 
 
@@ -68,7 +68,7 @@ class Options:
         return read_equations(self.model.equations).discrete
 
     @property
-    def params(self) -> Mapping[str, Number | str]:
+    def params(self) -> Mapping[str, Parameter]:
         """The parameters that the user has set."""
         return self.keywords.get("params") or {}
 
@@ -82,7 +82,11 @@ class Options:
         return replace(self, keywords=self.keywords | keywords)
 
     def prepare(
-        self, lyapunov: str | None = None, latest: int | None = None, exact: bool = False
+        self,
+        lyapunov: str | None = None,
+        latest: int | None = None,
+        exact: bool = False,
+        in_steps: bool = False,
     ) -> Setting:
         """The prepared model. The arguments are those of `setting.prepare`."""
         return prepare(
@@ -91,6 +95,7 @@ class Options:
             latest=latest,
             exact=exact,
             used=self.used,
+            in_steps=in_steps,
             **self.keywords,
         )
 

@@ -2,6 +2,7 @@
 
 from functools import lru_cache
 
+from ctlyap.algebra.calculus import shift
 from ctlyap.algebra.ring import Scalar
 from ctlyap.builders.conditions import Inequalities, Template, Unknown, matrix_entry
 from ctlyap.builders.flow import flow_inequalities
@@ -20,7 +21,7 @@ _MOST_POINTS_IN_V = 40
 
 def default_history(setting: Setting) -> int:
     """The earlier steps that V holds: the method's memory, as far as the size allows."""
-    system, least = setting.system, reduction.least_history(setting.sites)
+    system, least = setting.system, setting.least_history
     if not system.discrete or not system.outputs or system.later:
         return least
     # The decrease of V spans history + 2 steps.
@@ -31,7 +32,7 @@ def default_history(setting: Setting) -> int:
 @lru_cache(maxsize=8)
 def build(setting: Setting, history: int, psd: bool, goal: Goal = "contraction") -> Inequalities:
     """The inequalities that prove a rate for `setting`."""
-    system, least = setting.system, reduction.least_history(setting.sites)
+    system, least = setting.system, setting.least_history
     oracles = max(1, len(system.outputs))
     most = min(_MOST_POINTS // oracles - 2 - len(system.later), _MOST_POINTS_IN_V // oracles - 1)
     if most < least:
@@ -40,6 +41,8 @@ def build(setting: Setting, history: int, psd: bool, goal: Goal = "contraction")
         most = 0
     if not isinstance(history, int) or not least <= history <= most:
         raise ModelError(f"this model's history must be from {least} to {most}")
+    if setting.form and system.later and history != least:
+        raise ModelError("in a cycle, only the value and the distance can have a longer history")
     builder = step_inequalities if system.discrete else flow_inequalities
     shape, constants = shape_of(setting, history, psd, goal)
     return Inequalities(*builder(system, shape), constants)
@@ -50,8 +53,9 @@ def coefficients(given: Given, template: Template) -> dict[Unknown, Scalar]:
     names, first = template.vectors, template.conditions[0]
     if len(first.basis) != len(given.P):
         raise ModelError("the history does not fit the given function")
+    earlier = -given.start - given.history  # The template's k is the last step that V holds.
     found = {
-        matrix_entry(a, b): given.P[i, j]
+        matrix_entry(a, b): shift(given.P[i, j], earlier)
         for j, b in enumerate(names)
         for i, a in enumerate(names[: j + 1])
     }
@@ -63,5 +67,5 @@ def coefficients(given: Given, template: Template) -> dict[Unknown, Scalar]:
         raise ModelError("the given function holds a value that --values leaves out")
     for unknown in template.unknowns:
         if unknown.group == "weights":
-            found[unknown] = weights[output_of[unknown.name]]
+            found[unknown] = shift(weights[output_of[unknown.name]], earlier)
     return found

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations, permutations
+from operator import mul
 from typing import Literal, NamedTuple
 
 from ctlyap.algebra.matrices import Matrix
@@ -134,6 +135,13 @@ class Snapshot:
 
 def measure(shape: Shape, window: Sequence[Snapshot], weight: int = 1) -> Term:
     """weight · c · the measure, at the latest step of the window that shows it."""
+    if shape.form:
+        run = window[len(window) - 1 - shape.form.history :]
+        vectors = run[0].states + [g for snapshot in run for g in snapshot.outputs]
+        values = [site.point.f for snapshot in run for site in snapshot.sites.values()]
+        total = sum((vectors[i] @ vectors[j] * c for i, j, c in shape.form.products), Form())
+        total = sum(map(mul, values, shape.form.weights, strict=True), total)
+        return Term(FLOOR, PLAIN, total * weight)
     step = len(window) - 1 - max([0, *(delay for _, delay in shape.sites)])
     if shape.sites:
         parts = (window[step + delay].sites[j].point.f for j, delay in shape.sites)

@@ -3,9 +3,13 @@
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
+import numpy as np
+
+from ctlyap.algebra.calculus import shift
 from ctlyap.algebra.numbers import HALF, ZERO
 from ctlyap.algebra.ring import Scalar
 from ctlyap.model.classes import Component
+from ctlyap.model.given import Given
 from ctlyap.model.setting import Measure, Setting
 from ctlyap.model.signals import Form, P, Q
 from ctlyap.model.system import Label, System
@@ -36,6 +40,15 @@ class Rule(NamedTuple):
     reach: Reach
 
 
+class MeasureForm(NamedTuple):
+    """A measure on the last 1 + `history` steps, in the basis of their first state and outputs."""
+
+    history: int
+    products: tuple[tuple[int, int, Scalar], ...]
+    weights: tuple[Scalar, ...]
+    """For each of those outputs, the weight of the value that goes with it."""
+
+
 class Shape(NamedTuple):
     """Models that differ only in their numbers share one shape."""
 
@@ -45,6 +58,7 @@ class Shape(NamedTuple):
     rules: tuple[Rule, ...]
     measure: Measure
     sites: tuple[tuple[int, int], ...]
+    form: MeasureForm | None
     searches: tuple[tuple[int, int], ...]
     """For each direction, the oracle that is orthogonal to it, and how many steps later."""
     held: tuple[int, ...]
@@ -78,6 +92,7 @@ def shape_of(
         rules=tuple(rules),
         measure=setting.measure,
         sites=setting.sites,
+        form=setting.form and _measure_form(setting.form),
         searches=tuple(site for site in after_searches if site),
         held=_held(setting),
         period=1 + len(system.later),
@@ -86,6 +101,13 @@ def shape_of(
         goal=goal,
     )
     return shape, tuple(constants)
+
+
+def _measure_form(form: Given) -> MeasureForm:
+    earlier = -form.start - form.history
+    products = ((i, j, shift(c, earlier)) for (i, j), c in np.ndenumerate(form.P) if c)
+    weights = (shift(weight, earlier) for weight in form.weights)
+    return MeasureForm(form.history, tuple(products), tuple(weights))
 
 
 def _is_implicit(system: System) -> bool:

@@ -56,11 +56,11 @@ def _template(shape: Shape) -> Template:
 
 def step_inequalities(system: System, shape: Shape) -> tuple[Template, tuple[Matrix, ...]]:
     """The conditions on V, in the basis of the first state and all the outputs after it."""
-    phases, steps = (system, *system.later), shape.history + 1 + shape.period
+    steps, first = shape.history + 1 + shape.period, -shape.history
+    phases = (system.at_step(step, first) for step in range(steps))
     rows = [np.concatenate([phase.points, phase.measured, phase.directions]) for phase in phases]
-    parts = [
-        (inputs, rows[k % len(phases)] @ inputs) for k, inputs in enumerate(system.unrolled(steps))
-    ]
+    run = zip(rows, system.unrolled(steps, first), strict=True)
+    parts = [(inputs, own @ inputs) for own, inputs in run]
     decrease = np.concatenate([part for pair in parts for part in pair])
     held = decrease.shape[1] - shape.period * len(system.outputs)
     now = decrease[: len(decrease) // steps * (shape.history + 1), :held]

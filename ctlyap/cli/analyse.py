@@ -14,6 +14,7 @@ from ctlyap.cli.options import finish, table
 @options.psd
 @options.history
 @options.above_one
+@options.steps
 @click.option("--closed-form", is_flag=True, help="Find the exact rate: a flow's for every mu.")
 @options.engine
 @options.tolerance

@@ -69,6 +69,7 @@ over = click.option(
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object, only.")
 psd = click.option("--psd", is_flag=True, help="Ask for P >= 0 and nonnegative weights.")
+steps = click.option("--steps", type=int, metavar="N", help="The worst case after exactly N steps.")
 history = click.option("--history", type=int, metavar="N", help="The earlier steps that V holds.")
 certificate = click.option(
     "--certificate", type=OUTPUT, metavar="FILE", help="Write the proof to this file."
@@ -94,7 +95,10 @@ _MODEL = (
         help="Such as 'f=strongly-convex(1)&smooth(10)'.",
     ),
     pairs("--set", "params", "NAME=VALUE", "A parameter's value, such as 'alpha=1/L'."),
-    click.option("--measure", type=click.Choice(["value", "distance"]), help="What is bounded."),
+    click.option(
+        "--measure", metavar="WHAT", help="value, distance, gradient, step or an expression."
+    ),
+    click.option("--initial", metavar="WHAT", help="distance, value or an expression in x[0]."),
     click.option("--at", metavar="VARIABLE", help="The measured variable."),
     click.option(
         "--values", metavar="POINT", multiple=True, help="Let V hold f only at these points."

@@ -1,18 +1,28 @@
 """A model as the user wrote it, before any parameter has a value."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 from ctlyap.errors import ModelError, pointing_at
 from ctlyap.language.grammar import parse_model
-from ctlyap.language.meaning import ORACLES, Names, Written, explicit
+from ctlyap.language.meaning import Names, Written, explicit
+from ctlyap.language.roles import (
+    has_fixed_index,
+    is_oracle,
+    sequence_names,
+    subscripted_terms,
+    vector_nodes,
+    with_defined,
+    with_indices,
+)
 from ctlyap.language.scalars import CONSTANTS
 from ctlyap.language.tree import Node
 
 MAX_EQUATIONS = 500
 RESERVED = (*CONSTANTS, "t", "k", "noise")
+NO_INITIAL_VALUES = "a model has no initial values: each variable starts at rest"
 _ARROW = re.compile(r"←|\\gets|\\leftarrow")
 
 
@@ -22,6 +32,7 @@ class Equations:
 
     A name is a variable if it has a derivative or a step index, or if it stands alone opposite
     an expression in variables. A name alone opposite a scalar is a parameter with that default.
+    An indexed name whose equations hold no variable is a sequence of numbers.
     """
 
     text: str
@@ -33,6 +44,13 @@ class Equations:
     """The identities of the nodes that hold a variable or an oracle."""
     taken: frozenset[str] = frozenset()
     """The user's names, which a name that is made up for a report must avoid."""
+    recurrences: tuple[Node, ...] = ()
+    """The equations of the sequences."""
+
+    @property
+    def sequences(self) -> frozenset[str]:
+        """Their names."""
+        return frozenset(equation.children[0].text for equation in self.recurrences)
 
     @cached_property
     def indexed(self) -> tuple[Node, ...]:
@@ -43,15 +61,18 @@ class Equations:
                 return replace(node, kind="index", children=(replace(node, text="k"),))
             return replace(node, children=tuple(map(visit, node.children)))
 
-        return tuple(map(visit, self.dynamics))
+        return (*self.recurrences, *map(visit, self.dynamics))
 
 
 @lru_cache(maxsize=256)
-def read_equations(text: str) -> Equations:
-    """Parse `text` and classify its names."""
+def read_equations(text: str, scalars: frozenset[str] = frozenset()) -> Equations:
+    """Parse `text` and classify its names. `scalars` are parameters, even if like h[k] or x_0."""
     equations = parse_model(text)
     if len(equations) > MAX_EQUATIONS:
         raise ModelError(f"a model has at most {MAX_EQUATIONS} equations")
+    if terms := subscripted_terms(equations, scalars):
+        equations = tuple(with_indices(equation, terms) for equation in equations)
+    sequences = sequence_names(equations, scalars)
     nodes = [node for equation in equations for node in equation.walk()]
     indexed = [node for node in nodes if node.kind == "index"]
     primed = [node for node in nodes if node.kind == "primed"]
@@ -60,13 +81,31 @@ def read_equations(text: str) -> Equations:
     if not indexed and not primed:
         raise _no_dynamics(text)
     marked = indexed or [node.children[0] for node in primed if node.children[0].kind == "name"]
-    variables = _with_defined({node.text for node in marked}, equations)
-    if taken := variables.intersection(RESERVED):
+    variables = with_defined({node.text for node in marked} - sequences - scalars, equations)
+    if sequences and not variables:
+        raise ModelError(NO_INITIAL_VALUES)
+    if taken := (variables | sequences - {"t"}).intersection(RESERVED):
         raise ModelError(f"{min(taken)} is reserved, and cannot name a variable")
     vectors = vector_nodes(equations, variables)
     dynamics = tuple(e for e in equations if id(e) in vectors)
-    defaults = _defaults([e for e in equations if id(e) not in vectors], variables, text)
-    return Equations(text, bool(indexed), dynamics, frozenset(variables), defaults, vectors)
+    for equation in dynamics:
+        steps = [n for n in equation.walk() if n.kind == "index" and n.text in variables]
+        if has_fixed_index(equation.children[0]) or (steps and all(map(has_fixed_index, steps))):
+            raise pointing_at(text, equation.position, f"{NO_INITIAL_VALUES},")
+    others = [e for e in equations if id(e) not in vectors]
+    recurrences = [e for e in others if e.children[0].kind == "index"]
+    defaults = _defaults([e for e in others if e not in recurrences], variables, text)
+    if twice := (scalars | defaults.keys()) & {e.children[0].text for e in recurrences}:
+        raise ModelError(f"{min(twice)} is defined twice")
+    return Equations(
+        text,
+        discrete=bool(indexed),
+        dynamics=dynamics,
+        variables=frozenset(variables),
+        defaults=defaults,
+        vectors=vectors,
+        recurrences=tuple(recurrences),
+    )
 
 
 def _defaults(equations: list[Node], variables: set[str], text: str) -> dict[str, Written]:
@@ -77,6 +116,8 @@ def _defaults(equations: list[Node], variables: set[str], text: str) -> dict[str
         if name.kind != "name":
             initial = name.kind == "call" and name.text in variables
             reason = "a model has no initial values" if initial else "an equation has no variable"
+            if any(part.kind == "index" for part in equation.walk()):
+                reason = "solve a recurrence for its next term, as in a[k+1] = ...,"
             raise pointing_at(text, equation.position, reason)
         if name.text in RESERVED or name.text in defaults:
             reason = "is defined twice" if name.text in defaults else "cannot be set in a model"
@@ -90,7 +131,9 @@ def explicit_equations(equations: Equations, names: Names) -> Equations:
     """The equations with every product explicit, once their parameters' names are known."""
     names = names._replace(variables=equations.variables)
     dynamics = tuple(explicit(equation, equations.text, names) for equation in equations.dynamics)
-    result = replace(equations, dynamics=dynamics, vectors=vector_nodes(dynamics, names.variables))
+    recurrences = tuple(explicit(each, equations.text, names) for each in equations.recurrences)
+    vectors = vector_nodes(dynamics, names.variables)
+    result = replace(equations, dynamics=dynamics, vectors=vectors, recurrences=recurrences)
     if not names.strict:
         return result
     if equations.discrete:
@@ -156,7 +199,7 @@ def _refuse_missing_indices(equations: Equations) -> None:
 def _reads(node: Node, within_oracles: bool) -> set[str]:
     if node.kind in ("name", "index"):
         return {str(node)}
-    if _is_oracle(node) and not within_oracles:
+    if is_oracle(node) and not within_oracles:
         return set()
     return {name for part in node.children for name in _reads(part, within_oracles)}
 
@@ -166,38 +209,6 @@ def _reachable(name: str, reads: Mapping[str, set[str]]) -> set[str]:
     while more := {read for each in found for read in reads.get(each, ())} - found:
         found |= more
     return found
-
-
-def vector_nodes(roots: Iterable[Node], variables: Collection[str]) -> frozenset[int]:
-    """The identities of the nodes that hold a variable, an oracle or the noise."""
-    found = set()
-    for node in reversed([node for root in roots for node in root.walk()]):
-        if _is_vector(node, variables) or any(id(child) in found for child in node.children):
-            found.add(id(node))
-    return frozenset(found)
-
-
-def _with_defined(variables: set[str], equations: Iterable[Node]) -> set[str]:
-    """The variables, and each name that stands alone opposite one or opposite an oracle."""
-    variables = set(variables)
-    sides = [pair for each in equations for pair in (each.children, each.children[::-1])]
-    opposite = [(alone.text, list(other.walk())) for alone, other in sides if alone.kind == "name"]
-    while True:
-        found = {name for name, nodes in opposite if any(_is_vector(n, variables) for n in nodes)}
-        if found <= variables:
-            return variables
-        variables |= found
-
-
-def _is_vector(node: Node, variables: Collection[str]) -> bool:
-    """Whether the node itself is a variable, the noise or an oracle."""
-    if node.kind in ("name", "index"):
-        return node.text in variables or node.text == "noise"
-    return _is_oracle(node)
-
-
-def _is_oracle(node: Node) -> bool:
-    return node.kind == "call" and node.text in ORACLES
 
 
 def _no_dynamics(text: str) -> ModelError:

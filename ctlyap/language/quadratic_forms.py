@@ -9,10 +9,11 @@ from ctlyap.algebra.forms import Combination
 from ctlyap.algebra.numbers import ONE
 from ctlyap.algebra.ring import Scalar, holds
 from ctlyap.errors import ModelError, pointing_at
-from ctlyap.language.equations import Equations, vector_nodes
+from ctlyap.language.equations import Equations
 from ctlyap.language.grammar import parse_function
 from ctlyap.language.meaning import explicit
-from ctlyap.language.relations import Atom, Expansion, LinearExpression, advanced, latest
+from ctlyap.language.relations import Atom, Expansion, LinearExpression, Operators, advanced, latest
+from ctlyap.language.roles import has_fixed_index, vector_nodes, with_indices
 from ctlyap.language.scalars import Scope, unknown_function
 from ctlyap.language.spelling import without_solution
 from ctlyap.language.tree import Node
@@ -32,11 +33,12 @@ class FunctionReader(Expansion):
 
     def __init__(self, model: Expansion, text: str, lookup: Lookup | None = None) -> None:
         self._scope = model._scope
-        self._named = model._named
+        self._operators = model._operators
         self._model = model._equations
-        # These three are shared with the model, which gains what V adds.
+        # These four are shared with the model, which gains what V adds.
         self.calls = model.calls
         self.steps = model.steps
+        self.starts = model.starts
         self.definitions = model.definitions
         self._model_calls = len(model.calls)
         self._lookup = lookup
@@ -44,6 +46,10 @@ class FunctionReader(Expansion):
         self._defined: dict[str, LinearExpression] = {}
         rules = without_solution(["f", "x", *self._model.variables, *self._functions])
         parts = parse_function(text, rules)
+        if self._model.discrete:
+            own = {*self._model.variables, *self._scope.names.parameters}
+            starts = {f"{name}_0" for name in self._model.variables} - own
+            parts = tuple(with_indices(part, starts) for part in parts)
         for part in (part for tree in parts for part in tree.walk()):
             if part.kind == ("primed" if self._model.discrete else "index"):
                 raise pointing_at(text, part.position, f"{part} does not fit this kind of model")
@@ -62,7 +68,7 @@ class FunctionReader(Expansion):
 
     @property
     def _functions(self) -> list[str]:
-        return [*self._named, *(call.function for call in self.calls if call.function)]
+        return [*self._operators.named, *(call.function for call in self.calls if call.function)]
 
     def _define(self, name: Node, meaning: Node) -> None:
         taken = {*self._model.variables, *self._scope.names.parameters, *self._defined}
@@ -76,6 +82,8 @@ class FunctionReader(Expansion):
 
     def _linear(self, node: Node) -> LinearExpression:
         if node.kind in ("name", "index") and node.text in self._defined:
+            if has_fixed_index(node):
+                raise self._error(node, f"write {node} in the model's own variables,")
             return advanced(self._defined[node.text], self._step(node))
         if not self._is_vector(node) and self._scalar(node):
             raise self._error(node, f"{node} holds no variable of the model")
@@ -151,7 +159,7 @@ def read_inequality(name: str, text: str, scope: Scope) -> Combination[tuple[int
         defaults={},
         vectors=frozenset(),
     )
-    expansion = Expansion(two_points, scope, [name])
+    expansion = Expansion(two_points, scope, Operators(named=(name,)))
     form = FunctionReader(expansion, text).form
     terms = Combination[tuple[int, ...]]()
     places: dict[Atom, int] = {("x", 0): 0, ("y", 0): 2}

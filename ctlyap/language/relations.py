@@ -1,7 +1,6 @@
 """Expands equations into linear relations."""
 
 import re
-from collections.abc import Collection
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
@@ -10,12 +9,13 @@ from flint import fmpq
 from ctlyap.algebra.calculus import derivative, phases, shift
 from ctlyap.algebra.forms import Combination
 from ctlyap.algebra.numbers import FUNCTIONS, ONE, ZERO
-from ctlyap.algebra.ring import Scalar, holds, varies
+from ctlyap.algebra.ring import Scalar, depends_on_step, holds, varies
 from ctlyap.algebra.signs import is_positive
 from ctlyap.errors import ModelError, pointing_at
 from ctlyap.language.equations import Equations
 from ctlyap.language.scalars import Scope, unknown_function
 from ctlyap.language.tree import Node
+from ctlyap.language.tree import name as name_node
 
 MAX_OFFSET = 40
 _MOST_POINTS = 100
@@ -43,16 +43,35 @@ class Call(NamedTuple):
     directions: tuple[LinearExpression, ...] = ()
 
 
+class Operators(NamedTuple):
+    """What is known of the names that may be applied to a point, as in B(x)."""
+
+    named: tuple[str, ...] = ()
+    """The components that were given a class."""
+    maps: frozenset[str] = frozenset()
+    """Those whose output is x − T(x), so that a solution is a fixed point."""
+
+
+def is_start(name: str | int) -> bool:
+    """Whether it is the name of a start such as x[0], which is the same at each step."""
+    return isinstance(name, str) and name.endswith("[0]")
+
+
 def advanced(expression: LinearExpression, steps: int) -> LinearExpression:
     """An expression of a method, some steps later."""
     if not steps:
         return expression
-    return Combination({(name, k + steps): shift(c, steps) for (name, k), c in expression.items()})
+    terms = expression.items()
+    return Combination(
+        {(n, k if is_start(n) else k + steps): shift(c, steps) for (n, k), c in terms}
+    )
 
 
 def latest(expression: LinearExpression, without: int | None = None) -> int:
     """The largest offset in it, apart from the output of one oracle."""
-    return max((offset for name, offset in expression if name != without), default=0)
+    return max(
+        (offset for name, offset in expression if name != without and not is_start(name)), default=0
+    )
 
 
 def _differentiated(expression: LinearExpression) -> LinearExpression:
@@ -63,16 +82,23 @@ def _differentiated(expression: LinearExpression) -> LinearExpression:
 class Expansion:
     """The equations as `relations` (each equal to zero) and the oracle `calls` that they make."""
 
-    def __init__(self, equations: Equations, scope: Scope, named: Collection[str] = ()) -> None:
+    def __init__(self, equations: Equations, scope: Scope, operators: Operators) -> None:
         self._equations = equations
         self._scope = scope
-        self._named = named
+        self._operators = operators
         self.definitions: dict[str, str] = {}
         """The names that a Lyapunov function has defined for its own use."""
         self.calls: list[Call] = []
         self.steps: list[Scalar] = []
         """Of each prox and resolvent. Whoever fills in a placeholder must check its sign."""
+        self.starts: dict[str, None] = {}
+        """The names such as x[0] that occur."""
         self.relations = [self._sum(e.children, "+-") for e in equations.dynamics]
+
+    @property
+    def maps(self) -> frozenset[str]:
+        """The components whose output is x − T(x)."""
+        return self._operators.maps
 
     def _error(self, node: Node, message: str) -> ModelError:
         return pointing_at(self._equations.text, node.position, message)
@@ -99,6 +125,8 @@ class Expansion:
             return Combination()
         if node.kind == "name":
             return Combination({NOISE if node.text == "noise" else (node.text, 0): ONE})
+        if node.kind == "index" and str(node.children[0]) == "0" and node.text != "noise":
+            return self._start(f"{node.text}[0]")
         if node.kind == "index":
             return Combination({(node.text, self._offset(node.children[0])): ONE})
         if node.kind == "primed":
@@ -116,6 +144,15 @@ class Expansion:
         if node.kind != "call" or (node.text in FUNCTIONS and node.text != "theta"):
             raise _nonlinear(node)
         return self._called(node)
+
+    def _start(self, name: str) -> LinearExpression:
+        self.starts[name] = None
+        return Combination({(name, 0): ONE})
+
+    def output_at_start(self, function: str, start: str) -> int:
+        """The number of the oracle that calls the function at a start, such as x[0]."""
+        ((number, _),) = self._output(function, "apply", self._start(start), name_node(start))
+        return int(number)
 
     def _sum(self, terms: tuple[Node, ...], signs: str) -> LinearExpression:
         total: LinearExpression = Combination()
@@ -147,7 +184,7 @@ class Expansion:
         has_one_k = steps == "+"
         if has_one_k and isinstance(offset, fmpq) and offset.q == 1 and abs(offset) <= MAX_OFFSET:
             return int(offset.p)
-        message = f"an index must be k plus or minus a whole number up to {MAX_OFFSET}"
+        message = f"an index must be 0, or k plus or minus a whole number up to {MAX_OFFSET}"
         raise self._error(index, message)
 
     def _called(self, node: Node) -> LinearExpression:
@@ -161,9 +198,12 @@ class Expansion:
             return self._output(function, "grad", self._point(arguments[-1]), arguments[-1])
         if name in ("prox", "resolvent"):
             return self._implicit_step(node, "prox" if name == "prox" else "resolvent")
-        is_operator = name in self._named or name in ("A", "B", "C")
+        is_map = name in self._operators.maps
+        is_operator = is_map or name in self._operators.named or name in ("A", "B", "C")
         if is_operator and len(arguments) == 1 and name not in self._scope.given:
-            return self._output(name, "apply", self._point(arguments[0]), arguments[0])
+            point = self._point(arguments[0])
+            output = self._output(name, "apply", point, arguments[0])
+            return point - output if is_map else output
         raise unknown_function(node, self._equations.text)
 
     def _component(self, call: Node, usage: list[str]) -> str:
@@ -180,6 +220,8 @@ class Expansion:
         """prox(f, γ, v) = v − γ·u, where u is the output of f at that same point."""
         function = self._component(node, ["NAME", "STEP", "POINT"])
         *_, step, argument = node.children
+        if function in self._operators.maps:
+            raise self._error(node, f"{function} is a map, so it has no {how}")
         point, size = self._point(argument), self._scalar(step)
         self.steps.append(size)
         if not holds("placeholder", size) and not all(map(_is_step_size, phases(size))):
@@ -222,13 +264,15 @@ class Expansion:
 
 
 def _is_step_size(value: Scalar) -> bool:
-    return not varies(value) and is_positive(value)
+    """One that depends on k is checked when the first step is known."""
+    return depends_on_step(value) or (not varies(value) and is_positive(value))
 
 
 def _nonlinear(node: Node) -> ModelError:
     stepped = [n for n in node.children if n.kind == "index" and node.kind == "product"]
     hint = ""
     if stepped:
-        hint = f". If {stepped[0]} is a coefficient, drop its index: "
-        hint += "it may be a number or cycle(...)"
+        name = stepped[0].text
+        hint = f". If {stepped[0]} is a coefficient, give it an equation such as {name}[k] = ..., "
+        hint += "and if that is a recurrence, a first term"
     return ModelError(f"the term {node} is nonlinear: only an oracle may act on a variable{hint}")

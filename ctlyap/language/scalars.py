@@ -17,6 +17,7 @@ from ctlyap.algebra.ring import (
     common_period,
     cycle,
     holds,
+    rational,
     symbol,
     symbols_in,
     varies,
@@ -96,6 +97,8 @@ class Scope:
         """The first time at which some integral(...) diverges, though its closed form goes on."""
         self.uses_time = False
         """Whether something has asked for t, even if it has cancelled since."""
+        self.uses_step = False
+        """The same for k."""
         expressions = tuple(item for item in given.items() if isinstance(item[1], str | Written))
         self.names = Names(frozenset([*given, *CONSTANTS, "t"]), _timed(expressions), strict=strict)
         self.used: set[str] = set()
@@ -118,7 +121,7 @@ class Scope:
         if name.lower() in ("nan", "inf", "infinity"):
             raise ModelError(f"{(self._open or ['a coefficient'])[-1]} must be finite, not {name}")
         if name == "k":
-            raise ModelError("a coefficient may depend on k only through mod(k, N) or cycle(...)")
+            raise ModelError("only a method has a step k")
         if name in (*numbers.FUNCTIONS, "grad", "ln") and name != "theta":
             raise ModelError(f"{name} needs brackets, as in {name}(...)")
         return self._unknown(name)
@@ -134,7 +137,7 @@ class Scope:
 
     def _time(self) -> Scalar:
         if not self._has_time:
-            raise ModelError("a method has no time t: its coefficients may cycle with k")
+            raise ModelError("a method has no time t: its coefficients may depend on k")
         self.uses_time = True
         return T
 
@@ -245,6 +248,12 @@ class Scope:
             raise pointing_at(text, node.position, f"{name} takes only numbers")
         if name in ("min", "max"):
             return min(values) if name == "min" else max(values)
+        if name == "list":
+            raise pointing_at(text, node.position, "only a method has a list of coefficients")
+        if name == "valuation":
+            if len(values) != 2 or not all(isinstance(value, fmpq) for value in values):
+                raise pointing_at(text, node.position, "write valuation(k + 1, 2)")
+            return numbers.valuation(*map(rational, values))
         if name != "power" and len(values) != 1:
             raise pointing_at(text, node.position, f"{name} takes one argument")
         if name == "abs":

@@ -171,7 +171,7 @@ MOTION: tuple[Substitution, ...] = (
         lambda m: _apart(m, m[1] + "'"),
     ),
     # x(k+1), x^(k+1), x^{k+1} and x^+ are all x[k+1].
-    (rf"{_SHORT}(?:[\^_]?\({_K}\)|\^\{{\({_K}\)\}}|\^\{{{_K}\}}|\^(k)\b)", r"\1[\2\3\4\5]"),
+    (rf"(?!k\(){_SHORT}(?:[\^_]?\({_K}\)|\^\{{\({_K}\)\}}|\^\{{{_K}\}}|\^(k)\b)", r"\1[\2\3\4\5]"),
     (rf"{_SHORT}[\^_](?:\{{([-+])\}}|([-+])(?= ?(?:[-+=),;|‖>⟩\n]|$)))", r"\1[k\2\g<3>1]"),
 )
 """For text in which `x(t)` and `x^k` are a variable, at some time or step."""

@@ -20,6 +20,10 @@ class Model:
     source: str = ""
     classes: Mapping[str, str] = field(default_factory=dict)
     """Default classes, which may use `mu` and `L`."""
+    at: str | None = None
+    measure: str | None = None
+    initial: str | None = None
+    """With `at` and `measure`, the defaults: what the method's own guarantee is about."""
 
     def __and__(self, other: Model) -> Model:
         """The model with the equations of both."""
@@ -31,6 +35,7 @@ _MOMENTUM = (
     "y[k] = x[k] + gamma*(x[k] - x[k-1]); x[k+1] = x[k] + beta*(x[k] - x[k-1]) - alpha*grad(y[k])"
 )
 _B = {"B": "strongly-monotone(mu)&lipschitz(L)"}
+_THETA = "theta[0] = 1; theta[k+1] = (1 + sqrt(1 + 4*theta[k]^2))/2"
 _RATIO = "(1 - sqrt(mu/L))/(1 + sqrt(mu/L))"
 
 CATALOGUE: Mapping[str, Model] = {
@@ -145,6 +150,70 @@ CATALOGUE: Mapping[str, Model] = {
         "u[k+1] = sigma*(v[k] - prox(g, 1/sigma, v[k]))",
         {"tau": "1/sqrt(mu*L)", "sigma": "1/tau", "omega": "1"},
         "Chambolle and Pock (2011)",
+    ),
+    "fast-gradient": Model(
+        "y[k] = x[k] + beta*(x[k] - x[k-1]); x[k+1] = y[k] - alpha*grad(y[k])",
+        {"alpha": "1/L", "beta": "(k - 1)/(k + 2)"},
+        "Nesterov (1983), with the momentum of Su, Boyd and Candès (2016)",
+        at="x",
+    ),
+    "fista": Model(
+        f"{_THETA}; x[k+1] = prox(g, gamma, y[k] - gamma*grad(f, y[k])); "
+        "y[k+1] = x[k+1] + (theta[k] - 1)/theta[k+1]*(x[k+1] - x[k])",
+        {"gamma": "1/L"},
+        "Beck and Teboulle (2009)",
+        at="x",
+    ),
+    "ogm": Model(
+        f"{_THETA}; theta[steps] = (1 + sqrt(1 + 8*theta[steps-1]^2))/2; "
+        "y[k+1] = x[k] - grad(x[k])/L; "
+        "x[k+1] = y[k+1] + ((theta[k] - 1)*(y[k+1] - y[k]) + theta[k]*(y[k+1] - x[k]))/theta[k+1]",
+        source="Kim and Fessler (2016)",
+    ),
+    "ogm-g": Model(
+        "theta[steps] = 1; theta[k] = (1 + sqrt(1 + 4*theta[k+1]^2))/2; "
+        "theta[0] = (1 + sqrt(1 + 8*theta[1]^2))/2; y[k+1] = x[k] - grad(x[k])/L; "
+        "x[k+1] = y[k+1] + (2*theta[k+1] - 1)/(2*theta[k] - 1)"
+        "*((1 - 1/theta[k])*(y[k+1] - y[k]) + y[k+1] - x[k])",
+        source="Kim and Fessler (2021)",
+        measure="gradient",
+        initial="value",
+    ),
+    "item": Model(
+        "a[0] = 0; a[k+1] = ((1 + q)*a[k] + 2 + 2*sqrt((1 + a[k])*(1 + q*a[k])))/(1 - q)^2; "
+        "beta[k] = a[k]/((1 - q)*a[k+1]); "
+        "delta[k] = ((1 - q)^2*a[k+1] - (1 + q)*a[k])/(2*(1 + q + q*a[k])); "
+        "y[k] = z[k] + beta[k]*(x[k] - z[k]); x[k+1] = y[k] - grad(y[k])/L; "
+        "z[k+1] = z[k] + delta[k]*(q*(y[k] - z[k]) - grad(y[k])/L)",
+        {"q": "mu/L"},
+        "Taylor and Drori (2023)",
+        at="z",
+        measure="distance",
+    ),
+    "silver-steps": Model(
+        "x[k+1] = x[k] - (1 + (1 + sqrt(2))^(valuation(k + 1, 2) - 1))/L*grad(x[k])",
+        source="Altschuler and Parrilo (2025)",
+    ),
+    "krasnoselskii-mann": Model(
+        "x[k+1] = (1 - lambda)*x[k] + lambda*T(x[k])",
+        {"lambda": "1/2"},
+        "Mann (1953) and Krasnoselskii (1955)",
+    ),
+    "halpern": Model(
+        "x[k+1] = beta*x[0] + (1 - beta)*T(x[k])", {"beta": "1/(k + 2)"}, "Halpern (1967)"
+    ),
+    "accelerated-proximal-point": Model(
+        "x[k+1] = resolvent(A, gamma, y[k]); "
+        "y[k+1] = x[k+1] + k/(k + 2)*(x[k+1] - 2*x[k] + y[k-1])",
+        {"gamma": "1"},
+        "Kim (2021)",
+    ),
+    "fast-extragradient": Model(
+        "y[k] = x[k] + (x[0] - x[k] - k*gamma*B(x[k]))/(k + 1); "
+        "x[k+1] = x[k] + (x[0] - x[k])/(k + 1) - gamma*B(y[k])",
+        {"gamma": "1/L"},
+        "Lee and Kim (2021)",
+        _B,
     ),
 }
 

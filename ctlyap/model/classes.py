@@ -14,7 +14,7 @@ from ctlyap.algebra.signs import Interval
 from ctlyap.errors import ModelError
 from ctlyap.model import own_inequalities
 from ctlyap.model.signals import Form, Point
-from ctlyap.model.words import WORDS, Pick, Word
+from ctlyap.model.words import MAP_WORDS, WORDS, Pick, Word
 
 
 @dataclass(frozen=True)
@@ -54,6 +54,9 @@ class Component:
         for word, value in self._words:
             if not word.stronger or not isinstance(value, fmpq):
                 continue
+            if word.at_most is not None and value > word.at_most:
+                limit = f"must be at most {word.at_most}, but is {float(value):g}"
+                raise ModelError(f"the constant of {word.name} {limit}")
             if value < 0 or (value == 0 and not word.may_be_zero):
                 name = word.symbol or f"the constant of {word.name}"
                 wanted = "not be negative" if word.may_be_zero else "be positive"
@@ -68,12 +71,17 @@ class Component:
     @cached_property
     def _words(self) -> list[tuple[Word, Scalar]]:
         """Each word's declaration, with its constant or 0, in the order of the table."""
-        kind = "operator" if self.operator else "function"
+        kind = "map" if self.is_map else "operator" if self.operator else "function"
         return [
             (word, self.constants[word.name] or ZERO)
             for word in WORDS
             if word.name in self.constants and word.of == kind
         ]
+
+    @property
+    def is_map(self) -> bool:
+        """Whether it is a map T, which is known by the operator x − T(x)."""
+        return not MAP_WORDS.isdisjoint(self.constants)
 
     def number(self, word: str) -> fmpq:
         """The constant of a word, where that is known to be a rational."""
@@ -159,7 +167,7 @@ class Component:
     @property
     def _has_curvature_inequality(self) -> bool:
         """Monotonicity is left out where a word's own inequality implies it."""
-        if self.operator and self.low == 0:
+        if self.is_map or (self.operator and self.low == 0):
             return not any(word.curvature and word.between for word, _ in self._words)
         return self.low is not None
 

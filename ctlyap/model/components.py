@@ -5,15 +5,14 @@ from collections.abc import Mapping
 from functools import lru_cache
 
 from ctlyap.algebra.numbers import ZERO
-from ctlyap.algebra.ring import Scalar, holds, varies
+from ctlyap.algebra.ring import Scalar, depends_on_step, holds, varies
 from ctlyap.errors import ModelError
 from ctlyap.language.relations import Call
 from ctlyap.language.scalars import CONSTANTS, Scope, constant, mentioned
 from ctlyap.language.spelling import CHARACTERS, Respelled
-from ctlyap.model.catalogue import Model
 from ctlyap.model.classes import Class, Component, extreme
 from ctlyap.model.own_inequalities import read_own
-from ctlyap.model.words import ALIASES, WORDS
+from ctlyap.model.words import ALIASES, MAP_WORDS, WORDS
 
 
 def read_class(name: str, text: str, operator: bool | None, scope: Scope) -> Component:
@@ -44,6 +43,11 @@ def read_class(name: str, text: str, operator: bool | None, scope: Scope) -> Com
             if (earlier := constants.get(word.name)) is not None:
                 value = extreme(word.stronger, [value, earlier])
         constants[word.name] = value
+    if "map" in kinds and (custom or not constants.keys() <= MAP_WORDS):
+        raise ModelError(f"{name} is a map, so its class has only {', '.join(sorted(MAP_WORDS))}")
+    if "map" in kinds and operator is False:
+        raise ModelError(f"{name} is a map, so it has no gradient or prox")
+    kinds = {"operator"} if "map" in kinds else kinds
     if len(kinds) > 1 or (operator is False and "operator" in kinds):
         raise ModelError(f"{name} is a function, but {text.strip()} has a class of operators")
     if not constants and not custom:
@@ -61,9 +65,14 @@ def _word_and_argument(part: str) -> tuple[str, str]:
     return ALIASES.get(word, word), match[2] or ""
 
 
+def is_of_map(text: str) -> bool:
+    """Whether the text of a class has a word for maps, such as `nonexpansive`."""
+    return any(_word_and_argument(part.strip())[0] in MAP_WORDS for part in text.split("&"))
+
+
 def _read_constant(text: str, scope: Scope) -> Scalar:
     value = scope.stated(text)
-    if holds("cycle", value) or varies(value):
+    if holds("cycle", value) or varies(value) or depends_on_step(value):
         raise ModelError(f"a class cannot change with time, but {text.strip()} does")
     return value
 
@@ -107,7 +116,7 @@ def constants_of(
 
 
 def components_of(
-    calls: list[Call], texts: Mapping[str, str], model: Model, scope: Scope
+    calls: list[Call], texts: Mapping[str, str], defaults: Mapping[str, str], scope: Scope
 ) -> dict[str, Component]:
     """Each function and operator that the model calls, in its own class or else the default one."""
     names = dict.fromkeys(call.function for call in calls if call.function)
@@ -119,7 +128,7 @@ def components_of(
     components = {}
     for name in names:
         operator = name not in functions
-        text = texts.get(name, model.classes.get(name))
+        text = texts.get(name, defaults.get(name))
         if text is not None:
             if scope.constants["L"] is None:
                 text = text.replace("&lipschitz(L)", "")

@@ -1,5 +1,6 @@
 """The rest point, whose existence is what makes it right to set x* = 0."""
 
+import math
 from itertools import compress
 
 import numpy as np
@@ -8,7 +9,7 @@ from ctlyap.algebra import matrices
 from ctlyap.algebra.calculus import derivative
 from ctlyap.algebra.matrices import Matrix
 from ctlyap.algebra.numbers import ONE
-from ctlyap.algebra.ring import varies
+from ctlyap.algebra.ring import STEP, common_field, varies
 from ctlyap.errors import ModelError
 from ctlyap.model.system import System
 
@@ -37,10 +38,27 @@ def rest_point(system: System, measured: bool = True) -> Matrix | None:
     table = np.concatenate(equations)
     if matrices.is_rational(table):
         return matrices.solve(table[:, :size], table[:, size:])
+    if system.changes_with_k:
+        table = np.concatenate(list(map(_by_monomial, table)))
     # A constant solution also solves the equations' derivatives.
     table = np.concatenate([table, matrices.each(derivative, table)])
     rest = matrices.solve(table[:, :size], table[:, size:])
     return None if rest is None or varies(*rest.flat) else rest
+
+
+def _by_monomial(row: Matrix) -> Matrix:
+    """Equations without k that a constant solves exactly when it solves this one for every k."""
+    field = common_field(row)
+    moving = [STEP in generator.symbols for generator in field.generators]
+    parts = list(map(field.parts, row))
+    common = math.prod({str(bottom): bottom for _, bottom in parts}.values(), start=field.one)
+    found: dict[tuple[int, ...], Matrix] = {(): matrices.zeros(1, len(row))[0]}
+    for j, (top, bottom) in enumerate(parts):
+        for powers, c in (top * (common / bottom)).terms():
+            rest = tuple(0 if moves else n for n, moves in zip(powers, moving, strict=True))
+            equation = found.setdefault(tuple(compress(powers, moving)), found[()] * 0)
+            equation[j] += field.quotient(field.context.from_dict({rest: c}))
+    return np.array(list(found.values()), dtype=object)
 
 
 def _components(system: System) -> list[str]:

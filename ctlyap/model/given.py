@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ctlyap.algebra import matrices
-from ctlyap.algebra.calculus import at_step
+from ctlyap.algebra.calculus import at_step, shift
 from ctlyap.algebra.matrices import Matrix
 from ctlyap.algebra.numbers import HALF, ZERO
 from ctlyap.algebra.ring import Scalar
@@ -79,11 +79,18 @@ class _Run:
         self._start = start
         self._phase_of_k = phase - start
         first, *later = self._phases
-        self.steps = first.changed(later=tuple(later)).unrolled(last - start + 1)
+        self.steps = first.changed(later=tuple(later)).unrolled(last - start + 1, start)
         """Each step's (z, g)."""
 
     def _phase(self, step: int) -> System:
         return self._phases[(step - self._start) % len(self._phases)]
+
+    def _at(self, row: Matrix, step: int) -> Matrix:
+        """A row on that step's (z, g), in the run's basis."""
+        if self._phases[0].changes_with_k:
+            row = matrices.each(partial(shift, steps=step), row)
+        result: Matrix = row @ self.steps[step - self._start]
+        return result
 
     def coefficient(self, value: Scalar) -> Scalar:
         """The value that a coefficient which cycles has for this run."""
@@ -95,12 +102,11 @@ class _Run:
         step = max(self._start, _steps(self._phases[0], atom).first)
         rows = self._phase(step).atoms
         assert rows is not None
-        result: Matrix = rows[name, offset - step] @ self.steps[step - self._start]
-        return result
+        return self._at(rows[name, offset - step], step)
 
     def is_called_at(self, oracle: int, step: int, point: LinearExpression) -> bool:
         """Whether the oracle's point at that step is `point`."""
-        gap = self._phase(step).points[oracle] @ self.steps[step - self._start]
+        gap = self._at(self._phase(step).points[oracle], step)
         for atom, c in point.items():
             gap = gap - self.row(atom) * self.coefficient(c)
         return not any(gap)
@@ -141,6 +147,7 @@ def read_function(text: str, expansion: Expansion, system: System) -> FunctionRe
     trial = copy.copy(expansion)
     trial.calls = list(expansion.calls)
     trial.definitions = {}
+    trial.starts = {}
     mentions = _mentions(FunctionReader(trial, text, partial(_own_output, system, math.inf)).form)
     for call in trial.calls[len(expansion.calls) :]:
         mentions += [(atom, False) for atom in call.point]
@@ -177,14 +184,12 @@ def given_function(
             step = _steps(system, output).first - start
             weights[step * oracles + int(output[0])] += c
     P = (P + P.T) * HALF
-    if not system.discrete:
-        _require_no_hessian(system, P, weights)
     return Given(function.text, function.echo, start, last - start, P, weights)
 
 
-def _require_no_hessian(system: System, P: Matrix, weights: list[Scalar]) -> None:
+def require_no_hessian(system: System, V: Given) -> None:
     """Refuse a flow's V that holds a gradient, or a value at a point that moves with one."""
-    size = len(system.states)
+    size, P, weights = len(system.states), V.P, V.weights
     valued = [point for point, weight in zip(system.points, weights, strict=True) if weight]
     if any(P[size:].flat) or any(any(point[size:]) for point in valued):
         raise ModelError("V's derivative would need the Hessian: V may hold only the states")

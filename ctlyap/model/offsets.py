@@ -2,7 +2,7 @@
 
 from itertools import chain
 
-from ctlyap.language.relations import Atom, Call, LinearExpression, advanced
+from ctlyap.language.relations import Atom, Call, LinearExpression, advanced, is_start
 
 type OffsetRanges = dict[str | int, tuple[int, int]]
 """For each variable's name and oracle's number, the least and the greatest offset."""
@@ -27,7 +27,7 @@ def _variables(expression: LinearExpression, calls: list[Call]) -> set[Atom]:
     for number in reversed(range(len(calls))):
         for steps in [offset for name, offset in atoms if name == number]:
             atoms.update(advanced(calls[number].point, steps))
-    return {atom for atom in atoms if isinstance(atom[0], str)}
+    return {atom for atom in atoms if isinstance(atom[0], str) and not is_start(atom[0])}
 
 
 def ranges_of(relations: list[LinearExpression], calls: list[Call], discrete: bool) -> OffsetRanges:

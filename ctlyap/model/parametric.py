@@ -16,7 +16,7 @@ from ctlyap.algebra.numbers import ONE
 from ctlyap.algebra.ring import Formula, Generator, Scalar
 from ctlyap.errors import ModelError
 from ctlyap.language.equations import Equations
-from ctlyap.language.relations import Call, Expansion
+from ctlyap.language.relations import Call, Expansion, Operators
 from ctlyap.language.scalars import Scope
 from ctlyap.language.tree import Node
 from ctlyap.model.realisation import realise
@@ -60,13 +60,14 @@ class _PlaceholderScope(Scope):
 class ParametricModel:
     """The oracle calls of a model, and its system as a function of the scalar parts."""
 
-    def __init__(self, equations: Equations, given: frozenset[str], named: tuple[str, ...]) -> None:
+    def __init__(self, equations: Equations, given: frozenset[str], operators: Operators) -> None:
         self._equations = equations
         symbols = _PlaceholderScope(given)
-        self._expansion = Expansion(equations, symbols, named)
+        self._expansion = Expansion(equations, symbols, operators)
         self._parts = [(node, inverse) for (_, inverse), node in symbols.parts.items()]
         self._realised: dict[tuple[str | None, ...], _GenericSystem | None] = {}
         self.calls: list[Call] = self._expansion.calls
+        self.has_start = bool(self._expansion.starts)
         expressions = [*self._expansion.relations, *(call.point for call in self.calls)]
         coefficients = {c for each in expressions for c in each.values()}
         self._sums = [c for c in coefficients if isinstance(c, Formula) and len(c.top) > 1]
@@ -76,7 +77,7 @@ class ParametricModel:
         values = {}
         for placeholder, (node, inverse) in zip(_PLACEHOLDERS, self._parts, strict=False):
             value = scope.evaluate(node, self._equations.text)
-            if not isinstance(value, fmpq) or not value or scope.uses_time:
+            if not isinstance(value, fmpq) or not value or scope.uses_time or scope.uses_step:
                 return None
             values[placeholder.name] = 1 / value if inverse else value
         if not all(_filled(step, values) > 0 for step in self._expansion.steps):
@@ -133,13 +134,13 @@ class _GenericSystem(NamedTuple):
 
 @lru_cache(maxsize=64)
 def compiled(
-    equations: Equations, given: frozenset[str], named: tuple[str, ...]
+    equations: Equations, given: frozenset[str], operators: Operators
 ) -> ParametricModel | None:
     """The compiled model, unless it differentiates a sum or an oracle, or has a fault."""
     nodes = (node for equation in equations.dynamics for node in equation.walk())
     if any(node.kind == "primed" and node.children[0].kind != "name" for node in nodes):
         return None
     try:
-        return ParametricModel(equations, given, named)
+        return ParametricModel(equations, given, operators)
     except ModelError, ZeroDivisionError:
         return None

@@ -3,12 +3,14 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
-from typing import Literal, NamedTuple, TypedDict
+from typing import NamedTuple, TypedDict, cast
 
+import numpy as np
 from flint import fmpq
 
 from ctlyap.algebra import numbers
 from ctlyap.algebra.numbers import Number
+from ctlyap.algebra.ring import depends_on_step
 from ctlyap.errors import ModelError
 from ctlyap.language.equations import (
     RESERVED,
@@ -20,18 +22,24 @@ from ctlyap.language.equations import (
 from ctlyap.language.grammar import parse_expression, plain_name
 from ctlyap.language.meaning import Written, explicit
 from ctlyap.language.quadratic_forms import FunctionReader
-from ctlyap.language.relations import Call, Expansion
+from ctlyap.language.relations import Call, Expansion, Operators
 from ctlyap.language.scalars import CONSTANTS, Definition, Scope, mentioned
+from ctlyap.language.sequences import StepScope
 from ctlyap.language.tree import Node
 from ctlyap.model.catalogue import Model
 from ctlyap.model.classes import Class
-from ctlyap.model.components import class_text, components_of, constants_of, require_use
+from ctlyap.model.components import class_text, components_of, constants_of, is_of_map, require_use
 from ctlyap.model.given import read_function
+from ctlyap.model.measures import Measure
 from ctlyap.model.parametric import compiled
 from ctlyap.model.realisation import realise
+from ctlyap.model.rest import Rest, rest_of
 from ctlyap.model.system import System
 
-type Measure = Literal["value", "distance"]
+type Parameter = Number | str | Sequence[Number | str]
+
+_CHECKED_STEPS = 100
+_IN_STEPS = re.compile(r"\bk\b|\b(list|cycle) ?\(")
 
 
 class ModelKeywords(TypedDict, total=False):
@@ -42,10 +50,14 @@ class ModelKeywords(TypedDict, total=False):
     L: Number | str | None
     classes: Mapping[str, Class | str] | None
     """A class for each function and operator. The default is convex, or monotone."""
-    params: Mapping[str, Number | str] | None
-    """Each parameter's value, or an expression in t, mu, L and other parameters."""
+    params: Mapping[str, Parameter] | None
+    """Each parameter's value, or a list with one for each step, or an expression in t or k."""
     measure: Measure | None
-    """By default f − f* for one function, and otherwise the squared distance."""
+    """value, distance, gradient, step or an expression. By default, one that has a rate."""
+    initial: str | None
+    """What a bound from rest is in terms of: distance (the default), value or an expression."""
+    steps: int | None
+    """The number of steps, if the bound is to hold after exactly that many."""
     at: str | None
     """The measured variable. By default, the first oracle's point."""
     values: Sequence[str] | None
@@ -65,9 +77,23 @@ class Echo(NamedTuple):
 
 def definitions_of(model: Model, keywords: ModelKeywords) -> dict[str, Definition]:
     """Each parameter's value or expression: the user's, or else the model's default."""
-    equations = read_equations(model.equations)
-    given = _given(equations, keywords.get("params") or {})
-    return {**model.defaults, **equations.defaults, **given}
+    return _with_definitions(model, keywords)[1]
+
+
+def _with_definitions(
+    model: Model, keywords: ModelKeywords
+) -> tuple[Equations, dict[str, Definition]]:
+    given = _given(keywords.get("params") or {})
+    stated = {**model.defaults, **given}
+    scalars = frozenset(
+        name
+        for name, value in stated.items()
+        if re.search("_[0-9]+$", name) or (isinstance(value, str) and _IN_STEPS.search(value))
+    )
+    equations = read_equations(model.equations, scalars)
+    if taken := given.keys() & (equations.variables | equations.sequences):
+        raise ModelError(f"{min(taken)} is a variable")
+    return equations, {**model.defaults, **equations.defaults, **given}
 
 
 class Reading:
@@ -83,9 +109,11 @@ class Reading:
         with_V: bool,
     ) -> None:
         self._keywords = keywords
-        written = read_equations(model.equations)
-        definitions = definitions_of(model, keywords)
-        scope = Scope(definitions, {}, strict=strict, exact=exact, time=not written.discrete)
+        written, definitions = _with_definitions(model, keywords)
+        scope, steps = Scope(definitions, {}, strict=strict, exact=exact), keywords.get("steps")
+        _require_steps(steps, written, definitions)
+        if written.discrete:
+            scope = StepScope(definitions, written.sequences, steps, strict, exact)
         self.scope = scope
         self._ambiguous = not strict and is_ambiguous(written, scope.names)
         scope.checks_rounding = not stored
@@ -93,6 +121,8 @@ class Reading:
 
         classes = {plain_name(n): class_text(c) for n, c in (keywords.get("classes") or {}).items()}
         scope.constants = constants_of(keywords.get("mu"), keywords.get("L"), classes, scope)
+        if isinstance(scope, StepScope):
+            scope.define(self._equations)
         self._set = {plain_name(name) for name in keywords.get("params") or {}}
         if isinstance(mu := scope.constants["mu"], fmpq) and mu <= 0:
             for name, default in model.defaults.items():
@@ -101,18 +131,22 @@ class Reading:
 
         values = keywords.get("values") or ()
         self.values = ((values,) if isinstance(values, str) else tuple(values)) or None
-        self._named = (*classes, *model.classes)
+        defaults = {**model.classes}
+        if "T" not in scope.names.parameters:
+            defaults.setdefault("T", "nonexpansive")
+        maps = frozenset(name for name, text in (defaults | classes).items() if is_of_map(text))
+        self._operators = Operators((*classes, *model.classes), maps)
         # The compiled model only needs its numbers filled in, but can take no further oracle.
         self._compiled = None
-        if not exact and self.values is None and not with_V:
-            self._compiled = compiled(self._equations, frozenset(scope.given), self._named)
+        if not exact and self.values is None and not with_V and steps is None:
+            self._compiled = compiled(self._equations, frozenset(scope.given), self._operators)
         self._numbers = self._compiled.values(scope) if self._compiled else None
-        self.components = components_of(self.calls, classes, model, scope)
+        self.components = components_of(self.calls, classes, defaults, scope)
         self.operators = [name for name, c in self.components.items() if c.operator]
 
     @cached_property
     def _expansion(self) -> Expansion:
-        return Expansion(self._equations, self.scope, self._named)
+        return Expansion(self._equations, self.scope, self._operators)
 
     @property
     def calls(self) -> list[Call]:
@@ -120,6 +154,25 @@ class Reading:
         if self._compiled and self._numbers is not None:
             return self._compiled.calls
         return self._expansion.calls
+
+    @property
+    def changes_with_k(self) -> bool:
+        """Whether anything that has been read holds k, or a start such as x[0]."""
+        if self._compiled and self._numbers is not None:
+            return self._compiled.has_start
+        return bool(self._expansion.starts) or self.scope.uses_step
+
+    def rest(self, system: System) -> Rest:
+        """A method's start from rest."""
+        assert isinstance(self.scope, StepScope)
+        initial = self._keywords.get("initial")
+        found = rest_of(system, self.scope, self._operators, initial)
+        count = self.scope.steps or _CHECKED_STEPS
+        for size in filter(depends_on_step, self._expansion.steps):
+            for k in range(found.step, found.step + count):
+                if self.scope.at(size, k) <= 0:
+                    raise ModelError(f"the step {size} of a prox is not positive at k = {k}")
+        return found
 
     def held_oracles(self) -> tuple[int, ...] | None:
         """Each component's oracle at each point of `values`."""
@@ -182,14 +235,37 @@ def _point_name(at: str, equations: Equations, scope: Scope) -> str:
     return str(explicit(parse_expression(at), at, names))
 
 
-def _given(equations: Equations, params: Mapping[str, Number | str]) -> dict[str, fmpq | str]:
+def _require_steps(steps: object, equations: Equations, given: Collection[str]) -> None:
+    if steps is None:
+        return
+    if not isinstance(steps, int) or isinstance(steps, bool) or steps < 1:
+        raise ModelError(f"steps must be a whole number from 1 on, not {steps!r:.40}")
+    if not equations.discrete:
+        raise ModelError("a flow has no steps, so it takes no --steps")
+    if "steps" in given:
+        raise ModelError("steps is given twice, as a parameter and by --steps")
+
+
+def _given(params: Mapping[str, Parameter]) -> dict[str, fmpq | str]:
     given: dict[str, fmpq | str] = {}
     for spelled, value in params.items():
         name = plain_name(spelled)
         if name in RESERVED:
             hint = f": use --{name}" if name in CONSTANTS else ""
             raise ModelError(f"{name} cannot be set as a parameter{hint}")
-        if name in equations.variables or name in given:
-            raise ModelError(f"{name} is {'set twice' if name in given else 'a variable'}")
-        given[name] = value.strip() if isinstance(value, str) else numbers.to_exact(value, name)
+        if name in given:
+            raise ModelError(f"{name} is set twice")
+        given[name] = _definition(value, name)
     return given
+
+
+def _definition(value: object, name: str) -> fmpq | str:
+    """A number, or a text, in which a list is list(a, b, ...)."""
+    if isinstance(value, str):
+        return re.sub(r"(?s)\A\[(.*)\]\Z", r"list(\1)", value.strip())
+    if isinstance(value, Sequence) or np.ndim(value):  # type: ignore[arg-type]
+        entries = [str(_definition(entry, name)) for entry in cast(Sequence[object], value)]
+        if not entries:
+            raise ModelError(f"the list for {name} is empty")
+        return f"list({', '.join(entries)})"
+    return numbers.to_exact(value, name)

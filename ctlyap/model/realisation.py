@@ -16,9 +16,10 @@ import numpy as np
 
 from ctlyap.algebra import matrices
 from ctlyap.algebra.calculus import at_step, derivative, phases
+from ctlyap.algebra.forms import Combination
 from ctlyap.algebra.matrices import Matrix
 from ctlyap.algebra.numbers import ONE
-from ctlyap.algebra.ring import common_period
+from ctlyap.algebra.ring import CYCLE_AND_STEP, Scalar, common_period, depends_on_step
 from ctlyap.errors import ModelError
 from ctlyap.language.equations import Equations
 from ctlyap.language.relations import NOISE, Atom, Call, Expansion, LinearExpression, advanced
@@ -50,10 +51,11 @@ class _Realisation:
     ) -> None:
         self.discrete = equations.discrete
         self.calls = expansion.calls
-        self.operators = operators
+        self.operators, self.maps = operators, expansion.maps
         relations = expansion.relations
         if self.discrete:
             relations = aligned(relations, self.calls)
+            relations += [Combination({(x, 1): ONE, (x, 0): -ONE}) for x in expansion.starts]
 
         self.ranges = ranges_of(relations, self.calls, self.discrete)
         self.noisy = self.ranges.pop(NOISE[0], None) is not None
@@ -63,7 +65,9 @@ class _Realisation:
         self.width = len(self.states) + len(self.outputs)
         self.columns = self._columns(relations)
 
-        self.period = self._period(relations)
+        coefficients = self._coefficients(relations)
+        self.changes_with_k = depends_on_step(*coefficients)
+        self.period = self._period(coefficients)
         self.rows = [self._solved(relations, phase) for phase in range(self.period)]
 
         self.definitions = dict(expansion.definitions)
@@ -107,13 +111,17 @@ class _Realisation:
             )
         return columns
 
-    def _period(self, relations: list[LinearExpression]) -> int:
-        """The number of steps after which all coefficients repeat."""
+    def _coefficients(self, relations: list[LinearExpression]) -> list[Scalar]:
         arguments = (each for call in self.calls for each in (call.point, *call.directions))
-        coefficients = (c for each in chain(relations, arguments) for c in each.values())
+        return [c for each in chain(relations, arguments) for c in each.values()]
+
+    def _period(self, coefficients: list[Scalar]) -> int:
+        """The number of steps after which all coefficients repeat."""
         period = common_period(len(phases(c)) for c in coefficients)
         if period > 1 and not self.discrete:
             raise ModelError("a flow has no steps, so its coefficients cannot cycle")
+        if period > 1 and self.changes_with_k:
+            raise ModelError(CYCLE_AND_STEP)
         return period
 
     def _solved(self, relations: list[LinearExpression], phase: int) -> Rows:
@@ -212,7 +220,8 @@ class _Realisation:
         if isinstance(name, str):
             return Label(name, offset)
         point, function = self.point_labels[name], self.calls[name].function
-        return Label(point.name, point.offset + offset, function, function in self.operators)
+        kind = function in self.operators, function in self.maps
+        return Label(point.name, point.offset + offset, function, *kind)
 
     def _measured(self, at: str, points: Matrix, phase: int) -> tuple[Matrix, Label]:
         """The row and the label of an oracle's point, or else of a variable's latest state."""
@@ -254,6 +263,7 @@ class _Realisation:
             atoms=rows,
             shifted=self.shifted,
             taken=self.taken,
+            changes_with_k=self.changes_with_k,
         )
 
 

@@ -68,6 +68,8 @@ def with_oracle(
     if site is not None:
         return system, site
 
+    like = next((label for label in system.outputs if label.function == function), Label("", 0))
+
     def widened(phase: System) -> System:
         columns = phase.dynamics.shape[1]
         wide = _substituted(phase, matrices.identity(columns + 1)[:columns])
@@ -76,7 +78,10 @@ def with_oracle(
         return replace(
             wide,
             points=np.concatenate([wide.points, point]),
-            outputs=(*phase.outputs, label._replace(function=function)),
+            outputs=(
+                *phase.outputs,
+                label._replace(function=function, operator=like.operator, is_map=like.is_map),
+            ),
             definitions=definitions,
             later=tuple(map(widened, phase.later)),
             atoms=phase.atoms and {a: np.r_[row, [ZERO]] for a, row in phase.atoms.items()},

@@ -3,24 +3,38 @@
 import os
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from typing import Unpack
+from functools import cached_property
+from typing import Unpack, cast
 
 from flint import fmpq
 
 from ctlyap.algebra import matrices
-from ctlyap.algebra.ring import Scalar
+from ctlyap.algebra.ring import CYCLE_AND_STEP, Scalar
 from ctlyap.errors import ModelError
+from ctlyap.language.quadratic_forms import FunctionReader
 from ctlyap.language.scalars import Constants
+from ctlyap.language.sequences import StepScope
 from ctlyap.model import reduction
 from ctlyap.model.catalogue import Model, find_model
 from ctlyap.model.classes import Component
 from ctlyap.model.equilibrium import require_equilibrium
-from ctlyap.model.given import Given, given_function
+from ctlyap.model.given import Given, given_function, require_no_hessian
+from ctlyap.model.measures import (
+    NAMED,
+    Sites,
+    chosen_measure,
+    named_quantity,
+    require_measure,
+    with_sites,
+)
+from ctlyap.model.measures import Measure as Measure
 from ctlyap.model.reading import Echo, ModelKeywords, Reading
-from ctlyap.model.reading import Measure as Measure
+from ctlyap.model.rest import Rest
 from ctlyap.model.system import System
 
 type ModelLike = Model | str | os.PathLike[str]
+
+_BY_NAME = ("value", "distance")
 
 READER = 2
 """The rules by which text is read. Those of 1 refuse less, and give V oracles of its own."""
@@ -42,7 +56,7 @@ class Setting:
     measure: Measure
     at: str
     system: System
-    sites: tuple[tuple[int, int], ...]
+    sites: Sites
     """The values that the measure sums: each one's oracle, and how many steps later it comes."""
     symbolic: bool
     """Whether coefficients may be formulas."""
@@ -57,6 +71,28 @@ class Setting:
     reader: int = READER
     divergence: fmpq | None = None
     """The time from which an integral in the model or in V has no value."""
+    form: Given | None = None
+    """The measure, unless it is the value or the distance, which the builders know by name."""
+    initial: str | None = None
+    rest: Rest | None = None
+    """The start of a method that is analysed step by step, and so keeps its own states."""
+    sequences: StepScope | None = None
+    """What gives such a method's coefficients at each step."""
+
+    @property
+    def steps(self) -> int | None:
+        """The number of steps after which the bound is to hold, if that is asked."""
+        return self.sequences.steps if self.sequences else None
+
+    @cached_property
+    def quantity(self) -> Given:
+        """The measure at iterate k, as a form on the steps from k + `start` on."""
+        return self.form or named_quantity(self.system, self.measure, self.sites)
+
+    @property
+    def least_history(self) -> int:
+        """The earlier steps that V must hold to see the measure."""
+        return self.form.history if self.form else reduction.least_history(self.sites)
 
     def undefined_before(self, end: fmpq | None) -> str:
         """Why the formulas fail before that time, which is None for ever; empty if they hold."""
@@ -100,43 +136,67 @@ def prepare(
     reader: int = READER,
     stored: bool = False,
     used: Collection[str] = (),
+    in_steps: bool = False,
     **keywords: Unpack[ModelKeywords],
 ) -> Setting:
     """Evaluate a model exactly and bring it to state-space form, with `lyapunov` if given.
 
     That function is judged from step k + `latest` or before. `used` has the constants and
     parameters that the caller has a use for, even if the model has none. A `stored` model comes
-    from a certificate.
+    from a certificate. With `in_steps` a method gets its `rest`, even if nothing depends on k.
     """
     require_known(keywords, ModelKeywords.__optional_keys__)
-    if keywords.get("measure") not in (None, "value", "distance"):
-        raise ModelError(f"the measure must be value or distance, not {keywords['measure']!r}")
     found = find_model(model)
+    keywords = _with_defaults(keywords, found)
+    require_measure(asked := keywords.get("measure"))
+    is_expression = asked is not None and asked not in NAMED
     reading = Reading(
         found,
         keywords,
         exact=exact,
         strict=reader == READER,
         stored=stored,
-        with_V=lyapunov is not None,
+        with_V=lyapunov is not None or is_expression,
     )
     scope, components = reading.scope, reading.components
 
-    # `values` and V may call an oracle at a new point, so they are read before the system is.
+    # These three may call an oracle at a new point, so they are read before the system is.
     held = reading.held_oracles()
     V = None if lyapunov is None else reading.function(lyapunov)
-    reading.require_all_used(used)
+    expression = reading.function(str(asked)) if is_expression else None
+    in_steps = in_steps or reading.changes_with_k or keywords.get("steps") is not None
+    if not in_steps and keywords.get("initial") is None:
+        reading.require_all_used(used)
     system, at = reading.system()
     require_equilibrium(system)
+    if (in_steps or keywords.get("initial") is not None) and not system.discrete:
+        raise ModelError("only a method has a bound from rest, so a flow takes no --initial")
+    if in_steps and system.later and scope.uses_step:
+        raise ModelError(CYCLE_AND_STEP)
+    rest = None
+    if in_steps or keywords.get("initial") is not None:
+        rest = reading.rest(system)
+        reading.require_all_used(used)
 
     sole = _sole(components)
-    measure = _measure(keywords.get("measure"), sole, reading.operators)
+    measure = chosen_measure(asked, components, in_steps)
     if system.searches and (sole is None or reading.operators or system.later):
         raise ModelError("a search needs one function, and coefficients that do not cycle")
-    symbolic = exact or scope.uses_time
-    if V is None and held is None:
-        system = _reduced(system, sole, symbolic)
-    system, sites = _with_measured_values(system, components, measure)
+    symbolic = exact or scope.uses_time or scope.uses_step
+    if V is None and held is None and not is_expression and not in_steps:
+        system = _reduced(system, sole if measure in _BY_NAME else None, symbolic)
+    system, sites = _with_measured_oracles(system, components, measure)
+    form = None
+    if measure not in _BY_NAME:
+        form = _form(system, measure, sites, expression)
+        sites = ()
+    given = None
+    if V is not None:
+        given = given_function(
+            V, system, form.history if form else reduction.least_history(sites), latest
+        )
+        if not system.discrete:
+            require_no_hessian(system, given)
     parameters, echo = reading.echo()
     return Setting(
         equations=found.equations,
@@ -153,13 +213,33 @@ def prepare(
         exact=exact,
         values=reading.values,
         held=held,
-        given=None
-        if V is None
-        else given_function(V, system, reduction.least_history(sites), latest),
+        given=given,
         proxed=frozenset(call.function for call in reading.calls if call.how == "prox"),
         reader=reader,
         divergence=scope.divergence,
+        form=form,
+        initial=keywords.get("initial"),
+        rest=rest if in_steps else None,
+        sequences=cast(StepScope, scope) if in_steps else None,
     )
+
+
+def _with_defaults(keywords: ModelKeywords, model: Model) -> ModelKeywords:
+    """The keywords, with the model's own point, measure and initial where they give none."""
+    own = {"at": model.at, "measure": model.measure, "initial": model.initial}
+    missing = {key: value for key, value in own.items() if value and not keywords.get(key)}
+    return cast(ModelKeywords, {**keywords, **missing}) if missing else keywords
+
+
+def _form(
+    system: System, measure: Measure, sites: Sites, expression: FunctionReader | None
+) -> Given:
+    if expression is None:
+        return named_quantity(system, measure, sites)
+    form = given_function(expression, system, least_history=0, latest=None)
+    if not any([*form.P.flat, *form.weights]):
+        raise ModelError(f"the measure {form.echo} is always 0")
+    return form
 
 
 def require_known(keywords: Mapping[str, object], known: Collection[str]) -> None:
@@ -170,12 +250,6 @@ def require_known(keywords: Mapping[str, object], known: Collection[str]) -> Non
 
 def _sole(components: Mapping[str, Component]) -> Component | None:
     return next(iter(components.values())) if len(components) == 1 else None
-
-
-def _measure(chosen: Measure | None, sole: Component | None, operators: list[str]) -> Measure:
-    if chosen == "value" and operators:
-        raise ModelError(f"{operators[0]} is an operator, so the measure must be distance")
-    return chosen or ("value" if sole and not operators else "distance")
 
 
 def _is_one_quadratic(f: Component) -> bool:
@@ -194,16 +268,13 @@ def _reduced(system: System, sole: Component | None, symbolic: bool) -> System:
     return reduction.minimal(system)
 
 
-def _with_measured_values(
+def _with_measured_oracles(
     system: System, components: Mapping[str, Component], measure: Measure
-) -> tuple[System, tuple[tuple[int, int], ...]]:
-    """The system with the oracles that the measure and the searches need, and `Setting.sites`."""
-    sole, sites = _sole(components), []
-    has_no_oracle = sole and _is_one_quadratic(sole) and not system.outputs
-    if measure == "value" and not has_no_oracle:
-        for name in components:
-            system, site = reduction.with_oracle(system, name)
-            sites.append(site)
+) -> tuple[System, Sites]:
+    """The system with the oracles that the measure and the searches need, and the measure's."""
+    sites: Sites = ()
+    if system.outputs or not _is_one_quadratic(next(iter(components.values()))):
+        system, sites = with_sites(system, components, measure)
     for step in dict.fromkeys(system.searches):
         system, _ = reduction.with_oracle(system, next(iter(components)), step)
-    return system, tuple(sites)
+    return system, sites

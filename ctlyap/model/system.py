@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import count
 from typing import NamedTuple
 
@@ -11,9 +11,10 @@ from flint import fmpq
 from numpy.typing import NDArray
 
 from ctlyap.algebra import matrices
+from ctlyap.algebra.calculus import shift
 from ctlyap.algebra.matrices import Matrix
 from ctlyap.algebra.ring import Scalar
-from ctlyap.language.relations import Atom
+from ctlyap.language.relations import Atom, is_start
 
 
 class Label(NamedTuple):
@@ -26,16 +27,21 @@ class Label(NamedTuple):
     offset: int
     function: str = ""
     operator: bool = False
+    is_map: bool = False
 
     def text(self, discrete: bool, later: int = 0) -> str:
         """The label in the equation language, `later` steps on."""
         offset = self.offset + later
-        if discrete:
+        if is_start(self.name):
+            point = self.name
+        elif discrete:
             point = f"{self.name}[k{offset:+}]" if offset else f"{self.name}[k]"
         else:
             point = self.name + "'" * offset
         if not self.function:
             return point
+        if self.is_map:
+            return f"{point} - {self.function}({point})"
         if self.operator:
             return f"{self.function}({point})"
         return f"grad({point})" if self.function == "f" else f"grad({self.function}, {point})"
@@ -57,11 +63,12 @@ def combination_text(terms: Iterable[tuple[Scalar, Label]], discrete: bool) -> s
     """A linear combination of vectors, in the equation language."""
     parts = []
     for c, label in terms:
+        vector = f"({label.text(discrete)})" if label.is_map else label.text(discrete)
         if c == 1:
-            parts.append(label.text(discrete))
+            parts.append(vector)
         elif c:
             factor = str(c) if isinstance(c, fmpq) else f"({c})"
-            parts.append(f"{factor}*{label.text(discrete)}")
+            parts.append(f"{factor}*{vector}")
     return " + ".join(parts).replace(" + -", " - ")
 
 
@@ -108,6 +115,8 @@ class System:
     shifted: Mapping[Label, Shifted] = field(default_factory=dict)
     taken: frozenset[str] = frozenset()
     """The user's names, which a name that is made up must avoid."""
+    changes_with_k: bool = False
+    """Whether the entries may be formulas in k."""
 
     @cached_property
     def floats(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
@@ -121,15 +130,27 @@ class System:
         vars(result).pop("floats", None)
         return result
 
-    def unrolled(self, steps: int) -> list[Matrix]:
+    def at_step(self, step: int, first: int = 0) -> System:
+        """The matrices `step` steps into a run, which begins with a cycle, or at k + `first`."""
+        if not self.changes_with_k:
+            return (self, *self.later)[step % (1 + len(self.later))]
+        later = partial(shift, steps=first + step)
+        names = ("dynamics", "points", "measured", "directions")
+        return self.changed(**{name: matrices.each(later, getattr(self, name)) for name in names})
+
+    def unrolled(self, steps: int, first: int = 0) -> list[Matrix]:
         """Each step's (z, g), in the basis of the first state and all the outputs after it."""
-        size, oracles, phases = len(self.states), len(self.outputs), (self, *self.later)
+        size, oracles = len(self.states), len(self.outputs)
         basis = matrices.identity(size + steps * oracles)
         found = [basis[: size + oracles]]
         for step in range(1, steps):
-            state = phases[(step - 1) % len(phases)].dynamics @ found[-1]
+            state = self.at_step(step - 1, first).dynamics @ found[-1]
             found.append(np.concatenate([state, basis[size + step * oracles :][:oracles]]))
         return found
+
+    def _target(self, search: int | None) -> Matrix:
+        row: Matrix = self.measured[0] if search is None else self.points[search]
+        return row
 
     def locate(self, function: str, search: int | None = None) -> tuple[int, int] | None:
         """An oracle of `function` that is called at the measured variable, or after a search.
@@ -137,15 +158,17 @@ class System:
         Also how many steps later: 0, 1 or −1. In a cycle it must be called there at every step.
         """
         own = [j for j, label in enumerate(self.outputs) if label.function == function]
-        target = self.measured[0] if search is None else self.points[search]
+        target = self._target(search)
         for j in own:
             pairs = [(self.points[j], target), *((p.points[j], p.measured[0]) for p in self.later)]
             if all(point.tolist() == wanted.tolist() for point, wanted in pairs):
                 return j, 0
         if self.discrete and not self.later:
-            now, then = self.unrolled(2)
-            for delay, target_step, oracle_step in ((1, now, then), (-1, then, now)):
+            run = self.unrolled(2)
+            for delay, target_step, oracle_step in ((1, 0, 1), (-1, 1, 0)):
                 for j in own:
-                    if (self.points[j] @ oracle_step).tolist() == (target @ target_step).tolist():
+                    point = self.at_step(oracle_step).points[j] @ run[oracle_step]
+                    wanted = self.at_step(target_step)._target(search) @ run[target_step]
+                    if point.tolist() == wanted.tolist():
                         return j, delay
         return None

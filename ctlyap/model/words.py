@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from ctlyap.algebra.numbers import HALF, ZERO
+from ctlyap.algebra.numbers import HALF, ONE, ZERO
 from ctlyap.algebra.ring import Scalar
 from ctlyap.model.signals import Form, Point
 
@@ -29,11 +29,14 @@ class Word:
     """
 
     name: str
-    of: Literal["function", "operator"]
+    of: Literal["function", "operator", "map"]
+    """The output of a map T is the operator x − T(x), and its inequalities are about that."""
     stronger: Pick | None = None
     """Which of two constants says more; None if it takes no constant."""
     may_be_zero: bool = False
     """Whether the constant may be 0. It is never negative."""
+    at_most: int | None = None
+    """The largest constant that it may have."""
     symbol: str = ""
     """What messages call the constant."""
 
@@ -89,6 +92,18 @@ def _cocoercivity(p: Point, q: Point, b: Scalar) -> Form:
     """<Δg, Δx> ≥ b·|Δg|²."""
     dx, dg = p.x - q.x, p.g - q.g
     return dg @ dx - (dg @ dg) * b
+
+
+def _contraction(p: Point, q: Point, factor: Scalar) -> Form:
+    """|ΔT|² ≤ factor²·|Δx|², where T = x − g."""
+    dx, dg = p.x - q.x, p.g - q.g
+    return (dx @ dx) * factor**2 - (dx - dg) @ (dx - dg)
+
+
+def _averagedness(p: Point, q: Point, a: Scalar) -> Form:
+    """T = (1 − a)·I + a·N for a nonexpansive N: 2a·<Δg, Δx> ≥ |Δg|²."""
+    dx, dg = p.x - q.x, p.g - q.g
+    return (dg @ dx) * (2 * a) - dg @ dg
 
 
 # Stored certificates rely on the names and the order of the inequalities.
@@ -185,7 +200,39 @@ WORDS = [
         about_minimiser=False,
         exact=True,
     ),
+    Word(
+        "nonexpansive",
+        "map",
+        curvature=lambda _: ZERO,
+        lipschitz=lambda _: 2 * ONE,
+        between={"nonexpansiveness": lambda p, q, _: _contraction(p, q, ONE)},
+        about_minimiser=False,
+        exact=True,
+    ),
+    Word(
+        "averaged",
+        "map",
+        stronger=min,
+        at_most=1,
+        curvature=lambda _: ZERO,
+        lipschitz=lambda a: 2 * a,
+        between={"averagedness": _averagedness},
+        about_minimiser=False,
+        exact=True,
+    ),
+    Word(
+        "contractive",
+        "map",
+        stronger=min,
+        at_most=1,
+        curvature=lambda q: 1 - q,
+        lipschitz=lambda q: 1 + q,
+        between={"contraction": _contraction},
+        about_minimiser=False,
+        exact=True,
+    ),
     # |∇f| ≤ M says nothing near x*, where a rate is decided and any quadratic obeys it.
     Word("lipschitz", "function", stronger=min, about_minimiser=False, quadratics="all"),
 ]
+MAP_WORDS = frozenset(word.name for word in WORDS if word.of == "map")
 ALIASES = {"pl": "gradient-dominated", "polyak-lojasiewicz": "gradient-dominated"}

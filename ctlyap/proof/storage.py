@@ -22,7 +22,7 @@ from ctlyap.files import write_atomically
 from ctlyap.language.scalars import CONSTANTS, Scope, require_degree
 from ctlyap.language.tree import Node
 from ctlyap.model.catalogue import Model
-from ctlyap.model.setting import READER, Measure, Setting, prepare
+from ctlyap.model.setting import READER, Setting, prepare
 from ctlyap.proof import version1
 from ctlyap.proof.certificate import Certificate, CertificateError, Timing, Witness
 from ctlyap.proof.theorem import checkers_objection, estimate_of, theorem_of, to_json
@@ -223,7 +223,7 @@ def _setting(data: dict[str, Any]) -> Setting:
         L=constants.get("L"),
         classes=_texts(data, "classes"),
         params=_texts(model, "parameters"),
-        measure=cast(Measure, measure),
+        measure=measure,
         at=_field(data, "at", str),
         values=list(map(str, _optional(lyapunov, "values", list) or ())),
         lyapunov=_optional(lyapunov, "given", str),

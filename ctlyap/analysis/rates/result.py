@@ -41,6 +41,8 @@ class RateResult(Certified):
     """The best rate of any Lyapunov function of the family lies in here."""
     rate: float | None = None
     """The proved end of the bracket, rounded to the safe side."""
+    constant: float | None = None
+    """A proved C in measure ≤ C·initial/k^rate from rest, or measure ≤ C·initial after N steps."""
     converged: bool = False
     tight: bool = False
     """Whether a member of the class is known to attain the rate, within the tolerance."""
@@ -87,7 +89,17 @@ class RateResult(Certified):
 
     def to_json(self) -> dict[str, Any]:
         """The result as plain data, with None for an infinite end of the bracket."""
-        names = ["status", "kind", "measure", "at", "rate", "converged", "tight", "engine"]
+        names = [
+            "status",
+            "kind",
+            "measure",
+            "at",
+            "rate",
+            "constant",
+            "converged",
+            "tight",
+            "engine",
+        ]
         names += ["solves", "reason", "bound", "exact_rate"]
         goal = self.proof.goal if self.proof else "contraction"
         return {name: getattr(self, name) for name in names} | {
