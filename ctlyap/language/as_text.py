@@ -54,6 +54,8 @@ def as_text(node: Node) -> str:
 
 
 def _operand(node: Node, operation: str) -> str:
+    if node.kind == "sum" and node.text == "+":
+        return _operand(node.children[0], operation)
     # A call may be a product, as in (a(b))^2, so it keeps the brackets that it was given.
     may_be_product = node.kind == "call" and node.bracketed and node.text not in FUNCTIONS
     if needs_brackets(node, operation) or (may_be_product and operation in ("product", "power")):

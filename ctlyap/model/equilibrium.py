@@ -1,6 +1,7 @@
 """The rest point, whose existence is what makes it right to set x* = 0."""
 
 import math
+from collections.abc import Iterator
 from itertools import compress
 
 import numpy as np
@@ -11,6 +12,7 @@ from ctlyap.algebra.matrices import Matrix
 from ctlyap.algebra.numbers import ONE
 from ctlyap.algebra.ring import STEP, common_field, varies
 from ctlyap.errors import ModelError
+from ctlyap.language.relations import is_start
 from ctlyap.model.system import System
 
 
@@ -35,7 +37,7 @@ def rest_point(system: System, measured: bool = True) -> Matrix | None:
         right = -rows[:, size:] @ outputs if system.outputs else matrices.zeros(len(rows), 1)
         right[size + len(phase.directions) :, 0] += ONE
         equations.append(np.concatenate([rows[:, :size], right], axis=1))
-    table = np.concatenate(equations)
+    table = np.concatenate([*equations, *_starts_at_rest(system, size + outputs.shape[1])])
     if matrices.is_rational(table):
         return matrices.solve(table[:, :size], table[:, size:])
     if system.changes_with_k:
@@ -44,6 +46,16 @@ def rest_point(system: System, measured: bool = True) -> Matrix | None:
     table = np.concatenate([table, matrices.each(derivative, table)])
     rest = matrices.solve(table[:, :size], table[:, size:])
     return None if rest is None or varies(*rest.flat) else rest
+
+
+def _starts_at_rest(system: System, width: int) -> Iterator[Matrix]:
+    """The equations x[0] = x[k]."""
+    names = [label.name if not label.function else "" for label in system.states]
+    for i, name in enumerate(names):
+        if is_start(name) and (variable := name.removesuffix("[0]")) in names:
+            row = matrices.zeros(1, width)
+            row[0, [i, names.index(variable)]] = ONE, -ONE
+            yield row
 
 
 def _by_monomial(row: Matrix) -> Matrix:

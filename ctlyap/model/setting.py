@@ -72,7 +72,7 @@ class Setting:
     divergence: fmpq | None = None
     """The time from which an integral in the model or in V has no value."""
     form: Given | None = None
-    """The measure, unless it is the value or the distance, which the builders know by name."""
+    """The measure. None for the value or the distance of a model without `rest`."""
     initial: str | None = None
     rest: Rest | None = None
     """The start of a method that is analysed step by step, and so keeps its own states."""
@@ -187,9 +187,8 @@ def prepare(
         system = _reduced(system, sole if measure in _BY_NAME else None, symbolic)
     system, sites = _with_measured_oracles(system, components, measure)
     form = None
-    if measure not in _BY_NAME:
+    if in_steps or measure not in _BY_NAME:
         form = _form(system, measure, sites, expression)
-        sites = ()
     given = None
     if V is not None:
         given = given_function(
@@ -208,7 +207,7 @@ def prepare(
         measure=measure,
         at=at,
         system=system,
-        sites=sites,
+        sites=sites if measure == "value" else (),
         symbolic=symbolic,
         exact=exact,
         values=reading.values,

@@ -117,7 +117,7 @@ CHAIN = "; ".join(f"a{i} = a{i + 1}*a{i + 1} + 1" for i in range(40))
         ("x[k+1] = x[k] - cycle(0,5, 1,5)*grad(x[k])", "decimal point"),
         ("x_k+1 = x_k - grad(x_k)", r"write x_\{k\+1\}"),
         ("xk+1 = xk − α∇f(xk)", "brackets or braces"),
-        (r"x_{k+1} = x_k - \alpha_k \nabla f(x_k)", "drop its index"),
+        (r"x_{k+1} = x_k - \alpha_k \nabla f(x_k)", "give it an equation"),
         ("x' = -grad(x)    (3)", "equation's number"),
         ("x' = -√μ/L grad(x)", "where the root ends"),
         ("x' = -1/mu(1 + mu)*grad(x)", "ambiguous"),
