@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 from flint import fmpq
 
 from ctlyap.algebra.calculus import log_derivative
-from ctlyap.algebra.numbers import ONE, from_float
-from ctlyap.algebra.ring import Scalar, symbols_in
+from ctlyap.algebra.numbers import ONE, ZERO, from_float
+from ctlyap.algebra.ring import STEP, K, Scalar, symbols_in
 from ctlyap.algebra.semidefinite import Squares
 from ctlyap.algebra.signs import Interval, is_positive
 from ctlyap.builders.build import build
-from ctlyap.builders.conditions import FLOOR, Inequalities, Unknown
+from ctlyap.builders.conditions import FLOOR, Inequalities, Place, Unknown
 from ctlyap.builders.shape import Goal
 from ctlyap.model.setting import Setting
 
@@ -46,6 +46,47 @@ class Timing(NamedTuple):
         return Interval(self.start, self.end)
 
 
+class RestBound(NamedTuple):
+    """Some quantity ≤ constant·initial from rest, by multipliers on the first few steps."""
+
+    constant: fmpq
+    multipliers: Mapping[Place, fmpq]
+
+
+class FromRest(NamedTuple):
+    """Why measure ≤ constant·initial/k^power at each iterate k ≥ 1.
+
+    With m[n], K, n0, a, p and q as in proof/in_steps.py, and w[j] = j^p − (j − 1)^p:
+
+        bound    goal           its quantity                     its constant is at most
+        start    contraction    V[K]                             constant·a·n0^q
+                 best           V[K] + a·Σ_(0<j<n0) w[j]·m[j]    constant·a
+        early    contraction    m[n]                             constant/n^p
+                 best           Σ_(0<j≤n) w[j]·m[j]              constant
+
+    There is one early bound for each 0 < n < n0. `sign` says that 0 ≤ initial.
+    """
+
+    constant: fmpq
+    start: RestBound
+    early: tuple[RestBound, ...]
+    sign: RestBound
+
+
+class Stepwise(NamedTuple):
+    """What a method's proof in k adds to its values. proof/in_steps.py has the formulas."""
+
+    first: int
+    """K, from which the conditions hold."""
+    growth: fmpq = ZERO
+    """q."""
+    power: fmpq = ZERO
+    """p; or 0 if no power is claimed, and the bound is in terms of the floor alone."""
+    least: fmpq = ONE
+    """a."""
+    from_rest: FromRest | None = None
+
+
 type Witness = Mapping[str | Unknown, Squares]
 """Each condition's matrix, by its name, and each multiplier, as a sum of weighted squares."""
 
@@ -55,7 +96,8 @@ class Certificate:
     """A Lyapunov function and its multipliers, all exact. Only `verify` vouches for it.
 
     Without `timing` they are rationals, and V falls at the rate `decay`. With it they are
-    formulas, and a flow's V does not rise. A floor of 0 claims only that V ≥ 0.
+    formulas, and a flow's V does not rise. With `stepwise` they are formulas in k. A floor of 0
+    claims only that V ≥ 0.
     """
 
     setting: Setting
@@ -67,6 +109,24 @@ class Certificate:
     timing: Timing | None = None
     witness: Witness | None = None
     """Why the formulas have their signs, if the search that found them showed that too."""
+    stepwise: Stepwise | None = None
+
+    @property
+    def lag(self) -> int:
+        """V[k] holds the measure at iterate k − lag."""
+        return self.setting.quantity.start + self.setting.quantity.history
+
+    @property
+    def first_iterate(self) -> int:
+        """The one whose measure V[K] holds, in a proof in k."""
+        assert self.stepwise is not None
+        return self.stepwise.first - self.lag
+
+    @property
+    def bounded_from(self) -> int:
+        """The first iterate that V[K] bounds. A floor such as k says nothing at iterate 0."""
+        assert self.stepwise is not None
+        return max(self.first_iterate, 1) if self.decay == 1 else self.first_iterate
 
     @property
     def inequalities(self) -> Inequalities:
@@ -82,6 +142,8 @@ class Certificate:
         system, theta = self.setting.system, self.decay
         if system.discrete:
             theta = self.decay ** (2 + 2 * len(system.later))
+            if self.stepwise and self.stepwise.growth:
+                theta *= 1 + self.stepwise.growth / (K - self.lag + 1)
         elif self.timing:
             theta = log_derivative(self.timing.scale)
         return ONE, theta, *self.inequalities.constants
@@ -95,12 +157,24 @@ class Certificate:
 
         return growth(self.timing.scale * self.values[FLOOR])
 
+    @property
+    def _is_bounded_below(self) -> bool:
+        """Whether the floor is a constant, or a polynomial in k."""
+        floor = self.values[FLOOR]
+        return isinstance(floor, fmpq) or (floor.field.roots == {STEP: 1} and floor.bottom.is_one())
+
     @cached_property
     def claim(self) -> tuple[Kind, Scalar | None]:
         """The kind of rate that follows if the conditions hold, and the exact rate."""
         if not self.values[FLOOR]:
             return "lyapunov", None
         if self.timing and self.timing.end:
+            return "formula", None
+        if self.stepwise and self.stepwise.power:
+            return "polynomial", self.stepwise.power
+        if self.stepwise and (
+            self.decay == 1 or self.stepwise.growth or not self._is_bounded_below
+        ):
             return "formula", None
         if self.goal != "contraction":
             return "polynomial", ONE
@@ -113,6 +187,8 @@ class Certificate:
         """Whether the bound, but for any noise, is known to tend to 0."""
         if not self.values[FLOOR] or (self.timing and self.timing.end):
             return False
+        if self.stepwise:
+            return bool(self.stepwise.power) or (self.claim[0] == "geometric" and self.decay < 1)
         if self.goal != "contraction":
             return True
         if self._growth is not None:

@@ -15,29 +15,27 @@ from ctlyap.builders.conditions import FLOOR, Condition
 from ctlyap.checker import Verification
 from ctlyap.errors import TooHard
 from ctlyap.proof.certificate import Certificate, Timing
+from ctlyap.proof.faults import Fault, require
 
 _MAX_NESTING = 5
 """Each level of functions within functions multiplies the work."""
 
 
-class _Fault(Exception):
-    """The first thing that does not hold, or cannot be shown."""
-
-
-def _require(condition: object, fault: str) -> None:
-    if not condition:
-        raise _Fault(fault)
-
-
 def verify(certificate: Certificate) -> Verification:
     """Check that V ≥ c·measure with c ≥ 0, and that V decreases as the certificate says."""
     try:
-        if certificate.timing is None:
+        if certificate.stepwise is not None:
+            from ctlyap.proof.in_steps import check_in_steps
+
+            check_in_steps(certificate, certificate.stepwise)
+        elif certificate.setting.rest is not None:
+            raise Fault("this model needs a proof in k")
+        elif certificate.timing is None:
             _check_constants(certificate)
         else:
             _check_domain(certificate, certificate.timing)
             _check_formulas(certificate, certificate.timing.interval)
-    except (_Fault, TooHard) as fault:
+    except (Fault, TooHard) as fault:
         return Verification("refuted", str(fault))
     return Verification("proved")
 
@@ -45,25 +43,25 @@ def verify(certificate: Certificate) -> Verification:
 def _check_constants(certificate: Certificate) -> None:
     setting, decay, values = certificate.setting, certificate.decay, certificate.values
     is_constant = not setting.symbolic and setting.system.noise is None
-    _require(is_constant, "this model needs a proof in formulas")
+    require(is_constant, "this model needs a proof in formulas")
     fits = certificate.goal == "contraction" or (decay == 1 and setting.system.discrete)
     if decay < 0 or not fits:
-        raise _Fault(f"the rate {decay} does not fit this kind of proof")
+        raise Fault(f"the rate {decay} does not fit this kind of proof")
     template, signals, _ = certificate.inequalities
     for unknown in template.unknowns:
         if unknown.sign != "free" and values[unknown] < 0:
-            raise _Fault(f"{unknown.group}: {unknown.name} is negative")
+            raise Fault(f"{unknown.group}: {unknown.name} is negative")
     for condition, basis in zip(template.conditions, signals, strict=True):
         c, M, _ = evaluate_constants(condition, basis, values, certificate.factors)
         _check_cancellation(condition, c)
         fault = f"the matrix of the {condition.name} condition is not positive semidefinite"
-        _require(is_semidefinite(M), fault)
+        require(is_semidefinite(M), fault)
 
 
 def _check_cancellation(condition: Condition, coefficients: list[int] | list[Scalar]) -> None:
     for name, coefficient in zip(condition.values, coefficients, strict=True):
         if coefficient:
-            raise _Fault(f"{name} does not cancel in the {condition.name} condition")
+            raise Fault(f"{name} does not cancel in the {condition.name} condition")
 
 
 def _check_domain(certificate: Certificate, timing: Timing) -> None:
@@ -71,12 +69,12 @@ def _check_domain(certificate: Certificate, timing: Timing) -> None:
     system, times = certificate.setting.system, timing.interval
     is_empty = timing.end is not None and timing.end <= timing.start
     if timing.start < 0 or is_empty or certificate.goal != "contraction":
-        raise _Fault("the range of times or the goal does not fit a proof in formulas")
+        raise Fault("the range of times or the goal does not fit a proof in formulas")
     if fault := certificate.setting.undefined_before(timing.end):
-        raise _Fault(fault)
+        raise Fault(fault)
     has_times = timing.scale != 1 or timing.start or timing.end
     if has_times if system.discrete else certificate.decay:
-        raise _Fault("a method has no scale or times, and a flow's rate belongs in its scale")
+        raise Fault("a method has no scale or times, and a flow's rate belongs in its scale")
     _, signals, constants = certificate.inequalities
     formulas = [timing.scale, certificate.decay, *certificate.values.values(), *constants]
     formulas += signals[1].flat
@@ -84,11 +82,11 @@ def _check_domain(certificate: Certificate, timing: Timing) -> None:
         formulas += system.noise.flat
     for value in dict.fromkeys(formulas):
         if any(generator.depth > _MAX_NESTING for generator in generators_in(value)):
-            raise _Fault(f"a formula nests more than {_MAX_NESTING} functions")
+            raise Fault(f"a formula nests more than {_MAX_NESTING} functions")
         if not times.is_smooth(value) or (system.discrete and varies(value)):
-            raise _Fault(f"{value} cannot be shown to be smooth for t > {timing.start}")
+            raise Fault(f"{value} cannot be shown to be smooth for t > {timing.start}")
     is_positive = times.is_positive(timing.scale) and times.is_nonnegative(certificate.decay)
-    _require(is_positive, "the scale or the rate cannot be shown to be positive")
+    require(is_positive, "the scale or the rate cannot be shown to be positive")
 
 
 def _check_formulas(certificate: Certificate, times: Interval) -> None:
@@ -96,15 +94,15 @@ def _check_formulas(certificate: Certificate, times: Interval) -> None:
     values, witness = certificate.values, certificate.witness or {}
     # Only the plain 0 claims nothing. A formula that is 0 in disguise would claim a bound.
     if values[FLOOR] and not times.is_positive(values[FLOOR]):
-        raise _Fault("the floor cannot be shown to be positive")
+        raise Fault("the floor cannot be shown to be positive")
     for unknown in (u for u in template.unknowns if u.sign == "nonnegative" and values[u]):
         if not is_sum_of_squares(np.array([[values[unknown]]]), times, witness.get(unknown)):
-            raise _Fault(f"{unknown.group}: {unknown.name} cannot be shown to be nonnegative")
+            raise Fault(f"{unknown.group}: {unknown.name} cannot be shown to be nonnegative")
     for condition, basis in zip(template.conditions, signals, strict=True):
         c, M = evaluate(condition, basis, values, certificate.factors)
         _check_cancellation(condition, c)
         fault = f"the matrix of the {condition.name} condition cannot be shown to be semidefinite"
-        _require(is_sum_of_squares(M, times, witness.get(condition.name)), fault)
+        require(is_sum_of_squares(M, times, witness.get(condition.name)), fault)
 
 
 def is_sum_of_squares(M: Matrix, times: Interval, witness: Squares | None = None) -> bool:

@@ -1,0 +1,89 @@
+"""The exact check of a method's proof whose V depends on k.
+
+Write m[n] for the measure at iterate n, and n = k − lag for the latest one that V[k] holds. With
+the floor c(k), the factor ρ and the growth q, the conditions say that for every k ≥ K:
+
+    contraction    V[k] ≥ c(k)·m[n]    V[k+1] ≤ ρ²·(1 + q/(n + 1))·V[k]
+    best           V[k] ≥ 0            V[k+1] ≤ V[k] − c(k)·m[n]
+
+Let n0 = K − lag. The product of 1 + q/(j + 1) over n0 ≤ j < n is at most (n/n0)^q. So m[n] falls
+like n^(−p) if c(k) ≥ a·n^(p + q). The least m[j] does so if c(k) = a·(n^p − (n − 1)^p).
+"""
+
+from flint import fmpq
+
+from ctlyap.algebra.ring import K, Scalar
+from ctlyap.algebra.steps import RationalSteps, Steps
+from ctlyap.builders.assembly import evaluate
+from ctlyap.builders.conditions import FLOOR
+from ctlyap.proof.certificate import Certificate, Stepwise
+from ctlyap.proof.faults import Fault, require
+
+_HIGHEST_POWER = 100
+
+
+def steps_of(certificate: Certificate, first: int) -> Steps:
+    """The steps k ≥ first, with what the model says of its sequences."""
+    return RationalSteps(first)
+
+
+def check_in_steps(certificate: Certificate, stepwise: Stepwise) -> None:
+    """Raise a `Fault` unless the conditions hold for every k ≥ K, and give the stated power."""
+    _check_range(certificate, stepwise)
+    steps = steps_of(certificate, stepwise.first)
+    template, signals, _ = certificate.inequalities
+    values = certificate.values
+    formulas = [*values.values(), *certificate.factors, *signals[1].flat]
+    terms = (term for condition in template.conditions for term in condition.terms)
+    formulas += [c for term in terms if term.unknown == FLOOR for c in term.form.values()]
+    for value in dict.fromkeys(formulas):
+        if not steps.is_defined(value):
+            raise Fault(f"{value!s:.60} cannot be shown to be finite for k >= {stepwise.first}")
+    for unknown in (u for u in template.unknowns if u.sign != "free"):
+        fault = f"{unknown.group}: {unknown.name} cannot be shown to be nonnegative"
+        require(steps.is_nonnegative(values[unknown]), fault)
+    for condition, basis in zip(template.conditions, signals, strict=True):
+        c, M = evaluate(condition, basis, values, certificate.factors)
+        for name, coefficient in zip(condition.values, c, strict=True):
+            fault = f"{name} does not cancel in the {condition.name} condition"
+            require(steps.is_zero(coefficient), fault)
+        fault = f"the matrix of the {condition.name} condition cannot be shown to be semidefinite"
+        require(steps.is_semidefinite(M), fault)
+    if values[FLOOR]:
+        _check_floor(certificate, stepwise)
+    require(values[FLOOR] or not stepwise.power, "a floor of 0 bounds nothing")
+    require(stepwise.from_rest is None, "the bounds from rest are not checked")
+
+
+def _check_range(certificate: Certificate, stepwise: Stepwise) -> None:
+    setting, decay = certificate.setting, certificate.decay
+    fits = setting.rest is not None and setting.steps is None and not setting.system.later
+    require(fits and certificate.timing is None, "this model has no proof in k")
+    assert setting.rest is not None
+    begun = stepwise.first - certificate.history >= setting.rest.step
+    require(begun, "V holds a step from before the method begins")
+    require(isinstance(decay, fmpq) and decay > 0, f"the factor {decay} is not a positive number")
+    require(stepwise.growth >= 0 and stepwise.power >= 0, "the growth or the power is negative")
+    if certificate.goal != "contraction":
+        is_plain = certificate.goal == "best" and decay == 1 and not stepwise.growth
+        require(is_plain and stepwise.power, "the rate does not fit this kind of proof")
+    if stepwise.growth or certificate.goal == "best":
+        require(certificate.first_iterate >= 1, "the conditions must begin after iterate 0")
+
+
+def _check_floor(certificate: Certificate, stepwise: Stepwise) -> None:
+    """It is positive at each iterate that the bound covers, and as large as the power needs."""
+    floor, n = certificate.values[FLOOR], K - certificate.lag
+    steps = steps_of(certificate, certificate.bounded_from + certificate.lag)
+    require(steps.is_positive(floor), "the floor cannot be shown to be positive")
+    if not stepwise.power:
+        return
+    degree = stepwise.power + stepwise.growth
+    fits = degree.q == 1 and degree <= _HIGHEST_POWER and certificate.decay == 1
+    require(fits and stepwise.least > 0, "the power does not fit the floor")
+    require(certificate.bounded_from >= 1, "a power says nothing at iterate 0")
+    wanted: Scalar = n ** int(degree.p) * stepwise.least
+    if certificate.goal == "best":
+        wanted -= (n - 1) ** int(degree.p) * stepwise.least
+        require(steps.is_zero(floor - wanted), "the floor is not that of the power")
+    require(steps.is_nonnegative(floor - wanted), "the floor is too small for the power")
