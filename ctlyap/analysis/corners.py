@@ -5,6 +5,9 @@ and the member is a|x|²/2. An operator's gains fill the region
 
     a ≥ μ,    a² + b² ≤ L² if it is L-Lipschitz,    a² + b² ≤ a/β if it is β-cocoercive.
 
+A map T has the gain of x − T(x). So (1 − a)² + b² ≤ q² if it is q-contractive, with q = 1 if it is
+nonexpansive, and a² + b² ≤ 2αa if it is α-averaged.
+
 They bound a rate from one side, and they are the first tried as counterexamples to a given V.
 """
 
@@ -57,6 +60,12 @@ def _heights(operator: Component, a: fmpq, scale: fmpq, far: fmpq) -> list[fmpq]
         bounds.append(operator.number("lipschitz") ** 2)
     if "cocoercive" in words:
         bounds.append(a / operator.number("cocoercive"))
+    if "nonexpansive" in words:
+        bounds.append(2 * a)
+    if "averaged" in words:
+        bounds.append(2 * a * operator.number("averaged"))
+    if "contractive" in words:
+        bounds.append(2 * a - 1 + operator.number("contractive") ** 2)
     if not bounds:
         return [scale, far]
     square = min(bounds) - a * a
@@ -78,6 +87,8 @@ def is_point(component: Component, gain: Gain) -> bool:
 def member_name(component: Component, gain: Gain, unbounded: bool = False) -> str | None:
     """The member in exact numbers, or with c for an `unbounded` gain; None if there is none."""
     name, (a, b) = component.name, gain
+    if component.is_map:
+        a, b = 1 - a, -b
     if unbounded:
         size = "c"
     elif b:

@@ -25,12 +25,17 @@ def rate_problem(
 
     The other arguments are those of `best_rate`.
     """
+    for option in ("steps", "initial"):
+        if keywords.get(option) is not None:
+            raise ModelError(f"the SDP of a rate is not about a start, so it takes no --{option}")
     setting = prepare(model, used=mentioned(rate), **keywords)
     value = constant(rate, "the rate", setting.constants)
     if value < 0:
         raise ModelError(f"the rate must not be negative, but is {rate}")
     if setting.symbolic or setting.system.noise is not None:
         raise ModelError("only a model with constant coefficients and no noise has a single SDP")
+    if setting.rest is not None:
+        raise ModelError("a method that holds its start has no linear rate, and so no single SDP")
     if history is None:
         history = default_history(setting)
     return member(Candidates(setting, history, psd).family, value)

@@ -19,6 +19,7 @@ from flint import fmpq
 from ctlyap.algebra import matrices
 from ctlyap.algebra.numbers import ZERO
 from ctlyap.algebra.ring import Scalar
+from ctlyap.model.given import Given
 from ctlyap.model.system import System
 
 
@@ -65,3 +66,10 @@ def scaling_of(sizes: list[Size], states: int, speed: fmpq) -> Scaling:
         for power in size.powers
     }
     return Scaling(solution[:states, 0].tolist(), solution[states, 0], defects - {ZERO})
+
+
+def measure_sizes(form: Given, scaling: Scaling, power_in: Callable[[Scalar], fmpq]) -> set[fmpq]:
+    """The power of s in each term of a flow's measure. A value is as large as a gradient."""
+    sizes = [*scaling.states, *[scaling.gradient] * len(form.weights)]
+    products = {power_in(c) + sizes[i] + sizes[j] for (i, j), c in np.ndenumerate(form.P) if c}
+    return products | {power_in(weight) + scaling.gradient for weight in form.weights if weight}

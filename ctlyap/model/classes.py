@@ -62,6 +62,8 @@ class Component:
                 wanted = "not be negative" if word.may_be_zero else "be positive"
                 raise ModelError(f"{name} must {wanted}, but is {float(value):g}")
         if isinstance(self.L, fmpq) and isinstance(self.mu, fmpq) and self.mu > self.L:
+            if self.is_map:
+                raise ModelError(f"no map is {self}")
             raise ModelError(f"mu must not exceed L, but mu = {self.mu} and L = {self.L}")
 
     def __reduce__(self) -> tuple[object, ...]:
@@ -131,7 +133,8 @@ class Component:
             return True
         if self.operator:
             # The rotations that are tried as members are fitted to these words alone.
-            return not names <= {"monotone", "strongly-monotone", "lipschitz", "cocoercive"}
+            fitted = {"monotone", "strongly-monotone", "lipschitz", "cocoercive"}
+            return not names <= fitted | {"nonexpansive", "averaged", "contractive"}
         if any(word.quadratics is None for word, _ in self._words):
             return True
         # These two cite a Huber function or a point's indicator, which a further inequality may

@@ -8,8 +8,8 @@ from ctlyap.analysis.corners import corners
 from ctlyap.model.setting import prepare
 
 
-def corners_of(text, alone=True):
-    operator = prepare("x' = -A(x)", classes={"A": text}).sole
+def corners_of(text, alone=True, model="x' = -A(x)"):
+    operator = prepare(model, classes={"A": text}).sole
     return corners(operator, alone, (fmpq(0), fmpq(1, 2), fmpq(1)), fmpq(1), far=fmpq(1000))
 
 
@@ -28,6 +28,17 @@ def test_rotations_lie_just_inside_the_edge(text, least, room):
     assert all(a >= least and a * a + b * b <= room(a) for a, b in gains)
     shares = [float((a * a + b * b) / room(a)) for a, b in gains if b]
     assert shares and min(shares) > 1 - 1e-12
+
+
+@pytest.mark.parametrize(
+    ("text", "centre", "radius"),
+    [("nonexpansive", 0, 1), ("contractive(0.37)", 0, 0.37), ("averaged(0.3)", 0.7, 0.3)],
+)
+def test_the_rotations_of_a_map_lie_on_its_circle(text, centre, radius):
+    gains = corners_of(text, model="x[k+1] = A(x[k])")
+    maps = [1 - complex(float(a), float(b)) for a, b in gains]
+    assert all(abs(T - centre) <= radius + 1e-15 for T in maps)
+    assert [abs(T - centre) for T in maps if T.imag] == pytest.approx([radius])
 
 
 def test_a_rational_corner_is_exact_and_has_its_mirror_image_in_company():
@@ -57,4 +68,5 @@ def test_a_class_may_have_a_symbol_for_a_constant(step, classes, status):
 
 
 def test_rotations_that_cancel_give_way_to_the_member_zero():
-    assert best_rate("tseng", L=1).reason.endswith("a solution for B(x) = 0*x, A(x) = 0*x")
+    reason = best_rate("tseng", L=1, measure="distance").reason
+    assert "a solution for B(x) = 0*x, A(x) = 0*x; but --measure gradient" in reason

@@ -28,6 +28,11 @@ def operator(function):
     return lambda x: (x, function(x), 0.0)
 
 
+def fixing(T):
+    """A map is known by x − T(x)."""
+    return operator(lambda x: x - T(x))
+
+
 def on_ball(x):
     projection = x / max(1, np.linalg.norm(x))
     return projection, x - projection, 0.0
@@ -57,6 +62,9 @@ MEMBERS = [
     ("lipschitz(1)", operator(np.sin), "lipschitz(0.9)"),
     ("cocoercive(0.6)", SPIRAL, "cocoercive(0.61)"),
     ("cocoercive(1)", operator(np.tanh), "cocoercive(1.2)"),
+    ("nonexpansive", fixing(np.abs), "contractive(0.99)"),
+    ("averaged(0.5)", fixing(lambda x: on_ball(x)[0]), "averaged(0.45)"),
+    ("contractive(0.7)", fixing(lambda x: 0.7 * TURN @ np.sin(x)), "contractive(0.65)"),
     ("inequality(<grad(x), x> - |x|^2)", KINKED, "inequality(<grad(x), x> - 2*|x|^2)"),
 ]
 

@@ -119,6 +119,9 @@ def bound(
     gets its best one between −2 and 2, or in the range that `over` gives it. The other arguments
     are those of `best_rate`.
     """
+    for option in ("steps", "initial"):
+        if keywords.get(option) is not None:
+            raise ModelError(f"a bound with noise is about a flow, so it takes no --{option}")
     options = replace(read_options(model, keywords), lyapunov=lyapunov, psd=bool(psd), tol=_TOL)
     nothing = partial(
         BoundResult,

@@ -15,7 +15,7 @@ from ctlyap.analysis.rates.candidates import Candidates
 from ctlyap.analysis.rates.result import RateResult
 from ctlyap.analysis.rates.search import steady_rate
 from ctlyap.builders.conditions import matrix_entry
-from ctlyap.builders.scaling_laws import scaling_of, sizes_of
+from ctlyap.builders.scaling_laws import measure_sizes, scaling_of, sizes_of
 from ctlyap.errors import ModelError, TooHard
 from ctlyap.language.scalars import constant
 from ctlyap.model.setting import Setting
@@ -37,16 +37,19 @@ def for_every_mu(unit: Certificate, setting: Setting) -> Certificate:
     exponents = sizes_of(setting.system, lambda entry: [_power_of_mu(entry)])
     still, moving = (scaling_of(exponents, size, time).gradient for time in (ZERO, ONE))
     time = (1 - still) / (moving - still) if moving != still else ZERO
-    states, gradient, defects = scaling_of(exponents, size, time)
+    states, gradient, defects = scaling = scaling_of(exponents, size, time)
     if defects or gradient != 1:
         raise TooHard("no change of units removes mu")
+    measure, *others = measure_sizes(setting.quantity, scaling, _power_of_mu)
+    if others:
+        raise TooHard("the terms of the measure have different units: give them powers of mu")
     names = unit.inequalities.template.vectors
     powers = {
         matrix_entry(a, b): 1 - states[i] - states[j]
         for i, a in enumerate(names)
         for j, b in enumerate(names)
     }
-    groups = {"decrease": time, "floor": fmpq(setting.measure == "distance")}
+    groups = {"decrease": time, "floor": 1 - measure}
     values = {
         u: value * power(mu, powers.get(u, groups.get(u.group, ZERO)))
         for u, value in unit.values.items()

@@ -13,14 +13,12 @@ import numpy as np
 from flint import fmpq, fmpq_poly
 from numpy.typing import NDArray
 
-from ctlyap.algebra import matrices
-from ctlyap.algebra.matrices import Matrix
 from ctlyap.algebra.numbers import HALF, ONE, ZERO, to_exact
 from ctlyap.algebra.ring import rational
 from ctlyap.algebra.stability import decays, settled
 from ctlyap.analysis.corners import Gain, Member, corners
+from ctlyap.analysis.rates.modes import all_modes, sees_variable, visible_modes
 from ctlyap.errors import ModelError
-from ctlyap.model import reduction
 from ctlyap.model.classes import Component
 from ctlyap.model.setting import Setting
 from ctlyap.model.system import System
@@ -30,6 +28,7 @@ _SHARES = (ZERO, ONE, fmpq(1, 4), HALF)
 _POWERS_OF_KAPPA = np.array([0, 0.25, 0.5, 0.7, 0.85, 0.95, 1])
 """In F(μ, L) the first curvatures tried are μ·(L/μ)^p, for these p."""
 _MOST_MEMBERS = 3000
+_NEARLY_FLAT = fmpq(1, 10**100)
 
 
 class Quadratic(NamedTuple):
@@ -40,6 +39,8 @@ class Quadratic(NamedTuple):
     converges: bool
     unbounded: tuple[str, ...] = ()
     """The components whose gains must grow without bound for the rate to get that bad."""
+    is_limit: bool = False
+    """Whether the measure falls on this flat member, but ever more slowly on those near it."""
 
     @property
     def flat(self) -> bool:
@@ -66,7 +67,8 @@ def worst_quadratic(
     if system.searches:
         if setting.sole and setting.sole.mu > 0:
             return best
-        return Quadratic(dict.fromkeys(components, (ZERO, ZERO)), rate=1.0, converges=False)
+        flat = dict.fromkeys(components, (ZERO, ZERO))
+        return Quadratic(flat, rate=1.0, converges=False, is_limit=not sees_variable(setting))
     if not system.states:
         return best._replace(
             member={name: (rational(c.mu), ZERO) for name, c in components.items()}
@@ -74,7 +76,7 @@ def worst_quadratic(
 
     f = setting.sole
     if f and f.plain and (f.mu or not system.outputs):
-        if last and not last.converges and _diverges(system, f, last.member):
+        if last and not last.converges and _diverges(setting, f, last.member):
             return last._replace(unbounded=())
         suspects = _slowest_curvatures(system, f)
     else:
@@ -83,11 +85,13 @@ def worst_quadratic(
     worst = -math.inf
     for member, estimate in suspects:
         try:
-            modes = _visible_modes(system, member)
-        except ModelError:  # An implicit step that this member makes singular shows nothing.
+            modes = visible_modes(setting, member)
+        except ModelError:
             continue
         if not decays(modes, _edge(system), discrete):
             return Quadratic(_moderated(setting, member), _edge(system), converges=False)
+        if _is_slow_beside(setting, member):
+            return Quadratic(member, _edge(system), converges=False, is_limit=True)
         if system.later:  # The roots of p(zⁿ) are the factors for one of the cycle's n steps.
             modes = modes(_monomial(1 + len(system.later)))
         abscissa = settled(modes, estimate, discrete, width)
@@ -95,6 +99,29 @@ def worst_quadratic(
             worst = abscissa
             best = Quadratic(member, abscissa if discrete else -2 * abscissa, converges=True)
     return _in_the_limit(setting, best) or best
+
+
+def _is_slow_beside(setting: Setting, member: Member) -> bool:
+    """Whether the member is flat, and the measure shows a mode near 1 on one that nearly is.
+
+    Every point solves a flat member, so a gradient or a step is 0 there. But the mode that stays
+    put moves continuously with the gains, and they show it as soon as it moves.
+    """
+    if sees_variable(setting) or not _add_up_to_zero(member.values()):
+        return False
+    nearby = dict(member)
+    for name, (a, b) in member.items():
+        component = setting.components[name]
+        if "indicator" not in component.constants:
+            # A class's gains form a convex set, which holds this real one.
+            steep = rational(component.L or abs(a) + _scale(setting))
+            nearby[name] = a + (steep - a) * _NEARLY_FLAT, b * (1 - _NEARLY_FLAT)
+    system = setting.system
+    try:
+        modes = visible_modes(setting, nearby)
+    except ModelError:
+        return False
+    return not decays(modes, 1 - 2.0**-52 if system.discrete else -1e-30, system.discrete)
 
 
 def _edge(system: System) -> float:
@@ -106,26 +133,28 @@ def _monomial(degree: int) -> fmpq_poly:
     return fmpq_poly([0] * degree + [1])
 
 
-def _diverges(system: System, f: Component, member: Member) -> bool:
+def _diverges(setting: Setting, f: Component, member: Member) -> bool:
     """Whether that is a member of F(μ, L) on which the model does not converge."""
+    system = setting.system
     if f.name not in member:
         return False
     curvature, _ = member[f.name]
     if curvature < f.mu or (f.L and curvature > f.L):
         return False
     try:
-        return not decays(_visible_modes(system, member), _edge(system), system.discrete)
+        return not decays(visible_modes(setting, member), _edge(system), system.discrete)
     except ModelError:
         return False
 
 
-def is_as_slow(system: System, quadratic: Quadratic, infinite: tuple[str, ...]) -> bool:
+def is_as_slow(setting: Setting, quadratic: Quadratic, infinite: tuple[str, ...]) -> bool:
     """Whether the member is still that slow, to nine digits, with those gains infinite."""
+    system = setting.system
     edge = quadratic.rate ** (1 + len(system.later)) if system.discrete else -quadratic.rate / 2
     if quadratic.converges:
         edge -= 1e-9 * abs(edge)
     try:
-        return not decays(_visible_modes(system, quadratic.member, infinite), edge, system.discrete)
+        return not decays(visible_modes(setting, quadratic.member, infinite), edge, system.discrete)
     except ModelError:
         return False
 
@@ -147,7 +176,7 @@ def _moderated(setting: Setting, member: Member) -> Member:
             a, b = member[name]
             smaller[name] = min(a, size), max(-size, min(b, size))
         failing = Quadratic(smaller, _edge(setting.system), converges=False)
-        if is_as_slow(setting.system, failing, infinite=()):
+        if is_as_slow(setting, failing, infinite=()):
             return smaller
     return member
 
@@ -169,11 +198,10 @@ def _in_the_limit(setting: Setting, worst: Quadratic) -> Quadratic | None:
     if not names:
         return None
     try:
-        limit = matrices.to_flint(_over_a_cycle(system, member, names)[0]).charpoly()
+        limit = all_modes(system, member, names)
     except ModelError:
         return None
-    whole = matrices.to_flint(_over_a_cycle(system, member)[0]).charpoly()
-    hidden = whole // _visible_modes(system, member)
+    hidden = all_modes(system, member) // visible_modes(setting, member)
     # A mode that the measure does not show counts for nothing, so only a method's 0 may hide.
     harmless = _monomial(hidden.degree() if system.discrete else 0)
     if hidden != harmless or decays(limit, _edge(system), system.discrete):
@@ -267,38 +295,3 @@ def _abscissas(system: System, gains: NDArray[np.inexact]) -> Floats:
     radii = np.abs(roots) ** (1 / (1 + len(system.later)))
     result: Floats = (radii if system.discrete else roots.real).max(axis=1)
     return result
-
-
-def _visible_modes(system: System, member: Member, infinite: tuple[str, ...] = ()) -> fmpq_poly:
-    """The polynomial whose roots are the eigenvalues, over a cycle, that the measure shows."""
-    total, measured = _over_a_cycle(system, member, infinite)
-    span, pivots = matrices.invariant_span(measured, total)
-    if len(pivots) == len(total):
-        return matrices.to_flint(total).charpoly()
-    return matrices.to_flint((span @ total)[:, pivots]).charpoly()
-
-
-def _over_a_cycle(
-    system: System, member: Member, infinite: tuple[str, ...] = ()
-) -> tuple[Matrix, Matrix]:
-    """The state's map over a cycle, and the measured variable."""
-    pinned = [j for j, label in enumerate(system.outputs) if label.function in infinite]
-    gains = [member[label.function] for label in system.outputs]
-    phases = [system, *system.later]
-    real = matrices.diagonal([a for a, _ in gains])
-    if any(b for _, b in gains):
-        # In the plane each vector has two coordinates, and a + ib is the matrix [[a, −b], [b, a]].
-        plane = matrices.identity(2)
-        pinned = [2 * j + i for j in pinned for i in range(2)]
-        imaginary = matrices.diagonal([b for _, b in gains])
-        real = np.kron(real, plane) + np.kron(imaginary, plane[::-1] * [1, -1])
-        parts = ("dynamics", "points", "measured")
-        phases = [
-            p.changed(states=p.states * 2, **{n: np.kron(getattr(p, n), plane) for n in parts})
-            for p in phases
-        ]
-    first, *later = (reduction.on_quadratic(phase, real, pinned) for phase in phases)
-    total = first.dynamics
-    for phase in later:
-        total = phase.dynamics @ total
-    return total, first.measured

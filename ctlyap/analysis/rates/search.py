@@ -26,6 +26,7 @@ from ctlyap.analysis.rates.linear import (
     on_boundary,
     ruled_out_again,
 )
+from ctlyap.analysis.rates.modes import sees_variable
 from ctlyap.analysis.rates.quadratics import Quadratic, worst_quadratic
 from ctlyap.analysis.rates.result import RateResult
 from ctlyap.analysis.rates.sublinear import sublinear_rate
@@ -48,7 +49,9 @@ def search(
         _offer_what_is_quick(candidates, options, offer)
     if setting.symbolic:
         result = varying_rate(candidates, options)
-    elif setting.sole and setting.sole.may_stall and not options.above_one:
+    elif (
+        setting.sole and setting.sole.may_stall and sees_variable(setting) and not options.above_one
+    ):
         reason = "a member of the class has a stationary point that is not its minimiser"
         result = no_rate(setting, options.engine, reason)
     else:
@@ -94,12 +97,12 @@ def _constant_rate(
 
 
 def _power_rate(candidates: Candidates, options: Options) -> RateResult | None:
-    """The rate of f − f* where the distance need not fall; None if that is not the measure."""
+    """The rate where the distance need not fall; None if that must be the measure."""
     setting = candidates.setting
     has_operator = any(component.operator for component in setting.components.values())
-    if has_operator or options.keywords.get("measure") == "distance":
+    if sees_variable(setting) and (has_operator or options.keywords.get("measure") == "distance"):
         return None
-    if setting.measure != "value":
+    if setting.measure == "distance":
         candidates = candidates_of(options.changed(measure="value"))
     if setting.system.discrete:
         return sublinear_rate(candidates, options.engine)

@@ -15,7 +15,7 @@ from ctlyap.algebra.asymptotics import BARELY_DIVERGENT, eventually, leading, li
 from ctlyap.algebra.calculus import antiderivative, at, integral, value_at
 from ctlyap.algebra.functions import exp
 from ctlyap.algebra.numbers import ONE, ZERO
-from ctlyap.algebra.ring import Formula, Scalar, T, holds
+from ctlyap.algebra.ring import Formula, Scalar, T, holds, varies
 from ctlyap.algebra.signs import Interval
 from ctlyap.errors import TooHard
 from ctlyap.model.setting import Setting
@@ -85,6 +85,8 @@ def time_change(setting: Setting) -> TimeChange | None:
     """The setting as a flow with constant coefficients, if it is one on some clock."""
     system = setting.system
     if not matrices.is_rational(np.concatenate([system.points, system.measured])):
+        return None
+    if setting.form and varies(*setting.form.P.flat, *setting.form.weights):
         return None
     step = next((entry for entry in system.dynamics.flat if isinstance(entry, Formula)), ONE)
     late = fmpq(_STARTS[-1] + 1 if holds("integral", step) else 10**30)
