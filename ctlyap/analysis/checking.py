@@ -5,9 +5,13 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal
 
+from ctlyap.analysis.horizon.result import AfterSteps
 from ctlyap.analysis.limits import Offer, answered, require_time_limit
 from ctlyap.analysis.report import Certified
 from ctlyap.proof.certificate import Certificate
+from ctlyap.proof.horizon import certificate as horizon
+from ctlyap.proof.horizon import text
+from ctlyap.proof.horizon.certificate import HorizonCertificate
 from ctlyap.proof.storage import check_json, read_json
 from ctlyap.proof.text import AMBIGUOUS, report
 from ctlyap.proof.theorem import to_json
@@ -40,8 +44,26 @@ class CheckResult(Certified):
         return data | {"lyapunov": str(self.lyapunov)}
 
 
+@dataclass(frozen=True)
+class HorizonCheck(AfterSteps, CheckResult):
+    """A bound after N steps that is proved."""
+
+    certificate: HorizonCertificate | None = None  # type: ignore[assignment]
+
+    def __str__(self) -> str:
+        return f"proved\n{text.report(self.theorem or {})}"
+
+    def to_json(self) -> dict[str, Any]:
+        assert self.certificate is not None
+        keys = ("kind", "measure", "initial", "at", "steps", "bound")
+        facts = {key: self.certificate.theorem[key] for key in keys}
+        numbers = {"rate": None, "constant": self.certificate.safe_constant}
+        return {"status": self.status, "reason": self.reason, **facts, **numbers}
+
+
 def check(
-    source: Certificate | dict[str, Any] | str | os.PathLike[str], time_limit: float | None = None
+    source: Certificate | HorizonCertificate | dict[str, Any] | str | os.PathLike[str],
+    time_limit: float | None = None,
 ) -> CheckResult:
     """Verify a certificate, its JSON data or its file, without any engine.
 
@@ -49,7 +71,9 @@ def check(
     `time_limit` seconds the status is `undecided`.
     """
     require_time_limit(time_limit)
-    data = source if isinstance(source, Certificate | dict) else read_json(source)
+    data = (
+        source if isinstance(source, Certificate | HorizonCertificate | dict) else read_json(source)
+    )
     return answered(partial(_checked, data), partial(CheckResult, "undecided"), None, time_limit)
 
 
@@ -58,6 +82,12 @@ def _checked(data: object, _: Offer[CheckResult]) -> CheckResult:
         if (verdict := verify(data)).status != "proved":
             return CheckResult(verdict.status, verdict.reason)
         data = to_json(data)
+    elif isinstance(data, HorizonCertificate):
+        if data.verdict.status != "proved":
+            return CheckResult(data.verdict.status, data.verdict.reason)
+        data = horizon.to_json(data)
     verdict, certificate = check_json(data)
+    if isinstance(certificate, HorizonCertificate):
+        return HorizonCheck(verdict.status, certificate=certificate)
     proved = verdict.status == "proved"
     return CheckResult(verdict.status, verdict.reason, certificate if proved else None)

@@ -137,7 +137,7 @@ def _rules(
 ) -> tuple[list[Rule], list[Scalar]]:
     """A component's rules, and their constants, whose factors are numbered from `first`."""
     inequalities: list[tuple[str, Form, Reach]] = [
-        (name, form, "unordered" if _is_symmetric(form) else "ordered")
+        (name, form, "unordered" if is_symmetric(form) else "ordered")
         for name, form in component.inequalities(P, Q, alone and implicit)
     ]
     if alone:
@@ -160,7 +160,7 @@ def _rules(
     return rules, constants
 
 
-def _is_symmetric(form: Form) -> bool:
+def is_symmetric(form: Form) -> bool:
     """Whether the form holds no function value, and is the same with P and Q exchanged."""
     if any(len(key) == 1 for key in form):
         return False

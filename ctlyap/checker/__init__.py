@@ -24,6 +24,8 @@ FORMAT = "ctlyap-certificate"
 VERSION = 2
 WITNESS_VERSION = 3
 """A certificate that has a witness, and is otherwise as in `VERSION`."""
+HORIZON_VERSION = 5
+"""A bound after N steps, which the folder `horizon` checks."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,11 @@ def check(data: Any) -> Verification:
     """Check a certificate's JSON data. One that is beyond this checker is `undecided`."""
     try:
         require(data["format"] == FORMAT, "this is not a ctlyap certificate")
+        if data["version"] == HORIZON_VERSION:
+            from .horizon import check_horizon
+
+            check_horizon(data)
+            return Verification("proved")
         if data["version"] not in (VERSION, WITNESS_VERSION):
             versions = f"only versions {VERSION} and {WITNESS_VERSION} are read here"
             return Verification("undecided", f"{versions}: `ctlyap check --certificate` writes one")
@@ -70,7 +77,11 @@ def _is_in_time(data: Any) -> bool:
 def unchecked(data: Any) -> str:
     """What a proved certificate still takes on trust."""
     trusted = "that the model's text gives this system"
-    if _is_in_time(data) and (data["claim"]["weight"] or data["claim"]["constant"]):
+    if (
+        data["version"] != HORIZON_VERSION
+        and _is_in_time(data)
+        and (data["claim"]["weight"] or data["claim"]["constant"])
+    ):
         from .in_time import untied_definitions
 
         trusted += "".join(f", and {name} = {text}" for name, text in untied_definitions(data))

@@ -8,7 +8,8 @@ from pathlib import Path
 
 def main(arguments: list[str]) -> int:
     """Print the verdict and the theorem. The exit code is 0 only for `proved`."""
-    from . import check, statement, unchecked
+    from . import HORIZON_VERSION, check, statement, unchecked
+    from .horizon.statement import checked_lines
 
     if len(arguments) != 1 or arguments[0] in ("-h", "--help"):
         print("usage: python checker CERTIFICATE.json", file=sys.stderr)
@@ -23,7 +24,8 @@ def main(arguments: list[str]) -> int:
         print(f"{verdict.status}: {verdict.reason}")
         return 1
     print("proved")
-    for name, text in statement.checked_lines(data):
+    lines = checked_lines if data["version"] == HORIZON_VERSION else statement.checked_lines
+    for name, text in lines(data):
         print(f"  {name:10}{text}")
     print(f"  {'unchecked':10}{unchecked(data)}")
     return 0

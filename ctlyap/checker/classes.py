@@ -39,6 +39,10 @@ def _flatness(p: Site, q: Site, _: Fraction) -> Sum:
     return p.f - q.f
 
 
+def _contraction(p: Site, q: Site, factor: Fraction) -> Sum:
+    return _square(p.x - q.x) * factor**2 - _square((p.x - p.g) - (q.x - q.g))
+
+
 OF_FUNCTIONS = {
     "convex": Word(has_constant=False, curvature=lambda _: Fraction(0)),
     "strongly-convex": Word(curvature=lambda m: m),
@@ -68,6 +72,25 @@ OF_OPERATORS = {
         about_minimiser=False,
     ),
 }
+# The output of a map T is g = x − T(x).
+OF_MAPS = {
+    "nonexpansive": Word(
+        has_constant=False,
+        curvature=lambda _: Fraction(0),
+        between={"nonexpansiveness": lambda p, q, _: _contraction(p, q, Fraction(1))},
+        about_minimiser=False,
+    ),
+    "averaged": Word(
+        curvature=lambda _: Fraction(0),
+        between={
+            "averagedness": lambda p, q, a: (p.g - q.g) @ (p.x - q.x) * (2 * a) - _square(p.g - q.g)
+        },
+        about_minimiser=False,
+    ),
+    "contractive": Word(
+        curvature=lambda q: 1 - q, between={"contraction": _contraction}, about_minimiser=False
+    ),
+}
 
 
 class Component:
@@ -80,6 +103,9 @@ class Component:
         self.own = data["system"]["inequalities"].get(name, [])
         self.words: dict[str, Fraction] = {}
         table = OF_OPERATORS if self.operator else OF_FUNCTIONS
+        if name in data["system"].get("maps", []):
+            require(self.operator and not self.own, f"the map {name} has only the classes of maps")
+            table = OF_MAPS
         stated = 0
         for part in data["classes"][name].split("&"):
             word, _, constant = part.removesuffix(")").partition("(")

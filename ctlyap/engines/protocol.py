@@ -77,6 +77,8 @@ class Engine(Settings, ABC):
     """What `solve` imports, the solver's own module first. If one fails, the engine is broken."""
     finest: ClassVar[float] = 1e-8
     """The accuracy that the engine reaches on a small, well-scaled problem."""
+    takes_factors: ClassVar[bool] = False
+    """Whether `solve` also takes a `FactoredProblem`."""
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -21,7 +21,7 @@ from ctlyap.model.setting import Setting
 if TYPE_CHECKING:
     from ctlyap.algebra.asymptotics import Growth
 
-type Kind = Literal["exponential", "geometric", "polynomial", "formula", "lyapunov"]
+type Kind = Literal["exponential", "geometric", "polynomial", "formula", "lyapunov", "horizon"]
 
 
 class CertificateError(ValueError):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from string.templatelib import Template
+from typing import TYPE_CHECKING
 
 from flint import fmpq
 
@@ -24,6 +25,9 @@ from ctlyap.proof.layout import Display, Identity, Paragraph, Passage, joined, q
 from ctlyap.proof.theorem import estimate_of, theorem_of
 from ctlyap.proof.verifier import verify
 
+if TYPE_CHECKING:
+    from ctlyap.proof.horizon.certificate import HorizonCertificate
+
 type _Term = tuple[Scalar, Node]
 """A coefficient, and what it multiplies."""
 
@@ -33,11 +37,15 @@ _SOLUTION = node("star", "", name("x"))
 _P, _Q = name("p"), name("q")
 
 
-def proof_text(certificate: Certificate, latex: bool = False) -> str:
+def proof_text(certificate: Certificate | HorizonCertificate, latex: bool = False) -> str:
     """The named inequalities, their weights, and each remainder as a sum of squares.
 
     The LaTeX is the body of a document, and needs no package.
     """
+    if not isinstance(certificate, Certificate):
+        from ctlyap.proof.horizon import text
+
+        return text.proof_text(certificate, latex)
     if (verdict := verify(certificate)).status != "proved":
         raise ModelError(f"this certificate proves nothing: {verdict.reason}")
     proof = _Proof(certificate)

@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, cast, get_args
+from typing import TYPE_CHECKING, Any, cast, get_args
 
 from flint import fmpq
 
@@ -16,7 +16,7 @@ from ctlyap.algebra.semidefinite import Squares
 from ctlyap.builders.build import build, coefficients
 from ctlyap.builders.conditions import FLOOR, Place, Template, Unknown, matrix_entry
 from ctlyap.builders.shape import Goal
-from ctlyap.checker import FORMAT, VERSION, WITNESS_VERSION, Verification
+from ctlyap.checker import FORMAT, HORIZON_VERSION, VERSION, WITNESS_VERSION, Verification
 from ctlyap.errors import ModelError
 from ctlyap.files import write_atomically
 from ctlyap.language.scalars import CONSTANTS, Scope, require_degree
@@ -27,6 +27,9 @@ from ctlyap.proof import version1
 from ctlyap.proof.certificate import Certificate, CertificateError, Timing, Witness
 from ctlyap.proof.theorem import checkers_objection, estimate_of, theorem_of, to_json
 from ctlyap.proof.verifier import verify
+
+if TYPE_CHECKING:
+    from ctlyap.proof.horizon.certificate import HorizonCertificate
 
 MAX_BYTES = 50_000_000
 
@@ -48,11 +51,17 @@ class _Mismatch(Exception):
     """A well-formed certificate whose parts contradict each other."""
 
 
-def save_certificate(certificate: Certificate, path: str | os.PathLike[str]) -> None:
+def save_certificate(
+    certificate: Certificate | HorizonCertificate, path: str | os.PathLike[str]
+) -> None:
     """Write the certificate to a JSON file, if both the verifier and the checker accept it."""
-    if (verdict := verify(certificate)).status != "proved":
+    if not isinstance(certificate, Certificate):
+        theorem = certificate.theorem
+    elif (verdict := verify(certificate)).status != "proved":
         raise CertificateError(f"this certificate proves nothing: {verdict.reason}")
-    write_atomically(path, (json.dumps(theorem_of(certificate), indent=1) + "\n").encode())
+    else:
+        theorem = theorem_of(certificate)
+    write_atomically(path, (json.dumps(theorem, indent=1) + "\n").encode())
 
 
 def read_json(path: str | os.PathLike[str]) -> object:
@@ -74,10 +83,14 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return result
 
 
-def check_json(data: object) -> tuple[Verification, Certificate | None]:
+def check_json(data: object) -> tuple[Verification, Certificate | HorizonCertificate | None]:
     """Rebuild a certificate from its model and verify it, and everything else that it states."""
     if not isinstance(data, dict) or data.get("format") != FORMAT:
         raise CertificateError("this is not a ctlyap certificate")
+    if data.get("version") == HORIZON_VERSION:
+        from ctlyap.proof.horizon.storage import check_horizon_json
+
+        return check_horizon_json(data)
     if type(data.get("version")) is not int or not 1 <= data["version"] <= WITNESS_VERSION:
         raise CertificateError(f"certificate version {data.get('version')!r} needs a newer ctlyap")
     try:
@@ -320,7 +333,7 @@ def _squares(data: object) -> Squares:
     raise CertificateError("a witness is a list of squares, each a weight and a vector")
 
 
-def load_certificate(path: str | os.PathLike[str]) -> Certificate:
+def load_certificate(path: str | os.PathLike[str]) -> Certificate | HorizonCertificate:
     """The certificate in a file, which must verify."""
     verification, certificate = check_json(read_json(path))
     if certificate is None or verification.status != "proved":

@@ -18,6 +18,7 @@ from ctlyap.engines.failure import import_failure
 from ctlyap.engines.protocol import Engine
 from ctlyap.engines.session import default_threads, limited_threads
 from ctlyap.sdp.cone import Cone
+from ctlyap.sdp.factored import FactoredProblem
 from ctlyap.sdp.problem import Claim, Problem
 from ctlyap_backends.native.kernel_call import solve_by_kernel
 from ctlyap_backends.settings import FLAG, bad_option, own_options
@@ -40,6 +41,7 @@ class Native(Engine):
 
     name = "native"
     finest = 1e-11
+    takes_factors = True
     small_solves_expected: ClassVar[int] = 0
     """By this process so far. It decides only when the kernel is loaded."""
 
@@ -52,6 +54,8 @@ class Native(Engine):
         return self.prepare(problem)(problem)
 
     def prepare(self, problem: Problem) -> Callable[[Problem], Claim]:
+        if isinstance(problem, FactoredProblem):
+            return self._general(problem)
         work = dense_work(problem)
         suits_kernel = work < SMALL and problem.cone.zero < len(problem.c)
         if not (suits_kernel and self.options.get("kernel", True) and not _kernel_failure()):
@@ -71,9 +75,14 @@ class Native(Engine):
 
     def _general(self, problem: Problem) -> Callable[[Problem], Claim]:
         from ctlyap_backends.native.embedding import solve_embedding
+        from ctlyap_backends.native.factored import FactoredStructure
         from ctlyap_backends.native.nesterov_todd import Structure
 
-        structure = Structure(problem)
+        structure = (
+            FactoredStructure(problem)
+            if isinstance(problem, FactoredProblem)
+            else Structure(problem)
+        )
 
         def solve(problem: Problem) -> Claim:
             threads = self.threads or default_threads(problem)

@@ -38,8 +38,21 @@ def best_rate(
     is the number of earlier steps in V, and `above_one` admits a method's factor above 1.
     `closed_form` asks for the exact rate: a flow's for every mu. `tol` is the bracket's relative
     width. `time_limit` is for the whole call. `engine` and its options are those of `solve`.
+
+    With `steps`, the result has instead the least `constant` C in measure ≤ C·initial after that
+    many steps from rest.
     """
     model = find_model(model)
+    if keywords.get("steps") is not None:
+        from ctlyap.analysis.horizon.answer import best_constant, horizon_options
+
+        unused = {
+            "psd": psd,
+            "history": history,
+            "above_one": above_one,
+            "closed_form": closed_form,
+        }
+        return best_constant(horizon_options(model, keywords, tol, **unused))
     options = read_options(model, keywords, few_solves=read_equations(model.equations).discrete)
     options = replace(options, psd=bool(psd), history=history, above_one=above_one, tol=tol)
     work = partial(_best_rate, closed_form=closed_form)

@@ -1,0 +1,1 @@
+"""The worst case after N steps."""

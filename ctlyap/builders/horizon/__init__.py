@@ -1,0 +1,1 @@
+"""N steps of a method, unrolled, and the inequalities between all of its points."""

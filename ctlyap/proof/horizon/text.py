@@ -1,0 +1,151 @@
+"""A bound after N steps as a report, and as a proof to be read."""
+
+from collections.abc import Iterator
+from string.templatelib import Template
+
+from ctlyap.algebra.numbers import HALF, ZERO
+from ctlyap.algebra.ring import Scalar
+from ctlyap.algebra.semidefinite import squares
+from ctlyap.builders.conditions import Place
+from ctlyap.builders.horizon.run import ORTHOGONALITY, Run, gradient_of
+from ctlyap.checker.horizon import statement
+from ctlyap.checker.statement import Formula
+from ctlyap.language.tree import Node, name, node, stored
+from ctlyap.model.setting import Setting
+from ctlyap.model.signals import Form, signal
+from ctlyap.proof.derivation import _relation, _signed, _squared_norm, _sum, _written_point
+from ctlyap.proof.horizon.certificate import HorizonCertificate
+from ctlyap.proof.horizon.verifier import basis_of
+from ctlyap.proof.layout import Display, Identity, Paragraph, Passage, joined, quoted, tree_of
+from ctlyap.proof.text import _model_text, field_line
+from ctlyap.proof.theorem import Theorem
+
+_MOST_SQUARES = 12
+_SOLUTION = node("star", "", name("x"))
+
+
+def report(theorem: Theorem) -> str:
+    """The lines that say what a verified certificate proves, and how."""
+    how = "in exact arithmetic, and again by the independent checker"
+    fields = {
+        "model": _model_text(theorem["model"]["echo"]),
+        **statement.theorem(theorem),
+        "verified": f"{how} (multipliers: {len(theorem['multipliers'])})",
+    }
+    return "\n".join(field_line(key, text) for key, text in fields.items())
+
+
+def proof_text(certificate: HorizonCertificate, latex: bool = False) -> str:
+    """The claim, the inequalities that it rests on, and the identity that adds them up."""
+    blocks = [*_claim(certificate), *_identity(certificate)]
+    if not latex:
+        return "\n".join(block.text() for block in blocks).strip()
+    body = "\n".join(block.latex() for block in blocks).strip()
+    return f"\\begin{{sloppypar}}\n{body}\n\\end{{sloppypar}}"
+
+
+def _hypotheses(theorem: Theorem) -> Iterator[Template]:
+    for line in theorem["model"]["echo"]["parameters"]:
+        parameter, _, value = line.partition(" = ")
+        yield t"{_relation(name(parameter), '=', stored(value))}"
+    for function, text in theorem["classes"].items():
+        yield t"{name(function)} in {text}"
+
+
+def _rule_name(setting: Setting, rule: str, function: str) -> str:
+    return rule if setting.sole else f"{rule}_{function}"
+
+
+def _stated_rules(setting: Setting, used: set[str]) -> Iterator[Passage]:
+    first, second, zero = name("p"), name("q"), node("number", "0")
+    for function, component in setting.components.items():
+        p, q = _written_point(component, first), _written_point(component, second)
+        rules = [(r, second, form) for r, form in component.inequalities(p, q, bool(setting.sole))]
+        if setting.sole:
+            rules += [(rule, _SOLUTION, form) for rule, form in component.at_solution(p)]
+        yield Paragraph(t"As {name(function)} is in {component}, for all {first} and {second},")
+        for rule, other, form in rules:
+            if (called := _rule_name(setting, rule, function)) in used:
+                definition = _relation(node("call", called, first, other), "=", form.tree())
+                yield Display([_relation(definition, ">=", zero)])
+    if ORTHOGONALITY in used:
+        slope = node("inner", "", node("call", "grad", first), name("d"))
+        definition = _relation(node("call", ORTHOGONALITY, first, name("d")), "=", slope)
+        yield Paragraph(t"After a search along {name('d')},")
+        yield Display([_relation(definition, "=", zero)])
+
+
+def _claim(certificate: HorizonCertificate) -> Iterator[Passage]:
+    setting, theorem = certificate.setting, certificate.theorem
+    equations = joined("; ", (t"{equation}" for equation in setting.echo.equations))
+    opening = t"Let {equations}, with {joined(' and ', _hypotheses(theorem))}. Then"
+    yield Paragraph(opening, heading="Claim.")
+    yield Display(quoted(statement.bound_sentence(theorem)))
+    setup = t"Move the solution {_SOLUTION} to 0"
+    if not setting.sole:
+        setup += t", and subtract from each function its tangent there, and from each operator its"
+        setup += t" output. Their sum changes only by a constant"
+    if where := theorem["system"]["where"]:
+        definitions = (t"{stored(own)} is {stored(meaning)}" for own, meaning in where)
+        setup += t". Here {joined(', ', definitions)}"
+    yield Paragraph(setup + t".", heading="Proof.")
+    run = certificate.horizon.run
+    used = {_multiplied(certificate, run, place).text for place in certificate.proof.multipliers}
+    yield from _stated_rules(setting, used)
+
+
+def _multiplied(certificate: HorizonCertificate, run: Run, place: Place) -> Node:
+    """What a multiplier multiplies, such as `interpolation(x[3], x*)`."""
+
+    def point(site: int | None) -> Node:
+        return _SOLUTION if site is None else stored(run.calls[site].name)
+
+    if place.rule == ORTHOGONALITY:
+        direction = (place.second or 0) % len(certificate.setting.system.searches)
+        return node("call", place.rule, point(place.first), name(f"d{direction}"))
+    rule = _rule_name(certificate.setting, place.rule, run.rule(place).function)
+    return node("call", rule, point(place.first), point(place.second))
+
+
+def _identity(certificate: HorizonCertificate) -> Iterator[Passage]:
+    theorem, proof, run = certificate.theorem, certificate.proof, certificate.horizon.run
+    limit = Formula("product", "**", theorem["constant"], statement.initial(theorem))
+    left = Formula("sum", "+-", limit, Formula("brackets", "", statement.measure(theorem)))
+    right = [(c, _multiplied(certificate, run, place)) for place, c in proof.multipliers.items()]
+    form = run.remainder(proof.constant, proof.multipliers)
+    basis = basis_of(form, run.signals, proof.null)
+    yield Paragraph(t"Substitute the steps from rest, and expand both sides of")
+    if len(basis) <= _MOST_SQUARES:
+        yield Identity(tree_of(left), _signed([*right, *_squares(certificate, form, basis)]))
+        ending = t"Each term on the right is nonnegative, so the claim follows."
+    else:
+        rest = name("Q")
+        yield Identity(tree_of(left), [*_signed(right), ("+", rest)])
+        ending = (
+            t"The function values cancel, which leaves {rest} a quadratic form in the start and "
+            t"the outputs. It is a sum of {len(basis)} squares, as the Cholesky factor that the "
+            t"checker finds from the certificate shows. So the claim follows."
+        )
+    yield Paragraph(ending)
+    yield Paragraph(
+        t"The claim is exact. The long numbers after it are rounded to seven digits; the "
+        t"certificate holds the multipliers exactly."
+    )
+
+
+def _squares(
+    certificate: HorizonCertificate, form: Form, basis: list[int]
+) -> Iterator[tuple[Scalar, Node]]:
+    """The form as a weighted sum of squares, in all free vectors that it has."""
+    run = certificate.horizon.run
+    basis = basis + [max(direction) for direction in certificate.proof.null]
+    names = {number: stored(text) for number, text in run.starts.items()}
+    for call in run.calls.values():
+        text = call.name
+        if call.function:
+            text = statement.output_name(certificate.theorem, call.function, call.name)
+        names[call.g] = node("brackets", "", stored(text)) if " - " in text else stored(text)
+    rows = (run.signals.expanded(gradient_of(form, run.signals.along(signal(n)))) for n in basis)
+    for weight, vector in squares([[row.get(n, ZERO) * HALF for n in basis] for row in rows]) or ():
+        terms = zip(vector, (names[number] for number in basis), strict=True)
+        yield weight, _squared_norm(_sum(terms))

@@ -1,0 +1,122 @@
+"""The exact verifier of a bound after N steps.
+
+Signs, function values and null directions are checked in rationals. The rest of the matrix must be
+positive definite, which is shown in ball arithmetic: its exact entries may have 10⁴ digits.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from flint import arb, arb_mat, ctx, fmpq
+
+from ctlyap.algebra.ring import rational
+from ctlyap.builders.conditions import Place
+from ctlyap.builders.horizon.run import ORTHOGONALITY, Run, gradient_of
+from ctlyap.builders.horizon.signals import Signals
+from ctlyap.checker import Verification
+from ctlyap.model.signals import Form, Vector
+
+_DOUBLINGS = 6
+_CONGRUENCES = 30
+
+
+class Proof(NamedTuple):
+    """Numbers that make constant·initial − measure − Σ multiplier·inequality a sum of squares."""
+
+    constant: fmpq
+    multipliers: Mapping[Place, fmpq]
+    null: Sequence[Vector]
+    """Directions in which that form vanishes. Each ends with another free vector."""
+
+
+def verify_run(run: Run, proof: Proof) -> Verification:
+    """Whether the proof shows that measure ≤ constant·initial."""
+    for place, weight in proof.multipliers.items():
+        if not run.has(place):
+            return Verification("refuted", f"the run has no inequality {list(place)!s:.80}")
+        if weight < 0 and place.rule != ORTHOGONALITY:
+            return Verification("refuted", f"a multiplier of {place.rule} is negative")
+    form, signals = run.remainder(proof.constant, proof.multipliers), run.signals
+    if any(len(key) == 1 for key in form):
+        return Verification("refuted", "the function values do not cancel")
+    for direction in proof.null:
+        is_direction = (
+            direction and all(direction.values()) and direction.keys() <= {*signals.basis}
+        )
+        if not is_direction or signals.expanded(gradient_of(form, signals.along(direction))):
+            return Verification("refuted", "the matrix does not vanish in a null direction")
+    basis = basis_of(form, signals, proof.null)
+    for doubling in range(_DOUBLINGS):
+        with ctx.workprec((128 + 2 * len(basis)) << doubling):
+            is_definite = _is_definite(enclosure(form, signals, basis)) if basis else True
+        if is_definite:
+            return Verification("proved")
+        if is_definite is not None:
+            return Verification("refuted", "the matrix is not positive semidefinite")
+    return Verification("undecided", "the matrix is singular, or nearly so")
+
+
+def basis_of(form: Form, signals: Signals, null: Sequence[Vector]) -> list[int]:
+    """The free vectors that the form depends on, without the last of each null direction.
+
+    Adding null directions changes no value of the form, and can make each of those vectors 0.
+    """
+    reached = {number for key in form for number in key}
+    for number in reversed(range(len(signals.definitions))):
+        if number in reached:
+            reached.update(signals.definitions[number] or ())
+    return sorted(reached.intersection(signals.basis).difference(map(max, null)))
+
+
+def enclosure(form: Form, signals: Signals, basis: list[int]) -> arb_mat:
+    """The form's symmetric matrix in these free vectors, with the others at 0."""
+    size, columns = len(basis), {number: i for i, number in enumerate(basis)}
+    rows: list[arb_mat] = []
+
+    def combined(vector: Vector) -> arb_mat:
+        return sum(
+            (rows[number] * arb(rational(c)) for number, c in vector.items()), arb_mat(1, size)
+        )
+
+    for number, definition in enumerate(signals.definitions):
+        rows.append(combined(definition or Vector()))
+        if number in columns:
+            rows[-1][0, columns[number]] = 1
+    partners: dict[int, Vector] = {}
+    for (i, j), c in form.items():
+        first, second = (j, i) if signals.definitions[j] is None else (i, j)
+        partners.setdefault(first, Vector())[second] = c / 2
+    left = arb_mat([rows[number].entries() for number in partners])
+    half = left.transpose() * arb_mat([combined(vector).entries() for vector in partners.values()])
+    return half + half.transpose()
+
+
+def _is_definite(M: arb_mat) -> bool | None:
+    """Whether all matrices in the balls are positive definite; None if the balls are too wide.
+
+    If TᵀMT is within 1 of the identity in the Frobenius norm, then M is definite. T is the inverse
+    of a Cholesky factor in floats. Where floats do not suffice, each such T gains a dozen digits.
+    """
+    size = M.nrows()
+    identity, scaling = arb_mat(np.eye(size).tolist()), arb_mat(size, size)
+    for _ in range(_CONGRUENCES):
+        for i in range(size):
+            if not M[i, i] > 0:
+                return False if M[i, i] < 0 else None
+            scaling[i, i] = M[i, i].rsqrt().mid()
+        M = scaling * M * scaling
+        excess = M - identity
+        if (excess * excess.transpose()).trace() < 1:
+            return True
+        entries = M.entries()
+        if not max(entry.rad() for entry in entries) < 1e-16:
+            return None
+        nearest = np.array(list(map(float, entries))).reshape(size, size)
+        try:
+            factor = np.linalg.cholesky(nearest + 1e-14 * size * np.eye(size))
+        except np.linalg.LinAlgError:
+            return False
+        T = arb_mat(np.linalg.inv(factor).tolist())
+        M = T * M * T.transpose()
+    return None

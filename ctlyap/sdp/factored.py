@@ -1,0 +1,43 @@
+"""A problem with one PSD block, in which each variable's matrix is a few signed squares."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ctlyap.sdp.cone import Floats, triangle
+from ctlyap.sdp.problem import Problem, compact, dense
+
+
+class Layer(NamedTuple):
+    """One square for each of the first variables: the jth gets weights[j]·v·vᵀ, v = vectors[j]."""
+
+    weights: Floats
+    vectors: Floats
+
+
+def packed_squares(layers: Sequence[Layer], count: int) -> Floats:
+    """Each of the `count` variables' matrices, packed, as a column."""
+    rows, columns, factors = triangle(layers[0].vectors.shape[1])
+    packed = np.zeros((count, len(rows)))
+    for weights, vectors in layers:
+        packed[: len(weights)] += (weights[:, None] * vectors)[:, rows] * vectors[:, columns]
+    return np.asarray((packed * factors).T)
+
+
+@dataclass(frozen=True, eq=False)
+class FactoredProblem(Problem):
+    """The block's rows of A are empty, and `layers` stands for them.
+
+    With m variables and a block of size n that is m·n numbers in place of m·n². Only an engine
+    that `takes_factors` is given one.
+    """
+
+    layers: tuple[Layer, ...] = ()
+
+    def expanded(self) -> Problem:
+        """The same problem for any engine."""
+        scalar = dense(self.A[: self.cone.linear.stop])
+        A = np.concatenate([scalar, packed_squares(self.layers, len(self.c))])
+        return Problem(self.c, compact(A), self.b, self.cone, enough=self.enough)
