@@ -75,6 +75,12 @@ def from_float(value: float) -> fmpq:
     return fmpq(*value.as_integer_ratio())
 
 
+def float_above(value: fmpq) -> float:
+    """The least float that is not below the value."""
+    nearest = float(value)
+    return nearest if from_float(nearest) >= value else math.nextafter(nearest, math.inf)
+
+
 def within_limits[Value](value: Value, name: object) -> Value:
     """`value`, unless it is too long to compute with or too extreme for the search's floats."""
     if not isinstance(value, fmpq):

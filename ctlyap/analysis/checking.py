@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal
 
+from ctlyap.algebra.numbers import float_above
 from ctlyap.analysis.horizon.result import AfterSteps
 from ctlyap.analysis.limits import Offer, answered, require_time_limit
 from ctlyap.analysis.report import Certified
@@ -14,7 +15,7 @@ from ctlyap.proof.horizon import text
 from ctlyap.proof.horizon.certificate import HorizonCertificate
 from ctlyap.proof.storage import check_json, read_json
 from ctlyap.proof.text import AMBIGUOUS, report
-from ctlyap.proof.theorem import to_json
+from ctlyap.proof.theorem import iterate_of, to_json
 from ctlyap.proof.verifier import verify
 
 
@@ -39,6 +40,9 @@ class CheckResult(Certified):
             return data
         data |= {key: self.theorem[key] for key in ("kind", "measure", "at", "bound")}
         data |= {"rate": self.certificate.safe_rate, "converges": self.certificate.converges}
+        from_rest = self.certificate.stepwise and self.certificate.stepwise.from_rest
+        data["constant"] = float_above(from_rest.constant) if from_rest else None
+        data["iterate"] = iterate_of(self.certificate)
         if self.theorem["model"]["ambiguous"]:
             data["warning"] = AMBIGUOUS
         return data | {"lyapunov": str(self.lyapunov)}

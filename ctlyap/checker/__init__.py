@@ -4,9 +4,10 @@ It takes the state-space matrices, the classes, V and the multipliers from the c
 derives the conditions again, and checks that the sentence follows. It shares no code with the
 search or with the fast verifier, and this folder works wherever it is copied.
 
-Read it in this order: `system`, `classes`, `conditions`, `claim`, `statement`, `algebra` and
-`witness`. A proof in t adds `in_time` and `start` for its claim, and `times` for its coefficients,
-which rests on `grammar`, `ratios`, `formulas` and `signs`.
+Read it in this order: `system`, `classes`, `conditions`, `measures`, `claim`, `statement`,
+`algebra` and `witness`. A proof in t adds `in_time` and `start` for its claim, and `times` for its
+coefficients, which rests on `grammar`, `ratios`, `formulas` and `signs`. A proof in k adds
+`in_steps` and `steps` to those.
 """
 
 from __future__ import annotations
@@ -19,11 +20,14 @@ from typing import Any, Literal
 from . import statement
 from .algebra import Refuted, Undecided, require
 from .claim import check_constants
+from .quantities import NAMED
 
 FORMAT = "ctlyap-certificate"
 VERSION = 2
 WITNESS_VERSION = 3
 """A certificate that has a witness, and is otherwise as in `VERSION`."""
+EXTENDED_VERSION = 4
+"""One that has a proof in k, a map, an initial quantity, or a measure beyond value and distance."""
 HORIZON_VERSION = 5
 """A bound after N steps, which the folder `horizon` checks."""
 
@@ -45,14 +49,19 @@ def check(data: Any) -> Verification:
 
             check_horizon(data)
             return Verification("proved")
-        if data["version"] not in (VERSION, WITNESS_VERSION):
-            versions = f"only versions {VERSION} and {WITNESS_VERSION} are read here"
+        if data["version"] not in (VERSION, WITNESS_VERSION, EXTENDED_VERSION):
+            versions = f"only versions {VERSION} to {HORIZON_VERSION} are read here"
             return Verification("undecided", f"{versions}: `ctlyap check --certificate` writes one")
-        has_witness = data.get("witness") is not None
-        require(has_witness == (data["version"] == WITNESS_VERSION), "the version does not fit")
+        require(data["version"] == version_of(data), "the version does not fit")
         require(data["checksum"] == checksum(data), "the model's text was changed")
         require(data["bound"] == statement.bound(data), "the bound is not that of the claim")
-        if _is_in_time(data):
+        if data["claim"].get("steps") is not None:
+            from .in_steps import check_in_steps
+
+            check_in_steps(data)
+        elif data.get("from_rest") is not None:
+            raise Refuted("only a proof in k has a bound from rest")
+        elif _is_in_time(data):
             from .in_time import check_in_time  # A proof in constants never loads these files.
 
             check_in_time(data)
@@ -70,6 +79,17 @@ def check(data: Any) -> Verification:
     return Verification("proved")
 
 
+def version_of(data: Any) -> int:
+    """The first version that has all of this certificate's keys."""
+    if (
+        "initial" in data
+        or "maps" in data["system"]
+        or {"steps", "quantity"} & data["claim"].keys()
+    ):
+        return EXTENDED_VERSION
+    return VERSION if data.get("witness") is None else WITNESS_VERSION
+
+
 def _is_in_time(data: Any) -> bool:
     return data["lyapunov"]["time"] is not None and not data["system"]["discrete"]
 
@@ -85,6 +105,8 @@ def unchecked(data: Any) -> str:
         from .in_time import untied_definitions
 
         trusted += "".join(f", and {name} = {text}" for name, text in untied_definitions(data))
+    if data["measure"] not in NAMED:
+        trusted += " and this measure"
     return f"{trusted}: `ctlyap check` does that"
 
 
@@ -92,4 +114,7 @@ def checksum(data: Any) -> str:
     """A checksum of the user's text, which is not read here. It shows an edit, not a forgery."""
     texts = [data["model"], data["at"], data["lyapunov"]["given"], data["claim"]["where"]]
     texts += [data["classes"], data["system"]["inequalities"]]
+    if data["version"] == EXTENDED_VERSION:
+        quantity = data["claim"]["quantity"]
+        texts += [data["measure"], quantity and quantity["text"], data["initial"]]
     return f"{zlib.crc32(json.dumps(texts, sort_keys=True).encode()):08x}"

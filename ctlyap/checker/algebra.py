@@ -123,6 +123,9 @@ class Domain(Protocol):
     def read(self, text: str, poles: bool = False) -> Coefficient:
         """The coefficient in a text. Unless it may have `poles`, it must be finite throughout."""
 
+    def later(self, steps: int) -> Domain:
+        """The domain that reads each text with k + steps for k."""
+
     def derivative(self, c: Coefficient) -> Coefficient:
         """dc/dt."""
 
@@ -138,6 +141,9 @@ class Constants:
 
     def read(self, text: str, poles: bool = False) -> Fraction:
         return rational(text)
+
+    def later(self, steps: int) -> Domain:
+        return self
 
     def derivative(self, c: Coefficient) -> Fraction:
         return Fraction(0)

@@ -20,7 +20,7 @@ def check_constants(data: Any) -> None:
     """Refute the certificate unless its conditions hold, and its claim follows."""
     claim = data["claim"]
     if claim["weight"] is not None:
-        raise Undecided("only a flow's proof in t has a weight")
+        raise Undecided("only a proof in t or in k has a weight")
     floor, decay = rational(data["lyapunov"]["floor"]), rational(claim["decay"])
     require(decay >= 0, "the rate is negative")
     proof = Proof(data, Constants(), decay)
@@ -41,7 +41,9 @@ def check_common(data: Any, proof: Proof) -> None:
     _check_names(data)
     require(whole(claim["period"], proof.period) == proof.period, "the period is not the cycle's")
     convex = all(f.low is not None and f.low >= 0 for f in proof.components.values())
-    averages = proof.goal == "best" and (convex or data["measure"] == "distance")
+    is_convex = data["measure"] == "distance" or (convex and data["measure"] == "value")
+    has_equal_weights = not claim.get("steps") or rational(claim["steps"]["power"]) == 1
+    averages = proof.goal == "best" and is_convex and has_equal_weights
     require(claim["average"] is averages, "only a convex measure bounds the average iterate")
 
 
@@ -49,7 +51,8 @@ def _check_names(data: Any) -> None:
     """A name is printed as it stands, so it must be a name, and that of one thing."""
     claim, system = data["claim"], data["system"]
     labels = [*system["states"], *system["outputs"], system["measured"]]
-    names = [*(name for name, _, _ in labels), *data["classes"]]
+    names = [name.removesuffix("[0]") if system["discrete"] else name for name, _, _ in labels]
+    names += data["classes"]
     names += [name.partition("[")[0] for name, _ in claim["where"]]
     own = [claim["function"]]
     if claim["noise"]:

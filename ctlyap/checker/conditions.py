@@ -9,6 +9,7 @@ With c the floor, m the measure, and V⁺ for V after one cycle of N steps:
 
 Each is ≥ 0 if, less its multipliers times the inequalities of the classes, it is a sum of squares.
 In a proof in t, τ is scale'/scale, and V' includes the derivatives of V's coefficients.
+In a proof in k, V⁺ has the coefficients of step k + 1.
 """
 
 from __future__ import annotations
@@ -29,6 +30,7 @@ from .algebra import (
     whole,
 )
 from .classes import Component
+from .measures import Measure
 from .system import Run, Site, System
 from .witness import check_squares
 
@@ -42,11 +44,13 @@ class Proof:
     """V = Σ P[i][j]·<v_i, v_j> + Σ weights[f]·f, with the multipliers that go with it.
 
     The vectors v are the state of `history` steps ago, and the outputs since then. `decay` is
-    the ρ or the τ of the decrease condition.
+    the ρ or the τ of the decrease condition, and `allowance` a further factor beside ρ.
     """
 
-    def __init__(self, data: Any, domain: Domain, decay: Coefficient) -> None:
-        self._data, self.domain, self.decay = data, domain, decay
+    def __init__(
+        self, data: Any, domain: Domain, decay: Coefficient, allowance: Coefficient | int = 1
+    ) -> None:
+        self._data, self.domain, self.decay, self._allowance = data, domain, decay, allowance
         function = data["lyapunov"]
         self.system = system = System(data, domain)
         self.components = {name: Component(data, name) for name in data["classes"]}
@@ -57,17 +61,20 @@ class Proof:
         self.history = whole(function["history"], _MOST_STEPS if system.discrete else 0)
         self.period = whole(len(system.phases), _MOST_STEPS, 1)
         steps = self.history + 1 + self.period if system.discrete else 1
+        if data["measure"] == "step" and self.goal == "last":
+            steps += 1  # The next measure needs the iterate after its own.
         self.run = Run(data, system, self.history, steps)
         size = len(self._vectors(0))
         self.P = matrix(function["P"], size, domain.read)
         transposed = [list(column) for column in zip(*self.P, strict=True)]
         require(len(self.P) == size and transposed == self.P, "P is not symmetric, or not square")
-        self.weights = self._weights(function["weights"])
+        self.weights = self._weights(domain)
+        self.measure = Measure(data, domain, system, self.run, self.components)
         self.floor = domain.read(function["floor"])
         require(domain.is_nonnegative(self.floor), "the floor is negative")
         require(self.goal == "contraction" or self.decay == 1, "the rate does not fit the goal")
 
-    def _weights(self, stated: dict[str, str]) -> dict[tuple[int, int], Coefficient]:
+    def _weights(self, domain: Domain) -> dict[tuple[int, int], Coefficient]:
         """The weight of each value, by its step and its oracle."""
         places = {
             name: (step, j)
@@ -76,7 +83,8 @@ class Proof:
             for name in site.f
             if site.component and not self.components[site.component].operator
         }
-        return {places[name]: self.domain.read(weight) for name, weight in stated.items()}
+        stated = self._data["lyapunov"]["weights"]
+        return {places[name]: domain.read(weight) for name, weight in stated.items()}
 
     def check(self) -> None:
         """Refute the certificate unless every condition holds."""
@@ -122,16 +130,16 @@ class Proof:
         check_squares(witness["matrix"], M, self.domain, f"the {name} condition")
 
     def _conditions(self) -> dict[str, Sum]:
-        V, measure = self._function(0), self._measure(0) * self.floor
+        V, measure = self._function(0), self.measure.at(0) * self.floor
         if not self.system.discrete:
             return {"positivity": V - measure, "decrease": self._derivative() * -1 - V * self.decay}
-        contraction = math.prod([self.decay] * (2 * self.period))
+        contraction = math.prod([self.decay] * (2 * self.period)) * self._allowance
         fall = V * contraction - self._function(self.period)
         if self.goal == "contraction":
             return {"positivity": V - measure, "decrease": fall}
         conditions = {"positivity": V, "decrease": fall - measure}
         if self.goal == "last":
-            conditions["monotonicity"] = measure - self._measure(self.period) * self.floor
+            conditions["monotonicity"] = measure - self.measure.at(self.period) * self.floor
         return conditions
 
     def _vectors(self, later: int) -> list[Sum]:
@@ -148,8 +156,12 @@ class Proof:
     def _function(self, later: int) -> Sum:
         """V, some steps on."""
         vectors, sites = self._vectors(later), self.run.sites[later:]
-        values = (sites[step][j].f * weight for (step, j), weight in self.weights.items())
-        return total([self.quadratic(self.P, vectors, vectors), *values])
+        P, weights, domain = self.P, self.weights, self.domain.later(later)
+        if domain is not self.domain:
+            P = matrix(self._data["lyapunov"]["P"], len(P), domain.read)
+            weights = self._weights(domain)
+        values = (sites[step][j].f * weight for (step, j), weight in weights.items())
+        return total([self.quadratic(P, vectors, vectors), *values])
 
     def _derivative(self) -> Sum:
         """V' = zᵀP'z + 2·zᵀPz' + Σ (weight'·f + weight·<g, x'>), with x' = C·z' + C'·z."""
@@ -165,28 +177,6 @@ class Proof:
             x_prime += run.vector(list(map(derivative, C)))
             parts += [site.f * derivative(weight), site.g @ x_prime * weight]
         return total(parts)
-
-    def _measure(self, later: int) -> Sum:
-        """|x|² or the sum of the values at x, where x is the measured variable."""
-        values = self._data["claim"]["values"]
-        delays = [whole(delay, 1, -1) for _, delay in values]
-        step = whole(self.history - max([0, *delays]), self.history) + later
-        x = self.run.measured[step]
-        if self._data["measure"] == "distance":
-            return x @ x
-        require(self._data["measure"] == "value", "the measure is neither value nor distance")
-        require(not self._data["system"]["operators"], "an operator has no value")
-        if not self.system.components:  # The class is one quadratic, which is in the matrices.
-            (f,) = self.components.values()
-            require(f.L is not None and f.low == f.L, "the measured value has no oracle")
-            return x @ x * (f.words["smooth"] / 2)
-        last = len(self.run.sites) - 1
-        sites = [self.run.sites[whole(step + delay, last)][j] for j, delay in values]
-        names = sorted(site.component for site in sites)
-        require(names == sorted(self.components), "the measure lacks a function")
-        here = self.run.row(x)
-        require(all(self.run.row(site.x) == here for site in sites), "a value is at another point")
-        return total(site.f for site in sites)
 
     def _site(self, number: Any) -> Site:
         """Sites are numbered through the run, step by step. None is the solution."""

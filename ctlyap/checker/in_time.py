@@ -41,6 +41,8 @@ def _proof_in_time(data: Any) -> tuple[Proof, Times, Formula]:
     multipliers = [row[-1] for rows in data["multipliers"].values() for row in rows]
     coefficients = [system["phases"], system["noise"], function["P"], function["weights"]]
     coefficients += [function["floor"], multipliers, data.get("witness"), time["scale"]]
+    if quantity := data["claim"].get("quantity"):
+        coefficients += [quantity["P"], quantity["weights"]]
     times = times_for(_texts(coefficients), start, end)
     scale = times.read_formula(time["scale"])
     require(times.is_positive(scale), "the scale is not positive")
@@ -53,7 +55,7 @@ def check_in_time(data: Any) -> None:
     proof, proved_times, scale = _proof_in_time(data)
     proof.check()
     check_common(data, proof)
-    _check_brackets(data)
+    check_brackets(data)
     times = _claimed_times(data, proved_times)
     k = _factor_of_V(data, proof, times)
     spare_decay = formula(proof.decay - k.slope()) - times.read_formula(claim["decay"])
@@ -102,11 +104,13 @@ def _texts(data: Any) -> Iterator[str]:
             yield from _texts(part)
 
 
-def _check_brackets(data: Any) -> None:
+def check_brackets(data: Any) -> None:
     """A sentence brackets a sum by the spaces around its signs, and would misprint t+1."""
     claim, system = data["claim"], data["system"]
     factors = [claim["decay"], claim["constant"], system["phases"], system["noise"]]
     factors += [c for c, _ in claim["V"] + (claim["start"] or [])]
+    if quantity := claim.get("quantity"):
+        factors += [quantity["P"], quantity["weights"]]
     if claim["noise"] is not None and claim["weight"] is None:
         factors.append(claim["noise"]["variance"])
     for text in set(_texts(factors)):

@@ -42,6 +42,7 @@ class System:
 
     def __init__(self, data: Any, domain: Domain) -> None:
         own = data["system"]
+        self._phases, self._domain = own["phases"], domain
         require(type(own["discrete"]) is bool, "the system is neither a method nor a flow")
         self.discrete: bool = own["discrete"]
         self.size = len(own["states"])
@@ -53,6 +54,13 @@ class System:
         require(self.discrete or (len(self.phases) == 1 and not self.searches), "a flow has steps")
         if self.components:
             self._check_rest(own["rest"])
+        _check_starts(own)
+
+    def phase(self, step: int, history: int) -> Phase:
+        """That step of a run which begins with a cycle, `history` steps before k."""
+        number, domain = step % len(self.phases), self._domain.later(step - history)
+        is_read = domain is self._domain
+        return self.phases[number] if is_read else self._phase(self._phases[number], domain)
 
     def _phase(self, data: Any, domain: Domain) -> Phase:
         dynamics, points, directions = (
@@ -86,6 +94,14 @@ class System:
                     require(dot(row, both) == 0, failure)
 
 
+def _check_starts(system: Any) -> None:
+    """A state such as x[0] is measured from the same solution as its variable."""
+    rows = zip(system["states"], system["rest"], strict=False)
+    rest = {name: row for (name, _, component), row in rows if not component}
+    for name, row in rest.items():
+        require(rest.get(name.removesuffix("[0]"), row) == row, f"{name} rests elsewhere")
+
+
 class Run:
     """Consecutive steps, in the basis of the first state and all the outputs after it.
 
@@ -107,7 +123,7 @@ class Run:
         basis: list[Row] = [[Fraction(i == j) for j in places] for i in places]
         state = basis[: system.size]
         for step in range(steps):
-            phase = system.phases[step % len(system.phases)]
+            phase = system.phase(step, history)
             both = state + basis[system.size + step * oracles :][:oracles]
             self._record(system, phase, step, both)
             state = [combine(row, both, self.width) for row in phase.dynamics]

@@ -19,6 +19,8 @@ _ARITHMETIC = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": ope
 class Times(Interval):
     """start < t < end, where an end of None is infinity. `offset` is the a in u = t + a."""
 
+    clock = "t"
+
     def __init__(self, start: Fraction, end: Fraction | None, offset: Fraction) -> None:
         super().__init__(start + offset, None if end is None else end + offset)
         self.start, self.end, self.offset = start, end, offset
@@ -44,7 +46,7 @@ class Times(Interval):
             return log(*operands)
         if head == "exp":
             return exp(*operands)
-        if head == "t":
+        if head == self.clock:
             return formula(self.t)
         return formula(rational(head)) if head[0].isdigit() else vector(head)
 
@@ -52,7 +54,7 @@ class Times(Interval):
         """A function of t. Unless it may have `poles`, it must be smooth throughout."""
         tree = parse(text)
         for node in tree.nodes():
-            if not node.operands and node.head != "t" and not node.head[0].isdigit():
+            if not node.operands and node.head != self.clock and not node.head[0].isdigit():
                 raise Undecided(f"a formula holds {node.head:.40}, which is not read here")
         found = self._value(tree)
         for powers, c in found.terms.items():
@@ -77,6 +79,9 @@ class Times(Interval):
 
     def read(self, text: str, poles: bool = False) -> Coefficient:
         return self.read_formula(text, poles).coefficient()
+
+    def later(self, steps: int) -> Times:
+        return self
 
     def derivative(self, c: Coefficient) -> Coefficient:
         return ratios.derivative(c)

@@ -1,40 +1,44 @@
 """A certificate as a proof that a person can follow, in text or LaTeX."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from string.templatelib import Template
 from typing import TYPE_CHECKING
 
-from flint import fmpq
-
 from ctlyap.algebra.digits import number_text
-from ctlyap.algebra.forms import Combination
 from ctlyap.algebra.matrices import Matrix
-from ctlyap.algebra.numbers import ONE, short
+from ctlyap.algebra.numbers import ONE
 from ctlyap.algebra.ring import Scalar
 from ctlyap.algebra.semidefinite import squares
 from ctlyap.builders.assembly import evaluate
-from ctlyap.builders.conditions import FLOOR, Condition, Place
+from ctlyap.builders.conditions import FLOOR, RATE, Condition, Place
 from ctlyap.checker import statement
 from ctlyap.errors import ModelError
-from ctlyap.language.tree import Node, name, node, product, squared, stored, total
-from ctlyap.model.classes import Component
-from ctlyap.model.signals import Point
-from ctlyap.model.system import fresh_names
+from ctlyap.language.tree import Node, name, node, squared, stored, total
+from ctlyap.model.measures import NAMED
+from ctlyap.model.system import Label, fresh_names
+from ctlyap.proof import derivation_in_steps
 from ctlyap.proof.certificate import Certificate
 from ctlyap.proof.layout import Display, Identity, Paragraph, Passage, joined, quoted, tree_of
+from ctlyap.proof.measure import sites_of
 from ctlyap.proof.theorem import estimate_of, theorem_of
 from ctlyap.proof.verifier import verify
+from ctlyap.proof.written import (
+    NOUGHT,
+    SOLUTION,
+    Term,
+    is_long,
+    relation,
+    rule_name,
+    signed,
+    square_terms,
+    squared_norm,
+    stated_rules,
+    times,
+    weighted_sum,
+)
 
 if TYPE_CHECKING:
     from ctlyap.proof.horizon.certificate import HorizonCertificate
-
-type _Term = tuple[Scalar, Node]
-"""A coefficient, and what it multiplies."""
-
-_LONGEST_NUMBER = 24
-_ZERO = node("number", "0")
-_SOLUTION = node("star", "", name("x"))
-_P, _Q = name("p"), name("q")
 
 
 def proof_text(certificate: Certificate | HorizonCertificate, latex: bool = False) -> str:
@@ -73,12 +77,12 @@ class _Proof:
         self.theorem = theorem_of(certificate)
         self.name: str = self.theorem["claim"]["function"]
         self.V = stored(f"{self.name}[k]" if self.system.discrete else self.name)
-        self.rounded = False
-        """Whether a number of the proof is too long to be shown exactly."""
+        self.rounded: set[Scalar] = set()
+        """The numbers of the proof that are too long to be shown exactly."""
 
     def scaled(self, value: Scalar) -> Scalar:
         """A value of the certificate, in the scale in which V is shown."""
-        self.rounded |= _is_long(value)
+        self.rounded.update(filter(is_long, [value]))
         return value * self.estimate.scale
 
     def fresh(self, stem: str) -> Node:
@@ -89,41 +93,6 @@ class _Proof:
         """σ²."""
         return squared(name(self.theorem["claim"]["noise"]["symbol"]))
 
-    def rule(self, rule: str, function: str) -> str:
-        """The name of an inequality, such as `interpolation`, or `interpolation_g` among many."""
-        return rule if self.setting.sole else f"{rule}_{function}"
-
-
-def _is_long(value: Scalar) -> bool:
-    return isinstance(value, fmpq) and len(number_text(value)) > _LONGEST_NUMBER
-
-
-def _signed(terms: Iterable[_Term]) -> list[tuple[str, Node]]:
-    """The sign and the size of each nonzero term, with long rationals rounded."""
-    found = []
-    for coefficient, quantity in terms:
-        if coefficient:
-            text = short(float(coefficient)) if _is_long(coefficient) else number_text(coefficient)
-            sign, size = statement.sign_and_size(text)
-            found.append((sign, quantity if size == "1" else _times(stored(size), quantity)))
-    return found
-
-
-def _sum(terms: Iterable[_Term]) -> Node:
-    return total(_signed(terms))
-
-
-def _times(left: Node, right: Node) -> Node:
-    return product([("*", left), ("*", right)])
-
-
-def _squared_norm(vector: Node) -> Node:
-    return squared(node("norm", "", vector))
-
-
-def _relation(left: Node, sign: str, right: Node) -> Node:
-    return node("relation", sign, left, right)
-
 
 def _claim(proof: _Proof) -> Iterator[Passage]:
     """The theorem, and V."""
@@ -133,89 +102,49 @@ def _claim(proof: _Proof) -> Iterator[Passage]:
     opening = t"Let {equations}, with {joined(' and ', _hypotheses(proof))}."
     if "noise" in lines:
         opening += t" Let {proof.noise_level()} bound the trace of the covariance of the noise."
-    opening += t" Then, for {lines['start']}," if "start" in lines else t" Then"
+    opening += t" Then, for {lines['start']}," if claim["pole"] else t" Then"
     yield Paragraph(opening, heading="Claim.")
     yield Display(quoted(statement.bound_sentence(theorem)))
 
-    setup = t"Move the solution {_SOLUTION} to 0"
+    setup = t"Move the solution {SOLUTION} to 0"
     if not sole:
         setup += t", and subtract from each function its tangent there, and from each operator its"
         setup += t" output. Their sum changes only by a constant"
+    elif "maps" in theorem["system"]:
+        setup += t". It is a fixed point"
     elif not sole.operator:
         setup += t", and the least value too"
     if claim["where"]:
         definitions = (t"{stored(own)} is {stored(meaning)}" for own, meaning in claim["where"])
         setup += t". Here {joined(', ', definitions)}"
+    if proof.setting.measure not in NAMED:
+        setup += t". Write {_expression(proof, 0)} for the left side of the claim"
     yield Paragraph(setup + t". Let", heading="Proof.")
-    yield Display([_relation(proof.V, "=", tree_of(statement.combination(claim["V"])))])
+    yield Display([relation(proof.V, "=", tree_of(statement.combination(claim["V"])))])
 
 
 def _hypotheses(proof: _Proof) -> Iterator[Template]:
     """The parameters' values, the classes, and the symbols that stand for any number."""
     theorem = proof.theorem
     if values := [line.split(" = ") for line in theorem["model"]["echo"]["parameters"]]:
-        equations = (_relation(name(parameter), "=", stored(value)) for parameter, value in values)
+        equations = (relation(name(parameter), "=", stored(value)) for parameter, value in values)
         yield t"{joined(', ', (t'{equation}' for equation in equations))}"
     for function, text in theorem["classes"].items():
         yield t"{name(function)} in {text}"
     for symbol in theorem["claim"]["symbols"]:
-        yield t"any {_relation(name(symbol), '>', _ZERO)}"
-
-
-class _Written(Combination[Node]):
-    """Named vectors or numbers. A class's inequality of these comes out as it was written."""
-
-    def __matmul__(self, other: _Written) -> _Written:
-        if self == other:
-            return _Written({_squared_norm(self.tree()): ONE})
-        return _Written({node("inner", "", self.tree(), other.tree()): ONE})
-
-    def tree(self) -> Node:
-        return _sum((coefficient, quantity) for quantity, coefficient in self.items())
-
-
-def _written_point(component: Component, x: Node) -> Point[_Written, _Written]:
-    value = node("call", component.name, x)
-    if component.operator:
-        output = value
-    elif component.name == "f":
-        output = node("call", "grad", x)
-    else:
-        output = node("call", "grad", name(component.name), x)
-    return Point(_Written({x: ONE}), _Written({output: ONE}), _Written({value: ONE}))
+        yield t"any {relation(name(symbol), '>', NOUGHT)}"
 
 
 def _rules(proof: _Proof) -> Iterator[Passage]:
     """Each inequality that the proof uses, between points p and q."""
-    certificate, is_sole = proof.certificate, bool(proof.setting.sole)
+    certificate = proof.certificate
     used = {
         _multiplied(proof, place).text
         for condition in certificate.inequalities.template.conditions
         for unknown, place in condition.places.items()
         if certificate.values.get(unknown)
     }
-    for function, component in proof.setting.components.items():
-        p, q = _written_point(component, _P), _written_point(component, _Q)
-        rules = [(rule, _Q, form) for rule, form in component.inequalities(p, q, is_sole)]
-        if is_sole:
-            rules += [(rule, _SOLUTION, form) for rule, form in component.at_solution(p)]
-        rules = [rule for rule in rules if proof.rule(rule[0], function) in used]
-        if rules:
-            yield Paragraph(t"As {name(function)} is in {component}, for all {_P} and {_Q},")
-        for rule, other, form in rules:
-            proof.rounded |= any(map(_is_long, form.values()))
-            definition = _relation(
-                node("call", proof.rule(rule, function), _P, other), "=", form.tree()
-            )
-            yield Display([_relation(definition, ">=", _ZERO)])
-    if "orthogonality" in used:
-        yield Paragraph(
-            t"A search leaves the gradient orthogonal to its step {name('d0')} and to its "
-            t"directions {name('d1')}, ... as the model lists them, so at the point it finds"
-        )
-        slope = node("inner", "", node("call", "grad", _P), name("d"))
-        definition = _relation(node("call", "orthogonality", _P, name("d")), "=", slope)
-        yield Display([_relation(definition, "=", _ZERO)])
+    yield from stated_rules(proof.setting, used, proof.rounded)
 
 
 def _multiplied(proof: _Proof, place: Place) -> Node:
@@ -224,7 +153,7 @@ def _multiplied(proof: _Proof, place: Place) -> Node:
 
     def point(site: int | None) -> Node:
         if site is None:
-            return _SOLUTION
+            return SOLUTION
         step, oracle = divmod(site, len(system.outputs))
         label = system.outputs[oracle].point
         return stored(label.text(system.discrete, step - proof.certificate.history))
@@ -235,30 +164,50 @@ def _multiplied(proof: _Proof, place: Place) -> Node:
         return node("call", place.rule, point(place.first), direction)
     site = next(site for site in (place.first, place.second) if site is not None)
     function = system.outputs[site % len(system.outputs)].function
-    return node("call", proof.rule(place.rule, function), point(place.first), point(place.second))
+    rule = rule_name(proof.setting, place.rule, function)
+    return node("call", rule, point(place.first), point(place.second))
 
 
-def _remainder(proof: _Proof, condition: Condition, signals: Matrix) -> Iterator[_Term]:
+def _remainder(proof: _Proof, condition: Condition, signals: Matrix) -> Iterator[Term]:
     """The condition's matrix, as a weighted sum of squares."""
     certificate = proof.certificate
     M = evaluate(condition, signals, certificate.values, certificate.factors)[1]
-    basis = list(map(stored, condition.basis))
-    for weight, row in squares(M.tolist()) or ():
-        proof.rounded |= any(map(_is_long, row))
-        yield proof.scaled(weight), _squared_norm(_sum(zip(row, basis, strict=True)))
+    if certificate.stepwise:
+        found = derivation_in_steps.squares_in_steps(certificate, M)
+    else:
+        found = squares(M.tolist()) or []
+    for weight, square in square_terms(found, condition.basis, proof.rounded):
+        yield proof.scaled(weight), square
 
 
 def _measure(proof: _Proof, later: int = 0) -> Node:
-    """The measure with the solution at 0, some steps on."""
+    """The measure that V holds, with the solution at 0, some steps on."""
     setting, system = proof.setting, proof.system
-    lag = max([0, *(delay for _, delay in setting.sites)])
-    point = stored(system.measured_label.text(system.discrete, later - lag))
+    if setting.measure not in NAMED:
+        return _expression(proof, later - proof.certificate.lag)
+    if setting.form and system.discrete:
+        later -= proof.certificate.lag + system.measured_label.offset
+    else:
+        later -= max([0, *(delay for _, delay in setting.sites)])
+    point, after = (stored(system.measured_label.text(system.discrete, later + n)) for n in (0, 1))
     if setting.measure == "distance":
-        return _squared_norm(point)
+        return squared_norm(point)
+    if setting.measure == "step":
+        return squared_norm(total([("+", after), ("-", point)]))
+    if setting.measure == "gradient":
+        outputs = (system.outputs[j].text(system.discrete, later + n) for j, n in sites_of(setting))
+        return squared_norm(stored(" + ".join(outputs)))
     return total(("+", node("call", function, point)) for function in setting.components)
 
 
-def _fall(proof: _Proof) -> list[_Term]:
+def _expression(proof: _Proof, later: int) -> Node:
+    """The user's measure at iterate k + later, which is called m[k] in a method."""
+    if not proof.system.discrete:
+        return proof.fresh("m")
+    return stored(Label(proof.fresh("m").text, later).text(discrete=True))
+
+
+def _fall(proof: _Proof) -> list[Term]:
     """−V' − τ·V for a flow, and ρ^(2n)·V[k] − V[k+n] for a method with a cycle of n steps."""
     decay, period = proof.estimate.decay, proof.theorem["claim"]["period"]
     if not proof.system.discrete:
@@ -266,16 +215,21 @@ def _fall(proof: _Proof) -> list[_Term]:
     now = proof.V
     if decay != 1:
         rate = node("brackets", "", stored(number_text(decay)))
-        now = _times(node("power", "", rate, node("number", str(2 * period))), now)
-    return [(ONE, now), (-ONE, stored(f"{proof.name}[k+{period}]"))]
+        now = times(node("power", "", rate, node("number", str(2 * period))), now)
+    allowance: Scalar = ONE
+    if proof.certificate.stepwise:
+        allowance = proof.certificate.factors[RATE] / decay**2
+    return [(allowance, now), (-ONE, stored(f"{proof.name}[k+{period}]"))]
 
 
-def _shown_by(proof: _Proof, condition: str) -> tuple[str, list[_Term]]:
+def _shown_by(proof: _Proof, condition: str) -> tuple[str, list[Term]]:
     """What a condition shows, and the quantity that it says is nonnegative."""
     V, floor = proof.name, proof.scaled(proof.certificate.values[FLOOR])
     contracts = proof.certificate.goal == "contraction"
     decreases = "decreases" if proof.system.noise is None else "decreases without the noise"
     less_the_measure = (-floor, _measure(proof))
+    if proof.certificate.stepwise and proof.certificate.stepwise.growth:
+        decreases = "grows at most slowly"
     match condition:
         case "positivity" if contracts and floor:
             return f"{V} bounds the measure", [(ONE, proof.V), less_the_measure]
@@ -295,11 +249,13 @@ def _shown_by(proof: _Proof, condition: str) -> tuple[str, list[_Term]]:
 def _span(proof: _Proof) -> Template:
     """The steps or times at which the conditions hold, unless that is all of them."""
     timing = proof.certificate.timing
+    if stepwise := proof.certificate.stepwise:
+        return t" for every {relation(name('k'), '>=', stored(str(stepwise.first)))}"
     if proof.system.discrete:
         return t"{quoted(statement.span(proof.theorem))}"
     if timing is None:
         return t""
-    since = t" for {_relation(name('t'), '>', stored(str(timing.start)))}"
+    since = t" for {relation(name('t'), '>', stored(str(timing.start)))}"
     return since + t" until {timing.end}" if timing.end else since
 
 
@@ -312,14 +268,14 @@ def _steps(proof: _Proof) -> Iterator[Passage]:
         if condition.name == "decrease":
             prose += t" Substitute the model, and expand both sides."
         yield Paragraph(prose, heading=f"Step {number}.")
-        right: list[_Term] = []
+        right: list[Term] = []
         for unknown, value in proof.certificate.values.items():
             if value and unknown in condition.places:
                 # The condition subtracts its inequalities, but adds its equalities.
                 weight = proof.scaled(-value if unknown.sign == "free" else value)
                 right.append((weight, _multiplied(proof, condition.places[unknown])))
         right += _remainder(proof, condition, basis)
-        yield Identity(_sum(left), _signed(right))
+        yield Identity(weighted_sum(left), signed(right))
 
 
 def _conclusion(proof: _Proof) -> Iterator[Passage]:
@@ -327,17 +283,19 @@ def _conclusion(proof: _Proof) -> Iterator[Passage]:
     certificate = proof.certificate
     if not certificate.values[FLOOR]:
         yield Paragraph(t"These steps are the claim.")
+    elif certificate.stepwise:
+        yield from derivation_in_steps.conclusion(certificate, theorem=proof.theorem)
     elif proof.system.noise is not None:
         from ctlyap.proof.noise import injection
 
         added = proof.fresh("I")
         yield Paragraph(
             t"By Ito's formula, the noise adds to the drift of {proof.name} at most "
-            t"{_times(proof.noise_level(), added)}, where",
+            t"{times(proof.noise_level(), added)}, where",
             heading=f"Step {len(certificate.inequalities.template.conditions) + 1}.",
         )
         size = stored(number_text(proof.scaled(injection(certificate))))
-        yield Display([_relation(added, "=", size)])
+        yield Display([relation(added, "=", size)])
         yield Paragraph(
             t"Integrate the drift, take expectations and apply step 1: the claim follows."
         )

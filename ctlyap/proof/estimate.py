@@ -62,6 +62,7 @@ class Estimate:
     - constant·exp(−decay·(t − first)), or its like for a method; or else
     - 1/weight(t), where the coefficients vary.
 
+    A proof in k may have both, and V may grow as well.
     With neither, V is only nonnegative. Noise adds σ²·variance/weight, or with a constant,
     σ²·variance·(1 − exp(−decay·(t − first))), in which a decay of 0 leaves t − first.
     """

@@ -9,7 +9,7 @@ from ctlyap.checker import statement
 from ctlyap.language import tree
 from ctlyap.language.as_latex import as_latex, escaped
 from ctlyap.language.tree import Node
-from ctlyap.proof.text import NO_BREAK, wrapped
+from ctlyap.proof.text import NO_BREAK, with_whole_factors, wrapped
 
 type Sentence = list[str | Node]
 """Prose and formulas, in the order in which they are read."""
@@ -117,7 +117,8 @@ class Identity:
 
 def _displayed(text: str, indent: int, hanging: int) -> str:
     """Broken only before the signs of a sum."""
-    return wrapped(re.sub(r" (?![-+] )", NO_BREAK, text), _WIDTH, indent, hanging)
+    joined_up = with_whole_factors(re.sub(r" (?![-+] )", NO_BREAK, text))
+    return wrapped(joined_up, _WIDTH, indent, hanging)
 
 
 def _quotation(body: str) -> str:

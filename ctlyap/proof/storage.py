@@ -3,28 +3,34 @@
 import json
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast, get_args
 
-from flint import fmpq
-
 from ctlyap.algebra import numbers
-from ctlyap.algebra.calculus import derivative, integral, value_at
+from ctlyap.algebra.calculus import derivative, value_at
 from ctlyap.algebra.ring import Scalar, holds
 from ctlyap.algebra.semidefinite import Squares
 from ctlyap.builders.build import build, coefficients
 from ctlyap.builders.conditions import FLOOR, Place, Template, Unknown, matrix_entry
 from ctlyap.builders.shape import Goal
-from ctlyap.checker import FORMAT, HORIZON_VERSION, VERSION, WITNESS_VERSION, Verification
+from ctlyap.checker import (
+    EXTENDED_VERSION,
+    FORMAT,
+    HORIZON_VERSION,
+    VERSION,
+    WITNESS_VERSION,
+    Verification,
+)
 from ctlyap.errors import ModelError
 from ctlyap.files import write_atomically
-from ctlyap.language.scalars import CONSTANTS, Scope, require_degree
-from ctlyap.language.tree import Node
+from ctlyap.language.scalars import CONSTANTS
 from ctlyap.model.catalogue import Model
 from ctlyap.model.setting import READER, Setting, prepare
 from ctlyap.proof import version1
-from ctlyap.proof.certificate import Certificate, CertificateError, Timing, Witness
+from ctlyap.proof.certificate import Certificate, CertificateError, Stepwise, Timing, Witness
+from ctlyap.proof.fields import field, optional, read_formula, read_rational, read_texts, read_time
 from ctlyap.proof.theorem import checkers_objection, estimate_of, theorem_of, to_json
 from ctlyap.proof.verifier import verify
 
@@ -32,6 +38,7 @@ if TYPE_CHECKING:
     from ctlyap.proof.horizon.certificate import HorizonCertificate
 
 MAX_BYTES = 50_000_000
+_LATEST_STEP = 10**6
 
 _FORMULAS = (
     ".lyapunov",
@@ -91,7 +98,7 @@ def check_json(data: object) -> tuple[Verification, Certificate | HorizonCertifi
         from ctlyap.proof.horizon.storage import check_horizon_json
 
         return check_horizon_json(data)
-    if type(data.get("version")) is not int or not 1 <= data["version"] <= WITNESS_VERSION:
+    if type(data.get("version")) is not int or not 1 <= data["version"] <= EXTENDED_VERSION:
         raise CertificateError(f"certificate version {data.get('version')!r} needs a newer ctlyap")
     try:
         certificate = _from_json(data)
@@ -116,8 +123,8 @@ def _require_consistency(data: dict[str, Any], certificate: Certificate) -> None
     weaker = {"kind": "formula", "rate": None}  # This claims no more than the bound itself.
     if certificate.timing and certificate.rate and all(data.get(k) == v for k, v in weaker.items()):
         derived |= weaker
-    if field := _difference(data, derived, "", certificate):
-        raise _Mismatch(f"{field} does not follow from the rest")
+    if path := _difference(data, derived, "", certificate):
+        raise _Mismatch(f"{path} does not follow from the rest")
     if objection := checkers_objection(latest):
         raise _Mismatch(objection)
 
@@ -137,12 +144,15 @@ def _difference(stated: object, derived: object, path: str, certificate: Certifi
         return ""
     try:
         defined = path.startswith((".lyapunov.definitions", ".claim.where"))
-        if not (defined or (certificate.timing and path.startswith(_FORMULAS))):
-            return "" if _rational(stated) == _rational(derived) else path[1:]
+        in_formulas = certificate.timing or certificate.stepwise
+        is_formula = in_formulas and path.startswith(_FORMULAS) and not path.endswith(".text")
+        if not (defined or is_formula):
+            return "" if read_rational(stated) == read_rational(derived) else path[1:]
 
         if defined and isinstance(stated, str) and isinstance(derived, str):
             stated, derived = (re.sub(_VECTOR, _as_symbol, text) for text in (stated, derived))
-        return "" if _vanishes(_formula(stated) - _formula(derived), certificate) else path[1:]
+        read = partial(read_formula, sequences=None if defined else certificate.setting.sequences)
+        return "" if _vanishes(read(stated) - read(derived), certificate) else path[1:]
     except CertificateError, ModelError:
         return path[1:]
 
@@ -159,105 +169,60 @@ def _as_symbol(vector: re.Match[str]) -> str:
     return f"v{vector[0].encode().hex()}".translate(str.maketrans("0123456789", "ghijklmnop"))
 
 
-class _StoredScope(Scope):
-    """It also reads what only a search writes: long numbers, high powers, and the integral from a
-    later time than 0 that a variance may hold.
-    """
-
-    max_exponent = 10**6
-
-    def _number(self, numeral: str) -> fmpq:
-        return _rational(numeral) if numeral.isdecimal() else super()._number(numeral)
-
-    def _limited(self, value: Scalar, node: Node) -> Scalar:
-        parts = [value] if isinstance(value, fmpq) else value.top.coeffs()
-        if max(part.height_bits() for part in parts) > numbers.MAX_BITS:
-            raise ModelError(f"{node!s:.60} has too many digits")
-        require_degree(value, self.max_exponent)
-        return value
-
-    def _call(self, node: Node, values: Sequence[Scalar], text: str) -> Scalar:
-        match node.text, values:
-            case "integral", [integrand, fmpq() as start]:
-                return integral(integrand, start)
-        return super()._call(node, values, text)
-
-
-def _formula(text: object) -> Scalar:
-    if not isinstance(text, str):
-        return _rational(text)
-    value = _StoredScope({}, {}, exact=True).of_text(text.replace(", from ", ", "))
-    if holds("cycle", value):
-        raise CertificateError(f"{text!r:.40} cycles, which only the model's coefficients may")
-    return value
-
-
-def _field[Value](data: dict[str, Any], key: str, kind: type[Value]) -> Value:
-    value = data.get(key)
-    if type(value) is not kind:
-        raise CertificateError(f"the certificate's {key!r} is missing or not a {kind.__name__}")
-    return value
-
-
-def _rational(text: object) -> fmpq:
-    if isinstance(text, str) and len(text) < numbers.MAX_BITS:
-        if re.fullmatch(r"-?[0-9]+(/0*[1-9][0-9]*)?", text):
-            return fmpq(text)
-        if re.fullmatch(r"-?[0-9]{0,400}\.?[0-9]{1,400}([eE][+-]?[0-9]{1,2})?", text):
-            return numbers.from_decimal(text)
-    raise CertificateError(f"{text!r:.40} is not a rational number in a string")
-
-
-def _time(text: object) -> fmpq:
-    return numbers.within_limits(_rational(text), "a time")
-
-
-def _optional[Value](data: dict[str, Any], key: str, kind: type[Value]) -> Value | None:
-    return None if data.get(key) is None else _field(data, key, kind)
-
-
-def _texts(data: dict[str, Any], key: str) -> dict[str, Any]:
-    """An object of strings, with the rationals among them read."""
-    texts = {name: _field(data[key], name, str) for name in _field(data, key, dict)}
-    return {n: _rational(t) if re.fullmatch(r"-?[0-9/]+", t) else t for n, t in texts.items()}
-
-
 def _setting(data: dict[str, Any]) -> Setting:
-    model, lyapunov = _field(data, "model", dict), _field(data, "lyapunov", dict)
-    constants, measure = _texts(model, "constants"), _field(data, "measure", str)
+    model, lyapunov = field(data, "model", dict), field(data, "lyapunov", dict)
+    constants, measure = read_texts(model, "constants"), field(data, "measure", str)
     if any(isinstance(c, str) and c not in ("mu", "inf") for c in constants.values()):
         constants = {}  # Formulas can only have come from a class, which gives them again.
-    reader = 1 if data["version"] == 1 else _field(model, "reader", int)
+    reader = 1 if data["version"] == 1 else field(model, "reader", int)
     if not 1 <= reader <= READER:
         raise CertificateError(f"the model was read by rules {reader}, which need a newer ctlyap")
     return prepare(
-        Model(_field(model, "equations", str)),
+        Model(field(model, "equations", str)),
         mu=constants.get("mu"),
         L=constants.get("L"),
-        classes=_texts(data, "classes"),
-        params=_texts(model, "parameters"),
+        classes=read_texts(data, "classes"),
+        params=read_texts(model, "parameters"),
         measure=measure,
-        at=_field(data, "at", str),
-        values=list(map(str, _optional(lyapunov, "values", list) or ())),
-        lyapunov=_optional(lyapunov, "given", str),
-        latest=_optional(lyapunov, "given_from", int),
-        exact=_field(model, "exact", bool),
+        at=field(data, "at", str),
+        values=list(map(str, optional(lyapunov, "values", list) or ())),
+        lyapunov=optional(lyapunov, "given", str),
+        latest=optional(lyapunov, "given_from", int),
+        initial=optional(data, "initial", str),
+        in_steps=_steps(data) is not None,
+        exact=field(model, "exact", bool),
         reader=reader,
         stored=True,
         used=CONSTANTS,
     )
 
 
+def _steps(data: dict[str, Any]) -> dict[str, Any] | None:
+    if data["version"] != EXTENDED_VERSION:
+        return None
+    return optional(field(data, "claim", dict), "steps", dict)
+
+
+def _stepwise(data: dict[str, Any]) -> Stepwise | None:
+    if (steps := _steps(data)) is None:
+        return None
+    first = read_rational(data["claim"].get("first"))
+    if first.q != 1 or abs(first) > _LATEST_STEP:
+        raise _Mismatch("the first step is no whole number, or lies too far on")
+    growth, power, least = (read_rational(steps.get(key)) for key in ("growth", "power", "least"))
+    return Stepwise(int(first), growth, power, least)
+
+
 def _multipliers(data: dict[str, Any], template: Template) -> dict[str, Any]:
     """Each condition's multipliers by name. Version 2 lists by index those that are not 0."""
-    stated = _field(data, "multipliers", dict)
+    stated = field(data, "multipliers", dict)
     if data["version"] == 1:
         return stated
     named = {}
     for condition in (c for c in template.conditions if c.name != "psd"):
         if condition.name not in stated:
             raise _Mismatch(f"the {condition.name} condition has no multipliers")
-        rows = _field(stated, condition.name, list)
+        rows = field(stated, condition.name, list)
         if not all(isinstance(row, list) and len(row) == len(Place._fields) + 1 for row in rows):
             raise CertificateError("a multiplier is a rule, two indices and a weight")
         weights = {str(row[:-1]): row[-1] for row in rows}
@@ -268,24 +233,24 @@ def _multipliers(data: dict[str, Any], template: Template) -> dict[str, Any]:
 
 def _from_json(data: dict[str, Any]) -> Certificate:
     setting, lyapunov = _setting(data), data["lyapunov"]
-    history, psd = _field(lyapunov, "history", int), _field(lyapunov, "psd", bool)
-    goal, time = cast(Goal, _field(lyapunov, "goal", str)), _optional(lyapunov, "time", dict)
+    history, psd = field(lyapunov, "history", int), field(lyapunov, "psd", bool)
+    goal, time = cast(Goal, field(lyapunov, "goal", str)), optional(lyapunov, "time", dict)
     if goal not in get_args(Goal.__value__) or (
         goal != "contraction" and not setting.system.discrete
     ):
         raise _Mismatch(f"the goal {goal!r:.40} does not fit the model")
     timing = None
     if time is not None:
-        end = None if time.get("end") is None else _time(time["end"])
-        timing = Timing(_formula(time.get("scale")), _time(time.get("start")), end)
+        end = None if time.get("end") is None else read_time(time["end"])
+        timing = Timing(read_formula(time.get("scale")), read_time(time.get("start")), end)
     template = build(setting, history, psd, goal).template
-    names, rows = template.vectors, _field(lyapunov, "P", list)
+    names, rows = template.vectors, field(lyapunov, "P", list)
     if [len(row) if isinstance(row, list) else None for row in rows] != [len(names)] * len(names):
         raise _Mismatch("the size of P does not fit the model")
     groups = {
         **_multipliers(data, template),
-        "weights": _field(lyapunov, "weights", dict),
-        "floor": {FLOOR.name: _field(lyapunov, "floor", str)},
+        "weights": field(lyapunov, "weights", dict),
+        "floor": {FLOOR.name: field(lyapunov, "floor", str)},
         "P": {
             matrix_entry(names[i], names[j]).name: rows[i][j]
             for j in range(len(names))
@@ -293,7 +258,10 @@ def _from_json(data: dict[str, Any]) -> Certificate:
         },
     }
 
-    read = _formula if timing else _rational
+    stepwise = _stepwise(data)
+
+    def read(text: object) -> Scalar:
+        return read_formula(text, setting.sequences) if timing or stepwise else read_rational(text)
 
     def value(unknown: Unknown) -> Scalar:
         group = groups.get(unknown.group)
@@ -307,18 +275,19 @@ def _from_json(data: dict[str, Any]) -> Certificate:
     ):
         raise _Mismatch("P and the weights are not those of the given function")
     witness = None
-    if data["version"] == WITNESS_VERSION and timing:
-        witness = _witness(_field(data, "witness", dict), template, values)
+    has_witness = data["version"] == EXTENDED_VERSION and data.get("witness") is not None
+    if timing and (has_witness or data["version"] == WITNESS_VERSION):
+        witness = _witness(field(data, "witness", dict), template, values)
     decay = read(lyapunov.get("decay"))
-    return Certificate(setting, decay, history, psd, values, goal, timing, witness)
+    return Certificate(setting, decay, history, psd, values, goal, timing, witness, stepwise)
 
 
 def _witness(data: dict[str, Any], template: Template, values: Mapping[Unknown, Scalar]) -> Witness:
     witness: dict[str | Unknown, Squares] = {}
     for condition in template.conditions:
-        own = _field(data, condition.name, dict)
+        own = field(data, condition.name, dict)
         listed = [unknown for unknown in condition.places if values[unknown]]
-        stated = _field(own, "multipliers", list)
+        stated = field(own, "multipliers", list)
         if len(stated) != len(listed):
             raise _Mismatch(f"the witness does not fit the multipliers of {condition.name}")
         witness[condition.name] = _squares(own.get("matrix"))
@@ -329,7 +298,9 @@ def _witness(data: dict[str, Any], template: Template, values: Mapping[Unknown, 
 def _squares(data: object) -> Squares:
     match data:
         case list() if all(isinstance(s, list) and [*map(type, s)] == [str, list] for s in data):
-            return [(_formula(weight), list(map(_formula, vector))) for weight, vector in data]
+            return [
+                (read_formula(weight), list(map(read_formula, vector))) for weight, vector in data
+            ]
     raise CertificateError("a witness is a list of squares, each a weight and a vector")
 
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 from ctlyap.checker import statement
 from ctlyap.model.setting import Setting
-from ctlyap.proof.theorem import Theorem, checked_in_time, echo_of
+from ctlyap.proof.theorem import Theorem, checked_formulas, echo_of, is_in_formulas
 
 AMBIGUOUS = (
     "the model's text has two meanings, and is refused in a new question. The proof is only about "
@@ -15,6 +15,7 @@ AMBIGUOUS = (
 )
 NO_BREAK = "\N{NO-BREAK SPACE}"
 _AGAIN = "and again by the independent checker"
+_FACTOR = re.compile(r"\((?=[^()\[]*\bk\b)[^()]{,30}\)|(\w+\[[^]]*]) - \w+\(\1\)")
 _TRANSCENDENTAL = re.compile(r"\b(exp|log|sin|cos|tan|integral)\(")
 
 
@@ -31,10 +32,15 @@ def wrapped(text: str, width: int, indent: int = 0, hanging: int = 0) -> str:
     return lines.replace(NO_BREAK, " ")
 
 
+def with_whole_factors(text: str) -> str:
+    """A sum that does not break inside a short factor such as (k + 1), or the output of a map."""
+    return _FACTOR.sub(lambda factor: factor[0].replace(" ", NO_BREAK), text)
+
+
 def field_line(name: str, text: str, is_sum: bool = False) -> str:
     """One entry of a report. `x = 1` stays on one line, and a sum breaks only before a sign."""
     if is_sum:
-        text = re.sub(r"(?<=[-+,]) ", NO_BREAK, text)
+        text = re.sub(r"(?<=[-+,]) ", NO_BREAK, with_whole_factors(text))
     text = re.sub(rf"(?<=[ {NO_BREAK}][a-z]) = |(?<=\*) = ", f"{NO_BREAK}={NO_BREAK}", text)
     return f"  {name:10}" + textwrap.indent(wrapped(text, 88), " " * 12)[12:]
 
@@ -63,7 +69,12 @@ def _has_bound(theorem: Theorem) -> bool:
 def _how(theorem: Theorem) -> str:
     """In which arithmetic the conditions were verified, and over which range."""
     time = theorem["lyapunov"]["time"]
-    is_checked = time is None or checked_in_time(json.dumps(theorem)).status == "proved"
+    is_checked = (
+        not is_in_formulas(theorem) or checked_formulas(json.dumps(theorem)).status == "proved"
+    )
+    if theorem["claim"].get("steps"):
+        how = f"symbolically, for every k >= {theorem['claim']['first']}"
+        return f"{how}, {_AGAIN}" if is_checked else how
     if is_checked and theorem["claim"]["weight"] is None:
         return f"in exact rational arithmetic, {_AGAIN}"
     how = "symbolically"
@@ -99,6 +110,7 @@ def report(theorem: Theorem) -> str:
         fields["caution"] = "this bound does not show convergence"
         if (
             _TRANSCENDENTAL.search(theorem["claim"]["weight"] or "")
+            and not theorem["system"]["discrete"]
             and not theorem["claim"]["until"]
         ):
             fields["caution"] += ", as far as its limit could be found"

@@ -18,7 +18,9 @@ from ctlyap.model.equilibrium import rest_point
 from ctlyap.model.setting import Setting
 from ctlyap.model.system import Label, fresh_names
 from ctlyap.proof.certificate import Certificate, CertificateError, Witness
+from ctlyap.proof.claim_in_steps import estimate_in_steps, steps_data
 from ctlyap.proof.estimate import Estimate, function_of, spelled
+from ctlyap.proof.measure import quantity_data, sites_of
 
 type Theorem = dict[str, Any]
 """JSON data, with every number or formula exact, in a string. docs/formats.md lists the keys."""
@@ -32,6 +34,8 @@ def estimate_of(certificate: Certificate) -> Estimate:
 
         return estimate_in_time(certificate, certificate.timing)
     V = function_of(certificate.inequalities.template, certificate.values, system.definitions)
+    if certificate.stepwise:
+        return estimate_in_steps(certificate, certificate.stepwise, V)
     first = fmpq(certificate.history + system.transient)
     return Estimate(V, certificate.decay, first, rounded_up(1 / floor) if floor else None)
 
@@ -46,14 +50,19 @@ def theorem_of(certificate: Certificate) -> Theorem:
 
 def checkers_objection(theorem: Theorem) -> str:
     """What the checker has against it, if anything. Only a proof in formulas may be beyond it."""
-    if theorem["lyapunov"]["time"] is None:
+    if not is_in_formulas(theorem):
         return checker.check(theorem).reason
-    verdict = checked_in_time(json.dumps(theorem))
+    verdict = checked_formulas(json.dumps(theorem))
     return "" if verdict.status == "undecided" else verdict.reason
 
 
+def is_in_formulas(theorem: Theorem) -> bool:
+    """Whether its coefficients may be more than rationals."""
+    return theorem["lyapunov"]["time"] is not None or theorem["claim"].get("steps") is not None
+
+
 @lru_cache(maxsize=8)
-def checked_in_time(text: str) -> checker.Verification:
+def checked_formulas(text: str) -> checker.Verification:
     """The checker's verdict on a proof in formulas, kept because the report asks for it again."""
     return checker.check(json.loads(text))
 
@@ -62,7 +71,6 @@ def to_json(certificate: Certificate) -> Theorem:
     """The data of a certificate, which nothing here checks."""
     setting = certificate.setting
     theorem: Theorem = shared_fields(certificate) | {
-        "version": checker.VERSION,
         "claim": _claim(certificate),
         "system": _system(setting),
         "multipliers": {
@@ -82,9 +90,27 @@ def to_json(certificate: Certificate) -> Theorem:
     }
     theorem["lyapunov"]["given_from"] = setting.given and setting.given.start
     if certificate.witness is not None:
-        theorem["version"] = checker.WITNESS_VERSION
         theorem["witness"] = _witness(certificate, certificate.witness)
+    if setting.form or setting.initial or "maps" in theorem["system"]:
+        _extend(theorem, certificate)
+    theorem["version"] = checker.version_of(theorem)
     return theorem | {"bound": statement.bound(theorem), "checksum": checker.checksum(theorem)}
+
+
+def _extend(theorem: Theorem, certificate: Certificate) -> None:
+    """Add the keys that version 4 has."""
+    setting, stepwise = certificate.setting, certificate.stepwise
+    theorem["claim"]["quantity"] = setting.form and quantity_data(setting, setting.form)
+    theorem["claim"]["steps"] = stepwise and steps_data(certificate, stepwise)
+    theorem["initial"] = setting.initial
+    theorem["from_rest"] = None
+
+
+def iterate_of(certificate: Certificate) -> str | None:
+    """Whether a method's sublinear bound is about the `last` iterate or the `best`."""
+    if certificate.goal != "contraction":
+        return certificate.goal
+    return "last" if certificate.stepwise and certificate.stepwise.power else None
 
 
 def _witness(certificate: Certificate, witness: Witness) -> dict[str, dict[str, object]]:
@@ -168,7 +194,7 @@ def _system(setting: Setting) -> dict[str, Any]:
     def label(named: Label) -> list[str | int]:
         return [named.name, named.offset, named.function]
 
-    return {
+    data = {
         "discrete": system.discrete,
         "states": list(map(label, system.states)),
         "outputs": list(map(label, system.outputs)),
@@ -193,12 +219,16 @@ def _system(setting: Setting) -> dict[str, Any]:
         "rest": rows(rest_point(system) if system.outputs else None),
         "transient": system.transient,
     }
+    maps = list(dict.fromkeys(output.function for output in system.outputs if output.is_map))
+    return data | {"maps": maps} if maps else data
 
 
 def _claim(certificate: Certificate) -> dict[str, Any]:
     setting, estimate = certificate.setting, estimate_of(certificate)
     system, taken = setting.system, setting.echo.names
     convex = all(component.convex for component in setting.components.values())
+    is_convex = setting.measure == "distance" or (convex and setting.measure == "value")
+    has_equal_weights = certificate.stepwise is None or certificate.stepwise.power == 1
     noise = None
     if estimate.variance is not None:
         symbol = next(fresh_names("sigma_noise", taken)) if "sigma" in taken else "sigma"
@@ -207,7 +237,7 @@ def _claim(certificate: Certificate) -> dict[str, Any]:
         "function": next(fresh_names("V", taken)),
         "V": spelled(estimate.V.terms()),
         "where": [list(definition) for definition in system.definitions.items()],
-        "values": [list(site) for site in setting.sites],
+        "values": [list(site) for site in sites_of(setting)],
         "decay": number_text(estimate.decay),
         "constant": estimate.constant and number_text(estimate.constant),
         "weight": estimate.weight and number_text(estimate.weight),
@@ -215,7 +245,7 @@ def _claim(certificate: Certificate) -> dict[str, Any]:
         "first": str(estimate.first),
         "period": 1 + len(system.later),
         "until": _text(certificate.timing.end if certificate.timing else None),
-        "average": certificate.goal == "best" and (convex or setting.measure == "distance"),
+        "average": certificate.goal == "best" and is_convex and has_equal_weights,
         "start": estimate.start and spelled(estimate.start.terms()),
         "pole": estimate.pole,
         "symbols": _symbols(certificate),
@@ -229,5 +259,7 @@ def _symbols(certificate: Certificate) -> list[str]:
         return []
     _, signals, constants = certificate.inequalities
     parts = [certificate.decay, certificate.timing.scale, *certificate.values.values(), *constants]
+    if form := certificate.setting.form:
+        parts += [*form.P.flat, *form.weights]
     parts += [entry for rows in signals for entry in rows.flat]
     return sorted(symbol.name for symbol in symbols_in(*parts) - {TIME})

@@ -14,7 +14,7 @@ from ctlyap.checker.system import Site
 from ctlyap.model import own_inequalities
 from ctlyap.model.classes import Component
 from ctlyap.model.signals import P, Point, Q, signal
-from ctlyap.model.words import WORDS, Word
+from ctlyap.model.words import MAP_WORDS, WORDS, Word
 
 CONSTANT = fmpq(3, 7)
 each_word = pytest.mark.parametrize("word", WORDS, ids=lambda word: f"{word.of} {word.name}")
@@ -22,11 +22,12 @@ each_word = pytest.mark.parametrize("word", WORDS, ids=lambda word: f"{word.of} 
 
 def component(word):
     constants = {word.name: CONSTANT if word.stronger else None}
-    return Component("f", word.of == "operator", constants, {})
+    return Component("f", word.of != "function", constants, {})
 
 
 def in_the_checker(f, *others):
     system = {"operators": ["f"] if f.operator else [], "inequalities": {}}
+    system["maps"] = ["f"] if f.constants.keys() & MAP_WORDS else []
     classes = {"f": str(f), **dict.fromkeys(others, "convex")}
     return checked.Component({"classes": classes, "system": system}, "f")
 

@@ -13,6 +13,7 @@ from ctlyap.lmi.probe import Probe
 from ctlyap.model.setting import Measure, Setting
 from ctlyap.proof.certificate import Certificate, Kind
 from ctlyap.proof.text import field_line, question_lines, report
+from ctlyap.proof.theorem import iterate_of
 
 type Status = Literal["proved", "none", "undecided"]
 
@@ -101,11 +102,10 @@ class RateResult(Certified):
             "engine",
         ]
         names += ["solves", "reason", "bound", "exact_rate"]
-        goal = self.proof.goal if self.proof else "contraction"
         return {name: getattr(self, name) for name in names} | {
             "bracket": [end if math.isfinite(end) else None for end in self.bracket],
             "lyapunov": self.lyapunov and str(self.lyapunov),
-            "iterate": None if goal == "contraction" else goal,
+            "iterate": self.proof and iterate_of(self.proof),
             "trace": [
                 {"rate": p.value, "verdict": p.verdict, "solves": p.solves} for p in self.trace
             ],

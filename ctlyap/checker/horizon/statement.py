@@ -6,7 +6,8 @@ import re
 from typing import Any
 
 from ..algebra import rational, require, whole
-from ..statement import Formula, Label, Operand, Sentence, _inequality, signed_sum
+from ..equations import own_inequality
+from ..notation import Formula, Label, Operand, Sentence, signed_sum
 
 NAMED = ("value", "distance", "gradient", "step")
 _VARIABLE = re.compile(r"\w+(\[0\])?")
@@ -164,7 +165,7 @@ def checked_lines(data: Any) -> list[tuple[str, str]]:
     for name, text in data["classes"].items():
         words = [word for word in text.split("&") if not word.lower().startswith("inequality")]
         own = system["inequalities"].get(name, [])
-        classes[name] = "&".join(words + [_inequality(data, name, terms) for terms in own])
+        classes[name] = "&".join(words + [own_inequality(data, name, terms) for terms in own])
     return [*lines, *theorem(data | {"classes": classes}).items()]
 
 

@@ -11,9 +11,9 @@ from ctlyap.model.catalogue import Model
 from ctlyap.model.setting import READER, prepare
 from ctlyap.model.signals import Vector
 from ctlyap.proof.certificate import CertificateError
+from ctlyap.proof.fields import field, read_rational, read_texts
 from ctlyap.proof.horizon.certificate import HorizonCertificate, free_numbers, to_json
 from ctlyap.proof.horizon.verifier import Proof, verify_run
-from ctlyap.proof.storage import _field, _rational, _texts
 
 
 def check_horizon_json(data: dict[str, Any]) -> tuple[Verification, HorizonCertificate | None]:
@@ -36,20 +36,20 @@ def check_horizon_json(data: dict[str, Any]) -> tuple[Verification, HorizonCerti
 
 
 def _verified(data: dict[str, Any]) -> tuple[Verification, HorizonCertificate | None]:
-    model, steps = _field(data, "model", dict), _field(data, "steps", int)
-    if (reader := _field(model, "reader", int)) != READER:
+    model, steps = field(data, "model", dict), field(data, "steps", int)
+    if (reader := field(model, "reader", int)) != READER:
         raise CertificateError(f"the model was read by rules {reader}, which need a newer ctlyap")
     require_few_calls(steps)
-    constants = _texts(model, "constants")
+    constants = read_texts(model, "constants")
     setting = prepare(
-        Model(_field(model, "equations", str)),
+        Model(field(model, "equations", str)),
         mu=constants.get("mu"),
         L=constants.get("L"),
-        classes=_texts(data, "classes"),
-        params=_texts(model, "parameters"),
-        measure=_field(data, "measure", str),
-        initial=_field(data, "initial", str),
-        at=_field(data, "at", str),
+        classes=read_texts(data, "classes"),
+        params=read_texts(model, "parameters"),
+        measure=field(data, "measure", str),
+        initial=field(data, "initial", str),
+        at=field(data, "at", str),
         steps=steps,
         stored=True,
         used=CONSTANTS,
@@ -57,17 +57,17 @@ def _verified(data: dict[str, Any]) -> tuple[Verification, HorizonCertificate | 
     unrolled = horizon_of(setting)
     signals = {number: signal for signal, number in free_numbers(unrolled).items()}
     try:
-        rows = [(Place(*place), weight) for *place, weight in _field(data, "multipliers", list)]
-        multipliers = {place: _rational(weight) for place, weight in rows}
+        rows = [(Place(*place), weight) for *place, weight in field(data, "multipliers", list)]
+        multipliers = {place: read_rational(weight) for place, weight in rows}
         null = [
-            Vector({signals.get(number, -1): _rational(c) for number, c in direction})
-            for direction in _field(data, "null", list)
+            Vector({signals.get(number, -1): read_rational(c) for number, c in direction})
+            for direction in field(data, "null", list)
         ]
     except TypeError, ValueError:
         raise CertificateError("a multiplier or a null direction is malformed") from None
     if len(multipliers) < len(rows):
         raise CertificateError("a multiplier is listed twice")
-    proof = Proof(_rational(data.get("constant")), multipliers, null)
+    proof = Proof(read_rational(data.get("constant")), multipliers, null)
     verdict = verify_run(unrolled.run, proof)
     if verdict.status != "proved":
         return verdict, None

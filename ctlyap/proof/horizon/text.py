@@ -11,17 +11,23 @@ from ctlyap.builders.horizon.run import ORTHOGONALITY, Run, gradient_of
 from ctlyap.checker.horizon import statement
 from ctlyap.checker.statement import Formula
 from ctlyap.language.tree import Node, name, node, stored
-from ctlyap.model.setting import Setting
 from ctlyap.model.signals import Form, signal
-from ctlyap.proof.derivation import _relation, _signed, _squared_norm, _sum, _written_point
 from ctlyap.proof.horizon.certificate import HorizonCertificate
 from ctlyap.proof.horizon.verifier import basis_of
 from ctlyap.proof.layout import Display, Identity, Paragraph, Passage, joined, quoted, tree_of
 from ctlyap.proof.text import _model_text, field_line
 from ctlyap.proof.theorem import Theorem
+from ctlyap.proof.written import (
+    SOLUTION,
+    relation,
+    rule_name,
+    signed,
+    squared_norm,
+    stated_rules,
+    weighted_sum,
+)
 
 _MOST_SQUARES = 12
-_SOLUTION = node("star", "", name("x"))
 
 
 def report(theorem: Theorem) -> str:
@@ -47,32 +53,9 @@ def proof_text(certificate: HorizonCertificate, latex: bool = False) -> str:
 def _hypotheses(theorem: Theorem) -> Iterator[Template]:
     for line in theorem["model"]["echo"]["parameters"]:
         parameter, _, value = line.partition(" = ")
-        yield t"{_relation(name(parameter), '=', stored(value))}"
+        yield t"{relation(name(parameter), '=', stored(value))}"
     for function, text in theorem["classes"].items():
         yield t"{name(function)} in {text}"
-
-
-def _rule_name(setting: Setting, rule: str, function: str) -> str:
-    return rule if setting.sole else f"{rule}_{function}"
-
-
-def _stated_rules(setting: Setting, used: set[str]) -> Iterator[Passage]:
-    first, second, zero = name("p"), name("q"), node("number", "0")
-    for function, component in setting.components.items():
-        p, q = _written_point(component, first), _written_point(component, second)
-        rules = [(r, second, form) for r, form in component.inequalities(p, q, bool(setting.sole))]
-        if setting.sole:
-            rules += [(rule, _SOLUTION, form) for rule, form in component.at_solution(p)]
-        yield Paragraph(t"As {name(function)} is in {component}, for all {first} and {second},")
-        for rule, other, form in rules:
-            if (called := _rule_name(setting, rule, function)) in used:
-                definition = _relation(node("call", called, first, other), "=", form.tree())
-                yield Display([_relation(definition, ">=", zero)])
-    if ORTHOGONALITY in used:
-        slope = node("inner", "", node("call", "grad", first), name("d"))
-        definition = _relation(node("call", ORTHOGONALITY, first, name("d")), "=", slope)
-        yield Paragraph(t"After a search along {name('d')},")
-        yield Display([_relation(definition, "=", zero)])
 
 
 def _claim(certificate: HorizonCertificate) -> Iterator[Passage]:
@@ -81,7 +64,7 @@ def _claim(certificate: HorizonCertificate) -> Iterator[Passage]:
     opening = t"Let {equations}, with {joined(' and ', _hypotheses(theorem))}. Then"
     yield Paragraph(opening, heading="Claim.")
     yield Display(quoted(statement.bound_sentence(theorem)))
-    setup = t"Move the solution {_SOLUTION} to 0"
+    setup = t"Move the solution {SOLUTION} to 0"
     if not setting.sole:
         setup += t", and subtract from each function its tangent there, and from each operator its"
         setup += t" output. Their sum changes only by a constant"
@@ -91,19 +74,19 @@ def _claim(certificate: HorizonCertificate) -> Iterator[Passage]:
     yield Paragraph(setup + t".", heading="Proof.")
     run = certificate.horizon.run
     used = {_multiplied(certificate, run, place).text for place in certificate.proof.multipliers}
-    yield from _stated_rules(setting, used)
+    yield from stated_rules(setting, used, rounded=set())
 
 
 def _multiplied(certificate: HorizonCertificate, run: Run, place: Place) -> Node:
     """What a multiplier multiplies, such as `interpolation(x[3], x*)`."""
 
     def point(site: int | None) -> Node:
-        return _SOLUTION if site is None else stored(run.calls[site].name)
+        return SOLUTION if site is None else stored(run.calls[site].name)
 
     if place.rule == ORTHOGONALITY:
         direction = (place.second or 0) % len(certificate.setting.system.searches)
         return node("call", place.rule, point(place.first), name(f"d{direction}"))
-    rule = _rule_name(certificate.setting, place.rule, run.rule(place).function)
+    rule = rule_name(certificate.setting, place.rule, run.rule(place).function)
     return node("call", rule, point(place.first), point(place.second))
 
 
@@ -116,11 +99,11 @@ def _identity(certificate: HorizonCertificate) -> Iterator[Passage]:
     basis = basis_of(form, run.signals, proof.null)
     yield Paragraph(t"Substitute the steps from rest, and expand both sides of")
     if len(basis) <= _MOST_SQUARES:
-        yield Identity(tree_of(left), _signed([*right, *_squares(certificate, form, basis)]))
+        yield Identity(tree_of(left), signed([*right, *_squares(certificate, form, basis)]))
         ending = t"Each term on the right is nonnegative, so the claim follows."
     else:
         rest = name("Q")
-        yield Identity(tree_of(left), [*_signed(right), ("+", rest)])
+        yield Identity(tree_of(left), [*signed(right), ("+", rest)])
         ending = (
             t"The function values cancel, which leaves {rest} a quadratic form in the start and "
             t"the outputs. It is a sum of {len(basis)} squares, as the Cholesky factor that the "
@@ -148,4 +131,4 @@ def _squares(
     rows = (run.signals.expanded(gradient_of(form, run.signals.along(signal(n)))) for n in basis)
     for weight, vector in squares([[row.get(n, ZERO) * HALF for n in basis] for row in rows]) or ():
         terms = zip(vector, (names[number] for number in basis), strict=True)
-        yield weight, _squared_norm(_sum(terms))
+        yield weight, squared_norm(weighted_sum(terms))

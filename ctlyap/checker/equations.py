@@ -1,0 +1,43 @@
+"""The system and the user's inequalities in words, as the checker takes them."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .notation import signed_sum, vector_name, vector_sum
+
+
+def own_inequality(data: Any, name: str, terms: Any) -> str:
+    """One that the user gave for a class."""
+    output = f"{name}({{}})" if name in data["system"]["operators"] else f"grad({name}, {{}})"
+    vectors, values = ("x", output.format("x"), "y", output.format("y")), "xy"
+    spelled = (
+        (c, f"<{vectors[key[0]]}, {vectors[key[1]]}>" if key[1:] else f"{name}({values[key[0]]})")
+        for key, c in terms
+    )
+    return f"inequality({signed_sum(spelled)})"
+
+
+def system_equations(data: Any) -> list[str]:
+    """The matrices as equations in the names that the bound and V use."""
+    system, period = data["system"], data["claim"]["period"]
+    inputs = [vector_name(data, label) for label in (*system["states"], *system["outputs"])]
+    lines = []
+    for step, phase in enumerate(system["phases"]):
+        left = [
+            vector_name(data, (name, offset + 1, component))
+            for name, offset, component in system["states"]
+        ]
+        left += [
+            vector_name(data, (name, offset, "")) if component else "the point after the search"
+            for name, offset, component in (*system["outputs"], (*system["measured"][:2], "f"))
+        ]
+        rows = [*phase["dynamics"], *phase["points"], phase["measured"]]
+        left += ["a direction of the search"] * len(phase["directions"])
+        for i, (name, row) in enumerate(zip(left, rows + phase["directions"], strict=True)):
+            terms = list(zip(row, inputs, strict=True))
+            terms += [(c, "noise") for c in (system["noise"] or [])[i : i + 1]]
+            when = f", where mod(k, {period}) = {step}" if period > 1 else ""
+            if name != vector_sum(terms):
+                lines.append(f"{name} = {vector_sum(terms)}{when}")
+    return list(dict.fromkeys(lines))

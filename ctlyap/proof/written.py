@@ -1,0 +1,128 @@
+"""The formulas of a printed proof: sums, squares, and the inequalities of the classes."""
+
+from collections.abc import Iterable, Iterator, Sequence, Set
+
+from flint import fmpq
+
+from ctlyap.algebra.digits import number_text
+from ctlyap.algebra.forms import Combination
+from ctlyap.algebra.numbers import ONE, short
+from ctlyap.algebra.ring import Scalar
+from ctlyap.algebra.semidefinite import Squares
+from ctlyap.checker import statement
+from ctlyap.language.tree import Node, name, node, product, squared, stored, total
+from ctlyap.model.classes import Component
+from ctlyap.model.setting import Setting
+from ctlyap.model.signals import Point
+from ctlyap.model.words import MAP_WORDS
+from ctlyap.proof.layout import Display, Paragraph, Passage
+
+type Term = tuple[Scalar, Node]
+"""A coefficient, and what it multiplies."""
+
+_LONGEST_NUMBER = 24
+NOUGHT = node("number", "0")
+SOLUTION = node("star", "", name("x"))
+_P, _Q = name("p"), name("q")
+
+
+def is_long(value: Scalar) -> bool:
+    """Whether it is a rational that a proof shows rounded."""
+    return isinstance(value, fmpq) and len(number_text(value)) > _LONGEST_NUMBER
+
+
+def signed(terms: Iterable[Term]) -> list[tuple[str, Node]]:
+    """The sign and the size of each nonzero term, with long rationals rounded."""
+    found = []
+    for coefficient, quantity in terms:
+        if coefficient:
+            text = short(float(coefficient)) if is_long(coefficient) else number_text(coefficient)
+            sign, size = statement.sign_and_size(text)
+            found.append((sign, quantity if size == "1" else times(stored(size), quantity)))
+    return found
+
+
+def weighted_sum(terms: Iterable[Term]) -> Node:
+    """Σ coefficient·quantity."""
+    return total(signed(terms))
+
+
+def times(left: Node, right: Node) -> Node:
+    """left*right."""
+    return product([("*", left), ("*", right)])
+
+
+def squared_norm(vector: Node) -> Node:
+    """|vector|^2."""
+    return squared(node("norm", "", vector))
+
+
+def relation(left: Node, sign: str, right: Node) -> Node:
+    """Such as `a <= b`."""
+    return node("relation", sign, left, right)
+
+
+class _Written(Combination[Node]):
+    """Named vectors or numbers. A class's inequality of these comes out as it was written."""
+
+    def __matmul__(self, other: _Written) -> _Written:
+        if self == other:
+            return _Written({squared_norm(self.tree()): ONE})
+        return _Written({node("inner", "", self.tree(), other.tree()): ONE})
+
+    def tree(self) -> Node:
+        return weighted_sum((coefficient, quantity) for quantity, coefficient in self.items())
+
+
+def written_point(component: Component, x: Node) -> Point[_Written, _Written]:
+    """A point with its output and its value, by their names."""
+    value = node("call", component.name, x)
+    if component.constants.keys() & MAP_WORDS:
+        output = total([("+", x), ("-", value)])
+    elif component.operator:
+        output = value
+    elif component.name == "f":
+        output = node("call", "grad", x)
+    else:
+        output = node("call", "grad", name(component.name), x)
+    return Point(_Written({x: ONE}), _Written({output: ONE}), _Written({value: ONE}))
+
+
+def square_terms(found: Squares, basis: Sequence[str], rounded: set[Scalar]) -> list[Term]:
+    """Σ weight·|Σ entry·vector|^2. `rounded` gains each long entry."""
+    vectors = [stored(statement.factor(text)) for text in basis]  # A map's output is a difference.
+    rounded.update(entry for _, row in found for entry in row if is_long(entry))
+    sums = ((weight, weighted_sum(zip(row, vectors, strict=True))) for weight, row in found)
+    return [(weight, squared_norm(vector)) for weight, vector in sums]
+
+
+def rule_name(setting: Setting, rule: str, function: str) -> str:
+    """The name of an inequality, such as `interpolation`, or `interpolation_g` among many."""
+    return rule if setting.sole else f"{rule}_{function}"
+
+
+def stated_rules(setting: Setting, used: Set[str], rounded: set[Scalar]) -> Iterator[Passage]:
+    """The inequalities with these names, between points p and q. `rounded` gains long numbers."""
+    is_sole = bool(setting.sole)
+    for function, component in setting.components.items():
+        p, q = written_point(component, _P), written_point(component, _Q)
+        rules = [(rule, _Q, form) for rule, form in component.inequalities(p, q, is_sole)]
+        if is_sole:
+            rules += [(rule, SOLUTION, form) for rule, form in component.at_solution(p)]
+        rules = [rule for rule in rules if rule_name(setting, rule[0], function) in used]
+        if rules:
+            yield Paragraph(t"As {name(function)} is in {component}, for all {_P} and {_Q},")
+        for rule, other, form in rules:
+            rounded.update(filter(is_long, form.values()))
+            definition = relation(
+                node("call", rule_name(setting, rule, function), _P, other), "=", form.tree()
+            )
+            yield Display([relation(definition, ">=", NOUGHT)])
+    if "orthogonality" in used:
+        yield Paragraph(
+            t"A search leaves the gradient orthogonal to its step {name('d0')} and to its "
+            t"directions {name('d1')}, ... as the model lists them, so at the point it finds"
+        )
+        slope = node("inner", "", node("call", "grad", _P), name("d"))
+        definition = relation(node("call", "orthogonality", _P, name("d")), "=", slope)
+        yield Display([relation(definition, "=", NOUGHT)])
