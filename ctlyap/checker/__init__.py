@@ -7,7 +7,7 @@ search or with the fast verifier, and this folder works wherever it is copied.
 Read it in this order: `system`, `classes`, `conditions`, `measures`, `claim`, `statement`,
 `algebra` and `witness`. A proof in t adds `in_time` and `start` for its claim, and `times` for its
 coefficients, which rests on `grammar`, `ratios`, `formulas` and `signs`. A proof in k adds
-`in_steps` and `steps` to those.
+`in_steps` and `steps` to those, and `from_rest` for its constant.
 """
 
 from __future__ import annotations
@@ -117,4 +117,6 @@ def checksum(data: Any) -> str:
     if data["version"] == EXTENDED_VERSION:
         quantity = data["claim"]["quantity"]
         texts += [data["measure"], quantity and quantity["text"], data["initial"]]
+        if rest := data["from_rest"]:
+            texts += [rest["initial"].get("text"), rest["state"]["calls"]]
     return f"{zlib.crc32(json.dumps(texts, sort_keys=True).encode()):08x}"

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any
 
+from .horizon.statement import initial, named_solutions
 from .notation import (
     Formula,
     Operand,
@@ -21,7 +22,8 @@ from .notation import (
     times,
     vector_name,
 )
-from .quantities import initial, is_about_one_point, lag, measure, measured, needs_origin, origin
+from .quantities import is_about_one_point, lag, measure, measured, needs_origin, origin
+from .rest_words import as_horizon
 
 
 def span(data: Any, first: str | None = None) -> Sentence:
@@ -168,9 +170,11 @@ def _bound_in_steps(data: Any) -> Sentence:
 
 
 def _bound_from_rest(data: Any) -> Sentence:
-    level = times(data["from_rest"]["constant"], initial(data))
+    start = as_horizon(data)
+    level = times(data["from_rest"]["constant"], initial(start))
     limit = Formula("product", "*/", level, _raised("k", data["claim"]["steps"]["power"]))
-    return [relation(measure(data), "<=", limit), *span(data, "1"), *_which_iterate(data, 1)]
+    inequality = relation(measure(data), "<=", limit)
+    return [inequality, *span(data, "1"), *_which_iterate(data, 1), *named_solutions(start)]
 
 
 def _bound_of_flow(data: Any) -> Sentence:

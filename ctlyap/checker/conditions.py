@@ -68,13 +68,13 @@ class Proof:
         self.P = matrix(function["P"], size, domain.read)
         transposed = [list(column) for column in zip(*self.P, strict=True)]
         require(len(self.P) == size and transposed == self.P, "P is not symmetric, or not square")
-        self.weights = self._weights(domain)
+        self.weights = self.weights_in(domain)
         self.measure = Measure(data, domain, system, self.run, self.components)
         self.floor = domain.read(function["floor"])
         require(domain.is_nonnegative(self.floor), "the floor is negative")
         require(self.goal == "contraction" or self.decay == 1, "the rate does not fit the goal")
 
-    def _weights(self, domain: Domain) -> dict[tuple[int, int], Coefficient]:
+    def weights_in(self, domain: Domain) -> dict[tuple[int, int], Coefficient]:
         """The weight of each value, by its step and its oracle."""
         places = {
             name: (step, j)
@@ -159,7 +159,7 @@ class Proof:
         P, weights, domain = self.P, self.weights, self.domain.later(later)
         if domain is not self.domain:
             P = matrix(self._data["lyapunov"]["P"], len(P), domain.read)
-            weights = self._weights(domain)
+            weights = self.weights_in(domain)
         values = (sites[step][j].f * weight for (step, j), weight in weights.items())
         return total([self.quadratic(P, vectors, vectors), *values])
 

@@ -18,6 +18,7 @@ from typing import Any
 from .algebra import rational, require, whole
 from .claim import check_common, terms_of
 from .conditions import Proof
+from .from_rest import check_from_rest
 from .in_time import check_brackets
 from .quantities import lag
 from .ratios import Coefficient, whole_power
@@ -58,7 +59,8 @@ def check_in_steps(data: Any) -> None:
         return
     _check_weight(data, first)
     _check_rate(data)
-    require(data["from_rest"] is None, "a bound from rest is not read here")
+    if data["from_rest"] is not None:
+        check_from_rest(data, proof)
 
 
 def _first_step(data: Any) -> int:

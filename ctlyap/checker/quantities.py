@@ -1,4 +1,4 @@
-"""The measure and the initial quantity in words.
+"""The measure in words.
 
 A claim with a `quantity` names its measure at iterate k, and V[k] holds that of iterate k − lag.
 Any other claim names the value or the distance that V[k] holds.
@@ -75,10 +75,6 @@ def _total(terms: list[Operand]) -> Operand:
     return terms[0] if len(terms) == 1 else Formula("sum", "+" * len(terms), *terms)
 
 
-def _distance(point: Operand, solution: str = "x") -> Formula:
-    return _square(minus(point, Formula("star", "", solution)))
-
-
 def _gap(data: Any, point: Operand) -> Formula:
     names = sorted(data["classes"])
     objective = names[0] if len(names) == 1 else brackets(_total([*names]))
@@ -91,7 +87,7 @@ def measure(data: Any) -> Operand:
     if data["measure"] == "value":
         return _gap(data, point)
     if data["measure"] == "distance":
-        return _distance(point)
+        return _square(minus(point, Formula("star", "", "x")))
     if data["measure"] == "step":
         return _square(minus(_point(data, measured(data), 1), point))
     if data["measure"] == "gradient":
@@ -110,11 +106,6 @@ def checked_expression(data: Any) -> str:
     return signed_sum([*values, *quadratic_terms(quantity["P"], names)])
 
 
-def initial(data: Any) -> Operand:
-    """What a bound from rest is in terms of, as a factor."""
-    return str(data["from_rest"]["initial"])
-
-
 def origin(data: Any) -> str:
     """How V and an expression are to be read."""
     if len(data["classes"]) > 1:
@@ -126,5 +117,5 @@ def origin(data: Any) -> str:
 
 def needs_origin(data: Any) -> bool:
     """Whether the bound holds an expression of the user's, which leaves the solution out."""
-    has_own_initial = data.get("from_rest") and data["initial"] not in (None, *NAMED)
+    has_own_initial = data.get("from_rest") and data["initial"] not in (None, "value", "distance")
     return bool(data["measure"] not in NAMED or has_own_initial)

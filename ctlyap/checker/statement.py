@@ -1,12 +1,13 @@
 """A certificate's data in words. Every form of ctlyap's report takes its sentences from here.
 
-The words are made in `notation`, `quantities`, `bounds` and `equations`, which check nothing.
+The words are made in `notation`, `quantities`, `bounds`, `rest_words` and `equations`.
 """
 
 from __future__ import annotations
 
 from typing import Any
 
+from . import rest_words
 from .bounds import bound_sentence as bound_sentence
 from .bounds import decrease_sentence
 from .bounds import span as span
@@ -60,6 +61,8 @@ def theorem(data: Any) -> dict[str, str]:
         lines["start"] = (
             f"any path that has finite limits at t = {first}, where the model has a pole"
         )
+    if data.get("from_rest"):
+        lines["start"] = rest_words.start(data)
     if claim["noise"] is not None:
         lines["noise"] = f"{claim['noise']['symbol']}^2 bounds the trace of its covariance"
     return lines
@@ -76,4 +79,6 @@ def checked_lines(data: Any) -> list[tuple[str, str]]:
     if data["measure"] not in NAMED:
         claim["quantity"] = claim["quantity"] | {"text": checked_expression(data)}
     plain = data | {"classes": classes, "claim": claim}
+    if (rest := data.get("from_rest")) and "text" in rest["initial"]:
+        plain["from_rest"] = rest | {"initial": {"text": rest_words.checked_initial(data)}}
     return [*(("system", line) for line in system_equations(data)), *theorem(plain).items()]

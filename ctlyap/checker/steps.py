@@ -54,3 +54,11 @@ class Steps(Times):
     def is_positive_at_steps(self, c: Coefficient) -> bool:
         top, _ = parts(c)
         return 0 in top and self.is_nonnegative(c) and not self._roots(top)
+
+
+class OneStep(Steps):
+    """The single step k, at which each coefficient is a number."""
+
+    def __init__(self, k: int) -> None:
+        super().__init__(k)
+        self.t = Fraction(k)

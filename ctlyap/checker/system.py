@@ -10,8 +10,8 @@ from __future__ import annotations
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-from . import statement
 from .algebra import Domain, Row, Sum, combine, dot, matrix, rational, require, whole
+from .notation import Label, value_name, vector_name
 
 _MOST_VECTORS = 300
 
@@ -131,8 +131,8 @@ class Run:
     def _record(self, system: System, phase: Phase, step: int, both: list[Row]) -> None:
         labels = self._data["system"]
 
-        def named(row: Row, label: statement.Label) -> Sum:
-            name = statement.vector_name(self._data, label, step - self._history)
+        def named(row: Row, label: Label) -> Sum:
+            name = vector_name(self._data, label, step - self._history)
             vector = self.named.setdefault(name, self.vector(row))
             require(self.row(vector) == row, f"{name} names two different vectors")
             return vector
@@ -143,8 +143,7 @@ class Run:
         for j, label in enumerate(labels["outputs"]):
             name, offset, component = label
             x = combine(phase.points[j], both, self.width)
-            value_name = statement.value_name(self._data, label, step - self._history)
-            value = Sum({value_name: Fraction(1)})
+            value = Sum({value_name(self._data, label, step - self._history): Fraction(1)})
             # The label of a free step names the step itself, and not the point after it.
             point = named(x, (name, offset, "")) if component else self.vector(x)
             implicit = bool(phase.points[j][system.size + j])

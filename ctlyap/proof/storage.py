@@ -31,6 +31,7 @@ from ctlyap.model.setting import READER, Setting, prepare
 from ctlyap.proof import version1
 from ctlyap.proof.certificate import Certificate, CertificateError, Stepwise, Timing, Witness
 from ctlyap.proof.fields import field, optional, read_formula, read_rational, read_texts, read_time
+from ctlyap.proof.from_rest import read_from_rest
 from ctlyap.proof.theorem import checkers_objection, estimate_of, theorem_of, to_json
 from ctlyap.proof.verifier import verify
 
@@ -210,7 +211,10 @@ def _stepwise(data: dict[str, Any]) -> Stepwise | None:
     if first.q != 1 or abs(first) > _LATEST_STEP:
         raise _Mismatch("the first step is no whole number, or lies too far on")
     growth, power, least = (read_rational(steps.get(key)) for key in ("growth", "power", "least"))
-    return Stepwise(int(first), growth, power, least)
+    from_rest = optional(data, "from_rest", dict)
+    return Stepwise(
+        int(first), growth, power, least, None if from_rest is None else read_from_rest(from_rest)
+    )
 
 
 def _multipliers(data: dict[str, Any], template: Template) -> dict[str, Any]:

@@ -20,6 +20,7 @@ from ctlyap.model.system import Label, fresh_names
 from ctlyap.proof.certificate import Certificate, CertificateError, Witness
 from ctlyap.proof.claim_in_steps import estimate_in_steps, steps_data
 from ctlyap.proof.estimate import Estimate, function_of, spelled
+from ctlyap.proof.from_rest import from_rest_data
 from ctlyap.proof.measure import quantity_data, sites_of
 
 type Theorem = dict[str, Any]
@@ -103,7 +104,8 @@ def _extend(theorem: Theorem, certificate: Certificate) -> None:
     theorem["claim"]["quantity"] = setting.form and quantity_data(setting, setting.form)
     theorem["claim"]["steps"] = stepwise and steps_data(certificate, stepwise)
     theorem["initial"] = setting.initial
-    theorem["from_rest"] = None
+    from_rest = stepwise and stepwise.from_rest
+    theorem["from_rest"] = from_rest and from_rest_data(setting, from_rest)
 
 
 def iterate_of(certificate: Certificate) -> str | None:

@@ -12,6 +12,7 @@ from __future__ import annotations
 
 import json
 import zlib
+from collections.abc import Mapping
 from fractions import Fraction
 from typing import Any
 
@@ -31,8 +32,17 @@ def check_horizon(data: Any) -> None:
     require(data["bound"] == statement.bound(data), "the bound is not that of the claim")
     components = {name: Component(data, name) for name in data["classes"]}
     run = Run(data, components)
-    terms = [_initial(data, run) * rational(data["constant"]), _measure(data, run) * -1]
-    for rule, first, second, text in data["multipliers"]:
+    slack = initial_form(data, run) * rational(data["constant"]) - measure_form(data, run)
+    form = remainder(slack, data["multipliers"], run, components)
+    null = [{run.free(n): rational(c) for n, c in direction} for direction in data["null"]]
+    run.vectors.check_semidefinite(form, null)
+    statement.checked_lines(data)  # What cannot be printed is malformed.
+
+
+def remainder(slack: Sum, multipliers: Any, run: Run, components: Mapping[str, Component]) -> Sum:
+    """slack − Σ multiplier·inequality, in which the function values must cancel."""
+    terms = [slack]
+    for rule, first, second, text in multipliers:
         weight = rational(text)
         if rule == "orthogonality":
             terms.append(run.orthogonality(first, second) * -weight)
@@ -44,9 +54,7 @@ def check_horizon(data: Any) -> None:
         terms.append(components[name].inequality(rule, p, q) * -weight)
     form = Sum({key: c for key, c in total(terms).items() if c})
     require(all(isinstance(key, tuple) for key in form), "the function values do not cancel")
-    null = [{run.free(n): rational(c) for n, c in direction} for direction in data["null"]]
-    run.vectors.check_semidefinite(form, null)
-    statement.checked_lines(data)  # What cannot be printed is malformed.
+    return form
 
 
 def checksum(data: Any) -> str:
@@ -56,7 +64,7 @@ def checksum(data: Any) -> str:
     return f"{zlib.crc32(json.dumps(texts, sort_keys=True).encode()):08x}"
 
 
-def _measure(data: Any, run: Run) -> Sum:
+def measure_form(data: Any, run: Run) -> Sum:
     """What the sentence bounds."""
     steps, measure, claim = data["steps"], data["measure"], data["claim"]["measure"]
     whole(steps, 10**6, 1)
@@ -76,7 +84,7 @@ def _measure(data: Any, run: Run) -> Sum:
     return _value(data, run, sites, run.measured(steps))
 
 
-def _initial(data: Any, run: Run) -> Sum:
+def initial_form(data: Any, run: Run) -> Sum:
     """What the sentence bounds it by."""
     claim = data["claim"]["initial"]
     if data["initial"] == "distance":

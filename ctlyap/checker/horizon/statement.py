@@ -115,6 +115,12 @@ def bound_sentence(data: Any) -> Sentence:
     if data["measure"] not in NAMED:
         sentence += [" at ", Formula("relation", "=", "k", str(data["steps"]))]
     sentence.append(", from rest")
+    return sentence + named_solutions(data)
+
+
+def named_solutions(data: Any) -> Sentence:
+    """What each solution in the initial distance is, but for x*."""
+    sentence: Sentence = []
     if data["initial"] == "distance":
         for start, solution in zip(
             data["system"]["start"]["vectors"], solutions(data), strict=True
@@ -159,7 +165,10 @@ def checked_lines(data: Any) -> list[tuple[str, str]]:
     for key in ("measure", "initial"):
         if data[key] not in NAMED:
             lines.append(
-                (key, f"{data['claim'][key]['text']} is {_terms(data, data['claim'][key])}")
+                (
+                    key,
+                    f"{data['claim'][key]['text']} is {expression_terms(data, data['claim'][key])}",
+                )
             )
     classes = {}
     for name, text in data["classes"].items():
@@ -196,7 +205,8 @@ def _equations(data: Any, stage: int, rows: Any) -> list[str]:
     return list(dict.fromkeys(f"{name} = {right}" for name, right in sides if name != right))
 
 
-def _terms(data: Any, claim: Any) -> str:
+def expression_terms(data: Any, claim: Any) -> str:
+    """An expression as it is checked."""
     terms = [(c, "{}({})".format(*site_names(data, site))) for site, c in claim["values"]]
     for *entries, c in claim["products"]:
         first, second = (_entry_names(data, stage)[column] for stage, column in entries)

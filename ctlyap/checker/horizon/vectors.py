@@ -13,7 +13,7 @@ from fractions import Fraction
 from operator import mul
 from typing import Any, NamedTuple
 
-from ..algebra import Refuted, Sum, Undecided, require
+from ..algebra import Refuted, Sum, Undecided, combine, require
 
 _MOST_FREE = 1200
 _PRECISIONS = [128 << n for n in range(8)]
@@ -57,6 +57,17 @@ class Vectors:
                 if not rest[number]:
                     del rest[number]
         return True
+
+    def coordinates(self) -> list[list[Any]]:
+        """Each vector's exact coordinates in the free ones, which only a short run can afford."""
+        free = [number for number, own in enumerate(self._definitions) if own is None]
+        rows: list[list[Any]] = []
+        for number, own in enumerate(self._definitions):
+            if own is None:
+                rows.append([int(number == other) for other in free])
+            else:
+                rows.append(combine(list(own.values()), [rows[i] for i in own], len(free)))
+        return rows
 
     def check_semidefinite(self, form: Sum, null: Sequence[Mapping[int, Fraction]]) -> None:
         """The form vanishes along the `null` directions, and is definite apart from them.
