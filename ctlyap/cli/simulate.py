@@ -16,10 +16,12 @@ from ctlyap.cli import options
     required=True,
     multiple=True,
     metavar="[NAME=]FORMULA",
-    help="In x, or x1, x2, ...; one for each component. An operator is its gradient.",
+    help="In x, or x1, x2, ...; one for each component. An operator is its gradient, or a "
+    "list of its coordinates, such as -x2,x1. A map is such a list.",
 )
 @click.option("--x0", required=True, metavar="X[,X...]", help="The starting point, at rest.")
 @click.option("--until", required=True, type=float, help="The last time, or the number of steps.")
+@options.steps
 @click.option("--since", type=float, help="The time at which a flow starts (0).")
 @options.pairs("--start", "start", "STATE=X[,X...]", 'Another state at the start, such as "x\'=1".')
 @click.option("--sigma", default=1.0, help="The size of the noise (1).")

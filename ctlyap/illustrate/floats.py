@@ -1,5 +1,6 @@
 """Exact formulas and certificates in floating point, at one time. Nothing here proves anything."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import lru_cache, partial
@@ -10,13 +11,18 @@ from flint import arb, fmpq
 
 from ctlyap.algebra import balls
 from ctlyap.algebra.matrices import Matrix
-from ctlyap.algebra.ring import TIME, Scalar, all_generators_in, symbols_in, varies
+from ctlyap.algebra.ring import TIME, Scalar, all_generators_in, depends_on_step, symbols_in, varies
 from ctlyap.builders.assembly import OPERATIONS, Table
 from ctlyap.builders.conditions import FLOOR, Term, Unknown
 from ctlyap.errors import ModelError
+from ctlyap.model.setting import Setting
 from ctlyap.proof.certificate import Certificate
 from ctlyap.proof.verifier import verify
 from ctlyap.sdp.cone import Floats
+
+type Evaluator = Callable[[Scalar, float], float]
+"""Gives a scalar at one time or step."""
+type MatrixInTime = Callable[[float], Floats]
 
 
 def value_at(value: Scalar, time: float) -> float:
@@ -41,9 +47,28 @@ def ball_at(value: Scalar, time: float) -> arb:
     return balls.tight_enclosure(value, known)
 
 
-def matrix_in_time(matrix: Matrix) -> Callable[[float], Floats]:
-    """A matrix of rationals and formulas as a function of t. Callers must not write to a value."""
-    varying = {place: entry for place, entry in np.ndenumerate(matrix) if varies(entry)}
+def numbers_of(setting: Setting, ends: float = math.inf) -> Evaluator:
+    """What gives the setting's coefficients. Those with no value, from step `ends` on, are NaN."""
+    sequences = setting.sequences
+    if sequences is None:
+        return value_at
+
+    @lru_cache(maxsize=4096)
+    def at_step(value: Scalar, step: float) -> float:
+        try:
+            return float(sequences.at(value, int(step)))
+        except ModelError:
+            if step < ends:
+                raise
+            return math.nan
+
+    return at_step
+
+
+def matrix_in_time(matrix: Matrix, number: Evaluator = value_at) -> MatrixInTime:
+    """A matrix of formulas as a function of t or k. Callers must not write to a value."""
+    entries = np.ndenumerate(matrix)
+    varying = {place: entry for place, entry in entries if varies(entry) or depends_on_step(entry)}
     constant = np.zeros(matrix.shape)
     for place, entry in np.ndenumerate(matrix):
         if place not in varying:
@@ -54,7 +79,7 @@ def matrix_in_time(matrix: Matrix) -> Callable[[float], Floats]:
     def at(time: float) -> Floats:
         result = constant.copy()
         for place, entry in varying.items():
-            result[place] = value_at(entry, time)
+            result[place] = number(entry, time)
         return result
 
     return at if varying else lambda _: constant
@@ -82,27 +107,29 @@ class Quantity(NamedTuple):
 
 
 class ConditionAt:
-    """One condition of a certificate in floats, at one time. The scale of V is divided out."""
+    """One condition of a certificate in floats, at one time or step, without the scale of V."""
 
     def __init__(self, certificate: Certificate, condition: str, time: float = 0.0) -> None:
         template, signals, _ = certificate.inequalities
         place = [c.name for c in template.conditions].index(condition)
         self.template = template
         self.condition = template.conditions[place]
-        self.signals = matrix_in_time(signals[place])(time)
-        self.factors = np.array([value_at(factor, time) for factor in certificate.factors])
-        self.values = {u: value_at(value, time) for u, value in certificate.values.items()}
+        self._number = number = numbers_of(certificate.setting)
+        self.signals = matrix_in_time(signals[place], number)(time)
+        self.factors = np.array([number(factor, time) for factor in certificate.factors])
+        self.values = {u: number(value, time) for u, value in certificate.values.items()}
         self._certificate, self._time = certificate, time
 
     def total(self, terms: Iterable[Term], weight: float | None = None) -> Quantity:
         """The sum of the terms, with each unknown at its value or else at `weight`."""
         table = Table(list(terms))
-        values = self._certificate.values
+        values, number = self._certificate.values, self._number
         operands = [
-            value_at(OPERATIONS[how](values[unknown]), self._time) if weight is None else weight
+            number(OPERATIONS[how](values[unknown]), self._time) if weight is None else weight
             for unknown, how in table.operands
         ]
-        totals = table.totals(np.array(operands), self.factors, table.coefficient.astype(float))
+        coefficients = np.array([number(c, self._time) for c in table.coefficient])
+        totals = table.totals(np.array(operands), self.factors, coefficients)
         c, C = table.split(totals, len(self.condition.values), len(self.signals))
         M = self.signals.T @ C @ self.signals
         return Quantity((M + M.T) / 2, c)

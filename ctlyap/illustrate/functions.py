@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate, pairwise
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -40,6 +41,8 @@ class Oracle:
 def oracle(given: FunctionLike, name: str, dimension: int, width: float) -> Oracle:
     """The oracle, with the kinks of a formula or an interpolant rounded off over `width`."""
     match given:
+        case str() if len(_coordinates(given)) > 1:
+            return _from_coordinates(given, name, dimension, width)
         case str():
             f = Differentiable(given, dimension, width)
             return Oracle(f.value, f.gradient, kinked=f.kinked)
@@ -50,6 +53,37 @@ def oracle(given: FunctionLike, name: str, dimension: int, width: float) -> Orac
     if callable(given):
         return Oracle(None, _each(given, (dimension,), name))
     return _from_matrix(given, name, dimension)
+
+
+def residual(given: FunctionLike, name: str, dimension: int, width: float) -> Oracle:
+    """The oracle x − T(x) of a map T: a formula for each coordinate, a matrix or a callable."""
+    if isinstance(given, str):
+        T = _from_coordinates(given, name, dimension, width)
+    else:
+        T = oracle(given, name, dimension, width)
+    return Oracle(None, lambda x: x - T.output(x), kinked=T.kinked)
+
+
+def _coordinates(text: str) -> list[str]:
+    """The formulas in `a, b` or `(a, b)`. A comma inside further brackets belongs to a call."""
+    text = text.strip()
+    depths = list(accumulate((c in "([{") - (c in ")]}") for c in text))
+    is_bracketed = text.startswith(("(", "[")) and all(depths[:-1]) and not depths[-1]
+    commas = [i for i, c in enumerate(text) if c == "," and depths[i] == is_bracketed]
+    ends = [0, *commas, len(text) - 1] if is_bracketed and commas else [-1, *commas, len(text)]
+    return [text[a + 1 : b] for a, b in pairwise(ends)]
+
+
+def _from_coordinates(text: str, name: str, dimension: int, width: float) -> Oracle:
+    """An operator, from a formula for each coordinate of its output."""
+    parts = [Differentiable(part, dimension, width) for part in _coordinates(text)]
+    if len(parts) != dimension:
+        raise ModelError(f"{name} needs a formula for each coordinate of x0, which has {dimension}")
+    return Oracle(
+        value=None,
+        output=lambda x: np.stack([part.value(x) for part in parts], axis=-1),
+        kinked=any(part.kinked for part in parts),
+    )
 
 
 def _from_interpolant(f: Interpolant, name: str, dimension: int, width: float) -> Oracle:

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ctlyap.errors import ModelError
-from ctlyap.illustrate.floats import matrix_in_time, value_at
-from ctlyap.illustrate.functions import FunctionLike, oracle, zero_of
+from ctlyap.illustrate.floats import matrix_in_time, numbers_of, value_at
+from ctlyap.illustrate.functions import FunctionLike, oracle, residual, zero_of
 from ctlyap.illustrate.motion import Motion, applied
 from ctlyap.model.equilibrium import rest_point
 from ctlyap.model.setting import Setting
@@ -33,16 +33,25 @@ class Instance:
     """The oracles of a setting, with the solution x* and each one's output there."""
 
     def __init__(
-        self, setting: Setting, functions: FunctionLike | Mapping[str, FunctionLike], x0: Floats
+        self,
+        setting: Setting,
+        functions: FunctionLike | Mapping[str, FunctionLike],
+        x0: Floats,
+        until: float,
     ) -> None:
         self.setting, self.x0 = setting, x0
+        self.first_step = setting.rest.step if setting.rest else 0
+        self.number = numbers_of(setting, ends=self.first_step + until)
         names = list(setting.components)
         if not isinstance(functions, Mapping):
             functions = {names[0]: functions}
         if functions.keys() != set(names):
             raise ModelError(f"give one function for each of {', '.join(names)}, by its name")
         self.width = 0.0 if setting.system.discrete else KINK * float(np.abs(x0).max() or 1)
-        self.oracles = {n: oracle(functions[n], n, len(x0), self.width) for n in names}
+        self.oracles = {
+            name: (residual if c.is_map else oracle)(functions[name], name, len(x0), self.width)
+            for name, c in setting.components.items()
+        }
         for name, own in self.oracles.items():
             if own.value is None and not setting.components[name].operator:
                 raise ModelError(f"{name} is a function: give its value too, or a symmetric matrix")
@@ -83,6 +92,8 @@ class Instance:
         names = [label.text(system.discrete) for label in system.states]
         state = np.multiply.outer(self._rest[:, 0], self.x0)
         for i, label in enumerate(system.states):
+            if label.function and self.setting.rest:  # An earlier output is the one at x0.
+                state[i] = self.oracles[label.function].output(self.x0)
             if label in system.shifted:
                 for output, c in system.shifted[label].outputs.items():
                     state[i] += value_at(c, time) * self.oracles[output.function].output(self.x0)
@@ -108,20 +119,27 @@ class Instance:
         return value(x) - value(self.solution) - (x - self.solution) @ self.slopes[name]
 
     def measure(self, x: Floats) -> Floats:
-        """The measure at each point."""
+        """The distance, if that is the measure, or else the value at each point."""
         if self.setting.measure == "distance":
             return np.asarray(np.sum((x - self.solution) ** 2, axis=-1))
         return np.asarray(sum(self.height(name, x) for name in self.oracles))
 
-    def resolution(self) -> float:
-        """The measure that rounding and the integrator's error may account for."""
-        reach = np.abs([self.x0, self.solution]).max()
-        if self.setting.measure == "distance":
-            # Along a kink, a minimiser is found to only half of the digits.
-            return float((1e-7 if self.kinked else 1e-9) * reach) ** 2
+    @property
+    def reach(self) -> float:
+        """The size of the start and of the solution."""
+        return float(np.abs([self.x0, self.solution]).max())
+
+    @property
+    def accuracy(self) -> float:
+        """That of a vector, relative to its size. Along a kink, x* has only half of the digits."""
+        return 1e-7 if self.kinked else 1e-9
+
+    def value_resolution(self) -> float:
+        """The value that rounding and the integrator's error may account for."""
         least = [own.value(self.solution) for own in self.oracles.values() if own.value]
-        nearby = self.measure(self.solution + 1e-10 * reach * np.array([[1.0], [-1.0]]))
-        return float(1e-14 * np.abs(least).sum() + nearby.max())
+        nearby = self.solution + 1e-10 * self.reach * np.array([[1.0], [-1.0]])
+        heights = np.sum([self.height(name, nearby) for name in self.oracles], axis=0)
+        return float(1e-14 * np.abs(least).sum() + heights.max())
 
     def values(self, motion: Motion, signals: Floats, time: float) -> list[Floats]:
         """The value of each function at its point, as V holds it."""

@@ -14,7 +14,7 @@ from scipy.linalg import orth
 from scipy.optimize import root
 
 from ctlyap.errors import ModelError
-from ctlyap.illustrate.floats import matrix_in_time
+from ctlyap.illustrate.floats import Evaluator, matrix_in_time, value_at
 from ctlyap.illustrate.functions import Oracle, zero_of
 from ctlyap.model.system import System
 from ctlyap.sdp.cone import Floats
@@ -23,21 +23,27 @@ _MOST_CALLS = 400_000
 
 
 def applied(matrix: Floats, vectors: Floats) -> Floats:
-    """The combinations of the vectors that the matrix's rows give."""
-    flat = matrix @ vectors.reshape(len(vectors), -1)
+    """The combinations of the vectors that the matrix's rows give. An unused one may be NaN."""
+    rows = vectors.reshape(len(vectors), -1)
+    flat = matrix @ rows
+    if np.isnan(flat).any():
+        flat = np.sum(matrix[..., None] * rows, axis=-2, where=matrix[..., None] != 0)
     return flat.reshape(*matrix.shape[:-1], *vectors.shape[1:])
 
 
 class Motion:
     """A flow, or one step of a method's cycle, closed through its oracles."""
 
-    def __init__(self, system: System, oracles: Mapping[str, Oracle]) -> None:
+    def __init__(
+        self, system: System, oracles: Mapping[str, Oracle], number: Evaluator = value_at
+    ) -> None:
         self.system = system
         self.size = len(system.states)
         self.oracles = [oracles.get(label.function) for label in system.outputs]
-        self.dynamics = matrix_in_time(system.dynamics)
-        self.points = matrix_in_time(system.points)
-        self.measured = matrix_in_time(system.measured)
+        self.dynamics = matrix_in_time(system.dynamics, number)
+        self.points = matrix_in_time(system.points, number)
+        self.measured = matrix_in_time(system.measured, number)
+        self._directions = matrix_in_time(system.directions, number)
         self.noise = matrix_in_time(np.zeros(0, object) if system.noise is None else system.noise)
         # An oracle is called after those whose outputs its point, or its search, reads.
         reads = system.points[:, self.size :].astype(bool)
@@ -55,22 +61,27 @@ class Motion:
         points = self.points(time)
         signals = np.concatenate([state, np.zeros((len(points), *state.shape[1:]))])
         if self._order is None:
+            if np.isnan(points).any() or np.isnan(state).any():
+                signals[self.size :] = np.nan
+                return signals
             return self._implicit(signals, points)
         for j in self._order:
             oracle = self.oracles[j]
             point = applied(points[j], signals)
             step = -points[j, self.size + j]
-            if oracle is None:
-                signals[self.size + j] = self._searched(j, point[0], signals)
+            if np.isnan(point).any():
+                signals[self.size + j] = np.nan
+            elif oracle is None:
+                signals[self.size + j] = self._searched(j, point[0], signals, time)
             elif step:  # It is called at y = point − step·output(y).
                 signals[self.size + j] = (point - oracle.resolvent(point, step)) / step
             else:
                 signals[self.size + j] = oracle.output(point)
         return signals
 
-    def _searched(self, j: int, start: Floats, signals: Floats) -> Floats:
+    def _searched(self, j: int, start: Floats, signals: Floats, time: float) -> Floats:
         """The step from `start` to the minimiser over the span of the directions of search j."""
-        rows = self.system.directions[np.equal(self.system.searches, j)].astype(float)
+        rows = self._directions(time)[np.equal(self.system.searches, j)]
         lines = [line / np.abs(line).max() for line in applied(rows, signals)[:, 0] if line.any()]
         if not lines:
             return np.zeros_like(start)
@@ -107,14 +118,17 @@ class Motion:
         return float(fastest) or 1e-300
 
 
-def iterate(phases: list[Motion], state: Floats, steps: int) -> list[Floats]:
-    """The states and outputs of steps 0 to `steps`, or until they overflow."""
+def iterate(phases: list[Motion], state: Floats, steps: range, until: int) -> list[Floats]:
+    """The states and outputs of those steps, or until they overflow.
+
+    From step `until` on, a coefficient may be NaN, since a list of them may have ended.
+    """
     found = []
-    for step in range(steps + 1):
-        phase = phases[step % len(phases)]
-        found.append(phase.signals(state, 0.0))
-        state = applied(phase.dynamics(0.0), found[-1])
-        if not np.abs(state).max(initial=0) < 1e100:
+    for place, step in enumerate(steps):
+        phase = phases[place % len(phases)]
+        found.append(phase.signals(state, step))
+        state = applied(phase.dynamics(step), found[-1])
+        if np.any(np.abs(state) >= 1e100) or (step < until and np.isnan(state).any()):
             break
     return found
 

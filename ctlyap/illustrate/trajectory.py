@@ -10,6 +10,7 @@ import numpy as np
 from ctlyap.analysis.report import Report
 from ctlyap.figures import new_figure, save_figure
 from ctlyap.proof.certificate import Certificate
+from ctlyap.proof.horizon.certificate import HorizonCertificate
 from ctlyap.proof.text import field_line
 from ctlyap.proof.theorem import theorem_of
 from ctlyap.sdp.cone import Floats
@@ -24,6 +25,7 @@ class Trajectory(Report):
     points: Floats = field(repr=False)
     """The measured variable, a row for each time. With noise, that of the first path."""
     measure: Floats = field(repr=False)
+    """NaN at an iterate whose measure needs a step that the method does not have."""
     error: Floats = field(repr=False)
     """The standard error of the mean over the paths."""
     bound: Floats = field(repr=False)
@@ -31,7 +33,7 @@ class Trajectory(Report):
     minimiser: Floats
     label: str
     discrete: bool
-    certificate: Certificate | None
+    certificate: Certificate | HorizonCertificate | None
     in_class: bool
     """False if the functions were seen to break an inequality of their classes."""
     resolution: float
@@ -41,12 +43,14 @@ class Trajectory(Report):
     @cached_property
     def statement(self) -> str | None:
         """The inequality that is proved."""
+        if isinstance(self.certificate, HorizonCertificate):
+            return str(self.certificate.theorem["bound"])
         return str(theorem_of(self.certificate)["bound"]) if self.certificate else None
 
     @property
     def _bounded(self) -> Floats:
         """What the bound is about."""
-        if self.certificate is None or self.certificate.goal != "best":
+        if not isinstance(self.certificate, Certificate) or self.certificate.goal != "best":
             return self.measure
         return np.fmin.accumulate(np.where(np.isnan(self.bound), np.nan, self.measure))
 
@@ -82,8 +86,9 @@ class Trajectory(Report):
         clock = "k" if self.discrete else "t"
         lines.append(f"  {clock:10}{self.label:{width}}  bound")
         for i in np.unique(np.linspace(0, len(self.times) - 1, 6).round().astype(int)):
-            bound = "-" if np.isnan(self.bound[i]) else f"{self.bound[i]:.6g}"
-            lines.append(f"  {self.times[i]:<10.4g}{self.measure[i]:<{width}.6g}  {bound}")
+            row = (self.measure[i], self.bound[i])
+            measure, bound = ("-" if np.isnan(entry) else f"{entry:.6g}" for entry in row)
+            lines.append(f"  {self.times[i]:<10.4g}{measure:<{width}}  {bound}")
         return "\n".join(lines)
 
     def to_json(self) -> dict[str, Any]:
@@ -112,7 +117,8 @@ class Trajectory(Report):
         known = np.isfinite(self.bound) & (self.bound > self.resolution)
         if known.any():
             label = "proved bound" if self.in_class else "bound for the class (not this function)"
-            axes.plot(self.times[known], self.bound[known], "--", color="C3", label=label)
+            style = "--" if known.sum() > 1 else "v"
+            axes.plot(self.times[known], self.bound[known], style, color="C3", label=label)
         if np.isfinite(seen).any():
             axes.set_yscale("log")
             bound = self.bound[known]
