@@ -146,9 +146,16 @@ STEPS = {
 }
 
 
+# tests/model/test_catalogue.py runs these.
+IN_STEPS = {
+    *("fast-gradient", "fista", "ogm", "ogm-g", "item", "silver-steps"),
+    *("halpern", "krasnoselskii-mann", "accelerated-proximal-point", "fast-extragradient"),
+}
+
+
 def test_every_method_of_the_catalogue_is_run():
     methods = {name for name, model in ctlyap.CATALOGUE.items() if "[k" in model.equations}
-    assert methods == {*STEPS, "line-search", "subspace-search"}
+    assert methods == {*STEPS, *IN_STEPS, "line-search", "subspace-search"}
     assert all(model.source for model in ctlyap.CATALOGUE.values())
 
 
