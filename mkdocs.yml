@@ -22,6 +22,7 @@ nav:
       - mathematics.md
       - adding-a-class.md
       - paper.md
+      - pepit.md
   - Solving SDPs:
       - backend.md
       - verdicts.md
