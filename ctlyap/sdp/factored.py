@@ -30,11 +30,17 @@ def packed_squares(layers: Sequence[Layer], count: int) -> Floats:
 class FactoredProblem(Problem):
     """The block's rows of A are empty, and `layers` stands for them.
 
-    With m variables and a block of size n that is m·n numbers in place of m·n². Only an engine
-    that `takes_factors` is given one.
+    The nonnegative rows are the signs of the variables from the second on. With m variables and a
+    block of size n, it takes m·n numbers in place of m·n². Only an engine that `takes_factors` is
+    given one.
     """
 
     layers: tuple[Layer, ...] = ()
+
+    @property
+    def signed(self) -> slice:
+        """The variables that must not be negative."""
+        return slice(1, 1 + self.cone.nonnegative)
 
     def expanded(self) -> Problem:
         """The same problem for any engine."""

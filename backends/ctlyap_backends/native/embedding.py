@@ -128,7 +128,7 @@ class _Path:
     """The iterate. Its s and z are held by the scaling."""
 
     def __init__(self, structure: Structure, problem: Problem) -> None:
-        self.structure, self.scaling = structure, Scaling(structure)
+        self.structure, self.scaling = structure, structure.first_scaling()
         self.c = problem.c
         self.b = structure.unpack(problem.b)
         self.e = problem.b[: problem.cone.zero]

@@ -11,7 +11,7 @@ import numpy as np
 from ctlyap.sdp.cone import Floats, triangle
 from ctlyap.sdp.kinds import Semidefinite
 from ctlyap.sdp.problem import Problem, dense, is_dense
-from ctlyap_backends.native.schur import SchurTerm, schur_term
+from ctlyap_backends.native.schur import schur_term
 
 
 class Structure:
@@ -31,10 +31,14 @@ class Structure:
         self.A = whole if is_dense(A) else whole.tocsr()
         self.At = whole.T if is_dense(A) else self.A.T.tocsr()
         self.diagonal = np.flatnonzero(cone.identity[self.places])
-        self.terms: list[SchurTerm] = []
+        self.terms = []
         for places in groups:
             rows, columns, _ = triangle(places.shape[1])
             self.terms.append(schur_term(A[places[:, rows, columns].ravel()], *places.shape[:2]))
+
+    def first_scaling(self) -> Scaling:
+        """That of S = Z = I."""
+        return Scaling(self)
 
     def unpack(self, vector: Floats) -> Floats:
         """The cone's part of a packed vector."""

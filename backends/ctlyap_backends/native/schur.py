@@ -1,7 +1,5 @@
 """The Schur complement H[i, j] = <G A_i Gᵀ, G A_j Gᵀ>, built in the way that suits each block."""
 
-from typing import Protocol
-
 import numpy as np
 
 from ctlyap.sdp.cone import Floats, Indices, square, triangle
@@ -11,14 +9,7 @@ _CHUNK = 2**18
 """Entries of a temporary array: about what stays in the cache."""
 
 
-class SchurTerm(Protocol):
-    """What the blocks of one size add to H."""
-
-    def add_to(self, H: Floats, G: Floats) -> None:
-        """Add the term for the scalings G."""
-
-
-def schur_term(rows: Operator, count: int, size: int) -> SchurTerm:
+def schur_term(rows: Operator, count: int, size: int) -> Stacked | OneByOne:
     """The term of `count` blocks of one size, whose packed rows of A are `rows`."""
     entries = size * (size + 1) // 2
     if isinstance(rows, np.ndarray):

@@ -136,15 +136,15 @@ class Face:
             return False
         return len({cast(fmpq, c) > 0 for c in row.values()}) == 1
 
-    def projected(
-        self, guess: Mapping[int, fmpq], sizes: Mapping[int, float]
-    ) -> dict[int, fmpq] | None:
+    def projected(self, guess: Mapping[int, fmpq]) -> dict[int, fmpq] | None:
         """Multipliers and C that obey the equations exactly, and are near the guess.
 
-        The multipliers with the largest `sizes` are solved for, since they can best afford a
+        Those of either sign and then the largest are solved for, since they can best afford a
         change. One that still comes out negative is made 0. None if the equations then fail.
         """
-        order = [MEASURE, CONSTANT, *sorted(sizes, key=sizes.__getitem__)]
+        multipliers = (j for j in guess if j != CONSTANT)
+        order = [MEASURE, CONSTANT]
+        order += sorted(multipliers, key=lambda j: (j not in self._signed, guess[j]))
         while True:
             ranks = {j: rank for rank, j in enumerate(order)}
             elimination = Elimination()

@@ -45,10 +45,6 @@ class Pairs:
         x, g = signals[[c.x for c in self._calls]], signals[[c.g for c in self._calls]]
         return np.r_[x, origin], np.r_[g, origin]
 
-    def _value_sizes(self, signals: Floats) -> Floats:
-        x, g = self._ends(signals)
-        return np.asarray(np.linalg.norm(x, axis=1) * np.linalg.norm(g, axis=1))
-
     def products(self, signals: Floats, places: Sequence[Place]) -> tuple[Floats, Floats]:
         """The matrix, and for each place the four vectors."""
         (p, q), (x, g) = self.indices(places), self._ends(signals)
@@ -72,9 +68,10 @@ class Pairs:
         """For all pairs, the size of the inequality's terms."""
         lengths = np.sqrt(np.abs([row[-1] for row in self._gram(signals)]))
         sizes = np.einsum("ij,ipq,jpq->pq", np.abs(self._matrix), lengths, lengths)
-        if not self._matrix.any():
-            values = self._value_sizes(signals)
-            sizes = np.add.outer(*(abs(weight) * values for weight in self._weights))
+        # Some pairs have only function values, as in f(x) ≥ f*.
+        heights = np.prod([np.linalg.norm(ends, axis=1) for ends in self._ends(signals)], axis=0)
+        values = np.add.outer(*(abs(weight) * heights for weight in self._weights))
+        sizes = np.where(sizes > 1e-7 * values, sizes, values)
         return np.where(sizes > 0, sizes, 1.0)
 
     def slacks(self, path: Path) -> Floats:

@@ -139,17 +139,17 @@ def _slopes(run: Run, component: Component) -> Rows:
 
     They crowd towards the least, since after n calls an excess near 1/n or 1/n² is the slowest.
     """
-    least, unit = float(component.mu), slope_unit(run, component)
+    least, unit = max(0.0, float(component.mu)), slope_unit(run, component)
     width = 100 * unit if component.L is None else unit - least
     shares = np.r_[
         0, np.geomspace(1, min(unit / (width or unit), 1) / (2 + len(run.calls)) ** 2, _SLOPES)
     ]
     slopes = least + width * np.r_[shares, np.linspace(0, 1, _SLOPES // 3)] + 0j
     if component.operator:
-        turns = np.exp(1j * np.linspace(0, np.pi, _ANGLES)[1:])
+        turns = np.exp(1j * np.linspace(0, np.pi, _ANGLES)[1:-1])
         on_circles = (least + np.outer(width * shares[1::4] / 2, 1 + turns)).ravel()
         upright = least + 1j * np.sqrt(np.maximum((least + width * shares) ** 2 - least**2, 0))
-        slopes = np.concatenate([slopes, on_circles, upright])
+        slopes = np.concatenate([slopes, on_circles, upright, -slopes[1:]])
     allowed = np.ones(len(slopes), dtype=bool)
     for rule in run.rules.values():
         if rule.function == component.name:

@@ -5,6 +5,7 @@ then shrink as that member's do, and no digits cancel even if the constant is 1e
 """
 
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import accumulate, pairwise, starmap
 from typing import Any
 
 import numpy as np
@@ -17,14 +18,12 @@ from ctlyap.analysis.horizon.paths import Members, Propagation, Rows, response, 
 from ctlyap.builders.conditions import Place
 from ctlyap.builders.horizon.run import ORTHOGONALITY, Run
 from ctlyap.model.signals import Form, Vector
-from ctlyap.sdp.cone import Cone, Floats, Indices, pack
+from ctlyap.sdp.cone import Cone, Floats, pack
 from ctlyap.sdp.factored import FactoredProblem, Layer
 from ctlyap.sdp.factors import pivoted_columns
 
 _NARROWEST = 1e-6
 """The least size of u, as a share of g. With μ = L it would be 0, and drown in rounding."""
-_LEAST_SHRINKAGE = 1e-4
-"""The root of the least entry of a Gram matrix that an engine resolves."""
 
 
 class Basis:
@@ -47,7 +46,8 @@ class Basis:
             return 0, 0.0
         if not call.function:
             return call.incoming, -1 / float(call.gain) if call.gain else 0.0
-        return call.incoming, response(call, float(self._run.components[call.function].mu))
+        flattest = max(0.0, float(self._run.components[call.function].mu))
+        return call.incoming, response(call, flattest)
 
     def _size(self, number: int, members: Rows) -> float:
         incoming, factor = self._shifts[number]
@@ -83,10 +83,10 @@ class Basis:
 
         return self._propagation(free, len(columns))
 
-    def fit(self, gram: Floats, bounded: Indices) -> None:
-        """Revise the sizes of the `bounded` vectors by those in a worst case."""
-        factors = np.maximum(np.sqrt(np.abs(gram.diagonal())), _LEAST_SHRINKAGE)
-        self._sizes[bounded] = np.maximum(self._sizes * factors, self._least)[bounded]
+    def fit(self, gram: Floats, floors: Floats) -> None:
+        """Revise the sizes by those in a worst case, but by no less than the factors `floors`."""
+        factors = np.maximum(np.sqrt(np.abs(gram.diagonal())), floors)
+        self._sizes = np.maximum(self._sizes * factors, self._least)
 
 
 def matrix_of(form: Form, signals: Floats) -> Floats:
@@ -122,10 +122,14 @@ class Scaled:
             is_search = places[j].rule == ORTHOGONALITY
             groups[None if is_search else run.rule(places[j])[:2]].append(j)
         self.numbers = [CONSTANT, *(j for group in groups.values() for j in group)]
+        self.places = [places[j] for j in self.numbers[1:]]
+        ends = [0, *accumulate(map(len, groups.values()))]
+        self.columns = dict(zip(groups, starmap(slice, pairwise(ends)), strict=True))
+        """Each rule's part of `places`."""
         self._signed = len(self.numbers) - 1 - len(groups[None])
         weights, vectors, sizes = [], [], [np.ones(1)]
-        for key, group in groups.items():
-            own = [places[j] for j in group]
+        for key, columns in self.columns.items():
+            own = self.places[columns]
             if key is None:
                 matrix, sides = self._of_searches(own)
                 sizes.append(np.linalg.norm(sides[:, :2], axis=2).prod(axis=1))

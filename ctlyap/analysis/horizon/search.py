@@ -17,14 +17,15 @@ from numpy.typing import NDArray
 
 from ctlyap.algebra.digits import to_digits
 from ctlyap.algebra.forms import Linear
-from ctlyap.algebra.numbers import from_decimal
+from ctlyap.algebra.numbers import ZERO, from_decimal
 from ctlyap.algebra.ring import rational
 from ctlyap.analysis.horizon.face import CONSTANT, Face, open_directions
 from ctlyap.analysis.horizon.pairs import Pairs
 from ctlyap.analysis.horizon.paths import Members, Path, Propagation
+from ctlyap.analysis.horizon.pricing import priced
 from ctlyap.analysis.horizon.scaled import Basis, Scaled, matrix_of
 from ctlyap.builders.conditions import Place
-from ctlyap.builders.horizon.run import ORTHOGONALITY, Run
+from ctlyap.builders.horizon.run import Run
 from ctlyap.engines.memory import shortage
 from ctlyap.engines.protocol import Engine
 from ctlyap.engines.session import Session
@@ -39,8 +40,10 @@ _MARGIN = 1.5e-7
 _GAP = 3e-8
 _DIGITS = 8
 _ROUNDS = 30
-_IDLE_ROUNDS = 3
-"""The rounds that may change only the units."""
+_MARGINS = (1, 1, 3, 100, 10_000)
+"""The margin's factor, by the number of roundings that have failed."""
+_IDLE_ROUNDS = 5
+"""The rounds that may change only the units or the margin."""
 
 
 @dataclass
@@ -85,6 +88,7 @@ class Search:
         self._pairs = {key: Pairs(run, rule) for key, rule in run.rules.items()}
         self._open = open_directions(run)
         self._found = Found()
+        self._failures = 0
         propagation = Propagation(run)
         members = Members(run, propagation)
         self._basis = Basis(run, propagation, members)
@@ -98,26 +102,34 @@ class Search:
     def __call__(self) -> Found:
         """All that the search finds."""
         run, found = self._run, self._found
-        places, idle = list(run.places(reach=1)), 0
-        for _ in range(_ROUNDS):
+        places, idle = list(run.places(near=True)), 0
+        for round_ in range(_ROUNDS):
             face = Face(run, places, self._open)
             if face.contradiction:
                 face = self._widened()
             if face.contradiction or (solved := self._worst_case(face)) is None:
                 found.unbounded = face.contradiction
                 break
-            broken = self._priced(face, solved)
+            path = self._path(face, solved)
+            loss, wanted = priced(run, self._pairs, path, solved.scaled, solved.x)
+            if not solved.is_ray and loss <= self._width * abs(path.of(run.measure)):
+                self._consider(path, loss)
             upper = float(solved.x[0] * solved.scaled.unit)
-            is_last = not broken or _is_near(upper, found.lower, self._width / 2)
-            if not solved.is_ray and (is_last or self._offer):
+            is_settled = not wanted or _is_near(upper, found.lower, self._width / 2)
+            if not solved.is_ray and (is_settled or self._offer or round_ == _ROUNDS - 1):
                 self._prove(face, solved)
-            idle += is_last
-            if found.is_within(self._width) or idle > _IDLE_ROUNDS:
+                self._failures += is_settled and not self._has_proof_near(upper)
+            idle += is_settled
+            if found.is_within(self._width) or idle >= _IDLE_ROUNDS:
                 break
-            self._rescale(face, solved)
-            places = self._next_places(face, solved, broken)
+            self._rescale(face, solved, path)
+            places = self._next_places(solved, wanted)
         found.solves = self._session.calls
         return found
+
+    def _has_proof_near(self, upper: float) -> bool:
+        proof = self._found.proof
+        return proof is not None and _is_near(float(proof.constant), upper, 1e-3)
 
     def _widened(self) -> Face:
         """The face of all multipliers, with only those that it keeps, the nearest pairs first."""
@@ -125,7 +137,7 @@ class Search:
         if whole.contradiction:
             return whole
         kept = sorted((whole.places[j] for j in whole.kept), key=_distance)
-        places = [*dict.fromkeys([*self._run.places(reach=1), *kept])][:MOST_MULTIPLIERS]
+        places = [*dict.fromkeys([*self._run.places(near=True), *kept])][:MOST_MULTIPLIERS]
         face = Face(self._run, places, self._open)
         if face.contradiction:
             face.contradiction = ""  # It holds only for these multipliers.
@@ -151,7 +163,8 @@ class Search:
         run, engine = self._run, self._session.engine
         unit = self._unit or float(np.abs(matrix_of(run.measure, signals)).max(initial=0)) or 1.0
         scaled = Scaled(run, self._pairs, signals, unit, face.places, numbers)
-        problem, to_duals = scaled.problem(equations, margins * _MARGIN / len(margins), _GAP)
+        margin = _MARGIN * _MARGINS[self._failures] / len(margins)
+        problem, to_duals = scaled.problem(equations, margins * margin, _GAP)
         needed = 0.0 if engine.takes_factors else 50.0 * len(problem.b) * len(problem.c)
         if reason := shortage(needed + engine.memory(problem), MOST_BYTES):
             self._found.failure = f"{engine.name} was not started, since {reason}"
@@ -173,36 +186,7 @@ class Search:
     def _path(self, face: Face, solved: _Solved) -> Path:
         eigenvalues, axes = np.linalg.eigh(solved.gram)
         signals = self._basis.signals(face.null) @ (axes * np.sqrt(eigenvalues.clip(0)))
-        return Path(signals[:, ::-1], dict(zip(face.values, -solved.duals, strict=True)))
-
-    def _priced(self, face: Face, solved: _Solved) -> list[Place]:
-        """The absent multipliers whose inequalities the worst case breaks, the most broken first.
-
-        To first order, mending an inequality costs the measure its violation times its multiplier.
-        That is charged twice. An absent multiplier is taken to be as large as the largest.
-        """
-        path, scaled = self._path(face, solved), solved.scaled
-        weights = dict(zip((face.places[j] for j in scaled.numbers[1:]), solved.x[1:], strict=True))
-        largest = max(1.0, float(np.abs(solved.x).max()))
-        loss, broken = 0.0, []
-        for key, pairs in self._pairs.items():
-            violations = np.maximum(-pairs.slacks(path), 0) / scaled.sizes[key]
-            own = [p for p in weights if p.rule == key[1] and self._run.rule(p) is pairs.rule]
-            present = pairs.indices(own)
-            loss += float(violations[present] @ np.abs([weights[place] for place in own]))
-            violations[present] = 0
-            loss += largest * float(violations.max(axis=1).sum())
-            for p, q in zip(*np.nonzero(violations > 1e-10), strict=True):
-                place = Place(key[1], pairs.sites[p], pairs.sites[q])
-                broken.append((violations[p, q], place))
-        for j, x, unit in zip(scaled.numbers[1:], solved.x[1:], scaled.units[1:], strict=True):
-            if face.places[j].rule == ORTHOGONALITY:
-                residual = path.of(self._run.inequality(face.places[j])) * unit / scaled.unit
-                loss += abs(residual) * max(abs(x), 1.0)
-        loss *= 2 * scaled.unit
-        if not solved.is_ray and loss <= self._width * abs(path.of(self._run.measure)):
-            self._consider(path, loss)
-        return [place for _, place in sorted(broken, key=lambda pair: -pair[0])]
+        return Path(signals[:, ::-1], dict(zip(face.values, (-solved.duals).tolist(), strict=True)))
 
     def _consider(self, path: Path, loss: float) -> None:
         initial = path.of(self._run.initial)
@@ -223,8 +207,7 @@ class Search:
         found, scaled = self._found, solved.scaled
         values = zip(scaled.numbers, (solved.x * scaled.units).tolist(), strict=True)
         guess = {j: from_decimal(f"{value:.12e}") for j, value in values if abs(value) > 1e-290}
-        sizes = dict(zip(scaled.numbers[1:], solved.x[1:].tolist(), strict=True))
-        exact = face.projected(guess, {j: size for j, size in sizes.items() if j in guess})
+        exact = face.projected({CONSTANT: ZERO} | guess)
         if exact is None or (found.proof and exact[CONSTANT] >= found.proof.constant):
             return
         constant = exact.pop(CONSTANT)
@@ -239,21 +222,22 @@ class Search:
                 return
             found.failure = f"the engine's multipliers are no proof: {verdict.reason}"
 
-    def _rescale(self, face: Face, solved: _Solved) -> None:
+    def _rescale(self, face: Face, solved: _Solved, path: Path) -> None:
         """Take the units from this worst case. A ray has no scale, so it is taken to be huge."""
-        path = self._path(face, solved)
         initial = max(path.of(self._run.initial), 1e-8 * float(solved.gram.max()), 1e-300)
-        self._basis.fit(solved.gram / initial, np.flatnonzero(~self._is_null(face)))
-        self._unit = max(abs(path.of(self._run.measure)) / initial, 1e-8 * solved.scaled.unit)
+        shrinkage = max(abs(path.of(self._run.measure)) / initial / solved.scaled.unit, 1e-8)
+        floors = np.where(self._is_null(face), 1.0, min(1.0, shrinkage**0.5))
+        self._basis.fit(solved.gram / initial, floors)
+        self._unit = shrinkage * solved.scaled.unit
 
-    def _next_places(self, face: Face, solved: _Solved, broken: list[Place]) -> list[Place]:
-        """These and the most broken. To make room, far pairs with the least multipliers go."""
-        added = broken[: min(max(100, 3 * len(self._run.calls)), MOST_MULTIPLIERS // 4)]
-        places = list(face.places)
+    def _next_places(self, solved: _Solved, wanted: list[Place]) -> list[Place]:
+        """These and the most wanted. To make room, far pairs with the least multipliers go."""
+        places = solved.scaled.places
+        added = wanted[: min(max(100, 3 * len(self._run.calls)), MOST_MULTIPLIERS // 4)]
         if (excess := len(places) + len(added) - MOST_MULTIPLIERS) > 0:
-            near = set(self._run.places(reach=1))
-            order = (places[solved.scaled.numbers[1 + i]] for i in np.argsort(solved.x[1:]))
-            dropped = set([place for place in order if place not in near][:excess])
+            near = set(self._run.places(near=True))
+            far = [places[i] for i in np.argsort(solved.x[1:]) if places[i] not in near]
+            dropped = set(far[:excess])
             places = [place for place in places if place not in dropped]
         return places + added
 

@@ -89,6 +89,8 @@ class Run:
     initial: Form
     directions: Mapping[Place, int]
     """For each direction of each search, a signal. The output at `first` is orthogonal to it."""
+    steps: int
+    """About how many there are."""
 
     @cached_property
     def rules(self) -> dict[tuple[str, str], Rule]:
@@ -105,8 +107,8 @@ class Run:
             if call.function == rule.function and (call.gain or not rule.needs_prox)
         ]
 
-    def places(self, reach: int | None = None) -> Iterator[Place]:
-        """Every multiplier; or those with the solution and between calls at most `reach` apart."""
+    def places(self, near: bool = False) -> Iterator[Place]:
+        """Every multiplier; or those with the solution and between calls at most a step apart."""
         for rule in self.rules.values():
             sites = self.sites(rule)
             yield from (Place(rule.name, site, None) for site in sites)
@@ -114,9 +116,10 @@ class Run:
                 continue
             if rule.reach == "ordered":
                 yield from (Place(rule.name, None, site) for site in sites)
+            reach = max(1, round(len(sites) / self.steps)) if near else len(sites)
             pairs = permutations if rule.reach == "ordered" else combinations
             for i, j in pairs(range(len(sites)), 2):
-                if reach is None or abs(i - j) <= reach:
+                if abs(i - j) <= reach:
                     yield Place(rule.name, sites[i], sites[j])
         yield from self.directions
 

@@ -92,7 +92,9 @@ class Unrolling:
                 row = self.stages[entry.stage].row("directions", number)
                 index = (entry.stage - 1) * len(self.stages[entry.stage].searches) + number
                 place = Place(ORTHOGONALITY, self._original(self.site(after)), index)
-                directions[place] = self._signals.defined(self._combined(entry.stage, row))
+                direction = self._combined(entry.stage, row)
+                if self._signals.expanded(direction):
+                    directions[place] = self._signals.defined(direction)
         forms = self._form(measure), self._form(initial)
         return Run(
             signals=self._signals,
@@ -102,6 +104,7 @@ class Unrolling:
             measure=forms[0],
             initial=forms[1],
             directions=directions,
+            steps=max(1, needed[-1].stage - 1),
         )
 
     @property

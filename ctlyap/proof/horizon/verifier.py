@@ -48,7 +48,7 @@ def verify_run(run: Run, proof: Proof) -> Verification:
             return Verification("refuted", "the matrix does not vanish in a null direction")
     basis = basis_of(form, signals, proof.null)
     for doubling in range(_DOUBLINGS):
-        with ctx.workprec((128 + 2 * len(basis)) << doubling):
+        with ctx.workprec((128 + 2 * len(basis)) << doubling), np.errstate(all="ignore"):
             is_definite = _is_definite(enclosure(form, signals, basis)) if basis else True
         if is_definite:
             return Verification("proved")
@@ -99,24 +99,22 @@ def _is_definite(M: arb_mat) -> bool | None:
     of a Cholesky factor in floats. Where floats do not suffice, each such T gains a dozen digits.
     """
     size = M.nrows()
-    identity, scaling = arb_mat(np.eye(size).tolist()), arb_mat(size, size)
+    identity = np.eye(size)
     for _ in range(_CONGRUENCES):
-        for i in range(size):
-            if not M[i, i] > 0:
-                return False if M[i, i] < 0 else None
-            scaling[i, i] = M[i, i].rsqrt().mid()
-        M = scaling * M * scaling
-        excess = M - identity
-        if (excess * excess.transpose()).trace() < 1:
-            return True
-        entries = M.entries()
-        if not max(entry.rad() for entry in entries) < 1e-16:
-            return None
-        nearest = np.array(list(map(float, entries))).reshape(size, size)
+        nearest = np.array(list(map(float, M.entries()))).reshape(size, size)
+        if np.linalg.norm(nearest - identity) < 0.5:
+            excess = M - arb_mat(identity.tolist())
+            return True if (excess * excess.transpose()).trace() < 1 else None
+        if not (np.isfinite(nearest).all() and (nearest.diagonal() > 0).all()):
+            return False if any(M[i, i] < 0 for i in range(size)) else None
+        scales = nearest.diagonal() ** -0.5
         try:
-            factor = np.linalg.cholesky(nearest + 1e-14 * size * np.eye(size))
+            factor = np.linalg.cholesky(
+                nearest * np.outer(scales, scales) + 1e-14 * size * identity
+            )
         except np.linalg.LinAlgError:
-            return False
-        T = arb_mat(np.linalg.inv(factor).tolist())
+            radii = np.array([float(entry.rad()) for entry in M.entries()]).reshape(size, size)
+            return False if scales @ radii @ scales < 1e-15 else None
+        T = arb_mat((np.linalg.inv(factor) * scales).tolist())
         M = T * M * T.transpose()
     return None
