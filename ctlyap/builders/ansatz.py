@@ -1,13 +1,14 @@
-"""A flow's conditions when each unknown is a sum of powers of s, which is t + offset or eᵗ.
+"""The conditions when each unknown is a sum of powers of s, which is t + a, eᵗ or k + a.
 
-V is ω(t) times such sums, where ω'/ω = θ·s^speed. With ω divided out, and denominators cleared,
-each entry of a condition is a sum of powers of s whose coefficients are linear in those of the
-unknowns. That is an asymptotic LMI. docs/derivation.md works an example through.
+V is ω times such sums. In a flow ω'/ω = θ·s^speed, and in a method ω(k)/ω(k + 1) = θ. With ω
+divided out, and denominators cleared, each entry of a condition is a sum of powers of s whose
+coefficients are linear in those of the unknowns. That is an asymptotic LMI. docs/derivation.md works
+an example through.
 """
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import combinations_with_replacement, count
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -21,17 +22,14 @@ from ctlyap.algebra.numbers import ONE, ZERO
 from ctlyap.algebra.ring import Scalar
 from ctlyap.algebra.semidefinite import Squares
 from ctlyap.builders.assembly import Source, effects
-from ctlyap.builders.conditions import FLOOR, Condition, Inequalities, Unknown, matrix_entry
-from ctlyap.builders.family import aligned
+from ctlyap.builders.conditions import Condition, Template, Unknown
 from ctlyap.builders.powers import (
+    Base,
     Powers,
-    base_of,
-    common_denominator,
-    denominator,
     powers_of,
+    product_of,
     sum_of,
 )
-from ctlyap.builders.scaling_laws import scaling_of, sizes_of
 from ctlyap.lmi.asymptotic import (
     ANCHOR,
     AsymptoticLmi,
@@ -41,7 +39,6 @@ from ctlyap.lmi.asymptotic import (
     add_term,
     inequality,
 )
-from ctlyap.model.setting import Setting
 from ctlyap.model.signals import Key
 
 _UNIT = Combination({ZERO: ONE})
@@ -57,123 +54,57 @@ class _Cleared(NamedTuple):
     effects: dict[Source, dict[Key, Powers]]
 
 
-class PowerConditions:
-    """The conditions of one flow in powers of s, and the powers that its unknowns may have."""
+class ClearedConditions:
+    """The conditions of one model in powers of s, without denominators."""
 
-    def __init__(self, setting: Setting, inequalities: Inequalities) -> None:
-        self.template, self._setting = inequalities.template, setting
-        signals = aligned(setting, inequalities)
-        self.base = base_of([entry for rows in signals for entry in rows.flat])
-        self._sizes = sizes_of(setting.system, self._powers_in)
-        self.divisors: dict[Unknown, Scalar] = dict.fromkeys(self.template.unknowns, ONE)
+    def __init__(self, template: Template, base: Base) -> None:
+        self.template, self.base = template, base
+        self.divisors: dict[Unknown, Scalar] = dict.fromkeys(template.unknowns, ONE)
         """Each unknown is its sum of powers over this."""
-        self.cleared = [
-            self._cleared(condition, matrices.each(self.base.in_s, rows), inequalities)
-            for condition, rows in zip(self.template.conditions, signals, strict=True)
-        ]
+        self.cleared: list[_Cleared] = []
 
-    def _powers_in(self, entry: Scalar) -> list[fmpq]:
-        """The highest power in an entry, and those of its first corrections."""
-        value = self.base.in_s(entry)
-        below = denominator(value)
-        return [p + q for p in powers_of(value * below) for q in powers_of(below)]
-
-    def _cleared(self, condition: Condition, signals: Matrix, whole: Inequalities) -> _Cleared:
-        common = common_denominator(signals.flat)
-        # A product of two signals needs common². But mostly only the velocities have denominators.
-        # They enter V' linearly, so `common` clears it, and a multiplier is a sum over `common`.
-        still = signals[: len(whole.signals[0])]
-        multiple = common if common_denominator(still.flat) == 1 else common**2
-        if multiple == common:
-            self.divisors.update(dict.fromkeys(condition.places, common))
+    def clear(
+        self, condition: Condition, signals: Matrix, constants: Sequence[Scalar], multiple: Scalar
+    ) -> None:
+        """Add a condition, whose signals are in s, times a multiple that clears it."""
         found = {}
-        for source, form in effects(condition, signals, whole.constants).items():
+        for source, form in effects(condition, signals, constants).items():
             factor = multiple / self.divisors[source.unknown]
             found[source] = {key: powers_of(c * factor) for key, c in form.items()}
-        return _Cleared(condition, signals[: signals.shape[1]], multiple, found)
+        self.cleared.append(_Cleared(condition, signals[: signals.shape[1]], multiple, found))
 
-    def speeds(self) -> list[fmpq]:
-        """The powers of s that ω'/ω may follow, fastest first. The last makes ω a power of s."""
-        slowest, powers = self.base.derivative_power, {max(size.powers) for size in self._sizes}
-        ratios = {a - b for a in powers for b in powers | {ZERO} if b >= 0}
-        return sorted({speed for speed in ratios if speed > slowest} | {slowest}, reverse=True)
-
-    def defects(self, speed: fmpq, curved: bool) -> set[fmpq]:
-        """By how much terms miss their main powers. If `curved`, the class has terms in μ or L."""
-        scaling = scaling_of(self._sizes, len(self._setting.system.states), speed)
-        found = scaling.defects | {speed - self.base.derivative_power}
-        if curved:
-            found.add(abs(scaling.gradient))
-        return found - {ZERO}
-
-    def _main_powers(self, speed: fmpq, measure: str) -> dict[Unknown, fmpq]:
-        """Those at which each term of V is as large as the measure. A value is of size s^g."""
-        states, gradient, _ = scaling_of(self._sizes, len(self._setting.system.states), speed)
-        level = ZERO if measure == "value" else -gradient
-        powers = dict.fromkeys(self.template.unknowns, level)
-        for unknown in (u for u in powers if u.group == "decrease"):
-            powers[unknown] += speed
-        for j, column in enumerate(self.template.vectors):
-            for i, row in enumerate(self.template.vectors[: j + 1]):
-                powers[matrix_entry(row, column)] += gradient - states[i] - states[j]
-        return powers
-
-    def ansatz(self, speed: fmpq, defects: set[fmpq], depth: int) -> Ansatz:
-        """Each unknown has its main power, moved by up to `depth` defects."""
-        moves, main = _moves(defects, depth), self._main_powers(speed, self._setting.measure)
-        powers = {unknown: [top + move for move in moves] for unknown, top in main.items()}
-        # The floor's leading coefficient comes first, and so is the anchor, which is positive.
-        powers[FLOOR] = [move for move in moves if move <= 0]
-        return self._numbered(speed, powers, first=ANCHOR)
-
-    def ansatz_around(self, V: Mapping[Unknown, Powers], depth: int) -> Ansatz:
-        """The powers of a given V, with no floor. The anchor is left for V's size.
-
-        Each multiplier is as far from its main power as any term of V, give or take some defects.
-        """
-        speed = self.base.derivative_power
-        main, moves = self._main_powers(speed, "value"), _moves(self.defects(speed, True), depth)
-        levels = {p - main[u] + move for u, own in V.items() for p in own for move in moves}
-        powers = {u: [*V[u]] if u in V else [main[u] + n for n in sorted(levels)] for u in main}
-        powers[FLOOR] = []
-        return self._numbered(speed, powers, first=ANCHOR + 1)
-
-    def _numbered(self, speed: fmpq, powers: Mapping[Unknown, list[fmpq]], first: int) -> Ansatz:
+    def numbered(self, speed: fmpq, powers: Mapping[Unknown, list[fmpq]], first: int) -> Ansatz:
+        """The ansatz with these powers, whose variables are numbered from `first` on."""
         numbers = count(first)
         variables = {u: {p: next(numbers) for p in own} for u, own in powers.items()}
         return Ansatz(self, speed, variables, next(numbers))
-
-
-def _moves(defects: set[fmpq], depth: int) -> list[fmpq]:
-    """The sums of up to `depth` defects, of either sign, from the largest down."""
-    steps = [ZERO, *defects, *(-defect for defect in defects)]
-    sums = {sum(some, ZERO) for some in combinations_with_replacement(steps, depth)}
-    return sorted(sums, reverse=True)
 
 
 @dataclass(frozen=True, eq=False)
 class Ansatz:
     """A choice of powers. The coefficient of each, in each unknown, is a variable of the LMI."""
 
-    conditions: PowerConditions
+    conditions: ClearedConditions
     speed: fmpq
     variables: Mapping[Unknown, Mapping[fmpq, int]]
     count: int
 
-    def add(self, entry: Entry, source: Source, factor: Powers, theta: Scalar = ONE) -> Entry:
+    def add(self, entry: Entry, source: Source, factor: Powers, theta: Powers = _UNIT) -> Entry:
         """Add factor·source to an entry."""
+        if source.has_rate:
+            factor = product_of(factor, theta)
         for own, variable in self.variables[source.unknown].items():
-            weight: Scalar = ONE
-            if source.operand == "derivative":
-                weight, own = own, own + self.conditions.base.derivative_power
-            if source.has_rate:
-                weight, own = weight * theta, own + self.speed
-            for exponent, coefficient in factor.items():
-                add_term(entry, own + exponent, {variable: coefficient}, weight)
+            for moved, weight in self.conditions.base.operated(source.operand, own).items():
+                for exponent, coefficient in factor.items():
+                    add_term(entry, moved + exponent, {variable: coefficient}, weight)
         return entry
 
     def lmi(self, theta: Scalar) -> AsymptoticLmi:
-        """The conditions at the rate θ. The costs make V small beside the measure."""
+        """A flow's conditions at the rate θ."""
+        return self.lmi_with(Combination({self.speed: theta}))
+
+    def lmi_with(self, theta: Powers) -> AsymptoticLmi:
+        """The conditions with this factor θ(s). The costs make V small beside the measure."""
         lmi = AsymptoticLmi([inequality({ANCHOR: ONE})])
         for unknown in (u for u in self.variables if u.sign != "free"):
             entry = self.add({}, Source(unknown), _UNIT)

@@ -1,8 +1,9 @@
-"""Coefficients in t as quotients of sums of powers of s, which is t + offset or eᵗ.
+"""Coefficients as quotients of sums of powers of s, which is t + offset, eᵗ or k + offset.
 
 A scalar "in s" is one in which the ring's t stands for s.
 """
 
+import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -12,7 +13,8 @@ from ctlyap.algebra.calculus import at, natural_offset, substitute
 from ctlyap.algebra.forms import Combination
 from ctlyap.algebra.functions import exp
 from ctlyap.algebra.numbers import ONE, ZERO
-from ctlyap.algebra.ring import TIME, Formula, Generator, Scalar, T, generators_in
+from ctlyap.algebra.ring import STEP, TIME, Formula, Generator, K, Scalar, T, generators_in
+from ctlyap.builders.conditions import Operand
 from ctlyap.errors import TooHard
 
 type Powers = Combination[fmpq]
@@ -26,10 +28,13 @@ class Base(NamedTuple):
 
     is_exponential: bool
     offset: fmpq = ZERO
+    is_step: bool = False
 
     @property
     def s(self) -> Scalar:
-        """s, as a formula in t."""
+        """s, as a formula in t or k."""
+        if self.is_step:
+            return K + self.offset
         return exp(T) if self.is_exponential else T + self.offset
 
     @property
@@ -37,8 +42,19 @@ class Base(NamedTuple):
         """d(s^p)/dt is p·s^p times s to this power."""
         return ZERO if self.is_exponential else -ONE
 
+    def operated(self, operand: Operand, power: fmpq) -> Powers:
+        """s^power itself, its derivative, or its shift (s + 1)^power for a whole power ≥ 0."""
+        if operand == "derivative":
+            return Combination({power + self.derivative_power: power} if power else {})
+        if operand == "shift":
+            whole = int(power.p)
+            return Combination({fmpq(n): fmpq(math.comb(whole, n)) for n in range(whole + 1)})
+        return Combination({power: ONE})
+
     def in_s(self, value: Scalar) -> Scalar:
-        """A formula in t, as a rational function of a root of s."""
+        """A formula in t or k, as a rational function of a root of s."""
+        if self.is_step:
+            return substitute(value, {STEP: T - self.offset})
         if not self.is_exponential:
             found = at(value, T - self.offset)
         elif generators_in(value) <= {_EXPONENTIAL}:
@@ -91,6 +107,14 @@ def powers_of(value: Scalar) -> Powers:
         raise TooHard(f"{value} is not a sum of powers")
     (lowest,), root = value.bottom.monomial(0), value.field.roots[TIME]
     return Combination({fmpq(n - lowest, root): c for (n,), c in value.top.terms()})
+
+
+def product_of(first: Powers, second: Powers) -> Powers:
+    """The product of two sums of powers."""
+    total: Powers = Combination()
+    for power, c in second.items():
+        total.add({power + own: each for own, each in first.items()}, c)
+    return total
 
 
 def sum_of(powers: Powers) -> Scalar:

@@ -23,6 +23,7 @@ from ctlyap.sdp.factors import pivoted_columns
 from ctlyap.sdp.problem import usable
 
 _MOST_SOLVES = 20
+_SIMPLE = 12
 
 
 @dataclass
@@ -88,8 +89,12 @@ def _size(x: Floats) -> float:
     return float(np.abs(x).max())
 
 
-def decide(lmi: AsymptoticLmi, solve: Solve) -> Face:
-    """Reduce `lmi` until it has an interior or no point."""
+def decide(lmi: AsymptoticLmi, solve: Solve, roughly: bool = False) -> Face:
+    """Reduce `lmi` until it has an interior or no point.
+
+    Each face within a face costs the engine half of its digits. With `roughly`, less of them are
+    asked for, and a direction is taken for a simple one nearby. A wrong guess gives "unknown".
+    """
     # After a step that exact reasoning does not confirm, a face without points shows nothing.
     if_empty: Verdict = "infeasible"
     solves = 0
@@ -105,13 +110,13 @@ def decide(lmi: AsymptoticLmi, solve: Solve) -> Face:
         if margin.verdict == "infeasible":
             return Face(if_empty, solves)
         ray, slack = margin.dual, margin.slack
-        is_flat = max(abs(margin.low), abs(margin.high)) < 1e-8
+        is_flat = max(abs(margin.low), abs(margin.high)) < (1e-5 if roughly else 1e-8)
         if ray is None or slack is None or not is_flat:
             break
         if ray[0] > 1e-2:  # It exposes the anchor.
             return Face(if_empty, solves)
         exposed = [
-            _exposed(part, ray[span], slack[span], leading.rows[span])
+            _exposed(part, ray[span], slack[span], leading.rows[span], roughly)
             for part, span in leading.spans()
         ]
         forms = [lmi.reduced(form) for found in exposed for form in found]
@@ -122,7 +127,7 @@ def decide(lmi: AsymptoticLmi, solve: Solve) -> Face:
     return Face("unknown", solves)
 
 
-def _exposed(part: Part, ray: Floats, slack: Floats, units: Floats) -> list[Linear]:
+def _exposed(part: Part, ray: Floats, slack: Floats, units: Floats, roughly: bool) -> list[Linear]:
     """Turn the directions that the ray exposes into basis vectors, and return their entries.
 
     They are the eigenvectors v of the ray R with vᵀRv > 0, on which the slack S has vᵀSv = 0.
@@ -131,7 +136,8 @@ def _exposed(part: Part, ray: Floats, slack: Floats, units: Floats) -> list[Line
         return []
     values, vectors = np.linalg.eigh(unpack(ray))
     levels = np.einsum("ik,ij,jk->k", vectors, unpack(slack), vectors)
-    directions = vectors[:, (values > 1e-3) & (np.abs(levels) < 1e-5 * values)].T
+    level, noise = (1e-3, 2e-3) if roughly else (1e-5, 1e-4)
+    directions = vectors[:, (values > 1e-3) & (np.abs(levels) < level * values)].T
     if not len(directions):
         return []
     constraint, rows, orders = part.constraint, list(part.orders), list(part.orders.values())
@@ -141,8 +147,11 @@ def _exposed(part: Part, ray: Floats, slack: Floats, units: Floats) -> list[Line
     echelon = np.linalg.solve(directions[:, pivots], directions)
     for pivot, direction in zip(pivots, echelon.tolist(), strict=True):
         for k, weight in enumerate(direction):
-            if k not in pivots and abs(weight) > 1e-4:
+            if k not in pivots and abs(weight) > noise:
                 ratio = scales[k] / scales[pivot]
                 exact = near(weight * ratio, 2e-5 * ratio) if ratio < 1e100 else from_float(weight)
+                if roughly and ratio < 1e100:
+                    simple = near(weight * ratio, noise * ratio)
+                    exact = simple if min(abs(simple.p), simple.q) <= _SIMPLE else exact
                 constraint.combine(rows[pivot], rows[k], exact, (orders[pivot] - orders[k]) / 2)
     return [constraint.entry(rows[k], rows[k]).get(orders[k], Combination()) for k in pivots]

@@ -17,10 +17,11 @@ from flint import fmpq
 from ctlyap.algebra.numbers import ONE, ZERO
 from ctlyap.algebra.rationals import near, simplest
 from ctlyap.algebra.ring import Scalar, symbol
-from ctlyap.builders.ansatz import Ansatz, PowerConditions
+from ctlyap.builders.ansatz import Ansatz
 from ctlyap.builders.assembly import Source
 from ctlyap.builders.build import build
 from ctlyap.builders.conditions import Unknown
+from ctlyap.builders.flow_ansatz import PowerConditions
 from ctlyap.builders.noise import ito_terms, with_bounded_noise
 from ctlyap.builders.powers import denominator, powers_of
 from ctlyap.lmi.asymptotic import AsymptoticLmi, Entry

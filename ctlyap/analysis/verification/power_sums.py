@@ -4,8 +4,8 @@ from ctlyap.algebra.numbers import ONE, ZERO
 from ctlyap.algebra.ring import Formula, Scalar
 from ctlyap.analysis.rates.weights import DEEPEST, MOST_VARIABLES, solve_on_half_line
 from ctlyap.analysis.verification.claims import GivenClaim
-from ctlyap.builders.ansatz import PowerConditions
 from ctlyap.builders.conditions import FLOOR, Unknown
+from ctlyap.builders.flow_ansatz import PowerConditions
 from ctlyap.builders.powers import powers_of
 from ctlyap.errors import TooHard
 from ctlyap.lmi.asymptotic import ANCHOR

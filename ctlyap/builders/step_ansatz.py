@@ -1,0 +1,84 @@
+"""The conditions of a method when V and its multipliers are polynomials in k.
+
+They are written in s = n + 1, where n is the iterate whose measure V[k] holds.
+"""
+
+from dataclasses import replace
+
+from flint import fmpq
+
+from ctlyap.algebra import matrices
+from ctlyap.algebra.matrices import Matrix
+from ctlyap.algebra.numbers import ONE, ZERO
+from ctlyap.algebra.ring import Scalar
+from ctlyap.builders.ansatz import Ansatz, ClearedConditions
+from ctlyap.builders.conditions import FLOOR, Condition, Inequalities
+from ctlyap.builders.family import aligned
+from ctlyap.builders.powers import Base, common_denominator, powers_of
+from ctlyap.lmi.asymptotic import ANCHOR
+from ctlyap.model.setting import Setting
+from ctlyap.model.signals import Form
+
+
+class StepConditions(ClearedConditions):
+    """If `divided`, each multiplier of the decrease is over the denominator of the coefficients."""
+
+    def __init__(self, setting: Setting, inequalities: Inequalities, divided: bool) -> None:
+        lag = setting.quantity.start + setting.quantity.history
+        super().__init__(inequalities.template, Base(False, fmpq(1 - lag), is_step=True))
+        self.unit = output_unit(setting)
+        signals = aligned(setting, inequalities)
+        for condition, rows in zip(self.template.conditions, signals, strict=True):
+            in_s = matrices.each(self.base.in_s, rows)
+            multiple: Scalar = ONE
+            if divided and condition.name == "decrease":
+                multiple = common_denominator(in_s.flat)
+                self.divisors.update(dict.fromkeys(condition.places, multiple))
+            own, below = self._measure_in_s(condition)
+            scaled = self._scaled(in_s, len(setting.system.states))
+            self.clear(own, scaled, inequalities.constants, _polynomial(multiple * below))
+
+    def _measure_in_s(self, condition: Condition) -> tuple[Condition, Scalar]:
+        """The condition, in which only the measure's form may hold k, and that one's denominator."""
+        terms, below = list(condition.terms), ONE
+        for place, term in enumerate(terms):
+            if term.unknown == FLOOR:
+                form = Form({key: self.base.in_s(c) for key, c in term.form.items()})
+                terms[place], below = term._replace(form=form), common_denominator(form.values())
+        return replace(condition, terms=tuple(terms)), below
+
+    def _scaled(self, signals: Matrix, states: int) -> Matrix:
+        """In a basis that clears each column's denominators, and has outputs of size about 1."""
+        units = [ONE if j < states else self.unit for j in range(signals.shape[1])]
+        scales = [common_denominator(column) * unit for column, unit in zip(signals.T, units)]
+        return signals * scales
+
+    def ansatz(self, degree: int, extra: int) -> Ansatz:
+        """The floor has that degree, and all else up to `extra` more."""
+        powers = {}
+        for unknown in self.template.unknowns:
+            # The decrease has the factor 1 + q/s, and a divisor is 1 plus lower powers of s.
+            below = powers_of(self.divisors[unknown])
+            lowest = int(min(below)) - 1 if unknown.group == "decrease" else 0
+            powers[unknown] = [fmpq(p) for p in range(degree + extra, lowest - 1, -1)]
+        powers[FLOOR] = [fmpq(p) for p in range(degree, -1, -1)]
+        return self.numbered(ZERO, powers, first=ANCHOR)
+
+
+def _polynomial(value: Scalar) -> Scalar:
+    return value
+
+
+def output_unit(setting: Setting) -> fmpq:
+    """The size of an output at a point of size 1: some L, or else one over the size of a step."""
+    for component in setting.components.values():
+        if isinstance(component.L, fmpq):
+            return component.L
+    assert setting.sequences is not None and setting.rest is not None
+    system = setting.system
+    steps = [
+        *system.points[:, len(system.states) :].flat,
+        *system.dynamics[:, len(system.states) :].flat,
+    ]
+    sizes = (setting.sequences.at(step, setting.rest.step) for step in steps)
+    return next((1 / abs(size) for size in sizes if size), ONE)
