@@ -76,9 +76,11 @@ def from_float(value: float) -> fmpq:
 
 
 def float_above(value: fmpq) -> float:
-    """The least float that is not below the value."""
+    """The nearest float that is no smaller, both in its binary digits and as it prints."""
     nearest = float(value)
-    return nearest if from_float(nearest) >= value else math.nextafter(nearest, math.inf)
+    while min(from_float(nearest), as_printed(nearest)) < value:
+        nearest = math.nextafter(nearest, math.inf)
+    return nearest
 
 
 def within_limits[Value](value: Value, name: object) -> Value:

@@ -23,3 +23,17 @@ def near(value: float, error: float) -> fmpq:
     """The simplest rational within `error` of `value`."""
     centre, radius = from_float(value), from_float(max(error, math.ulp(value)))
     return simplest(centre - radius, centre + radius)
+
+
+def decimal_near(value: float, error: float) -> fmpq:
+    """A fraction of small height within `error` of `value`, or else the shortest decimal there."""
+    simple = near(value, error)
+    if simple.q <= 12:
+        return simple
+    last = math.floor(math.log10(2 * max(error, math.ulp(value))))
+    for place in (last + 2, last + 1, last):
+        unit = fmpq(10) ** place
+        decimal = (from_float(value) / unit).round() * unit
+        if abs(float(decimal) - value) <= error:
+            break
+    return decimal

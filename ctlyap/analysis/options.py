@@ -68,6 +68,11 @@ class Options:
         return read_equations(self.model.equations).discrete
 
     @property
+    def measure(self) -> str | None:
+        """The one that the user, or the model, has asked for."""
+        return self.keywords.get("measure") or self.model.measure
+
+    @property
     def params(self) -> Mapping[str, Parameter]:
         """The parameters that the user has set."""
         return self.keywords.get("params") or {}

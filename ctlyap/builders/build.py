@@ -22,7 +22,7 @@ _MOST_POINTS_IN_V = 40
 def default_history(setting: Setting) -> int:
     """The earlier steps that V holds: the method's memory, as far as the size allows."""
     system, least = setting.system, setting.least_history
-    if not system.discrete or not system.outputs or system.later:
+    if not system.discrete or not system.outputs or system.later or setting.rest:
         return least
     # The decrease of V spans history + 2 steps.
     most = _USUAL_POINTS // len(system.outputs) - 2 if setting.sole else 1

@@ -5,6 +5,7 @@ They are written in s = n + 1, where n is the iterate whose measure V[k] holds.
 
 from dataclasses import replace
 
+import numpy as np
 from flint import fmpq
 
 from ctlyap.algebra import matrices
@@ -24,23 +25,24 @@ class StepConditions(ClearedConditions):
     """If `divided`, each multiplier of the decrease is over the denominator of the coefficients."""
 
     def __init__(self, setting: Setting, inequalities: Inequalities, divided: bool) -> None:
-        lag = setting.quantity.start + setting.quantity.history
-        super().__init__(inequalities.template, Base(False, fmpq(1 - lag), is_step=True))
+        self.lag = setting.quantity.start + setting.quantity.history
+        super().__init__(inequalities.template, Base(False, fmpq(1 - self.lag), is_step=True))
         self.unit = output_unit(setting)
         signals = aligned(setting, inequalities)
         for condition, rows in zip(self.template.conditions, signals, strict=True):
             in_s = matrices.each(self.base.in_s, rows)
-            multiple: Scalar = ONE
+            own, multiple = self._measure_in_s(condition)
             if divided and condition.name == "decrease":
-                multiple = common_denominator(in_s.flat)
-                self.divisors.update(dict.fromkeys(condition.places, multiple))
-            own, below = self._measure_in_s(condition)
+                divisor = common_denominator(in_s.flat)
+                self.divisors.update(dict.fromkeys(condition.places, divisor))
+                multiple *= divisor
             scaled = self._scaled(in_s, len(setting.system.states))
-            self.clear(own, scaled, inequalities.constants, _polynomial(multiple * below))
+            self.clear(own, scaled, inequalities.constants, multiple)
 
     def _measure_in_s(self, condition: Condition) -> tuple[Condition, Scalar]:
-        """The condition, in which only the measure's form may hold k, and that one's denominator."""
-        terms, below = list(condition.terms), ONE
+        """The condition, in which only the measure may hold k, and the measure's denominator."""
+        terms = list(condition.terms)
+        below: Scalar = ONE
         for place, term in enumerate(terms):
             if term.unknown == FLOOR:
                 form = Form({key: self.base.in_s(c) for key, c in term.form.items()})
@@ -49,9 +51,10 @@ class StepConditions(ClearedConditions):
 
     def _scaled(self, signals: Matrix, states: int) -> Matrix:
         """In a basis that clears each column's denominators, and has outputs of size about 1."""
-        units = [ONE if j < states else self.unit for j in range(signals.shape[1])]
-        scales = [common_denominator(column) * unit for column, unit in zip(signals.T, units)]
-        return signals * scales
+        scales = np.array([common_denominator(column) for column in signals.T], dtype=object)
+        scales[states:] *= self.unit
+        scaled: Matrix = signals * scales
+        return scaled
 
     def ansatz(self, degree: int, extra: int) -> Ansatz:
         """The floor has that degree, and all else up to `extra` more."""
@@ -59,26 +62,19 @@ class StepConditions(ClearedConditions):
         for unknown in self.template.unknowns:
             # The decrease has the factor 1 + q/s, and a divisor is 1 plus lower powers of s.
             below = powers_of(self.divisors[unknown])
-            lowest = int(min(below)) - 1 if unknown.group == "decrease" else 0
+            lowest = int(min(below).p) - 1 if unknown.group == "decrease" else 0
             powers[unknown] = [fmpq(p) for p in range(degree + extra, lowest - 1, -1)]
         powers[FLOOR] = [fmpq(p) for p in range(degree, -1, -1)]
         return self.numbered(ZERO, powers, first=ANCHOR)
 
 
-def _polynomial(value: Scalar) -> Scalar:
-    return value
-
-
 def output_unit(setting: Setting) -> fmpq:
-    """The size of an output at a point of size 1: some L, or else one over the size of a step."""
+    """The size of an output at a point of size 1: some L, or else one over the first step's size."""
     for component in setting.components.values():
         if isinstance(component.L, fmpq):
             return component.L
     assert setting.sequences is not None and setting.rest is not None
     system = setting.system
-    steps = [
-        *system.points[:, len(system.states) :].flat,
-        *system.dynamics[:, len(system.states) :].flat,
-    ]
-    sizes = (setting.sequences.at(step, setting.rest.step) for step in steps)
+    gains = np.concatenate([system.points, system.dynamics])[:, len(system.states) :]
+    sizes = (setting.sequences.at(gain, setting.rest.step) for gain in gains.flat)
     return next((1 / abs(size) for size in sizes if size), ONE)

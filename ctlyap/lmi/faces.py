@@ -20,10 +20,10 @@ from ctlyap.lmi.margin import Solve, Verdict, maximise_margin
 from ctlyap.lmi.reduction import cancelling, is_plainly_infeasible
 from ctlyap.sdp.cone import Floats, triangle, unpack
 from ctlyap.sdp.factors import pivoted_columns
-from ctlyap.sdp.problem import usable
 
 _MOST_SOLVES = 20
 _SIMPLE = 12
+_FLAT = 1e-8
 
 
 @dataclass
@@ -51,13 +51,8 @@ class Face:
 
 def _smallest(leading: LeadingTerms, solve: Solve) -> Floats | None:
     """The solution with the least sum of cost·trace."""
-    basis = leading.basis()
-    if basis is None:
-        return None
     costs = np.array([part.constraint.cost + 1e-3 for part in leading.parts for _ in part.forms])
-    c = (costs * leading.cone.identity) @ basis.Q
-    y = usable(solve(leading.problem(c, basis)).x, len(c))
-    return None if y is None else np.r_[1, basis.to_variables @ y]
+    return leading.minimiser(costs * leading.cone.identity, solve)
 
 
 def _roundings(smallest: Floats | None, inner: Floats) -> Iterator[tuple[Floats, float]]:
@@ -110,11 +105,12 @@ def decide(lmi: AsymptoticLmi, solve: Solve, roughly: bool = False) -> Face:
         if margin.verdict == "infeasible":
             return Face(if_empty, solves)
         ray, slack = margin.dual, margin.slack
-        is_flat = max(abs(margin.low), abs(margin.high)) < (1e-5 if roughly else 1e-8)
+        width = max(abs(margin.low), abs(margin.high))
+        is_flat = width < (1e-5 if roughly else _FLAT)
         if ray is None or slack is None or not is_flat:
             break
         if ray[0] > 1e-2:  # It exposes the anchor.
-            return Face(if_empty, solves)
+            return Face(if_empty if width < _FLAT else "unknown", solves)
         exposed = [
             _exposed(part, ray[span], slack[span], leading.rows[span], roughly)
             for part, span in leading.spans()

@@ -12,7 +12,7 @@ from functools import partial
 from itertools import count
 from typing import NamedTuple
 
-from flint import fmpq, fmpz
+from flint import fmpq
 
 from ctlyap.algebra.forms import Combination, Linear
 from ctlyap.algebra.numbers import ONE, ZERO
@@ -151,7 +151,7 @@ def _just_above(ratio: float) -> fmpq:
 
 
 def by_squares(lmi: AsymptoticLmi, start: int, variables: int) -> HalfLine | None:
-    """For s ≥ start: M = S + y·S', with S and S' sums of squares in y = s^(1/q) − ⌊start^(1/q)⌋.
+    """For s ≥ start (0 or 1): M = S + y·S', with S and S' sums of squares in y = s^(1/q) − start.
 
     That is also necessary. The entries of their Gram matrices are new variables, numbered from
     `variables` on. None if the degree is too high.
@@ -189,9 +189,8 @@ class _Polynomial:
     def __init__(self, matrix: _Matrix, start: int) -> None:
         _, orders, entries = matrix
         powers = [power for entry in entries.values() for power in entry]
-        self.entries, self.base = entries, powers[0]
+        self.entries, self.start, self.base = entries, start, powers[0]
         self.root = math.lcm(*(int((power - self.base).q) for power in powers))
-        self.start = int(fmpz(start).root(self.root))
         self.lifts = {i: -(self._exponent(min(entries[i, i])) // 2) for i in orders}
         for (i, j), entry in entries.items():
             lowest = min((self._degree(i, j, power) for power in entry), default=0)
@@ -212,8 +211,7 @@ class _Polynomial:
             for power, form in entry.items():
                 n = self._degree(i, j, power)
                 for k in range(n + 1) if self.start else (n,):
-                    weight = math.comb(n, k) * self.start ** (n - k)
-                    found.setdefault((i, j, k), Combination()).add(form, weight)
+                    found.setdefault((i, j, k), Combination()).add(form, math.comb(n, k))
         return found
 
     def monomials(self, odd: int) -> list[tuple[int, int]]:

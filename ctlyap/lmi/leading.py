@@ -8,14 +8,14 @@ from flint import fmpq, fmpq_mat
 
 from ctlyap.algebra.forms import Combination, Linear
 from ctlyap.algebra.numbers import ONE
-from ctlyap.algebra.rationals import near
+from ctlyap.algebra.rationals import decimal_near, near
 from ctlyap.algebra.ring import rational
 from ctlyap.algebra.semidefinite import is_semidefinite
 from ctlyap.lmi.asymptotic import ANCHOR, AsymptoticLmi, Constraint, Entry, FreeValues
-from ctlyap.lmi.margin import Orthonormal, orthonormalise
+from ctlyap.lmi.margin import Solve, orthonormalise
 from ctlyap.sdp.cone import Floats, shared_cone, triangle
 from ctlyap.sdp.factors import pivoted_columns
-from ctlyap.sdp.problem import Problem
+from ctlyap.sdp.problem import Problem, usable
 from ctlyap.sdp.scaling import without_units
 
 
@@ -72,21 +72,33 @@ class LeadingTerms:
             yield part, slice(start, start + len(part.forms))
             start += len(part.forms)
 
-    def basis(self) -> Orthonormal | None:
-        """Orthonormal coordinates y for the variables after the anchor, if there are any."""
-        return orthonormalise(self.A[:, 1:]) if len(self.variables) > 1 else None
+    def minimiser(self, weights: Floats, solve: Solve) -> Floats | None:
+        """The engine's x with the least weights·Ax, and the anchor at 1. It is not checked."""
+        basis = orthonormalise(self.A[:, 1:]) if len(self.variables) > 1 else None
+        if basis is None:
+            return None
+        c = weights @ basis.Q
+        y = usable(solve(Problem(c, basis.Q, self.A[:, 0].copy(), self.cone)).x, len(c))
+        return None if y is None else np.r_[1, basis.to_variables @ y]
 
-    def problem(self, c: Floats, basis: Orthonormal) -> Problem:
-        """Minimise c·y with the anchor at 1."""
-        return Problem(c, basis.Q, self.A[:, 0].copy(), self.cone)
+    def value(self, form: Linear, x: Floats) -> float:
+        """A form at x, with the anchor at 1."""
+        point = dict(zip(self.variables, x * self.units / self.units[0], strict=True))
+        return float(sum(float(c) * point.get(k, 0.0) for k, c in form.items()))
 
-    def rounded(self, tries: Iterable[tuple[Floats, float]]) -> FreeValues | None:
-        """The first of these x that is still feasible in rationals of that relative error."""
+    def rounded(
+        self, tries: Iterable[tuple[Floats, float]], decimals: bool = False
+    ) -> FreeValues | None:
+        """The first of these x that is still feasible in rationals of that relative error.
+
+        With `decimals` they share their denominators, which keeps sums of them short.
+        """
         units = (self.units / self.units[0]).tolist()
         for x, error in tries:
             least = 1e-2 * float(np.abs(x).max())
+            rounding = decimal_near if decimals else near
             values = (
-                near(value * unit, (abs(value) + least) * unit * error)
+                rounding(value * unit, (abs(value) + least) * unit * error)
                 for value, unit in zip(x.tolist(), units, strict=True)
             )
             point = dict(zip(self.variables, values, strict=True)) | {ANCHOR: ONE}

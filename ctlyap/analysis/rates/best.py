@@ -71,7 +71,7 @@ def _best_rate(options: Options, offer: Offer[RateResult], closed_form: bool) ->
             offer(result)
         hint = alternative(options, _kind_of_rate)
         return result.noting(hint) if hint else result
-    if closed_form and result.kind == "geometric":
+    if closed_form and result.kind == "geometric" and not (result.proof and result.proof.stepwise):
         if offer:
             offer(result)
         return on_boundary(result, candidates_of(options), options.engine)

@@ -9,10 +9,12 @@ from flint import fmpq
 from ctlyap.algebra.numbers import ONE, as_printed
 from ctlyap.algebra.ring import rational
 from ctlyap.analysis.limits import require_memory
-from ctlyap.builders.build import build
+from ctlyap.analysis.options import Options
+from ctlyap.builders.build import build, default_history
 from ctlyap.builders.conditions import FLOOR, Inequalities, Unknown
 from ctlyap.builders.family import to_family
 from ctlyap.builders.shape import Goal
+from ctlyap.errors import ModelError
 from ctlyap.lmi.family import Family
 from ctlyap.lmi.margin import Solve
 from ctlyap.lmi.probe import Probe
@@ -96,3 +98,14 @@ class Candidates:
 
         found = point if face.verdict == "feasible" else None
         return Probe(float(rate), face.verdict, solves=face.solves, point=found)
+
+
+def candidates_of(options: Options, like: Family | None = None) -> Candidates:
+    """The functions to search among. `like` is the LMI of a neighbouring point."""
+    setting = options.prepare()
+    if setting.system.noise is not None:
+        raise ModelError("a model with noise has a bias and a variance: use `ctlyap bound`")
+    if options.above_one and not setting.system.discrete:
+        raise ModelError("only a method has a contraction factor, which may be above 1")
+    history = default_history(setting) if options.history is None else options.history
+    return Candidates(setting, history, options.psd, like=like)

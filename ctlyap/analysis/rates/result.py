@@ -60,7 +60,7 @@ class RateResult(Certified):
     @cached_property
     def certificate(self) -> Certificate | None:
         """The proof, with as few digits in V as still verify."""
-        return self.proof and shortened(self.proof)
+        return shortened(self.proof) if self.proof and not self.proof.stepwise else self.proof
 
     @property
     def exact_rate(self) -> str | None:

@@ -5,8 +5,9 @@ on it, bisection finds a linear rate. If it is flat, so that every point is a so
 1/k or a power of t. Otherwise there is none.
 
 A flow whose coefficients vary may be a constant one on another clock. If not, it needs a weight.
+So does a method whose coefficients change with k.
 
-Modules for coefficients that vary are imported late, since a method never needs them.
+Modules for coefficients that vary are imported late, since few questions need them.
 """
 
 import math
@@ -16,6 +17,7 @@ from dataclasses import replace
 from ctlyap.analysis.limits import Offer
 from ctlyap.analysis.options import Options
 from ctlyap.analysis.rates.candidates import Candidates
+from ctlyap.analysis.rates.candidates import candidates_of as candidates_of
 from ctlyap.analysis.rates.linear import (
     allowing_for_prox,
     bracket_width,
@@ -27,13 +29,12 @@ from ctlyap.analysis.rates.linear import (
     ruled_out_again,
 )
 from ctlyap.analysis.rates.modes import sees_variable
+from ctlyap.analysis.rates.powers import power_rate, varying_method
 from ctlyap.analysis.rates.quadratics import Quadratic, worst_quadratic
 from ctlyap.analysis.rates.result import RateResult
-from ctlyap.analysis.rates.sublinear import sublinear_rate
 from ctlyap.analysis.rates.warm_start import WarmStart
 from ctlyap.builders.build import default_history
 from ctlyap.errors import ModelError, TooHard
-from ctlyap.lmi.family import Family
 
 _LARGEST_FACTOR = 1e12
 """If no smaller factor bounds a method's growth, it counts as having none."""
@@ -47,7 +48,9 @@ def search(
     setting = candidates.setting
     if offer:
         _offer_what_is_quick(candidates, options, offer)
-    if setting.symbolic:
+    if setting.rest is not None:
+        result = varying_method(setting, options)
+    elif setting.symbolic:
         result = varying_rate(candidates, options)
     elif (
         setting.sole and setting.sole.may_stall and sees_variable(setting) and not options.above_one
@@ -90,25 +93,10 @@ def _constant_rate(
         growth = linear_rate(candidates, slowest, options, offer, growth=True)
         return _growing(result, growth)
     if not slowest.converges and slowest.flat:
-        return _power_rate(candidates, options) or result
+        return power_rate(candidates, options, in_a_loop=warm is not None) or result
     if setting.system.discrete or warm:
         return result
     return on_boundary(result, candidates, engine)
-
-
-def _power_rate(candidates: Candidates, options: Options) -> RateResult | None:
-    """The rate where the distance need not fall; None if that must be the measure."""
-    setting = candidates.setting
-    has_operator = any(component.operator for component in setting.components.values())
-    if sees_variable(setting) and (has_operator or options.keywords.get("measure") == "distance"):
-        return None
-    if setting.measure == "distance":
-        candidates = candidates_of(options.changed(measure="value"))
-    if setting.system.discrete:
-        return sublinear_rate(candidates, options.engine)
-    from ctlyap.analysis.rates.varying import weighted_rate
-
-    return weighted_rate(candidates, options)
 
 
 def varying_rate(candidates: Candidates, options: Options, noisy: bool = False) -> RateResult:
@@ -140,17 +128,6 @@ def _growing(none: RateResult, found: RateResult) -> RateResult:
         return found
     reason = f"{none.reason}, and no factor below {found.bracket[0]:.0e} bounds the growth"
     return replace(found, status="none", converged=True, reason=reason)
-
-
-def candidates_of(options: Options, like: Family | None = None) -> Candidates:
-    """The functions to search among. `like` is the LMI of a neighbouring point."""
-    setting = options.prepare()
-    if setting.system.noise is not None:
-        raise ModelError("a model with noise has a bias and a variance: use `ctlyap bound`")
-    if options.above_one and not setting.system.discrete:
-        raise ModelError("only a method has a contraction factor, which may be above 1")
-    history = default_history(setting) if options.history is None else options.history
-    return Candidates(setting, history, options.psd, like=like)
 
 
 def undecided(options: Options) -> RateResult:

@@ -211,7 +211,7 @@ class WeightSearch:
         A V for one rate is also one for any slower rate, so that settles those below `LEAST_RATE`.
         """
         return all(
-            is_plainly_infeasible(trial.lmi(symbol("epsilon")), _is_positive_near_zero)
+            is_plainly_infeasible(trial.lmi(symbol("epsilon")), is_positive_near_zero)
             or self._probe(trial, ZERO) == "infeasible"
             for trial in dict.fromkeys(trial for trial, _ in list(self._decided))
         )
@@ -244,7 +244,7 @@ class WeightSearch:
                 yield certificate
 
 
-def _is_positive_near_zero(value: Scalar) -> bool:
+def is_positive_near_zero(value: Scalar) -> bool:
     """For a function of one small symbol, whose lowest power outweighs the others."""
     if isinstance(value, fmpq):
         return value > 0

@@ -10,7 +10,9 @@ from ctlyap.algebra.ring import rational
 from ctlyap.builders.horizon.run import Run
 from ctlyap.builders.horizon.unroll import Entry, Part, Quadratic, Stage, Unrolling
 from ctlyap.errors import ModelError
+from ctlyap.model.rest import Rest
 from ctlyap.model.setting import Setting
+from ctlyap.model.signals import Point, Vector
 from ctlyap.model.system import Label
 
 MOST_CALLS = 500
@@ -56,12 +58,7 @@ def horizon_of(setting: Setting) -> Horizon:
         P=[[sequences.at(entry, steps) for entry in row] for row in quantity.P],
         values={entry: weight for entry, weight in zip(outputs, weights, strict=True) if weight},
     )
-    starts = len(rest.starts)
-    initial = Quadratic(
-        vectors=[Entry(0, i) for i in range(len(rest.P))],
-        P=[list(map(rational, row)) for row in rest.P],
-        values={Entry(0, starts + j): rational(c) for j, c in enumerate(rest.weights) if c},
-    )
+    initial = _initial(rest)
     unrolling = Unrolling(stages, setting.components)
     run = unrolling.run(rest.starts, measure, initial)
     for later in range({"value": 1, "distance": 1, "step": 2}.get(setting.measure, 0)):
@@ -69,6 +66,34 @@ def horizon_of(setting: Setting) -> Horizon:
     for i in range(size):
         stages[0].row("dynamics", i)
     return Horizon(run, unrolling, measure, initial)
+
+
+def whole_run(
+    setting: Setting, last: int
+) -> tuple[Run, dict[int, tuple[list[Vector], list[Point]]]]:
+    """The run with every call up to step `last`; and by its k, each step's state and calls."""
+    system, rest = setting.system, setting.rest
+    assert rest is not None
+    size, width = system.dynamics.shape
+    steps = range(rest.step, last + 1)
+    stages = [_start(setting), *(_step(setting, k) for k in range(rest.step, last + 2))]
+    entries = {k: [Entry(k - rest.step + 1, i) for i in range(width)] for k in steps}
+    every = [entry for own in entries.values() for entry in own]
+    unrolling = Unrolling(stages, setting.components)
+    run = unrolling.run(rest.starts, Quadratic([], [], {}), _initial(rest), also=every)
+    return run, {
+        k: (list(map(unrolling.vector, own[:size])), list(map(unrolling.point, own[size:])))
+        for k, own in entries.items()
+    }
+
+
+def _initial(rest: Rest) -> Quadratic:
+    starts = len(rest.starts)
+    return Quadratic(
+        vectors=[Entry(0, i) for i in range(len(rest.P))],
+        P=[list(map(rational, row)) for row in rest.P],
+        values={Entry(0, starts + j): rational(c) for j, c in enumerate(rest.weights) if c},
+    )
 
 
 def _start(setting: Setting) -> Stage:

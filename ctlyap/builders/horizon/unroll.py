@@ -15,7 +15,7 @@ from ctlyap.builders.conditions import Place
 from ctlyap.builders.horizon.run import ORTHOGONALITY, Call, Run
 from ctlyap.builders.horizon.signals import Signals
 from ctlyap.model.classes import Component
-from ctlyap.model.signals import Form, Vector, signal
+from ctlyap.model.signals import Form, Point, Vector, signal
 
 type Part = Literal["dynamics", "points", "measured", "directions"]
 
@@ -81,9 +81,15 @@ class Unrolling:
         self.repeats: dict[int, int] = {}
         """For a site, the earlier one that has the same point."""
 
-    def run(self, starts: Sequence[str], measure: Quadratic, initial: Quadratic) -> Run:
+    def run(
+        self,
+        starts: Sequence[str],
+        measure: Quadratic,
+        initial: Quadratic,
+        also: Sequence[Entry] = (),
+    ) -> Run:
         """The run that these quantities need. `starts` names the free vectors."""
-        needed = sorted(self._needed([*measure.entries, *initial.entries]))
+        needed = sorted(self._needed([*measure.entries, *initial.entries, *also]))
         for entry in needed:
             self._number(entry)
         directions = {}
@@ -99,7 +105,9 @@ class Unrolling:
         return Run(
             signals=self._signals,
             components=self._components,
-            calls=self._calls_that_count(forms, directions),
+            calls=self._calls_that_count(
+                [*forms, *(v @ v for v in map(self.vector, also))], directions
+            ),
             starts={number: starts[column] for number, column in self.starts.items()},
             measure=forms[0],
             initial=forms[1],
@@ -117,6 +125,14 @@ class Unrolling:
         """Evaluate the rows that give the measured variable at a stage."""
         row = self.stages[stage].row("measured", 0)
         self._needed([Entry(stage, column) for column, c in enumerate(row) if c])
+
+    def vector(self, entry: Entry) -> Vector:
+        """An entry that the run needs."""
+        return signal(self._numbers[entry])
+
+    def point(self, output: Entry) -> Point:
+        """The call that makes such an entry."""
+        return self._calls[self.site(output)].point
 
     def site(self, output: Entry) -> int:
         """The number of an output's site."""

@@ -1,0 +1,1 @@
+"""The rate of a method whose V depends on k."""

@@ -1,0 +1,103 @@
+"""What is reported of a search for a V that depends on k."""
+
+import math
+from dataclasses import replace
+
+from ctlyap.algebra.numbers import float_above
+from ctlyap.algebra.ring import holds
+from ctlyap.analysis.options import Options
+from ctlyap.analysis.rates.in_steps.search import HIGHEST_DEGREE, Best, StepSearch
+from ctlyap.analysis.rates.linear import ruled_out
+from ctlyap.analysis.rates.result import RateResult
+from ctlyap.analysis.rates.weights import LEAST_RATE
+from ctlyap.engines.session import Session, limited_threads
+from ctlyap.errors import TooHard
+from ctlyap.model.setting import Setting
+from ctlyap.proof.certificate import Certificate
+
+_HORIZON = "--steps N gives the worst case after N steps"
+
+
+def rate_in_steps(setting: Setting, options: Options) -> RateResult:
+    """The best rate of a method that is analysed step by step."""
+    system, quantity = setting.system, setting.quantity
+    if holds(
+        "term", *system.dynamics.flat, *system.points.flat, *quantity.P.flat, *quantity.weights
+    ):
+        return undecided_in_steps(setting, options, "a coefficient is not rational in k")
+    solve = Session(options.engine)
+    try:
+        with limited_threads(options.engine.threads or 1):  # These matrices are small.
+            result = _searched(StepSearch(setting, options, solve))
+    except TooHard as error:
+        result = undecided_in_steps(setting, options, str(error))
+    return replace(result, solves=solve.calls)
+
+
+def undecided_in_steps(setting: Setting, options: Options, reason: str) -> RateResult:
+    """The result that points to `--steps`."""
+    return replace(
+        ruled_out(setting, options.engine),
+        status="undecided",
+        kind="polynomial",
+        bracket=(-math.inf, math.inf),
+        converged=False,
+        reason=f"{reason}; {_HORIZON}",
+    )
+
+
+def _searched(search: StepSearch) -> RateResult:
+    setting, options = search.setting, search.options
+    is_curved = any(component.mu for component in setting.components.values())
+    best = search.geometric() if is_curved else None
+    if best and (proof := search.proof(best)):
+        return proved_in_steps(proof, options, best)
+
+    last = search.last_iterate()
+    proof = last and search.proof(last)
+    if not proof or proof.rate is None or proof.rate < 1:
+        best = search.best_iterate()
+        if best and (other := search.proof(best)):
+            return proved_in_steps(other, options, best)
+    if proof:
+        return proved_in_steps(proof, options, last)
+
+    if last or best:
+        return undecided_in_steps(
+            setting, options, "a V exists for large k, but no exact one was found"
+        )
+    if search.is_unsure:
+        reason = f"{options.engine.name} could neither find a V nor rule one out"
+        return undecided_in_steps(setting, options, reason)
+    if not search.rules_out_every_power():
+        reason = (
+            f"no power of k from {float(LEAST_RATE):g} on was found, but a slower rate may hold"
+        )
+        return undecided_in_steps(setting, options, reason)
+    reason = f"no V that is a polynomial in k, of degree up to {HIGHEST_DEGREE}, gives a power of k"
+    none = ruled_out(setting, options.engine, reason)
+    return replace(none, kind="polynomial", bracket=(-math.inf, 0.0)).noting(_HORIZON)
+
+
+def proved_in_steps(proof: Certificate, options: Options, best: Best | None = None) -> RateResult:
+    """The result of a verified certificate. `best` says where the rates of its family end."""
+    setting, rate, kind = proof.setting, proof.safe_rate, proof.claim[0]
+    assert rate is not None and proof.stepwise is not None
+    beyond = best and best.beyond
+    if kind == "geometric":
+        bracket = (float(beyond.factor) if beyond else 0.0, rate)
+    else:
+        bracket = (rate, float(beyond.power) if beyond else math.inf)
+    rest = proof.stepwise.from_rest
+    return RateResult(
+        status="proved",
+        kind=kind,
+        measure=setting.measure,
+        at=setting.at,
+        engine=options.engine.name,
+        bracket=bracket,
+        rate=rate,
+        constant=rest and float_above(rest.constant),
+        converged=bracket[1] - bracket[0] <= options.tol * rate,
+        proof=proof,
+    )

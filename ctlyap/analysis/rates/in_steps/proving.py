@@ -1,0 +1,180 @@
+"""From an LMI that is feasible for large k to a certificate for every k, with a small constant."""
+
+import math
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from decimal import ROUND_CEILING
+from functools import cached_property
+from itertools import islice
+
+from flint import fmpq
+
+from ctlyap.algebra.digits import to_digits
+from ctlyap.algebra.forms import Combination, Linear
+from ctlyap.algebra.numbers import ONE, from_float
+from ctlyap.algebra.rationals import near
+from ctlyap.algebra.ring import rational
+from ctlyap.analysis.rates.in_steps.start import StartLmi
+from ctlyap.analysis.rates.in_steps.trial import Speed, Trial
+from ctlyap.builders.conditions import FLOOR
+from ctlyap.builders.from_rest import Powered, rest_claims
+from ctlyap.lmi import sampling
+from ctlyap.lmi.asymptotic import ANCHOR, AsymptoticLmi, FreeValues
+from ctlyap.lmi.faces import decide
+from ctlyap.lmi.margin import Solve
+from ctlyap.proof.certificate import Certificate, Stepwise
+from ctlyap.proof.verifier import verify
+
+_SIMPLE = 1000
+_MOST_POINTS = 3
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """A proof whose conditions hold from one iterate on."""
+
+    trial: Trial
+    speed: Speed
+    iterate: int
+    from_rest: bool
+    solve: Solve
+
+    @cached_property
+    def _bound(self) -> Powered:
+        trial = self.trial
+        growth = rational(trial.growth(self.speed.power))
+        return Powered(self.iterate + trial.conditions.lag, self.speed.power, growth, trial.least)
+
+    @cached_property
+    def start(self) -> StartLmi:
+        """The bounds from rest."""
+        trial, s = self.trial, fmpq(self.iterate + 1)
+        V = {
+            unknown: Combination({k: s ** int(power.p) for power, k in powers.items()})
+            for unknown, powers in trial.ansatz.variables.items()
+            if unknown.in_function
+        }
+        template = trial.conditions.template
+        claims = rest_claims(trial.setting, template, trial.history, trial.goal, self._bound)
+        return StartLmi(list(claims), V, trial.ansatz.count, trial.conditions.unit)
+
+    @property
+    def _count(self) -> int:
+        """The number of variables."""
+        return self.start.count if self.from_rest else self.trial.ansatz.count
+
+    def proof(self) -> Certificate | None:
+        """A verified certificate. Samples only suggest its numbers."""
+        lmi = self.trial.lmi(*self.speed)
+        if self.from_rest:
+            self.start.join(lmi)
+        if not self._is_feasible(lmi):
+            return None
+        for each in self._with_constants(lmi) if self.from_rest else (self._pruned(lmi), lmi):
+            for ratios in (sampling.FEW, sampling.MANY):
+                samples = self._sampled(each, ratios)
+                points = list(islice(sampling.inner_points(samples, self.solve), _MOST_POINTS))
+                for point in points:
+                    if found := self._certificate(samples, point):
+                        return found
+                if not points:
+                    break
+        return None
+
+    def _sampled(self, lmi: AsymptoticLmi, ratios: Sequence[fmpq] = sampling.FEW) -> AsymptoticLmi:
+        return sampling.sampled(lmi, [(self.iterate + 1) * ratio for ratio in ratios])
+
+    def _is_feasible(self, lmi: AsymptoticLmi) -> bool:
+        return decide(lmi, self.solve, roughly=True).verdict == "feasible"
+
+    def _restricted(self, lmi: AsymptoticLmi, zeros: Iterable[Linear]) -> AsymptoticLmi | None:
+        """The LMI with these forms at 0, unless it then has no point for large k or at samples."""
+        found = lmi.copy()
+        found.impose(zeros)
+        return (
+            found if self._is_feasible(found) and self._is_feasible(self._sampled(found)) else None
+        )
+
+    def _with_constants(self, lmi: AsymptoticLmi) -> Iterator[AsymptoticLmi]:
+        """With the least constant if that is a simple number; with larger ones; and with any."""
+        variable = self.start.constant
+        least = sampling.least(self._sampled(lmi), variable, self.solve)
+        if least is None or not 0 < least < math.inf:
+            yield lmi
+            return
+
+        def at(constant: fmpq) -> list[Linear]:
+            return [Combination({variable: ONE, ANCHOR: -constant})]
+
+        simple = _simple(least, self.trial.conditions.unit)
+        if simple and (tight := self._restricted(lmi, at(simple))):
+            yield from (self._pruned(tight), tight)
+            simple = None
+        for slack in (1e-3, 0.05, 1.0):
+            constant = to_digits(from_float(least * (1 + slack)), 3, ROUND_CEILING)
+            loose = self._restricted(lmi, at(constant))
+            if loose is None:
+                continue
+            zeros = self._unused(loose)
+            if simple:  # Its face is easier to find among fewer unknowns.
+                yield from filter(None, [self._restricted(lmi, zeros + at(simple))])
+                simple = None
+            yield from filter(None, [self._restricted(loose, zeros), loose])
+        yield lmi
+
+    def _pruned(self, lmi: AsymptoticLmi) -> AsymptoticLmi:
+        return self._restricted(lmi, self._unused(lmi)) or lmi
+
+    def _unused(self, lmi: AsymptoticLmi) -> list[Linear]:
+        """The variables that the samples can do without: by whole calls, and then one by one."""
+        unknowns, zeros = self.trial.ansatz.variables, list[Linear]()
+        decrease = self.trial.conditions.template.conditions[1]
+        for site in reversed(range(len(decrease.sites))):
+            touching = (u for u, place in decrease.places.items() if site in place[1:])
+            own = [Combination({k: ONE}) for u in touching for k in unknowns[u].values()]
+            if fewer := self._restricted(lmi, own):
+                lmi, zeros = fewer, zeros + own
+
+        variables: dict[Hashable, Iterable[int]] = {
+            unknown: own.values() for unknown, own in unknowns.items() if unknown != FLOOR
+        }
+        sized = self._sampled(lmi)
+        free = (unknown for unknown in unknowns if unknown.sign == "free")
+        for size, unknown in enumerate(free, self._count):
+            sized.constraints += sampling.size_constraints(unknown, variables[unknown], size)
+        if self.from_rest:
+            variables |= {k: [k] for k in self.start.signed}
+        idle = sampling.idle(sized, variables, self.solve)
+        more = [Combination({k: ONE}) for n, own in variables.items() if n in idle for k in own]
+        return zeros + more if self._restricted(lmi, more) else zeros
+
+    def _certificate(self, lmi: AsymptoticLmi, point: FreeValues) -> Certificate | None:
+        trial, bound = self.trial, self._bound
+        stepwise = Stepwise(
+            bound.first,
+            growth=bound.growth,
+            power=bound.power,
+            least=bound.least,
+            from_rest=self.start.from_rest(lmi, point) if self.from_rest else None,
+        )
+        found = Certificate(
+            trial.setting,
+            decay=self.speed.factor,
+            history=trial.history,
+            psd=trial.psd,
+            values=trial.ansatz.values(lmi, point),
+            goal=trial.goal,
+            stepwise=stepwise,
+        )
+        return found if verify(found).status == "proved" else None
+
+
+def _simple(value: float, unit: fmpq) -> fmpq | None:
+    """A simple fraction times a power of the unit, within an engine's error of the value."""
+    found = []
+    for scale in (unit**n for n in (0, 1, 2, -1, -2)):
+        ratio = value / float(scale)
+        fraction = near(ratio, ratio * 2e-5)
+        found.append((fraction.p * fraction.q, fraction * scale))
+    height, constant = min(found)
+    return constant if height <= _SIMPLE else None

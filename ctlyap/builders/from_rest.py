@@ -1,0 +1,132 @@
+"""What a proof in k needs from the first few steps: some quantities, each below a share of C·initial.
+
+`FromRest` in proof/certificate.py lists them.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import NamedTuple
+
+from flint import fmpq
+
+from ctlyap.algebra.numbers import HALF, ONE, ZERO
+from ctlyap.algebra.ring import Scalar
+from ctlyap.builders.conditions import Template, Unknown, matrix_entry
+from ctlyap.builders.horizon.run import Run
+from ctlyap.builders.horizon.stages import whole_run
+from ctlyap.builders.shape import Goal
+from ctlyap.model.setting import Setting
+from ctlyap.model.signals import Form, Vector, signal
+
+
+class RestClaim(NamedTuple):
+    """fixed + Σ unknown·forms[unknown] ≤ share·C·initial, with each unknown at step K."""
+
+    run: Run
+    fixed: Form
+    forms: Mapping[Unknown, Form]
+    share: fmpq
+
+    def with_values(self, values: Mapping[Unknown, Scalar]) -> Run:
+        """The run whose measure is the left side."""
+        parts = (form * values[unknown] for unknown, form in self.forms.items())
+        return replace(self.run, measure=sum(parts, self.fixed))
+
+
+class Powered(NamedTuple):
+    """K, p, q and a, as in proof/in_steps.py."""
+
+    first: int
+    power: fmpq
+    growth: fmpq = ZERO
+    least: fmpq = ONE
+
+
+def rest_claims(
+    setting: Setting, template: Template, history: int, goal: Goal, bound: Powered
+) -> Iterator[RestClaim]:
+    """The start's bound, each early one, and then that initial ≥ 0."""
+    quantity = setting.quantity
+    lag = quantity.start + quantity.history
+    iterates = range(1, bound.first - lag)
+
+    def summed(run: _Steps, last: int) -> Form:
+        """Σ w[j]·m[j] up to that iterate."""
+        p = int(bound.power.p)
+        return sum((run.measure(j) * (j**p - (j - 1) ** p) for j in range(1, last + 1)), Form())
+
+    run = _Steps(setting, bound.first)
+    V = run.function(template, bound.first - history)
+    fixed = summed(run, len(iterates)) * bound.least if goal == "best" else Form()
+    yield RestClaim(run.run, fixed, V, bound.least * power_below(len(iterates) + 1, bound.growth))
+    for n in iterates:
+        run = _Steps(setting, n + lag)
+        if goal == "best":
+            yield RestClaim(run.run, summed(run, n), {}, ONE)
+        else:
+            yield RestClaim(run.run, run.measure(n), {}, power_below(n, -bound.power))
+    assert setting.rest is not None
+    yield RestClaim(_Steps(setting, setting.rest.step - 1).run, Form(), {}, ONE)
+
+
+def power_below(base: int, exponent: fmpq) -> fmpq:
+    """A rational at or just below base^exponent, for base ≥ 1."""
+    if exponent.q == 1 or base == 1:
+        return fmpq(base) ** int(exponent.floor())
+    sixteenths = int((exponent * 16).floor())
+    return fmpq(int((fmpq(base) ** sixteenths * 10**96).floor().root(16)), 10**6)
+
+
+class _Steps:
+    """The run from rest with every call up to step `last`."""
+
+    def __init__(self, setting: Setting, last: int) -> None:
+        assert setting.sequences is not None
+        self._setting, self._at = setting, setting.sequences.at
+        self.run, self._steps = whole_run(setting, last)
+
+    def _window(self, first: int, steps: int) -> tuple[list[Vector], list[Form]]:
+        """The state at step `first` and the outputs from then on, and the values that go with them."""
+        window = [self._steps[k] for k in range(first, first + steps)]
+        points = [point for _, calls in window for point in calls]
+        state = window[0][0]
+        return state + [point.g for point in points], [point.f for point in points]
+
+    def measure(self, iterate: int) -> Form:
+        """m[iterate]."""
+        quantity = self._setting.quantity
+        vectors, values = self._window(iterate + quantity.start, quantity.history + 1)
+        total = Form()
+        for i, row in enumerate(quantity.P):
+            for j, entry in enumerate(row):
+                total.add(vectors[i] @ vectors[j], self._at(entry, iterate))
+        for value, weight in zip(values, quantity.weights, strict=True):
+            total.add(value, self._at(weight, iterate))
+        return total
+
+    def function(self, template: Template, first: int) -> dict[Unknown, Form]:
+        """What each coefficient of V multiplies, when V's earliest step is `first`."""
+        names, system = template.vectors, self._setting.system
+        outputs = names[len(system.states) :]
+        vectors, values = self._window(first, len(outputs) // len(system.outputs))
+        forms = {
+            matrix_entry(names[i], names[j]): vectors[i] @ vectors[j] * (1 if i == j else 2)
+            for j in range(len(names))
+            for i in range(j + 1)
+        }
+        sites = template.conditions[0].sites
+        value = {f"{s.function}({s.name})": values[outputs.index(s.output)] for s in sites}
+        return forms | {u: value[u.name] for u in template.unknowns if u.group == "weights"}
+
+
+def in_basis(run: Run, form: Form) -> Form:
+    """The form by its values (i,), and the entries (i, j) of its matrix in the run's free vectors."""
+    place = {number: i for i, number in enumerate(run.signals.basis)}
+
+    def row(number: int) -> Vector:
+        return Vector({place[n]: c for n, c in run.signals.expanded(signal(number)).items()})
+
+    total = Form()
+    for key, c in form.items():
+        total.add({key: ONE} if len(key) == 1 else row(key[0]) @ row(key[1]), c)
+    return Form({key: c * HALF if key[0] != key[-1] else c for key, c in total.items()})
