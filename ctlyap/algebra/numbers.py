@@ -76,9 +76,9 @@ def from_float(value: float) -> fmpq:
 
 
 def float_above(value: fmpq) -> float:
-    """The nearest float that is no smaller, both in its binary digits and as it prints."""
+    """The nearest float that prints as no smaller a number."""
     nearest = float(value)
-    while min(from_float(nearest), as_printed(nearest)) < value:
+    while as_printed(nearest) < value:
         nearest = math.nextafter(nearest, math.inf)
     return nearest
 

@@ -2,8 +2,8 @@
 
 V is ω times such sums. In a flow ω'/ω = θ·s^speed, and in a method ω(k)/ω(k + 1) = θ. With ω
 divided out, and denominators cleared, each entry of a condition is a sum of powers of s whose
-coefficients are linear in those of the unknowns. That is an asymptotic LMI. docs/derivation.md works
-an example through.
+coefficients are linear in those of the unknowns. That is an asymptotic LMI. docs/derivation.md
+works an example through.
 """
 
 from collections.abc import Hashable, Mapping, Sequence

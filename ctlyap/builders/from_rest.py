@@ -1,4 +1,4 @@
-"""What a proof in k needs from the first few steps: some quantities, each below a share of C·initial.
+"""What a proof in k needs from the first steps: some quantities, each below a share of C·initial.
 
 `FromRest` in proof/certificate.py lists them.
 """
@@ -86,7 +86,7 @@ class _Steps:
         self.run, self._steps = whole_run(setting, last)
 
     def _window(self, first: int, steps: int) -> tuple[list[Vector], list[Form]]:
-        """The state at step `first` and the outputs from then on, and the values that go with them."""
+        """The state at step `first` and the outputs from then on; and those outputs' values."""
         window = [self._steps[k] for k in range(first, first + steps)]
         points = [point for _, calls in window for point in calls]
         state = window[0][0]
@@ -120,7 +120,7 @@ class _Steps:
 
 
 def in_basis(run: Run, form: Form) -> Form:
-    """The form by its values (i,), and the entries (i, j) of its matrix in the run's free vectors."""
+    """The form by its values (i,), and its matrix's entries (i, j) in the run's free vectors."""
     place = {number: i for i, number in enumerate(run.signals.basis)}
 
     def row(number: int) -> Vector:

@@ -69,12 +69,13 @@ class StepConditions(ClearedConditions):
 
 
 def output_unit(setting: Setting) -> fmpq:
-    """The size of an output at a point of size 1: some L, or else one over the first step's size."""
+    """The size of an output at a point of size 1: some L, or else one over an early step size."""
     for component in setting.components.values():
         if isinstance(component.L, fmpq):
             return component.L
     assert setting.sequences is not None and setting.rest is not None
     system = setting.system
     gains = np.concatenate([system.points, system.dynamics])[:, len(system.states) :]
-    sizes = (setting.sequences.at(gain, setting.rest.step) for gain in gains.flat)
+    step = setting.rest.step + bool(setting.rest.fault)
+    sizes = (setting.sequences.at(gain, step) for gain in gains.flat)
     return next((1 / abs(size) for size in sizes if size), ONE)

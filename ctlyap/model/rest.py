@@ -47,11 +47,15 @@ class Rest(NamedTuple):
     """The text of Σ P_ij·<w_i, w_j> + Σ weights·(the calls' values), with x* = 0 and f* = 0."""
     P: Matrix
     weights: list[Scalar]
+    fault: str = ""
+    """Why the first step is not defined. A bound can then only start from a later state."""
 
 
 def rest_of(system: System, scope: StepScope, operators: Operators, initial: str | None) -> Rest:
     """The start of a system whose states are still the model's own."""
-    step = _first_step(system, scope)
+    step, fault = _first_step(system, scope)
+    if fault and scope.steps is not None:
+        raise ModelError(fault)
     starts, state, common = _variables_at_rest(system, step)
     stored = [label.function for label in system.states if label.function]
     _require_stored_outputs_at_rest(system, common)
@@ -93,13 +97,15 @@ def rest_of(system: System, scope: StepScope, operators: Operators, initial: str
         for call in expansion.calls
     ]
     _require_initial(P, weights, calls, system)
-    return Rest(step, starts, tuple(calls), state, function.echo, (P + P.T) * HALF, [*weights])
+    return Rest(
+        step, starts, tuple(calls), state, function.echo, (P + P.T) * HALF, [*weights], fault
+    )
 
 
-def _first_step(system: System, scope: StepScope) -> int:
+def _first_step(system: System, scope: StepScope) -> tuple[int, str]:
     """The earliest k at which some variable's newest state is its term 0, and the step is defined.
 
-    That is 0 for x[k+1] = ... x[k], and 1 for x[k] = ... x[k-1].
+    That is 0 for x[k+1] = ... x[k], and 1 for x[k] = ... x[k-1]. Also why it is not, if so.
     """
     newest: dict[str, int] = {}
     for label in system.states:
@@ -113,10 +119,10 @@ def _first_step(system: System, scope: StepScope) -> int:
             for entry in filter(depends_on_step, [*system.dynamics.flat, *system.points.flat]):
                 scope.at(entry, step)
         except ModelError as fault:
-            faults.append(f"{fault}. The first step has k = {step}")
+            faults.append((step, f"{fault}, and the first step has k = {step}"))
         else:
-            return step
-    raise ModelError(faults[0])
+            return step, ""
+    return faults[0]
 
 
 def _variables_at_rest(system: System, step: int) -> tuple[tuple[str, ...], Matrix, str | None]:

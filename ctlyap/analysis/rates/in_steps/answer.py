@@ -6,10 +6,9 @@ from dataclasses import replace
 from ctlyap.algebra.numbers import float_above
 from ctlyap.algebra.ring import holds
 from ctlyap.analysis.options import Options
-from ctlyap.analysis.rates.in_steps.search import HIGHEST_DEGREE, Best, StepSearch
+from ctlyap.analysis.rates.in_steps.search import Best, StepSearch
 from ctlyap.analysis.rates.linear import ruled_out
 from ctlyap.analysis.rates.result import RateResult
-from ctlyap.analysis.rates.weights import LEAST_RATE
 from ctlyap.engines.session import Session, limited_threads
 from ctlyap.errors import TooHard
 from ctlyap.model.setting import Setting
@@ -66,15 +65,10 @@ def _searched(search: StepSearch) -> RateResult:
         return undecided_in_steps(
             setting, options, "a V exists for large k, but no exact one was found"
         )
-    if search.is_unsure:
-        reason = f"{options.engine.name} could neither find a V nor rule one out"
-        return undecided_in_steps(setting, options, reason)
     if not search.rules_out_every_power():
-        reason = (
-            f"no power of k from {float(LEAST_RATE):g} on was found, but a slower rate may hold"
-        )
+        reason = "no V was found that gives a power of k, but one could not be ruled out"
         return undecided_in_steps(setting, options, reason)
-    reason = f"no V that is a polynomial in k, of degree up to {HIGHEST_DEGREE}, gives a power of k"
+    reason = "no V of this form, a polynomial in k, gives a power of k"
     none = ruled_out(setting, options.engine, reason)
     return replace(none, kind="polynomial", bracket=(-math.inf, 0.0)).noting(_HORIZON)
 
@@ -99,5 +93,13 @@ def proved_in_steps(proof: Certificate, options: Options, best: Best | None = No
         rate=rate,
         constant=rest and float_above(rest.constant),
         converged=bracket[1] - bracket[0] <= options.tol * rate,
+        reason="" if rest or kind == "geometric" else _why_no_constant(setting),
         proof=proof,
     )
+
+
+def _why_no_constant(setting: Setting) -> str:
+    assert setting.rest is not None
+    if setting.rest.fault:
+        return f"there is no constant from rest: {setting.rest.fault}"
+    return f"no constant from rest was found in terms of {setting.rest.initial}"

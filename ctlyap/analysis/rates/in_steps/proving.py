@@ -63,14 +63,36 @@ class Attempt:
         """The number of variables."""
         return self.start.count if self.from_rest else self.trial.ansatz.count
 
-    def proof(self) -> Certificate | None:
-        """A verified certificate. Samples only suggest its numbers."""
+    @cached_property
+    def _lmi(self) -> AsymptoticLmi | None:
+        """It is reduced to its face, if it has a point for large k."""
         lmi = self.trial.lmi(*self.speed)
         if self.from_rest:
             self.start.join(lmi)
-        if not self._is_feasible(lmi):
+        return lmi if self._is_feasible(lmi) else None
+
+    @cached_property
+    def least(self) -> float:
+        """The least constant that the samples allow; infinite if they seem to allow none."""
+        if self._lmi is None or not self.from_rest:
+            return math.inf
+        samples = self._sampled(self._lmi)
+        if not self._is_feasible(samples):
+            return math.inf
+        found = sampling.least(samples, self.start.constant, self.solve)
+        return found if found is not None and found > 0 else math.inf
+
+    @property
+    def simple(self) -> fmpq | None:
+        """That constant, if it is a simple fraction times a power of the outputs' unit."""
+        return _simple(self.least, self.trial.conditions.unit) if self.least < math.inf else None
+
+    def proof(self) -> Certificate | None:
+        """A verified certificate. Samples only suggest its numbers."""
+        lmi = self._lmi
+        if lmi is None or (self.from_rest and self.least == math.inf):
             return None
-        for each in self._with_constants(lmi) if self.from_rest else (self._pruned(lmi), lmi):
+        for each in self._with_constants(lmi) if self.from_rest else self._sparse_first(lmi):
             for ratios in (sampling.FEW, sampling.MANY):
                 samples = self._sampled(each, ratios)
                 points = list(islice(sampling.inner_points(samples, self.solve), _MOST_POINTS))
@@ -97,21 +119,16 @@ class Attempt:
 
     def _with_constants(self, lmi: AsymptoticLmi) -> Iterator[AsymptoticLmi]:
         """With the least constant if that is a simple number; with larger ones; and with any."""
-        variable = self.start.constant
-        least = sampling.least(self._sampled(lmi), variable, self.solve)
-        if least is None or not 0 < least < math.inf:
-            yield lmi
-            return
+        variable, simple = self.start.constant, self.simple
 
         def at(constant: fmpq) -> list[Linear]:
             return [Combination({variable: ONE, ANCHOR: -constant})]
 
-        simple = _simple(least, self.trial.conditions.unit)
         if simple and (tight := self._restricted(lmi, at(simple))):
-            yield from (self._pruned(tight), tight)
+            yield from self._sparse_first(tight)
             simple = None
-        for slack in (1e-3, 0.05, 1.0):
-            constant = to_digits(from_float(least * (1 + slack)), 3, ROUND_CEILING)
+        for slack in (1e-3, 0.05):
+            constant = to_digits(from_float(self.least * (1 + slack)), 3, ROUND_CEILING)
             loose = self._restricted(lmi, at(constant))
             if loose is None:
                 continue
@@ -122,8 +139,9 @@ class Attempt:
             yield from filter(None, [self._restricted(loose, zeros), loose])
         yield lmi
 
-    def _pruned(self, lmi: AsymptoticLmi) -> AsymptoticLmi:
-        return self._restricted(lmi, self._unused(lmi)) or lmi
+    def _sparse_first(self, lmi: AsymptoticLmi) -> Iterator[AsymptoticLmi]:
+        if self._is_feasible(self._sampled(lmi)):
+            yield from filter(None, [self._restricted(lmi, self._unused(lmi)), lmi])
 
     def _unused(self, lmi: AsymptoticLmi) -> list[Linear]:
         """The variables that the samples can do without: by whole calls, and then one by one."""

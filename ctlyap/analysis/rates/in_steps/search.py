@@ -7,7 +7,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import chain, islice
+from itertools import chain, islice, product
 from typing import NamedTuple
 
 from flint import fmpq
@@ -27,11 +27,13 @@ from ctlyap.lmi.reduction import is_plainly_infeasible
 from ctlyap.model.setting import Setting
 from ctlyap.proof.certificate import Certificate
 
-HIGHEST_DEGREE = 8
+_HIGHEST_DEGREE = 8
 _HIGHEST_POWER = 50
 _MOST_POINTS = 6
 """Oracle calls in the decrease condition, beyond which no longer history is tried."""
 _MOST_EARLY_CALLS = 10
+_MOST_RIVALS = 2
+_GAPS = (fmpq(1, 1000), fmpq(1, 20))
 _LATE_ITERATES = (1, 10, 100, 10**4)
 _FACTOR_TOLERANCE = 1e-4
 """Nearer the limit's own factor, the conditions would hold only after some 10⁴ steps."""
@@ -53,11 +55,6 @@ class StepSearch:
     options: Options
     solve: Solve
     _verdicts: dict[tuple[Trial, Speed], Verdict] = field(default_factory=dict)
-
-    @property
-    def is_unsure(self) -> bool:
-        """Whether some probe decided nothing."""
-        return "unknown" in self._verdicts.values()
 
     def _trials(self, goal: Goal, degree: int) -> Iterator[Trial]:
         """The simplest first: then with denominators, and then with a longer history."""
@@ -84,8 +81,8 @@ class StepSearch:
         """The largest number whose speed is feasible. A later trial must beat the best so far."""
         found, best = None, ZERO
         for trial in trials:
-            if found and found.speed.power + 2 < trial.degree - 1:
-                continue  # A degree serves only a power that is near it.
+            if trial.degree > 4 and not (found and found.speed.power > trial.degree - 3):
+                continue  # A high degree serves only a power that is near it.
             probe = partial(self._probe_number, trial, speed_of)
             guess = best * (1 + near(tol / 2, tol / 8)) if found else ONE
             verdict = probe(guess)
@@ -95,8 +92,13 @@ class StepSearch:
                 continue
             edge = largest_feasible(probe, tol, fmpq(best.floor() + 1))
             if edge.best and edge.best > best:
-                best, beyond = edge.best, edge.beyond and speed_of(edge.beyond)
-                found = Best(trial, speed_of(best), beyond or None)
+                best, beyond = edge.best, edge.beyond
+                if not edge.converged:  # Too near the end, the margin is too small to be seen.
+                    nearer = (
+                        best * (1 + gap) for gap in _GAPS if not beyond or best * (1 + gap) < beyond
+                    )
+                    beyond = next((u for u in nearer if probe(u) == "infeasible"), beyond)
+                found = Best(trial, speed_of(best), speed_of(beyond) if beyond else None)
         return found
 
     def _probe_number(self, trial: Trial, speed_of: Callable[[fmpq], Speed], u: fmpq) -> Verdict:
@@ -111,13 +113,13 @@ class StepSearch:
     def last_iterate(self) -> Best | None:
         """The largest power."""
         simplest, *others = self._trials("contraction", 2)
-        higher = (replace(simplest, degree=d) for d in range(4, HIGHEST_DEGREE + 1, 2))
+        higher = (replace(simplest, degree=d) for d in range(4, _HIGHEST_DEGREE + 1, 2))
         return self._fastest(chain([simplest], higher, others), Speed, self.options.tol)
 
     def best_iterate(self) -> Best | None:
         """The largest whole power."""
         found = None
-        for degree in range(HIGHEST_DEGREE):
+        for degree in range(_HIGHEST_DEGREE):
             speed = Speed(fmpq(degree + 1))
             trials = self._trials("best", degree)
             trial = next((t for t in trials if self._probe(t, speed) == "feasible"), None)
@@ -127,14 +129,16 @@ class StepSearch:
         return found
 
     def rules_out_every_power(self) -> bool:
-        """Whether each form of V so far fails at an infinitesimal power, or even at 0."""
-        trials = dict.fromkeys(trial for trial, speed in self._verdicts if speed.power)
-        return all(
-            is_plainly_infeasible(trial.lmi(symbol("epsilon")), is_positive_near_zero)
-            or self._probe(trial, Speed()) == "infeasible"
-            for trial in trials
-            if trial.goal == "contraction"
-        )
+        """Whether each form of V so far fails; for the last iterate, at an infinitesimal power."""
+        for trial in dict.fromkeys(trial for trial, speed in list(self._verdicts) if speed.power):
+            if trial.goal == "best":
+                fails = self._probe(trial, Speed(ONE)) == "infeasible"
+            else:
+                fails = is_plainly_infeasible(trial.lmi(symbol("epsilon")), is_positive_near_zero)
+                fails = fails or self._probe(trial, Speed()) == "infeasible"
+            if not fails:
+                return False
+        return True
 
     def proof(self, best: Best) -> Certificate | None:
         """That of the best speed, or of one a little slower; from rest if that can be had.
@@ -153,27 +157,47 @@ class StepSearch:
         return _first_proof(chain.from_iterable(attempts))
 
     def _attempts(self, trial: Trial, speed: Speed, from_rest: bool) -> Iterator[Attempt]:
-        """The earliest start first, and for each the least degree, which has the least constant."""
-        degrees = [int(speed.power.p) - 1 if trial.goal == "best" else trial.degree]
-        if trial.goal == "contraction" and speed.power:
-            least = int(speed.power.ceil())
-            degrees = list(range(least, max(least, trial.degree) + 1))
-        trials = (replace(trial, degree=degree) for degree in degrees)
-        feasible = list(islice((t for t in trials if self._probe(t, speed) == "feasible"), 2))
-        for iterate in self._first_iterates(trial, speed, from_rest):
-            yield from (Attempt(each, speed, iterate, from_rest, self.solve) for each in feasible)
+        """The simplest first, unless its constant is no simple number and another's is less."""
+        trials = islice((t for t in _like(trial, speed) if self._probe(t, speed) == "feasible"), 2)
+        iterates = self._first_iterates(trial, speed, from_rest)
+        first = next(trials, None) if iterates else None
+        if first is None:
+            return
+        simplest = Attempt(first, speed, iterates[0], from_rest, self.solve)
+        if simplest.simple or not from_rest:
+            yield simplest
+        others = list(product(iterates, [first, *trials]))[1:]
+        attempts = [replace(simplest, iterate=iterate, trial=each) for iterate, each in others]
+        if from_rest and not simplest.simple:
+            rivals = [simplest, *attempts[:_MOST_RIVALS]]
+            least = min(attempt.least for attempt in rivals)
+            yield from sorted(rivals, key=lambda attempt: max(attempt.least, least * 1.01))
+            attempts = attempts[_MOST_RIVALS:]
+        yield from attempts
 
-    def _first_iterates(self, trial: Trial, speed: Speed, from_rest: bool) -> Iterable[int]:
+    def _first_iterates(self, trial: Trial, speed: Speed, from_rest: bool) -> list[int]:
         """Those from which the conditions may hold. V holds only steps that the method has made."""
         setting = self.setting
         assert setting.rest is not None
         earliest = max(1, setting.rest.step + trial.history - trial.conditions.lag)
         if not from_rest:
             return [max(earliest, iterate) for iterate in _LATE_ITERATES]
-        if not speed.power or 1 + setting.quantity.start < setting.rest.step:
+        if not speed.power or setting.rest.fault or 1 + setting.quantity.start < setting.rest.step:
             return []
         latest = max(earliest, _MOST_EARLY_CALLS // len(setting.system.outputs))
-        return dict.fromkeys(min(earliest * 2**n, latest) for n in range(4))
+        return sorted({min(earliest * 2**n, latest) for n in range(4)})
+
+
+def _like(trial: Trial, speed: Speed) -> Iterator[Trial]:
+    """Trials for one speed, by their degree: the least has the best constant."""
+    degrees = [int(speed.power.p) - 1 if trial.goal == "best" else trial.degree]
+    if trial.goal == "contraction" and speed.power:
+        least = int(speed.power.ceil())
+        degrees = list(range(least, max(least, trial.degree) + 1))
+    for degree in degrees:
+        yield replace(trial, degree=degree, divided=False)
+        if trial.setting.system.changes_with_k:
+            yield replace(trial, degree=degree, divided=True)
 
 
 def _first_proof(attempts: Iterable[Attempt]) -> Certificate | None:
