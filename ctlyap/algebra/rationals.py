@@ -4,7 +4,7 @@ import math
 
 from flint import fmpq
 
-from ctlyap.algebra.numbers import from_float
+from ctlyap.algebra.numbers import HALF, from_float
 
 
 def simplest(low: fmpq, high: fmpq) -> fmpq:
@@ -33,7 +33,7 @@ def decimal_near(value: float, error: float) -> fmpq:
     last = math.floor(math.log10(2 * max(error, math.ulp(value))))
     for place in (last + 2, last + 1, last):
         unit = fmpq(10) ** place
-        decimal = (from_float(value) / unit).round() * unit
+        decimal = (from_float(value) / unit + HALF).floor() * unit
         if abs(float(decimal) - value) <= error:
             break
     return decimal

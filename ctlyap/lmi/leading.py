@@ -12,7 +12,7 @@ from ctlyap.algebra.rationals import decimal_near, near
 from ctlyap.algebra.ring import rational
 from ctlyap.algebra.semidefinite import is_semidefinite
 from ctlyap.lmi.asymptotic import ANCHOR, AsymptoticLmi, Constraint, Entry, FreeValues
-from ctlyap.lmi.margin import Solve, orthonormalise
+from ctlyap.lmi.margin import Orthonormal, Solve, orthonormalise
 from ctlyap.sdp.cone import Floats, shared_cone, triangle
 from ctlyap.sdp.factors import pivoted_columns
 from ctlyap.sdp.problem import Problem, usable
@@ -72,13 +72,21 @@ class LeadingTerms:
             yield part, slice(start, start + len(part.forms))
             start += len(part.forms)
 
+    def basis(self) -> Orthonormal | None:
+        """Orthonormal coordinates y for the variables after the anchor, if there are any."""
+        return orthonormalise(self.A[:, 1:]) if len(self.variables) > 1 else None
+
+    def problem(self, c: Floats, basis: Orthonormal) -> Problem:
+        """Minimise c·y with the anchor at 1."""
+        return Problem(c, basis.Q, self.A[:, 0].copy(), self.cone)
+
     def minimiser(self, weights: Floats, solve: Solve) -> Floats | None:
         """The engine's x with the least weights·Ax, and the anchor at 1. It is not checked."""
-        basis = orthonormalise(self.A[:, 1:]) if len(self.variables) > 1 else None
+        basis = self.basis()
         if basis is None:
             return None
         c = weights @ basis.Q
-        y = usable(solve(Problem(c, basis.Q, self.A[:, 0].copy(), self.cone)).x, len(c))
+        y = usable(solve(self.problem(c, basis)).x, len(c))
         return None if y is None else np.r_[1, basis.to_variables @ y]
 
     def value(self, form: Linear, x: Floats) -> float:

@@ -3,7 +3,7 @@
 Its variables are those of the LMI itself, where sums of squares would need ten times as many.
 """
 
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -11,17 +11,23 @@ from flint import fmpq
 
 from ctlyap.algebra.forms import Combination, Linear
 from ctlyap.algebra.numbers import ONE, from_float
+from ctlyap.algebra.rationals import near
+from ctlyap.algebra.ring import Scalar
 from ctlyap.lmi.asymptotic import AsymptoticLmi, Constraint, Entry, FreeValues, inequality
 from ctlyap.lmi.faces import decide
 from ctlyap.lmi.leading import LeadingTerms
 from ctlyap.lmi.margin import Solve
 
-FEW = tuple(fmpq(n, 10) for n in (10, 14, 25, 60, 300))
-MANY = tuple(fmpq(n, 10) for n in (10, 11, 12, 14, 17, 20, 25, 30, 40, 60, 100, 200, 500, 2000))
-"""Multiples of the first s."""
-
+_FIRST_SAMPLES = tuple(fmpq(n, 10) for n in (10, 14, 25, 60, 300))
+_WATCHED = np.r_[np.geomspace(1, 100, 200), np.geomspace(100, 1e9, 100)]
+"""Both are multiples of the first s."""
 _NEGLIGIBLE = 1e-5
 _ERRORS = (0.3, 0.1, 0.03, 1e-2, 1e-3, 1e-4, 1e-6, 1e-9)
+
+
+def first_samples(start: int) -> list[fmpq]:
+    """A few values of s from `start` on."""
+    return [start * ratio for ratio in _FIRST_SAMPLES]
 
 
 def sampled(lmi: AsymptoticLmi, values: Sequence[fmpq]) -> AsymptoticLmi:
@@ -85,3 +91,24 @@ def inner_points(lmi: AsymptoticLmi, solve: Solve) -> Iterator[FreeValues]:
         x = face.inner / face.inner[0]
         points = (face.leading.rounded([(x, error)], decimals=True) for error in _ERRORS)
         yield from filter(None, points)
+
+
+def violations(lmi: AsymptoticLmi, value: Callable[[Linear], Scalar], start: int) -> set[fmpq]:
+    """For each constraint that fails at some s ≥ start, in floats, the s where it fails most."""
+    s, found = start * _WATCHED, set()
+    for constraint in lmi.constraints:
+        orders = lmi.orders(constraint)
+        M = np.zeros((len(s), constraint.size, constraint.size))
+        for (i, j), entry in constraint.entries.items():
+            if i in orders and j in orders:
+                order = (orders[i] + orders[j]) / 2
+                terms = (
+                    float(value(form)) * s ** float(power - order) for power, form in entry.items()
+                )
+                M[:, i, j] = sum(terms)
+        sizes = np.sqrt(np.abs(np.einsum("nii->ni", M)).max(axis=0, initial=1e-300))
+        lowest = np.linalg.eigvalsh(M / np.outer(sizes, sizes))[:, 0]
+        if lowest.min() < -1e-12:
+            worst = float(s[lowest.argmin()])
+            found.add(max(near(worst, worst / 100), fmpq(start)))
+    return found

@@ -1,10 +1,10 @@
 """From an LMI that is feasible for large k to a certificate for every k, with a small constant."""
 
 import math
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from decimal import ROUND_CEILING
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 
 from flint import fmpq
@@ -27,6 +27,7 @@ from ctlyap.proof.verifier import verify
 
 _SIMPLE = 1000
 _MOST_POINTS = 3
+_MOST_ROUNDS = 6
 
 
 @dataclass(frozen=True)
@@ -93,18 +94,28 @@ class Attempt:
         if lmi is None or (self.from_rest and self.least == math.inf):
             return None
         for each in self._with_constants(lmi) if self.from_rest else self._sparse_first(lmi):
-            for ratios in (sampling.FEW, sampling.MANY):
-                samples = self._sampled(each, ratios)
-                points = list(islice(sampling.inner_points(samples, self.solve), _MOST_POINTS))
-                for point in points:
-                    if found := self._certificate(samples, point):
-                        return found
-                if not points:
-                    break
+            if found := self._by_cutting_planes(each):
+                return found
         return None
 
-    def _sampled(self, lmi: AsymptoticLmi, ratios: Sequence[fmpq] = sampling.FEW) -> AsymptoticLmi:
-        return sampling.sampled(lmi, [(self.iterate + 1) * ratio for ratio in ratios])
+    def _by_cutting_planes(self, lmi: AsymptoticLmi) -> Certificate | None:
+        """Where a point fails between the samples, there is one more."""
+        start = self.iterate + 1
+        values = sampling.first_samples(start)
+        for _ in range(_MOST_ROUNDS):
+            samples, failures = sampling.sampled(lmi, values), set[fmpq]()
+            for point in islice(sampling.inner_points(samples, self.solve), _MOST_POINTS):
+                value = partial(samples.value, point=point)
+                failures = sampling.violations(lmi, value, start)
+                if not failures and (found := self._certificate(samples, point)):
+                    return found
+            if failures <= set(values):
+                return None
+            values += sorted(failures.difference(values))
+        return None
+
+    def _sampled(self, lmi: AsymptoticLmi) -> AsymptoticLmi:
+        return sampling.sampled(lmi, sampling.first_samples(self.iterate + 1))
 
     def _is_feasible(self, lmi: AsymptoticLmi) -> bool:
         return decide(lmi, self.solve, roughly=True).verdict == "feasible"
@@ -127,7 +138,7 @@ class Attempt:
         if simple and (tight := self._restricted(lmi, at(simple))):
             yield from self._sparse_first(tight)
             simple = None
-        for slack in (1e-3, 0.05):
+        for slack in (1e-3, 0.05, 1.0):
             constant = to_digits(from_float(self.least * (1 + slack)), 3, ROUND_CEILING)
             loose = self._restricted(lmi, at(constant))
             if loose is None:
