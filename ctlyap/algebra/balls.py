@@ -15,7 +15,7 @@ from ctlyap.errors import ModelError, TooHard
 if TYPE_CHECKING:
     from ctlyap.algebra.ring import Generator, Scalar
 
-type Values = Mapping[str, fmpq | float]
+type Values = Mapping[str, fmpq | float | arb]
 """A number for each symbol, by name; and for any integral that is already known, by its text."""
 
 _PRECISION = threading.RLock()
@@ -124,10 +124,15 @@ def _integral(generator: Generator, values: Mapping[str, acb]) -> acb:
         return acb.integral(at, low, high, eval_limit=_EVALUATIONS_A_BIT * ctx.prec)
 
 
+def real_roots(polynomial: fmpq_poly) -> list[arb]:
+    """A ball about each real root, to about a hundred digits, from the least up."""
+    with _PRECISION, ctx.workprec(_BITS[1]):
+        roots = cast("list[tuple[acb, int]]", polynomial.complex_roots())
+    return sorted((root.real for root, _ in roots if root.imag.is_zero()), key=midpoint)
+
+
 def positive_roots(polynomial: fmpq_poly, exponent: fmpq) -> list[fmpq]:
     """Each positive real root, raised to the exponent, to about a hundred digits."""
     with _PRECISION, ctx.workprec(_BITS[1]):
-        roots = cast("list[tuple[acb, int]]", polynomial.complex_roots())
-        real = (root.real for root, _ in roots if root.imag.is_zero())
-        raised = (root ** arb(exponent) for root in real if root > 0)
+        raised = (root ** arb(exponent) for root in real_roots(polynomial) if root > 0)
         return [midpoint(ball) for ball in raised if 1e-300 < ball < 1e300]

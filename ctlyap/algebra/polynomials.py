@@ -17,6 +17,9 @@ MAX_TERMS = 20_000
 MOST_FACTORED, MAX_DEGREE = 200, 6000
 """The degrees up to which a polynomial is factored in full, and is taken apart at all."""
 
+TOWER = "tower"
+"""The name of a radicand whose square root is known not to lie in the field below it."""
+
 _MAX_DENSE_DEGREE = 10**7
 
 
@@ -58,16 +61,21 @@ def _reduced(field: Field, polynomial: fmpq_mpoly) -> fmpq_mpoly:
 
 
 def _rationalised(field: Field, top: fmpq_mpoly, bottom: fmpq_mpoly) -> Pair:
-    """Roots of numbers leave the denominator: 1/√2 is √2/2, and 1/(√2 + 1) is √2 − 1."""
+    """Roots of numbers leave the denominator: 1/√2 is √2/2, and 1/(√2 + 1) is √2 − 1.
+
+    So do the roots of a tower.
+    """
     for k, generator in enumerate(field.generators):
-        if generator.kind != "radicand" or generator.depth > 1 or generator.symbols:
+        in_tower = generator.name == TOWER
+        is_of_number = generator.depth == 1 and not generator.symbols
+        if generator.kind != "radicand" or not (in_tower or is_of_number):
             continue
         g, root = field.context.gen(k), field.roots[generator]
         spacing, least = (each[k] for each in bottom.deflation_index())
         used = (h for h, n in zip(field.generators, bottom.degrees(), strict=True) if n)
         if least and not spacing:
             factor = g ** (root - least)
-        elif spacing and root == 2 and not any(h.symbols for h in used):
+        elif spacing and root == 2 and (in_tower or not any(h.symbols for h in used)):
             factor = bottom - 2 * g * bottom.derivative(k)  # Its conjugate, with −g for g.
         else:
             continue

@@ -182,6 +182,10 @@ class Interval:
         roots = self._roots(p)
         return sum(roots[::2]) != sum(roots[1::2])
 
+    def count_roots(self, p: Polynomial) -> int:
+        """The number of distinct roots inside."""
+        return sum(self._roots(p)[:1])
+
     def has_pole(self, c: Coefficient) -> bool:
         """Whether c is infinite somewhere inside."""
         return bool(self._roots(parts(c)[1]))
