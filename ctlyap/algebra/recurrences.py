@@ -1,0 +1,224 @@
+"""Exact zeros and signs of formulas in neighbouring terms of a sequence, for all steps from one on.
+
+The sequence has s[k+1] = rule(s[k]), where the rule may hold square roots. Its earliest term in the
+formulas becomes the variable u of a `Tower`, or 1/u does if the sequence falls. Each later term is
+then a function of u. If the rule never lowers u, then by induction u stays above any value that it
+once had, so what holds on that half-line holds at every later step.
+"""
+
+from collections.abc import Callable, Iterable
+from decimal import ROUND_DOWN
+from functools import cached_property
+from itertools import combinations_with_replacement
+from typing import NamedTuple
+
+from flint import fmpq, fmpq_mpoly
+
+from ctlyap.algebra import balls
+from ctlyap.algebra.calculus import shift, substitute
+from ctlyap.algebra.digits import to_digits
+from ctlyap.algebra.functions import power
+from ctlyap.algebra.numbers import HALF, ONE, ZERO
+from ctlyap.algebra.ring import (
+    STEP,
+    Formula,
+    Generator,
+    Scalar,
+    all_generators_in,
+    generators_in,
+    term,
+)
+from ctlyap.algebra.tower import VARIABLE, Tower, parts
+from ctlyap.errors import TooHard
+
+_EXACT_TERMS = 3
+"""How far the sequence is followed to find the half-line, since each term nests one more root."""
+
+
+class Recurrence(NamedTuple):
+    """name[index] = value, and name[k+1] = rule from there on, which is a formula in name[k]."""
+
+    name: str
+    index: int
+    value: Scalar
+    rule: Scalar
+
+
+def offsets_in(*values: Scalar) -> set[int]:
+    """The n of each term s[k+n] in the values."""
+    return {_offset(each) for each in all_generators_in(*values) if each.kind == "term"}
+
+
+def _offset(generator: Generator) -> int:
+    (offset,) = generator.arguments
+    assert isinstance(offset, fmpq)
+    return int(offset)
+
+
+class Terms:
+    """The terms from number `first` on as elements of a tower, given that first one."""
+
+    def __init__(self, rule: Scalar, tower: Tower, first: int, value: Scalar) -> None:
+        self.tower, self.first, self._rule = tower, first, rule
+        self._known: dict[tuple[Scalar, int], Scalar] = {}
+        self._terms = [self.of(value)]
+
+    @property
+    def last(self) -> int:
+        """The number of the last term that has been worked out."""
+        return self.first + len(self._terms) - 1
+
+    def __getitem__(self, number: int) -> Scalar:
+        if number < self.first:
+            raise TooHard("a formula holds a term before the first of its sequence")
+        while self.last < number:
+            self._terms.append(self.of(self._rule, self.last))
+        return self._terms[number - self.first]
+
+    def of(self, value: Scalar, k: int = 0) -> Scalar:
+        """A formula, with term number k + n for s[k+n]. `TooHard` unless it is always defined."""
+        if isinstance(value, fmpq):
+            return value
+        if (value, k) not in self._known:
+            images = [self._image(g, value.field.roots[g], k) for g in value.field.generators]
+            bottom = _evaluated(value.bottom, images)
+            if not self.tower.sign(bottom, strict=True):
+                raise TooHard(f"the denominator of {value} may vanish")
+            self._known[value, k] = _evaluated(value.top, images) / bottom
+        return self._known[value, k]
+
+    def _image(self, generator: Generator, root: int, k: int) -> Scalar:
+        if generator == VARIABLE:
+            return generator**1
+        if generator.kind == "term":
+            return self[k + _offset(generator)]
+        if generator.kind == "radicand" and root == 2:
+            return self.tower.sqrt(self.of(generator.arguments[0], k))
+        raise TooHard(f"only numbers and square roots can go with a recurrence, not {generator.text}")
+
+
+def _evaluated(polynomial: fmpq_mpoly, images: list[Scalar]) -> Scalar:
+    total: Scalar = ZERO
+    for powers, c in polynomial.terms():
+        product: Scalar = c
+        for image, n in zip(images, powers, strict=True):
+            if n:
+                product *= image ** int(n)
+        total += product
+    return total
+
+
+class Recurrent:
+    """The steps k ≥ `first`, for formulas whose earliest term is s[k + earliest].
+
+    `meaning` writes a formula in this one sequence. `TooHard` if no half-line is found for it.
+    """
+
+    def __init__(
+        self,
+        recurrence: Recurrence,
+        first: int,
+        earliest: int,
+        meaning: Callable[[Scalar], Scalar] = lambda value: value,
+    ) -> None:
+        self.recurrence, self.first, self.earliest = recurrence, first, earliest
+        self._meaning = meaning
+        name, index, value, rule = recurrence
+        self.numbers = Terms(rule, Tower(ZERO), index, value)
+        """The sequence itself, in square roots of numbers."""
+        self.since = min(first + earliest, index + _EXACT_TERMS)
+        """The number of the first term that is known to lie on the half-line."""
+        start = self.numbers[self.since]
+        self.falls = self.numbers.tower.sign(self.numbers[self.since + 1] - start) == -1
+        if start < 0 or (self.falls and not start):
+            raise TooHard(f"the sequence {name} has a negative term")
+        self.tower = Tower(_rational_below(self._variable(start)))
+        self.terms = Terms(rule, self.tower, earliest, self._variable(VARIABLE**1))
+        following = self.terms[earliest + 1]
+        is_defined = not self.falls or self.tower.is_positive(following)
+        if not (is_defined and self.tower.is_nonnegative(self._variable(following) - self.tower.low)):
+            raise TooHard(f"the sequence {name} cannot be shown to keep to one side of a number")
+
+    def _variable(self, value: Scalar) -> Scalar:
+        """u for s, and also s for u."""
+        return 1 / value if self.falls else value
+
+    def reduced(self, value: Scalar) -> Scalar:
+        """The formula as a function of u."""
+        return self.terms.of(self._meaning(value))
+
+    def at(self, value: Scalar, step: int) -> Scalar:
+        """The formula at one of the first few steps, exactly."""
+        return self.numbers.of(self._meaning(value), step)
+
+    def is_zero(self, value: Scalar) -> bool:
+        """Whether it vanishes at each step."""
+        return not self.reduced(value)
+
+    def is_smooth(self, value: Scalar) -> bool:
+        """Whether it can be shown to have a value at each step."""
+        try:
+            self.reduced(value)
+        except TooHard:
+            return False
+        return True
+
+    def sign(self, value: Scalar, strict: bool = False) -> int | None:
+        """1 if value ≥ 0 at each step, −1 if ≤ 0, 0 if both, and None if that cannot be shown.
+
+        With `strict`, 1 and −1 also mean that it never vanishes.
+        """
+        return self.tower.sign(self.reduced(value), strict)
+
+    def is_positive(self, value: Scalar) -> bool:
+        """Whether value > 0 can be shown."""
+        return self.sign(value, strict=True) == 1
+
+    def is_nonnegative(self, value: Scalar) -> bool:
+        """Whether value ≥ 0 can be shown."""
+        return self.sign(value) in (0, 1)
+
+    def restored(self, value: Scalar) -> Scalar:
+        """A function of u as a formula in the terms: a single product of them, if it is one."""
+        if isinstance(value, fmpq):
+            return value
+        size = value.top.leading_coefficient()
+        if product := self._products.get(value / size):
+            return product * size
+        images = list(map(self._in_terms, value.field.generators))
+        return _evaluated(value.top, images) / _evaluated(value.bottom, images)
+
+    def _neighbours(self) -> dict[Scalar, Scalar]:
+        """u at each step that has been worked out, by its formula in the terms."""
+        offsets = range(self.earliest, self.terms.last + 1)
+        own = (self._variable(term(self.recurrence.name, n)) for n in offsets)
+        return {formula: self.terms.of(formula) for formula in own}
+
+    @cached_property
+    def _products(self) -> dict[Scalar, Scalar]:
+        """The formula of each product of two neighbours, by its function of u, both made monic."""
+        found: dict[Scalar, Scalar] = {}
+        for a, b in combinations_with_replacement([ONE, *self._neighbours()], 2):
+            if isinstance(value := self.terms.of(a * b), Formula):
+                size = value.top.leading_coefficient()
+                found.setdefault(value / size, a * b / size)
+        return found
+
+    def _in_terms(self, generator: Generator) -> Scalar:
+        """u, or a root. If the root r first occurs in the term a + b·r, it is (term − a)/b."""
+        if generator == VARIABLE:
+            return self._variable(term(self.recurrence.name, self.earliest))
+        for formula, value in self._neighbours().items() if generator.symbols else ():
+            held = [root for root in self.tower.roots if root in generators_in(value)]
+            if held[-1:] == [generator]:
+                a, b = parts(value, generator)
+                return (formula - self.restored(a)) / self.restored(b)
+        return power(self.restored(generator.arguments[0]), HALF)
+
+
+def _rational_below(number: Scalar) -> fmpq:
+    """A rational as it is, and any other positive number rounded down."""
+    if isinstance(number, fmpq):
+        return number
+    nearly = balls.midpoint(balls.tight_enclosure(number, {})) * (1 - fmpq(1, 10**9))
+    return to_digits(nearly, 4, ROUND_DOWN)
