@@ -188,11 +188,15 @@ class Recurrent:
         images = list(map(self._in_terms, value.field.generators))
         return _evaluated(value.top, images) / _evaluated(value.bottom, images)
 
+    def neighbours(self, count: int) -> list[Scalar]:
+        """u at that many steps in a row, as formulas in the terms."""
+        name, offsets = self.recurrence.name, range(self.earliest, self.earliest + count)
+        return [self._variable(term(name, offset)) for offset in offsets]
+
     def _neighbours(self) -> dict[Scalar, Scalar]:
-        """u at each step that has been worked out, by its formula in the terms."""
-        offsets = range(self.earliest, self.terms.last + 1)
-        own = (self._variable(term(self.recurrence.name, n)) for n in offsets)
-        return {formula: self.terms.of(formula) for formula in own}
+        """Those that have been worked out, each with its function of u."""
+        known = self.neighbours(self.terms.last - self.earliest + 1)
+        return {formula: self.terms.of(formula) for formula in known}
 
     @cached_property
     def _products(self) -> dict[Scalar, Scalar]:

@@ -1,0 +1,145 @@
+"""A method's conditions when each unknown is a polynomial in neighbouring terms of its sequence.
+
+In the tower of `algebra.recurrences`, and with denominators cleared, a condition's matrix is
+Σ m·M_m over monomials m in u − low and the square roots. No m is negative, so it is enough that
+each M_m is semidefinite. That is an ordinary LMI with rational data.
+
+A V such as |x + s·y|² is not of that kind. So the positivity condition may first give up a sum of
+squares BᵀGB, where G is a constant semidefinite matrix and B holds the basis times 1 and each term.
+"""
+
+from collections.abc import Collection, Iterator, Sequence
+from functools import cache, reduce
+from itertools import combinations_with_replacement, count, product
+from math import prod
+
+from flint import fmpq, fmpq_mpoly
+
+from ctlyap.algebra.forms import Combination, Elimination, Linear
+from ctlyap.algebra.matrices import Matrix
+from ctlyap.algebra.numbers import ONE, ZERO
+from ctlyap.algebra.recurrences import Recurrent
+from ctlyap.algebra.ring import Scalar, common_field
+from ctlyap.algebra.tower import VARIABLE
+from ctlyap.builders.assembly import OPERATIONS, effects
+from ctlyap.builders.conditions import FLOOR, Condition, Inequalities, Unknown
+from ctlyap.lmi.asymptotic import ANCHOR, AsymptoticLmi, Constraint, FreeValues, inequality
+from ctlyap.model.signals import Key
+
+type _Monomial = tuple[int, ...]
+type _Summand = tuple[Key, int, Scalar, Scalar]
+"""An entry of a condition, a variable, and two functions of u that multiply it there."""
+
+
+class TermAnsatz:
+    """V is of some degree in `width` neighbouring terms, and each multiplier in one more.
+
+    The floor is that power of the first term. The unknowns that are `left_out` are 0.
+    """
+
+    def __init__(
+        self,
+        inequalities: Inequalities,
+        steps: Recurrent,
+        degree: int,
+        width: int,
+        left_out: Collection[Unknown],
+    ) -> None:
+        self._inequalities, self._steps = inequalities, steps
+        own, every = steps.neighbours(width), steps.neighbours(width + 1)
+        self._squared = [ONE, *every] if degree == 2 else []
+        self._numbers = count(ANCHOR + 1)
+        in_V, in_multipliers = (self._products(terms, degree) for terms in (own, every))
+        self.variables: dict[Unknown, dict[int, Scalar]] = {}
+        """For each unknown, the product of terms that each of its variables multiplies."""
+        for unknown in inequalities.template.unknowns:
+            products = in_V if unknown.in_function else in_multipliers
+            kept = [] if unknown in left_out else products
+            self.variables[unknown] = {next(self._numbers): each for each in kept}
+        self.variables[FLOOR] = {ANCHOR: own[0] ** degree}
+
+    def _products(self, terms: Sequence[Scalar], degree: int) -> list[Scalar]:
+        """Those of up to `degree` terms, without any that the recurrence makes of the others."""
+        products = [prod(some) for some in combinations_with_replacement([ONE, *terms], degree)]
+        summands = [((0,), n, self._steps.reduced(each), ONE) for n, each in enumerate(products)]
+        # In the equations of Σ x_n·product_n = 0, a product that is solved for is independent.
+        equations = Elimination()
+        rows = _by_monomial(summands, self._steps.tower.low)[0,].values()
+        equations.impose({-n: c for n, c in row.items()} for row in rows)
+        return [each for n, each in enumerate(products) if -n in equations.solved]
+
+    def lmi(self, conserved: Sequence[int] = ()) -> AsymptoticLmi:
+        """The LMI. The decrease condition's rows vanish at the `conserved` basis vectors."""
+        lmi, steps = AsymptoticLmi([inequality({ANCHOR: ONE})]), self._steps
+        for unknown, variables in self.variables.items():
+            if unknown.sign == "nonnegative" and variables:
+                summands = [((0,), n, steps.reduced(each), ONE) for n, each in variables.items()]
+                forms = _by_monomial(summands, steps.tower.low)[0,].values()
+                lmi.constraints += [inequality(form) for form in forms]
+        template, signals, _ = self._inequalities
+        for condition, rows in zip(template.conditions, signals, strict=True):
+            summands, size = list(self._summands(condition, rows)), len(condition.basis)
+            is_positivity = condition.name == "positivity"
+            if is_positivity and self._squared:
+                summands += self._less_squares(size, lmi)
+            blocks: dict[_Monomial, dict[tuple[int, int], Linear]] = {}
+            for key, cell in _by_monomial(summands, steps.tower.low).items():
+                vanishes = not is_positivity and any(i in conserved for i in key)
+                if len(key) == 1 or vanishes:
+                    lmi.impose(cell.values())
+                    continue
+                for monomial, form in cell.items():
+                    blocks.setdefault(monomial, {})[key[0], key[1]] = form
+            cost = float(is_positivity)
+            lmi.constraints += [Constraint.ordinary(size, b, cost) for b in blocks.values()]
+        return lmi
+
+    def _summands(self, condition: Condition, signals: Matrix) -> Iterator[_Summand]:
+        reduced = self._steps.reduced
+        for source, effect in effects(condition, signals, self._inequalities.constants).items():
+            for variable, each in self.variables[source.unknown].items():
+                factor = reduced(OPERATIONS[source.operand](each))
+                yield from ((key, variable, factor, reduced(c)) for key, c in effect.items())
+
+    def _less_squares(self, size: int, lmi: AsymptoticLmi) -> Iterator[_Summand]:
+        """−BᵀGB, where G joins the LMI."""
+        rows = list(product(range(size), map(self._steps.reduced, self._squared)))
+        gram = {}
+        for a, (i, left) in enumerate(rows):
+            for b, (j, right) in enumerate(rows[: a + 1]):
+                gram[a, b] = {(variable := next(self._numbers)): ONE}
+                yield (i, j), variable, left * (-2 if i == j and a != b else -1), right
+        lmi.constraints.append(Constraint.ordinary(len(rows), gram, cost=1.0))
+
+    def values(self, lmi: AsymptoticLmi, point: FreeValues) -> dict[Unknown, Scalar]:
+        """Each unknown at a point of the LMI, as a formula in the terms."""
+        steps, found = self._steps, {}
+        for unknown, variables in self.variables.items():
+            terms = (lmi.value({n: ONE}, point) * each for n, each in variables.items())
+            value = sum(terms, ZERO)
+            found[unknown] = min(value, steps.restored(steps.reduced(value)), key=lambda v: len(str(v)))
+        return found
+
+
+def _by_monomial(summands: list[_Summand], low: fmpq) -> dict[Key, dict[_Monomial, Linear]]:
+    """Each entry times the common denominator, as a linear form for each monomial."""
+    factors = {factor for _, _, *pair in summands for factor in pair}
+    field = common_field([VARIABLE**1, *factors])
+    u = field.generators.index(VARIABLE)
+    moved = [g + low if n == u else g for n, g in enumerate(field.context.gens())]
+
+    pairs = dict.fromkeys((left, right) for _, _, left, right in summands)
+    products = {(left, right): field.parts(left * right) for left, right in pairs}
+    common = field.one
+    for _, bottom in products.values():
+        common *= bottom / bottom.gcd(common)
+    expanded = {
+        pair: list((top * (common / bottom)).compose(*moved).terms())
+        for pair, (top, bottom) in products.items()
+    }
+    cells: dict[Key, dict[_Monomial, Linear]] = {}
+    for key, variable, left, right in summands:
+        cell = cells.setdefault(key, {})
+        for monomial, c in expanded[left, right]:
+            cell.setdefault(monomial, Combination()).add({variable: c})
+    return cells
