@@ -6,7 +6,7 @@ then a function of u. If the rule never lowers u, then by induction u stays abov
 once had, so what holds on that half-line holds at every later step.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from decimal import ROUND_DOWN
 from functools import cached_property
 from itertools import combinations_with_replacement
@@ -15,9 +15,10 @@ from typing import NamedTuple
 from flint import fmpq, fmpq_mpoly
 
 from ctlyap.algebra import balls
-from ctlyap.algebra.calculus import shift, substitute
+from ctlyap.algebra.calculus import shift
 from ctlyap.algebra.digits import to_digits
 from ctlyap.algebra.functions import power
+from ctlyap.algebra.matrices import Matrix
 from ctlyap.algebra.numbers import HALF, ONE, ZERO
 from ctlyap.algebra.ring import (
     STEP,
@@ -26,11 +27,14 @@ from ctlyap.algebra.ring import (
     Scalar,
     all_generators_in,
     generators_in,
+    symbols_in,
     term,
 )
+from ctlyap.algebra.semidefinite import squares
 from ctlyap.algebra.tower import VARIABLE, Tower, parts
 from ctlyap.errors import TooHard
 
+_MOST_DIFFERENCES = 3
 _EXACT_TERMS = 3
 """How far the sequence is followed to find the half-line, since each term nests one more root."""
 
@@ -61,6 +65,7 @@ class Terms:
     def __init__(self, rule: Scalar, tower: Tower, first: int, value: Scalar) -> None:
         self.tower, self.first, self._rule = tower, first, rule
         self._known: dict[tuple[Scalar, int], Scalar] = {}
+        self._are_numbers = not symbols_in(value)
         self._terms = [self.of(value)]
 
     @property
@@ -88,13 +93,17 @@ class Terms:
         return self._known[value, k]
 
     def _image(self, generator: Generator, root: int, k: int) -> Scalar:
-        if generator == VARIABLE:
-            return generator**1
+        if generator == VARIABLE or generator in self.tower.roots:
+            return generator ** fmpq(1, root)
+        if generator == STEP and self._are_numbers:
+            return fmpq(k)
         if generator.kind == "term":
             return self[k + _offset(generator)]
         if generator.kind == "radicand" and root == 2:
             return self.tower.sqrt(self.of(generator.arguments[0], k))
-        raise TooHard(f"only numbers and square roots can go with a recurrence, not {generator.text}")
+        raise TooHard(
+            f"only numbers and square roots can go with a recurrence, not {generator.text}"
+        )
 
 
 def _evaluated(polynomial: fmpq_mpoly, images: list[Scalar]) -> Scalar:
@@ -136,7 +145,9 @@ class Recurrent:
         self.terms = Terms(rule, self.tower, earliest, self._variable(VARIABLE**1))
         following = self.terms[earliest + 1]
         is_defined = not self.falls or self.tower.is_positive(following)
-        if not (is_defined and self.tower.is_nonnegative(self._variable(following) - self.tower.low)):
+        if not (
+            is_defined and self.tower.is_nonnegative(self._variable(following) - self.tower.low)
+        ):
             raise TooHard(f"the sequence {name} cannot be shown to keep to one side of a number")
 
     def _variable(self, value: Scalar) -> Scalar:
@@ -144,39 +155,44 @@ class Recurrent:
         return 1 / value if self.falls else value
 
     def reduced(self, value: Scalar) -> Scalar:
-        """The formula as a function of u."""
+        """The formula as a function of u, which it may be already."""
         return self.terms.of(self._meaning(value))
 
     def at(self, value: Scalar, step: int) -> Scalar:
         """The formula at one of the first few steps, exactly."""
         return self.numbers.of(self._meaning(value), step)
 
-    def is_zero(self, value: Scalar) -> bool:
-        """Whether it vanishes at each step."""
-        return not self.reduced(value)
-
-    def is_smooth(self, value: Scalar) -> bool:
-        """Whether it can be shown to have a value at each step."""
+    def is_defined(self, value: Scalar) -> bool:
+        """Whether the value is finite."""
         try:
             self.reduced(value)
         except TooHard:
             return False
         return True
 
-    def sign(self, value: Scalar, strict: bool = False) -> int | None:
-        """1 if value ≥ 0 at each step, −1 if ≤ 0, 0 if both, and None if that cannot be shown.
-
-        With `strict`, 1 and −1 also mean that it never vanishes.
-        """
-        return self.tower.sign(self.reduced(value), strict)
+    def is_zero(self, value: Scalar) -> bool:
+        """Whether value = 0."""
+        return not self.reduced(value)
 
     def is_positive(self, value: Scalar) -> bool:
-        """Whether value > 0 can be shown."""
-        return self.sign(value, strict=True) == 1
+        """Whether value > 0."""
+        return self.tower.is_positive(self.reduced(value))
 
-    def is_nonnegative(self, value: Scalar) -> bool:
-        """Whether value ≥ 0 can be shown."""
-        return self.sign(value) in (0, 1)
+    def is_nonnegative(self, value: Scalar, differences: int = _MOST_DIFFERENCES) -> bool:
+        """Whether value ≥ 0. One that holds k itself must start so and never fall.
+
+        So s[k]² ≥ k²/4 comes down to s[k+1] ≥ s[k] + 1/2, as each difference lowers the power of k.
+        """
+        if STEP not in all_generators_in(value):
+            return self.tower.is_nonnegative(self.reduced(value))
+        if not differences or self.at(value, self.first) < 0:
+            return False
+        return self.is_nonnegative(shift(value, 1) - value, differences - 1)
+
+    def is_semidefinite(self, M: Matrix) -> bool:
+        """By its pivots. Where one vanishes or has a pole, M is semidefinite by continuity."""
+        found = squares([list(map(self.reduced, row)) for row in M])
+        return found is not None and all(self.tower.sign(weight) == 1 for weight, _ in found)
 
     def restored(self, value: Scalar) -> Scalar:
         """A function of u as a formula in the terms: a single product of them, if it is one."""
@@ -213,7 +229,7 @@ class Recurrent:
         if generator == VARIABLE:
             return self._variable(term(self.recurrence.name, self.earliest))
         for formula, value in self._neighbours().items() if generator.symbols else ():
-            held = [root for root in self.tower.roots if root in generators_in(value)]
+            held = [r for r in self.tower.roots if r.symbols and r in generators_in(value)]
             if held[-1:] == [generator]:
                 a, b = parts(value, generator)
                 return (formula - self.restored(a)) / self.restored(b)

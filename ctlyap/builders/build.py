@@ -1,8 +1,10 @@
 """The builder's entry point."""
 
 from functools import lru_cache
+from itertools import zip_longest
 
 from ctlyap.algebra.calculus import shift
+from ctlyap.algebra.numbers import ZERO
 from ctlyap.algebra.ring import Scalar
 from ctlyap.builders.conditions import Inequalities, Template, Unknown, matrix_entry
 from ctlyap.builders.flow import flow_inequalities
@@ -49,18 +51,24 @@ def build(setting: Setting, history: int, psd: bool, goal: Goal = "contraction")
 
 
 def coefficients(given: Given, template: Template) -> dict[Unknown, Scalar]:
-    """The values that a given function has for the template's entries of P and weights."""
+    """The values that a given function has for the template's entries of P and weights.
+
+    The template may run on for more steps than the function holds, so as to see the measure.
+    """
     names, first = template.vectors, template.conditions[0]
-    if len(first.basis) != len(given.P):
+    unused = len(first.basis) - len(given.P)
+    more, odd = divmod(unused, len(given.weights) // (given.history + 1) or 1)
+    if unused < 0 or odd:
         raise ModelError("the history does not fit the given function")
-    earlier = -given.start - given.history  # The template's k is the last step that V holds.
+    earlier = -given.start - given.history - more  # The template's k is its last step.
     found = {
-        matrix_entry(a, b): shift(given.P[i, j], earlier)
+        matrix_entry(a, b): shift(given.P[i, j], earlier) if j < len(given.P) else ZERO
         for j, b in enumerate(names)
         for i, a in enumerate(names[: j + 1])
     }
     # The basis ends with the outputs, and each has the weight of the value that goes with it.
-    weights = dict(zip(first.basis[-len(given.weights) :], given.weights, strict=False))
+    outputs = first.basis[len(given.P) - len(given.weights) :]
+    weights = dict(zip_longest(outputs, given.weights, fillvalue=ZERO))
     output_of = {f"{site.function}({site.name})": site.output for site in first.sites}
     held = {output_of[value] for value in template.values}
     if any(weight and output not in held for output, weight in weights.items()):

@@ -9,11 +9,10 @@ squares BᵀGB, where G is a constant semidefinite matrix and B holds the basis 
 """
 
 from collections.abc import Collection, Iterator, Sequence
-from functools import cache, reduce
 from itertools import combinations_with_replacement, count, product
 from math import prod
 
-from flint import fmpq, fmpq_mpoly
+from flint import fmpq
 
 from ctlyap.algebra.forms import Combination, Elimination, Linear
 from ctlyap.algebra.matrices import Matrix
@@ -117,7 +116,9 @@ class TermAnsatz:
         for unknown, variables in self.variables.items():
             terms = (lmi.value({n: ONE}, point) * each for n, each in variables.items())
             value = sum(terms, ZERO)
-            found[unknown] = min(value, steps.restored(steps.reduced(value)), key=lambda v: len(str(v)))
+            found[unknown] = min(
+                value, steps.restored(steps.reduced(value)), key=lambda v: len(str(v))
+            )
         return found
 
 

@@ -54,7 +54,9 @@ def _meaning(scope: StepScope, name: str, depth: int) -> Scalar | None:
         return None
     meaning = shift(value(rule), -offset)
     # That formula stands for all the terms that it can give, so none of those may be fixed.
-    begins = [_first_index(scope, each.name) - min(offsets_in(each**1)) for each in _terms_in(meaning)]
+    begins = [
+        _first_index(scope, each.name) - min(offsets_in(each**1)) for each in _terms_in(meaning)
+    ]
     if not begins or max(fixed) >= max(begins):
         raise TooHard(f"a term of {name} is given apart from its rule")
     return meaning
@@ -89,7 +91,7 @@ def recurrence_of(scope: StepScope, values: Iterable[Scalar]) -> Recurrence:
     return Recurrence(name, index, _value(scope, fixed[index]), rule)
 
 
-def steps_of(scope: StepScope, values: Iterable[Scalar], first: int) -> Recurrent:
+def recurrent(scope: StepScope, values: Iterable[Scalar], first: int) -> Recurrent:
     """The steps from `first` on, for these formulas."""
     meaning = cache(partial(in_one_sequence, scope))
     formulas = list(map(meaning, dict.fromkeys(values)))

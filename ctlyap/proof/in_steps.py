@@ -12,7 +12,7 @@ like n^(−p) if c(k) ≥ a·n^(p + q). The least m[j] does so if c(k) = a·(n^p
 
 from flint import fmpq, fmpq_mat
 
-from ctlyap.algebra.ring import K, Scalar, rational
+from ctlyap.algebra.ring import K, Scalar, holds, rational
 from ctlyap.algebra.semidefinite import is_semidefinite
 from ctlyap.algebra.steps import RationalSteps, Steps
 from ctlyap.builders.assembly import evaluate
@@ -28,7 +28,21 @@ _MOST_EARLY = 50
 
 def steps_of(certificate: Certificate, first: int) -> Steps:
     """The steps k ≥ first, with what the model says of its sequences."""
-    return RationalSteps(first)
+    formulas, sequences = formulas_of(certificate), certificate.setting.sequences
+    if sequences is None or not holds("term", *formulas):
+        return RationalSteps(first)
+    from ctlyap.model.recurrences import recurrent
+
+    return recurrent(sequences, formulas, first)
+
+
+def formulas_of(certificate: Certificate) -> list[Scalar]:
+    """Every coefficient in the conditions."""
+    template, signals, _ = certificate.inequalities
+    formulas = [*certificate.values.values(), *certificate.factors, *signals[1].flat]
+    terms = (term for condition in template.conditions for term in condition.terms)
+    formulas += [c for term in terms if term.unknown == FLOOR for c in term.form.values()]
+    return list(dict.fromkeys(formulas))
 
 
 def check_in_steps(certificate: Certificate, stepwise: Stepwise) -> None:
@@ -37,10 +51,7 @@ def check_in_steps(certificate: Certificate, stepwise: Stepwise) -> None:
     steps = steps_of(certificate, stepwise.first)
     template, signals, _ = certificate.inequalities
     values = certificate.values
-    formulas = [*values.values(), *certificate.factors, *signals[1].flat]
-    terms = (term for condition in template.conditions for term in condition.terms)
-    formulas += [c for term in terms if term.unknown == FLOOR for c in term.form.values()]
-    for value in dict.fromkeys(formulas):
+    for value in formulas_of(certificate):
         if not steps.is_defined(value):
             raise Fault(f"{value!s:.60} cannot be shown to be finite for k >= {stepwise.first}")
     for unknown in (u for u in template.unknowns if u.sign != "free"):

@@ -1,6 +1,6 @@
 """What is claimed about a given V, as two LMIs in the multipliers alone."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -15,7 +15,13 @@ from ctlyap.algebra.numbers import ONE, ZERO
 from ctlyap.algebra.ring import Field, Formula, Scalar, common_field
 from ctlyap.algebra.signs import Interval
 from ctlyap.analysis.limits import require_memory
-from ctlyap.analysis.verification.samples import LARGEST, Assignment, Sample, usual_places
+from ctlyap.analysis.verification.samples import (
+    LARGEST,
+    Assignment,
+    Sample,
+    places_between_zeros,
+    usual_places,
+)
 from ctlyap.builders.assembly import OPERATIONS, effects
 from ctlyap.builders.build import build, coefficients
 from ctlyap.builders.conditions import FLOOR, RATE, Condition, Unknown
@@ -25,6 +31,7 @@ from ctlyap.lmi.family import Block, Family, Layout
 from ctlyap.model.setting import Setting
 from ctlyap.model.signals import Key
 from ctlyap.proof.certificate import Certificate, Timing
+from ctlyap.proof.verifier import is_sum_of_squares
 from ctlyap.sdp.cone import Floats, triangle
 
 GAIN = ANCHOR + 1
@@ -146,14 +153,20 @@ class GivenClaim:
     decay: Scalar
     timing: Timing | None = None
 
+    @property
+    def history(self) -> int:
+        """The steps before k that the conditions hold."""
+        assert self.setting.given is not None
+        return self.setting.given.history
+
     def certificate(self, found: Mapping[Unknown, Scalar]) -> Certificate:
         """The certificate with this floor and these multipliers, and 0 for the others."""
         given = self.setting.given
         assert given is not None
-        template = build(self.setting, given.history, False).template
+        template = build(self.setting, self.history, False).template
         values = dict.fromkeys(template.unknowns, ZERO) | coefficients(given, template) | {**found}
         return Certificate(
-            self.setting, self.decay, given.history, False, values, timing=self.timing
+            self.setting, self.decay, self.history, False, values, timing=self.timing
         )
 
     @cached_property
@@ -166,6 +179,18 @@ class GivenClaim:
         """Those that the claim covers."""
         return self.timing.interval if self.timing else Interval()
 
+    def is_positive(self, value: Scalar) -> bool:
+        """Whether value > 0 can be shown throughout the claim."""
+        return self.times.is_positive(value)
+
+    def is_semidefinite(self, M: Matrix) -> bool:
+        """Whether M can be shown to be finite and semidefinite throughout the claim."""
+        return is_sum_of_squares(M, self.times) and all(map(self.times.is_smooth, set(M.flat)))
+
+    def places_between(self, functions: Sequence[Scalar]) -> Iterable[Assignment]:
+        """A place in each stretch on which these functions keep their signs."""
+        return places_between_zeros(functions, self.times)
+
     @cached_property
     def tables(self) -> list[MultiplierLmi]:
         """The positivity condition and the decrease condition."""
@@ -173,7 +198,7 @@ class GivenClaim:
         require_memory(inequalities.template)
         conditions = inequalities.template.conditions
         tables = list(map(self._table, conditions, inequalities.signals, strict=True))
-        if self.timing is not None:
+        if self.timing is not None or self.setting.rest is not None:
             return tables
         pairs = zip(tables, basis_units(self.setting, inequalities)[1:], strict=True)
         return [replace(table, units=own).without_idle_directions() for table, own in pairs]
@@ -221,7 +246,7 @@ class GivenClaim:
         """Samples at those of the places where floats can hold every coefficient."""
         found = []
         for place in places:
-            sample = Sample(self.field, place)
+            sample = Sample(self.field, place, sequences=self.setting.sequences)
             with suppress(ArithmeticError):
                 sizes = [abs(float(sample(formula))) for formula in self._formulas]
                 if all(1 / LARGEST < size < LARGEST for size in sizes if size):

@@ -14,7 +14,7 @@ from ctlyap.algebra import matrices
 from ctlyap.algebra.digits import number_text
 from ctlyap.algebra.forms import Combination, Linear
 from ctlyap.algebra.numbers import ONE, ZERO, magnitude, short
-from ctlyap.algebra.ring import TIME, Scalar, rational
+from ctlyap.algebra.ring import STEP, TIME, Scalar, rational
 from ctlyap.algebra.semidefinite import squares
 from ctlyap.analysis.verification.claims import GAIN, GivenClaim, MultiplierLmi
 from ctlyap.analysis.verification.members import linear_members
@@ -40,7 +40,7 @@ class Counterexample:
     condition: str
     """"positivity" or "decrease"."""
     time: float | None
-    """None if it is the same at all times."""
+    """The time, or a method's step k. None if it is the same throughout."""
     symbols: dict[str, float]
     vectors: dict[str, list[float]]
     """The states, the oracles' points and their outputs."""
@@ -98,7 +98,7 @@ def counterexample(
     for sample in samples:
         rough = table.mapped(sample)
         try:
-            fine = table.mapped(Sample(sample.field, sample.place, digits=80))
+            fine = table.mapped(sample.finer())
         except ArithmeticError:  # An integral may not converge to so many digits.
             continue
         members = linear_members(setting, rough)
@@ -107,7 +107,7 @@ def counterexample(
         data = next((data for data in candidates if _breaks(data, rough, fine)), None)
         if data is not None:
             realised = bool(data.member) or (interpolates and _is_single_valued(data, fine))
-            found = _described(data, fine, sample, realised, given.start + given.history)
+            found = _described(data, fine, sample, realised, given.start + claim.history)
             if realised:
                 break
     return found
@@ -169,13 +169,19 @@ def _copies(key: Key) -> int:
     return 1 if key[0] == key[-1] else 2
 
 
-def _data(table: MultiplierLmi, rows: matrices.Matrix | None, solve: Solve) -> _Data | None:
-    """Exact data that break the condition, with these vectors if given."""
+def _data(
+    table: MultiplierLmi, rows: matrices.Matrix | None, solve: Solve, spare: fmpq = ZERO
+) -> _Data | None:
+    """Exact data that break the condition, with these vectors if given.
+
+    Each inequality holds with `spare` left over, which data need if a coefficient is rounded.
+    """
     keys, (violation, *forms) = _dual_forms(table)
     entries = {(key[0], key[1]): {k: ONE} for k, key in enumerate(keys, 1) if len(key) == 2}
     pairs = list(zip(forms, table.multipliers, strict=True))
     lmi = AsymptoticLmi([inequality({ANCHOR: ONE})])
-    lmi.constraints += [inequality(form) for form, unknown in pairs if unknown.sign != "free"]
+    signed = [form for form, unknown in pairs if unknown.sign != "free" and form]
+    lmi.constraints += [inequality(form - Combination({ANCHOR: spare})) for form in signed]
     if rows is None:
         lmi.constraints.append(Constraint.ordinary(table.size, entries, cost=1.0))
         least = ONE
@@ -225,7 +231,9 @@ def _rounded(table: MultiplierLmi, solve: Solve) -> Iterator[_Data]:
     factor /= factor.flat[np.abs(factor).argmax()]
     for rank, digits in islice(product(range(1, factor.shape[1] + 1), (1, 2, 4)), 9):
         whole = np.rint(factor[:, :rank] * 10**digits).astype(int).astype(object)
-        if data := _data(table, whole * fmpq(1, 10**digits), solve):
+        for spare in (ZERO, fmpq(1, 10**8)):
+            if not (data := _data(table, whole * fmpq(1, 10**digits), solve, spare)):
+                break
             yield data
 
 
@@ -245,10 +253,11 @@ def _described(
     rows = dict(zip(condition.basis, data.rows, strict=True))
     for site in condition.sites:
         rows.setdefault(site.name, table.row(site.point.x) @ data.rows)
-    place = {symbol.name: float(value) for symbol, value in sample.place.items()}
+    exact = {s: value - steps if s == STEP else value for s, value in sample.place.items()}
+    place = {symbol.name: float(value) for symbol, value in exact.items()}
     return Counterexample(
         condition.name,
-        place.pop(TIME.name, None),
+        place.pop(STEP.name if STEP in exact else TIME.name, None),
         place,
         {_renumbered(n, steps): (row.astype(float) * roots).tolist() for n, row in rows.items()},
         {
@@ -258,5 +267,5 @@ def _described(
         min(magnitude(rational(data.sums(table)[ANCHOR])), 1e308),
         data.member,
         realised,
-        ", ".join(f"{s.name} = {number_text(value)}" for s, value in sample.place.items()),
+        ", ".join(f"{s.name} = {number_text(value)}" for s, value in exact.items()),
     )

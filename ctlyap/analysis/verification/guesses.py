@@ -4,7 +4,7 @@ Each guess is a linear equation over the ring of formulas. A solve at one sample
 the guesses, all the samples screen what comes out, and exact signs have the last word.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import combinations
 from typing import NamedTuple
 
@@ -18,12 +18,11 @@ from ctlyap.algebra.ring import Formula, Generator, Scalar
 from ctlyap.algebra.semidefinite import squares
 from ctlyap.analysis.verification.claims import GAIN, GivenClaim, MultiplierLmi
 from ctlyap.analysis.verification.members import tight_directions
-from ctlyap.analysis.verification.samples import Sample, places_between_zeros, projected
+from ctlyap.analysis.verification.samples import Sample, projected
 from ctlyap.builders.conditions import Unknown
 from ctlyap.engines.protocol import Engine
 from ctlyap.engines.solver import solve
 from ctlyap.lmi.asymptotic import ANCHOR, AsymptoticLmi, FreeValues
-from ctlyap.proof.verifier import is_sum_of_squares
 from ctlyap.sdp.cone import Cone, Floats
 from ctlyap.sdp.problem import LmiError, Problem
 
@@ -60,6 +59,19 @@ def in_formulas(
     return None
 
 
+def largest_gains(table: MultiplierLmi, samples: Iterable[Sample], engine: Engine) -> list[float]:
+    """At each sample, an estimate of the largest gain, which is 0 if there is none."""
+    lmi = table.lmi()
+    lmi.settle()
+    face, found = _Face(lmi), []
+    for sample in samples:
+        A, gains = face.in_floats(sample)
+        can_gain = ANCHOR not in lmi.solved and gains.any()
+        x = _solved(A, face.cone, gains[1:], engine) if can_gain and face.free else np.ones(1)
+        found.append(max(0.0, float(gains @ x)) if can_gain and x is not None else 0.0)
+    return found
+
+
 def critical_samples(claim: GivenClaim, table: MultiplierLmi, engine: Engine) -> list[Sample]:
     """Samples between the times at which the condition may begin or cease to hold.
 
@@ -71,7 +83,7 @@ def critical_samples(claim: GivenClaim, table: MultiplierLmi, engine: Engine) ->
     functions = [c for form in table.forms.values() for c in form.values()]
     for line in _Search(claim, engine, seeks_gain=False).lines(table.lmi(ZERO)):
         functions += projected(line.functions(), _POSITION)
-    return claim.samples_at(places_between_zeros(functions, claim.times))
+    return claim.samples_at(claim.places_between(functions))
 
 
 class _Face:
@@ -85,6 +97,17 @@ class _Face:
                 self.blocks.append([[e.get(ZERO, Combination()) for e in row] for row in entries])
         self.forms = [form for rows in self.blocks for form in _lower_triangle(rows)]
         self.free = sorted({variable for form in self.forms for variable in form} - {ANCHOR})
+
+    @property
+    def cone(self) -> Cone:
+        """That of the forms."""
+        return Cone(0, len(self.blocks) - 1, (len(self.blocks[-1]),))
+
+    def in_floats(self, sample: Sample) -> tuple[Floats, Floats]:
+        """The forms and the gain at a sample, as rows on the constant 1 and the free variables."""
+        forms, variables = [*self.forms, self.lmi.reduced({GAIN: ONE})], (ANCHOR, *self.free)
+        rows = np.array([[_estimate(f.get(k, ZERO), sample) for k in variables] for f in forms])
+        return rows[:-1], rows[-1]
 
     def gain(self, point: FreeValues) -> Scalar:
         """The gain at a point."""
@@ -116,7 +139,7 @@ class _Search:
     """A depth-first search through the guesses."""
 
     def __init__(self, claim: GivenClaim, engine: Engine, seeks_gain: bool) -> None:
-        self.samples, self.times = claim.samples, claim.times
+        self.claim, self.samples = claim, claim.samples
         self.engine, self.seeks_gain = engine, seeks_gain
         self._seen: set[str] = set()
 
@@ -126,27 +149,26 @@ class _Search:
         if ANCHOR in lmi.solved or (self.seeks_gain and not lmi.reduced({GAIN: ONE})):
             return
         face = _Face(lmi)
-        at_sample = [{k: self._estimate(c) for k, c in form.items()} for form in face.forms]
-        if str(at_sample) in self._seen or len(self._seen) > _MOST_GUESSES:
+        A, gains = face.in_floats(self.samples[-1])
+        if (key := str((face.free, A.tolist()))) in self._seen or len(self._seen) > _MOST_GUESSES:
             return
-        self._seen.add(str(at_sample))
+        self._seen.add(key)
         if len(face.free) < 2:
             yield face
             return
-        A = np.array([[form.get(k, 0.0) for k in (ANCHOR, *face.free)] for form in at_sample])
-        for guess in self._guesses(face, A):
+        for guess in self._guesses(face, A, gains):
             smaller = lmi.copy()
             smaller.impose(guess)
             yield from self.lines(smaller)
 
-    def _guesses(self, face: _Face, A: Floats) -> Iterator[list[Linear]]:
+    def _guesses(self, face: _Face, A: Floats, gains: Floats) -> Iterator[list[Linear]]:
         """Sets of forms that may vanish, first those that nearly do in a solution at the sample."""
-        gain = face.lmi.reduced({GAIN: ONE})
-        gains = np.array([self._estimate(gain.get(k, ZERO)) for k in face.free])
-        x = self._solved(A, Cone(0, len(face.blocks) - 1, (len(face.blocks[-1]),)), gains)
+        x = _solved(A, face.cone, gains[1:], self.engine)
         if x is None:
             return
-        sizes = np.abs(A @ x) / np.maximum(np.abs(A) @ np.maximum(np.abs(x), 1e-2), 1e-300)
+        if self.claim.setting.rest and not self.seeks_gain:
+            yield self._unused(face, A)
+        sizes = _relative_sizes(A, x)
         order = np.argsort(sizes.round(4), kind="stable")
         rows = [i for i in order if face.forms[i].keys() - {ANCHOR}]
         active = [face.forms[i] for i in rows if sizes[i] < 1e-4]
@@ -158,22 +180,19 @@ class _Search:
             yield [Combination({k: ONE}).add({ANCHOR: -value}) for k, value in pairs]
         yield from ([face.forms[i]] for i in rows)
 
-    def _solved(self, A: Floats, cone: Cone, gains: Floats) -> Floats | None:
-        """The point of largest gain, or else of largest margin, with its constant 1 first."""
-        A = A * cone.weights[:, None]
-        with_margin = np.c_[A[:, 1:], -cone.identity]
+    def _unused(self, face: _Face, A: Floats) -> list[Linear]:
+        """The multipliers that vanish where their sum is least. A method's proof needs few."""
+        count, A = len(face.blocks) - 1, A * face.cone.weights[:, None]
+        costs = (A[:count] / np.linalg.norm(A[:count], axis=1)[:, None].clip(1e-300)).sum(axis=0)
         try:
-            problem = Problem(np.r_[np.zeros(len(gains)), -1.0], with_margin, A[:, 0], cone)
-            widest = solve(problem, self.engine, retry=False).x
-            if widest is None or widest[-1] < -1e-6 * np.abs(A[:, 0]).max():
-                return None
-            if gains.any():
-                best = solve(Problem(-gains, A[:, 1:], A[:, 0], cone), self.engine, retry=False)
-                if best.status != "unbounded" and best.x is not None:
-                    return np.append(1, best.x)
+            problem = Problem(costs[1:], A[:, 1:], A[:, 0], face.cone)
+            x = solve(problem, self.engine, retry=False).x
         except LmiError:
-            return None
-        return np.append(1, widest[:-1])
+            x = None
+        if x is None:
+            return []
+        sizes = _relative_sizes(A, np.append(1, x))
+        return [form for form, size in zip(face.forms[:count], sizes, strict=False) if size < 1e-4]
 
     def points_on(self, line: _Face) -> Iterator[FreeValues]:
         """Those at which an entry or a pivot vanishes, and then those halfway between."""
@@ -183,27 +202,49 @@ class _Search:
         roots = list(dict.fromkeys(r for function in line.functions() for r in _roots(function)))
         points = [line.point(root) for root in roots]
         if self.seeks_gain:
-            points.sort(key=lambda point: -self._estimate(line.gain(point)))
+            points.sort(key=lambda point: -_estimate(line.gain(point), self.samples[-1]))
         yield from points
         for first, second in combinations(roots[:8], 2):
             yield line.point((first + second) / 2)
-
-    def _estimate(self, value: Scalar) -> float:
-        try:
-            return float(self.samples[-1](value))
-        except ArithmeticError:
-            return 0.0
 
     def holds(self, face: _Face, point: FreeValues) -> bool:
         """Whether the point is feasible at all times, and any gain that is sought is positive."""
         matrices = face.matrices(point)
         if not all(_may_be_semidefinite(M, sample) for sample in self.samples for M in matrices):
             return False
-        if self.seeks_gain and not self.times.is_positive(face.gain(point)):
+        if self.seeks_gain and not self.claim.is_positive(face.gain(point)):
             return False
-        if not all(is_sum_of_squares(np.array(M, dtype=object), self.times) for M in matrices):
-            return False
-        return all(self.times.is_smooth(entry) for M in matrices for entry in _lower_triangle(M))
+        return all(self.claim.is_semidefinite(np.array(M, dtype=object)) for M in matrices)
+
+
+def _solved(A: Floats, cone: Cone, gains: Floats, engine: Engine) -> Floats | None:
+    """The point of largest gain, or else of largest margin, with its constant 1 first."""
+    A = A * cone.weights[:, None]
+    with_margin = np.c_[A[:, 1:], -cone.identity]
+    try:
+        problem = Problem(np.r_[np.zeros(len(gains)), -1.0], with_margin, A[:, 0], cone)
+        widest = solve(problem, engine, retry=False).x
+        if widest is None or widest[-1] < -1e-6 * np.abs(A[:, 0]).max():
+            return None
+        if gains.any():
+            best = solve(Problem(-gains, A[:, 1:], A[:, 0], cone), engine, retry=False)
+            if best.status != "unbounded" and best.x is not None:
+                return np.append(1, best.x)
+    except LmiError:
+        return None
+    return np.append(1, widest[:-1])
+
+
+def _relative_sizes(A: Floats, x: Floats) -> Floats:
+    """Each entry of Ax, beside the terms that it is the sum of."""
+    return np.abs(A @ x) / np.maximum(np.abs(A) @ np.maximum(np.abs(x), 1e-2), 1e-300)
+
+
+def _estimate(value: Scalar, sample: Sample) -> float:
+    try:
+        return float(sample(value))
+    except ArithmeticError:
+        return 0.0
 
 
 def _may_be_semidefinite(matrix: list[list[Scalar]], sample: Sample) -> bool:

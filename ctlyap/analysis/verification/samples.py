@@ -14,6 +14,7 @@ from ctlyap.algebra.digits import to_digits
 from ctlyap.algebra.numbers import ZERO
 from ctlyap.algebra.polynomials import factored
 from ctlyap.algebra.ring import (
+    STEP,
     TIME,
     Field,
     Formula,
@@ -25,6 +26,7 @@ from ctlyap.algebra.ring import (
 )
 from ctlyap.algebra.signs import Interval, zeros_and_poles
 from ctlyap.errors import ModelError
+from ctlyap.language.sequences import StepScope
 
 type Assignment = Mapping[Generator, fmpq]
 
@@ -42,9 +44,15 @@ class Sample:
     Only the field's variables are rounded, so that identities between the scalars still hold.
     """
 
-    def __init__(self, field: Field, place: Assignment, digits: int = 40) -> None:
-        self.field, self.place, self._digits = field, place, digits
+    def __init__(
+        self, field: Field, place: Assignment, digits: int = 40, sequences: StepScope | None = None
+    ) -> None:
+        self.field, self.place, self._digits, self._sequences = field, place, digits, sequences
         self._powers: dict[tuple[int, int], fmpq] = {}
+
+    def finer(self) -> Sample:
+        """The same place with twice the digits."""
+        return Sample(self.field, self.place, 2 * self._digits, self._sequences)
 
     def __call__(self, value: Scalar) -> fmpq:
         """`ArithmeticError` if it is not real here, or too extreme for floats."""
@@ -69,6 +77,10 @@ class Sample:
 
     def _rounded(self, value: Scalar) -> fmpq:
         try:
+            if self._sequences and holds("term", value):
+                # A sequence has just 40 digits, which the finer sample must not exhaust.
+                step = int(self.place[STEP])
+                return to_digits(self._sequences.at(value, step), self._digits // 2)
             number = substitute(value, self.place)
         except ModelError as error:
             raise ArithmeticError(error) from None

@@ -46,7 +46,9 @@ class VerifyResult(Certified):
     def _about_V(self) -> Certificate | None:
         """The best proof, read as a statement about V if it does not bound the measure."""
         best = self.best
-        return best if best is None or best.values[FLOOR] else replace(best, values={FLOOR: ONE})
+        if best is None or best.values[FLOOR] or (best.stepwise and best.decay == 1):
+            return best
+        return replace(best, values={FLOOR: ONE})
 
     @property
     def kind(self) -> Kind | None:
@@ -65,10 +67,16 @@ class VerifyResult(Certified):
         return None if rate is None else number_text(rate)
 
     @property
+    def constant(self) -> float | None:
+        """A proved C in measure ≤ C·initial/k^rate from rest, for every k ≥ 1."""
+        stepwise = self.certificate and self.certificate.stepwise
+        return float(stepwise.from_rest.constant) if stepwise and stepwise.from_rest else None
+
+    @property
     def index(self) -> str:
         """How the V of `bound` and `lyapunov` is numbered, if not like the given one."""
-        given = self.certificate and self.certificate.setting.given
-        shift = given.start + given.history if given else 0
+        proof = self.certificate
+        shift = proof.setting.given.start + proof.history if proof and proof.setting.given else 0
         return f"this V at step k is the given one at step k{-shift:+}" if shift else ""
 
     def noting(self, text: str) -> Self:
@@ -94,7 +102,17 @@ class VerifyResult(Certified):
 
     def to_json(self) -> dict[str, Any]:
         """The result as plain data."""
-        names = ("status", "claim", "reason", "hint", "kind", "rate", "exact_rate", "bound")
+        names = (
+            "status",
+            "claim",
+            "reason",
+            "hint",
+            "kind",
+            "rate",
+            "exact_rate",
+            "constant",
+            "bound",
+        )
         return {name: getattr(self, name) for name in names} | {
             "measure": self.certificate and self.certificate.setting.measure,
             "at": self.certificate and self.certificate.setting.at,
@@ -120,9 +138,9 @@ def _sides(setting: Setting, rate: Scalar) -> tuple[str, str]:
 def claim_text(setting: Setting, rate: Scalar, times: Times) -> str:
     """What is to be shown, for V with the k that the user wrote."""
     assert setting.given is not None
-    first = max(0, -setting.given.start)
     period = 1 + len(setting.system.later)
     start, end = times
+    first = int(start) if setting.rest else max(0, -setting.given.start)
     if period > 1:
         when = f" for k = {first}, {first + period}, {first + 2 * period}, ..."
     elif first:

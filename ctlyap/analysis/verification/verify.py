@@ -6,6 +6,7 @@ from typing import Unpack
 
 from flint import fmpq
 
+from ctlyap.algebra import matrices
 from ctlyap.algebra.calculus import integral
 from ctlyap.algebra.functions import exp, power
 from ctlyap.algebra.numbers import ONE, ZERO, Number
@@ -108,9 +109,12 @@ def _bounds_measure(result: VerifyResult) -> bool:
 def _transient(options: Options) -> int:
     """How many first steps it takes to confine the state to a subspace."""
     try:
-        return replace(options, used=frozenset(CONSTANTS)).prepare().system.transient
+        system = replace(options, used=frozenset(CONSTANTS)).prepare().system
     except ModelError:  # With symbols there is no one subspace.
         return 0
+    if system.changes_with_k:  # It is not reduced, but a step may tie one state to the others.
+        return int(len(matrices.echelon(system.dynamics)[1]) < len(system.states))
+    return system.transient
 
 
 def _decide(
@@ -127,7 +131,7 @@ def _decide(
     options = replace(options, used=used)
     try:
         setting = options.prepare(options.lyapunov, latest)
-        rate = None if setting.symbolic else _rate(options, setting)
+        rate = None if setting.symbolic or setting.rest else _rate(options, setting)
     except ModelError:
         rate = None  # There may be symbols. A real fault comes up again below.
     first = None
@@ -137,6 +141,12 @@ def _decide(
         return first
     setting = options.prepare(options.lyapunov, latest, exact=True)
     rate = _rate(options, setting)
+    if setting.rest is not None:
+        from ctlyap.analysis.verification.in_steps import verify_in_steps
+
+        return verify_in_steps(
+            options, setting, rate, _times(options, setting)[0], latest, bounding
+        )
     try:
         result = _in_formulas(setting, rate, options, offer, bounding)
     except TooHard as error:
@@ -291,8 +301,10 @@ def _times(options: Options, setting: Setting) -> Times:
         raise ModelError("--from and --until must be rational numbers")
     if start < 0 or (end is not None and end <= start):
         raise ModelError("the times must satisfy 0 <= --from < --until")
-    if setting.system.discrete and (start or end):
-        raise ModelError("only a flow has times, so a method takes no --from or --until")
+    if setting.system.discrete and (end or (start and not setting.rest)):
+        raise ModelError("a method takes no --until, and a --from only if something depends on k")
+    if setting.rest and start.q != 1:
+        raise ModelError(f"--from must be a whole step, not {start}")
     if reason := setting.undefined_before(end):
         raise ModelError(f"{reason}: give an --until no later than that")
     return start, end
