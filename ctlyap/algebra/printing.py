@@ -242,7 +242,8 @@ def _power(base: str, exponent: Scalar) -> str:
 
 
 def _raised(base: str, exponent: str) -> str:
-    base = base if outermost(base).isidentifier() or base.isdecimal() else f"({base})"
+    name = re.sub(r"\[k([-+][0-9]+)?\]$", "", outermost(base))
+    base = base if name.isidentifier() or base.isdecimal() else f"({base})"
     return f"{base}^{exponent}" if re.fullmatch(r"\w+", exponent) else f"{base}^({exponent})"
 
 

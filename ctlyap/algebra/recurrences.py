@@ -20,6 +20,7 @@ from ctlyap.algebra.digits import to_digits
 from ctlyap.algebra.functions import power
 from ctlyap.algebra.matrices import Matrix
 from ctlyap.algebra.numbers import HALF, ONE, ZERO
+from ctlyap.algebra.polynomials import factored
 from ctlyap.algebra.ring import (
     STEP,
     Formula,
@@ -40,10 +41,10 @@ _EXACT_TERMS = 3
 
 
 class Recurrence(NamedTuple):
-    """name[index] = value, and name[k+1] = rule from there on, which is a formula in name[k]."""
+    """name[number] = value, and from there on name[k+1] = rule, a formula in name[k]."""
 
     name: str
-    index: int
+    number: int
     value: Scalar
     rule: Scalar
 
@@ -65,6 +66,7 @@ class Terms:
     def __init__(self, rule: Scalar, tower: Tower, first: int, value: Scalar) -> None:
         self.tower, self.first, self._rule = tower, first, rule
         self._known: dict[tuple[Scalar, int], Scalar] = {}
+        self._inverses: dict[Scalar, Scalar] = {}
         self._are_numbers = not symbols_in(value)
         self._terms = [self.of(value)]
 
@@ -86,11 +88,20 @@ class Terms:
             return value
         if (value, k) not in self._known:
             images = [self._image(g, value.field.roots[g], k) for g in value.field.generators]
-            bottom = _evaluated(value.bottom, images)
-            if not self.tower.sign(bottom, strict=True):
-                raise TooHard(f"the denominator of {value} may vanish")
-            self._known[value, k] = _evaluated(value.top, images) / bottom
+            content, factors = factored(value.bottom)
+            found = _evaluated(value.top, images) / content
+            for factor, count in factors:
+                found *= self._inverse(_evaluated(factor, images)) ** count
+            self._known[value, k] = found
         return self._known[value, k]
+
+    def _inverse(self, value: Scalar) -> Scalar:
+        """Few factors make up all the denominators, and clearing their roots is dear."""
+        if value not in self._inverses:
+            if not self.tower.sign(value, strict=True):
+                raise TooHard("a denominator may vanish")
+            self._inverses[value] = 1 / value
+        return self._inverses[value]
 
     def _image(self, generator: Generator, root: int, k: int) -> Scalar:
         if generator == VARIABLE or generator in self.tower.roots:

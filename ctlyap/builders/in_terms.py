@@ -8,7 +8,7 @@ A V such as |x + s·y|² is not of that kind. So the positivity condition may fi
 squares BᵀGB, where G is a constant semidefinite matrix and B holds the basis times 1 and each term.
 """
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import combinations_with_replacement, count, product
 from math import prod
 
@@ -59,22 +59,24 @@ class TermAnsatz:
 
     def _products(self, terms: Sequence[Scalar], degree: int) -> list[Scalar]:
         """Those of up to `degree` terms, without any that the recurrence makes of the others."""
-        products = [prod(some) for some in combinations_with_replacement([ONE, *terms], degree)]
-        summands = [((0,), n, self._steps.reduced(each), ONE) for n, each in enumerate(products)]
-        # In the equations of Σ x_n·product_n = 0, a product that is solved for is independent.
+        choices = combinations_with_replacement([ONE, *terms], degree)
+        products: list[Scalar] = [prod(some, start=ONE) for some in choices]
+        # Of the equations Σ x_n·product_n = 0, each is solved for the earliest x_n that it can be.
         equations = Elimination()
-        rows = _by_monomial(summands, self._steps.tower.low)[0,].values()
-        equations.impose({-n: c for n, c in row.items()} for row in rows)
+        equations.impose(self._coefficients({-n: each for n, each in enumerate(products)}))
         return [each for n, each in enumerate(products) if -n in equations.solved]
 
-    def lmi(self, conserved: Sequence[int] = ()) -> AsymptoticLmi:
+    def _coefficients(self, variables: Mapping[int, Scalar]) -> Iterable[Linear]:
+        """Σ variable·formula, as a linear form for each monomial."""
+        reduced = self._steps.reduced
+        summands: list[_Summand] = [((), n, reduced(each), ONE) for n, each in variables.items()]
+        return _by_monomial(summands, self._steps.tower.low).get((), {}).values()
+
+    def lmi(self, conserved: Collection[int]) -> AsymptoticLmi:
         """The LMI. The decrease condition's rows vanish at the `conserved` basis vectors."""
         lmi, steps = AsymptoticLmi([inequality({ANCHOR: ONE})]), self._steps
-        for unknown, variables in self.variables.items():
-            if unknown.sign == "nonnegative" and variables:
-                summands = [((0,), n, steps.reduced(each), ONE) for n, each in variables.items()]
-                forms = _by_monomial(summands, steps.tower.low)[0,].values()
-                lmi.constraints += [inequality(form) for form in forms]
+        for unknown in (u for u in self.variables if u.sign == "nonnegative"):
+            lmi.constraints += map(inequality, self._coefficients(self.variables[unknown]))
         template, signals, _ = self._inequalities
         for condition, rows in zip(template.conditions, signals, strict=True):
             summands, size = list(self._summands(condition, rows)), len(condition.basis)

@@ -7,7 +7,8 @@ search or with the fast verifier, and this folder works wherever it is copied.
 Read it in this order: `system`, `classes`, `conditions`, `measures`, `claim`, `statement`,
 `algebra` and `witness`. A proof in t adds `in_time` and `start` for its claim, and `times` for its
 coefficients, which rests on `grammar`, `ratios`, `formulas` and `signs`. A proof in k adds
-`in_steps` and `steps` to those, and `from_rest` for its constant.
+`in_steps` and `steps` to those, and `from_rest` for its constant. A sequence adds `recurrences` and
+`surds`.
 """
 
 from __future__ import annotations

@@ -18,11 +18,17 @@ def own_inequality(data: Any, name: str, terms: Any) -> str:
     return f"inequality({signed_sum(spelled)})"
 
 
+def _sequence(data: Any) -> list[str]:
+    name = data["name"]
+    lines = [f"{name}[{data['index']}] = {data['value']}", f"{name}[k+1] = {data['rule']}"]
+    return lines + [f"{other} = {meaning}" for other, meaning in data["meanings"].items()]
+
+
 def system_equations(data: Any) -> list[str]:
     """The matrices as equations in the names that the bound and V use."""
     system, period = data["system"], data["claim"]["period"]
     inputs = [vector_name(data, label) for label in (*system["states"], *system["outputs"])]
-    lines = []
+    lines = _sequence(system["sequence"]) if system.get("sequence") else []
     for step, phase in enumerate(system["phases"]):
         left = [
             vector_name(data, (name, offset + 1, component))

@@ -2,7 +2,8 @@
 
     sum      = product {("+" | "-") product}
     product  = signed {("*" | "/") signed}
-    signed   = ("+" | "-") signed | atom ["^" signed]
+    signed   = ("+" | "-") signed | atom [index] ["^" signed]
+    index    = "[k" [("+" | "-") numeral] "]"
     atom     = numeral | name | ["sqrt" | "exp" | "log"] "(" sum ")"
 
 A name may have primes and an argument, as x' and grad(f, x) do.
@@ -21,13 +22,14 @@ _TOKEN = re.compile(
     r"[0-9]+(?:\.[0-9]+)?(?:e[-+]?[0-9]+)?"
     r"|(?:sqrt|exp|log)(?=\()"
     r"|[^\W\d]\w*'*(?:\([^()]*\))?"
+    r"|\[k(?:[-+][0-9]{1,3})?\]"
     r"|[^ ]",
     re.DOTALL,
 )
 
 
 class Tree(NamedTuple):
-    """An operator or a function with its operands; or without any, a numeral or a name."""
+    """An operator, index or function with its operands; or without any, a numeral or a name."""
 
     head: str
     operands: tuple[Tree, ...] = ()
@@ -66,6 +68,8 @@ def parse(text: str) -> Tree:
         if tokens[-1] in ("+", "-"):
             return Tree(tokens.pop(), (Tree("0"), signed()))
         base = atom()
+        if tokens[-1].startswith("[k"):
+            base = Tree(tokens.pop(), (base,))
         return Tree(tokens.pop(), (base, signed())) if tokens[-1] == "^" else base
 
     def atom() -> Tree:

@@ -31,7 +31,11 @@ _HIGHEST_POWER = 100
 
 def steps_from(data: Any, first: int) -> StepDomain:
     """The steps k ≥ first."""
-    return Steps(first)
+    if (sequence := data["system"].get("sequence")) is None:
+        return Steps(first)
+    from .recurrences import Recurrent
+
+    return Recurrent(sequence, first)
 
 
 def check_in_steps(data: Any) -> None:
@@ -101,18 +105,19 @@ def _check_weight(data: Any, first: int) -> None:
     degree, least = power + rational(steps["growth"]), rational(steps["least"])
     fits = power > 0 and degree.denominator == 1 and degree <= _HIGHEST_POWER and least > 0
     require(fits and since >= 1 and rational(claim["decay"]) == 1, "the power does not fit")
-    n = _iterate(data, domain)
 
     def monomial(base: Coefficient) -> Coefficient:
         return whole_power(base, degree.numerator) * least
 
     if is_best:
+        n = _iterate(data, domain)
         require(since == earliest, "the best iterate is among all that V bounds")
         require(floor == monomial(n) - monomial(n - 1), "the floor is not that of the power")
         total = monomial(n) - monomial(Fraction(earliest - 1))
         require(weight == total, "the weight is not the sum of the floors")
     else:
-        require(domain.is_nonnegative(floor - monomial(n)), "the floor is too small for the power")
+        is_large = domain.is_above_power(data["lyapunov"]["floor"], least, lag(data), int(degree))
+        require(is_large, "the floor is too small for the power")
 
 
 def _check_rate(data: Any) -> None:

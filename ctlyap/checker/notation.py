@@ -141,7 +141,7 @@ def times(coefficient: str, quantity: Operand, negated: bool = False) -> Operand
 
 def over(numerator: Operand, divisor: str) -> Formula:
     """A quotient, with the brackets that the divisor needs."""
-    is_single = re.fullmatch(r"[\w.^]+", _outermost(divisor))
+    is_single = re.fullmatch(r"([\w.^]|\[k([-+][0-9]+)?\])+", _outermost(divisor))
     return Formula("product", "*/", numerator, divisor if is_single else brackets(divisor))
 
 

@@ -7,7 +7,7 @@ from typing import Protocol
 
 from .algebra import Domain, Undecided, require
 from .grammar import parse
-from .ratios import Coefficient, parts
+from .ratios import Coefficient, parts, whole_power
 from .times import Times
 
 
@@ -16,6 +16,9 @@ class StepDomain(Domain, Protocol):
 
     def is_positive_at_steps(self, c: Coefficient) -> bool:
         """Whether c > 0 at each of them."""
+
+    def is_above_power(self, text: str, least: Fraction, lag: int, degree: int) -> bool:
+        """Whether the text is at least least·(k − lag)^degree at each of them."""
 
 
 class Steps(Times):
@@ -54,6 +57,10 @@ class Steps(Times):
     def is_positive_at_steps(self, c: Coefficient) -> bool:
         top, _ = parts(c)
         return 0 in top and self.is_nonnegative(c) and not self._roots(top)
+
+    def is_above_power(self, text: str, least: Fraction, lag: int, degree: int) -> bool:
+        power = whole_power(self.read("k") - lag, degree)
+        return self.is_nonnegative(self.read(text) - power * least)
 
 
 class OneStep(Steps):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cache, partial
+from typing import Any
 
 from flint import fmpq
 
@@ -96,3 +97,20 @@ def recurrent(scope: StepScope, values: Iterable[Scalar], first: int) -> Recurre
     meaning = cache(partial(in_one_sequence, scope))
     formulas = list(map(meaning, dict.fromkeys(values)))
     return Recurrent(recurrence_of(scope, formulas), first, min(offsets_in(*formulas)), meaning)
+
+
+def recurrence_data(
+    scope: StepScope, values: Iterable[Scalar], written: Iterable[Scalar]
+) -> dict[str, Any]:
+    """The recurrence of the `values` as plain data, with what each other `written` term means."""
+    formulas = [in_one_sequence(scope, value) for value in values]
+    name, index, value, rule = recurrence_of(scope, formulas)
+    others = sorted({each.name for each in _terms_in(*written)} - {name})
+    return {
+        "name": name,
+        "index": index,
+        "value": str(value),
+        "rule": str(rule),
+        "earliest": min(offsets_in(*formulas)),
+        "meanings": {other: str(in_one_sequence(scope, term(other))) for other in others},
+    }

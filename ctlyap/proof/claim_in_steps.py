@@ -7,10 +7,11 @@ from flint import fmpq
 from ctlyap.algebra.calculus import shift
 from ctlyap.algebra.digits import number_text, rounded_up
 from ctlyap.algebra.numbers import ONE
-from ctlyap.algebra.ring import K
+from ctlyap.algebra.ring import K, holds
 from ctlyap.builders.conditions import FLOOR
 from ctlyap.proof.certificate import Certificate, Stepwise
 from ctlyap.proof.estimate import Estimate, Lyapunov
+from ctlyap.proof.in_steps import formulas_of
 
 _LONGEST_CONSTANT = 12
 
@@ -41,3 +42,15 @@ def steps_data(certificate: Certificate, stepwise: Stepwise) -> dict[str, Any]:
         "power": number_text(stepwise.power),
         "least": number_text(stepwise.least),
     }
+
+
+def sequence_data(certificate: Certificate) -> dict[str, Any] | None:
+    """The system's `sequence`, if the proof holds the terms of one."""
+    formulas, setting = formulas_of(certificate), certificate.setting
+    if setting.sequences is None or not holds("term", *formulas):
+        return None
+    from ctlyap.model.recurrences import recurrence_data
+
+    V = [value for unknown, value in certificate.values.items() if unknown.in_function]
+    own = [*setting.system.dynamics.flat, *setting.system.points.flat, *setting.quantity.P.flat]
+    return recurrence_data(setting.sequences, formulas, [*own, *setting.quantity.weights, *V])

@@ -18,7 +18,7 @@ from ctlyap.model.equilibrium import rest_point
 from ctlyap.model.setting import Setting
 from ctlyap.model.system import Label, fresh_names
 from ctlyap.proof.certificate import Certificate, CertificateError, Witness
-from ctlyap.proof.claim_in_steps import estimate_in_steps, steps_data
+from ctlyap.proof.claim_in_steps import estimate_in_steps, sequence_data, steps_data
 from ctlyap.proof.estimate import Estimate, function_of, spelled
 from ctlyap.proof.from_rest import from_rest_data
 from ctlyap.proof.measure import quantity_data, sites_of
@@ -103,6 +103,8 @@ def _extend(theorem: Theorem, certificate: Certificate) -> None:
     setting, stepwise = certificate.setting, certificate.stepwise
     theorem["claim"]["quantity"] = setting.form and quantity_data(setting, setting.form)
     theorem["claim"]["steps"] = stepwise and steps_data(certificate, stepwise)
+    if stepwise and (sequence := sequence_data(certificate)):
+        theorem["system"]["sequence"] = sequence
     theorem["initial"] = setting.initial
     from_rest = stepwise and stepwise.from_rest
     theorem["from_rest"] = from_rest and from_rest_data(setting, from_rest)

@@ -1,9 +1,10 @@
-"""The power of k that a floor c(k) gives: a whole p and a large a with c(k) ≥ a·n^p at iterate n."""
+"""The power that a floor c(k) gives: a whole p and a large a with c(k) ≥ a·n^p at iterate n."""
 
 import math
 from collections.abc import Iterator
 from dataclasses import replace
 from decimal import ROUND_DOWN
+from itertools import pairwise
 
 from flint import fmpq
 
@@ -55,10 +56,11 @@ def _growth(certificate: Certificate, floor: Formula) -> tuple[int, fmpq]:
     doubling = _at(certificate, floor, 2 * late) / _at(certificate, floor, late)
     if doubling > 5:  # No power says as much as such a floor does.
         return 0, size
-    power = round(math.log2(doubling))
-    signed = (math.comb(power, j) * (-1) ** (power - j) for j in range(power + 1))
-    difference = sum(c * _at(certificate, floor, 2 * late + j) for j, c in enumerate(signed))
-    ratio = float(difference / math.factorial(power) / size)
+    power = max(0, round(math.log2(doubling)))
+    values = [_at(certificate, floor, 2 * late + j) for j in range(power + 1)]
+    while len(values) > 1:
+        values = [after - before for before, after in pairwise(values)]
+    ratio = float(values[0] / math.factorial(power) / size)
     return power, size * near(ratio, abs(ratio) / 200)
 
 

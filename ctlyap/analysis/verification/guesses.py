@@ -23,6 +23,7 @@ from ctlyap.builders.conditions import Unknown
 from ctlyap.engines.protocol import Engine
 from ctlyap.engines.solver import solve
 from ctlyap.lmi.asymptotic import ANCHOR, AsymptoticLmi, FreeValues
+from ctlyap.model.measures import NAMED
 from ctlyap.sdp.cone import Cone, Floats
 from ctlyap.sdp.problem import LmiError, Problem
 
@@ -43,10 +44,7 @@ def in_formulas(
     claim: GivenClaim, table: MultiplierLmi, gain: Scalar | None, engine: Engine
 ) -> Multipliers | None:
     """The multipliers for this gain. A gain of None asks for a large positive one."""
-    forced = []
-    if claim.setting.system.discrete and gain == 0:
-        directions = tight_directions(claim.setting, table)
-        forced = [form for direction in directions for form in table.times(direction)]
+    forced = _forced(claim, table, gain)
     if not claim.samples:
         return None
     for attempt in table.attempts():
@@ -59,9 +57,24 @@ def in_formulas(
     return None
 
 
-def largest_gains(table: MultiplierLmi, samples: Iterable[Sample], engine: Engine) -> list[float]:
+def _forced(claim: GivenClaim, table: MultiplierLmi, gain: Scalar | None) -> list[Linear]:
+    """What must vanish because a member meets the condition with equality, before any gain.
+
+    Where V is 0, so is any floor times a measure that is never negative.
+    """
+    has_floor = claim.setting.rest and claim.setting.measure in NAMED
+    if not claim.setting.system.discrete or not (gain == 0 or has_floor):
+        return []
+    directions = tight_directions(claim.setting, table)
+    return [form for direction in directions for form in table.times(direction)]
+
+
+def largest_gains(
+    claim: GivenClaim, table: MultiplierLmi, samples: Iterable[Sample], engine: Engine
+) -> list[float]:
     """At each sample, an estimate of the largest gain, which is 0 if there is none."""
     lmi = table.lmi()
+    lmi.impose(_forced(claim, table, None))
     lmi.settle()
     face, found = _Face(lmi), []
     for sample in samples:
@@ -237,7 +250,9 @@ def _solved(A: Floats, cone: Cone, gains: Floats, engine: Engine) -> Floats | No
 
 def _relative_sizes(A: Floats, x: Floats) -> Floats:
     """Each entry of Ax, beside the terms that it is the sum of."""
-    return np.abs(A @ x) / np.maximum(np.abs(A) @ np.maximum(np.abs(x), 1e-2), 1e-300)
+    terms: Floats = np.abs(A) @ np.maximum(np.abs(x), 1e-2)
+    sizes: Floats = np.abs(A @ x) / np.maximum(terms, 1e-300)
+    return sizes
 
 
 def _estimate(value: Scalar, sample: Sample) -> float:

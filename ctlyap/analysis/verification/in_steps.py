@@ -101,7 +101,7 @@ def _proof(claim: StepClaim, engine: Engine, bounding: bool) -> Certificate | st
         for value in formulas_of(claim.blank):
             if not claim.steps.is_defined(value):
                 return f"a coefficient cannot be shown to be finite at each step: {value!s:.60}"
-        decrease = in_formulas(claim.search, claim.search.tables[1], ZERO, engine)
+        decrease = in_formulas(claim.search, claim.search.decrease, ZERO, engine)
         if decrease is None:
             return "no multipliers were found for the decrease condition, and no counterexample"
         bounded, floors = with_best_floor(claim, engine) if bounding else (claim, [])
@@ -143,8 +143,6 @@ def _hint(claim: StepClaim, found: Counterexample, engine: Engine) -> str:
     if found.condition == "positivity" and starts:
         return f"V may need a multiple of |{starts[0]}|^2, which does not change its decrease"
     for start in (n for n in _LATER_STARTS if n > found.time):
-        later = replace(claim, start=start)
-        with suppress(TooHard):
-            if all(in_formulas(later.search, t, ZERO, engine) for t in later.search.tables[::-1]):
-                return f"try --from {start}"
+        if isinstance(_proof(replace(claim, start=start), engine, bounding=False), Certificate):
+            return f"try --from {start}"
     return ""

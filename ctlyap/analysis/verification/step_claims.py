@@ -10,7 +10,7 @@ from ctlyap.algebra.calculus import shift, substitute
 from ctlyap.algebra.matrices import Matrix
 from ctlyap.algebra.numbers import HALF, ONE
 from ctlyap.algebra.recurrences import Recurrent
-from ctlyap.algebra.ring import STEP, K, Scalar, T, common_field, holds
+from ctlyap.algebra.ring import STEP, Formula, K, Scalar, T, common_field, holds
 from ctlyap.algebra.signs import zeros_and_poles
 from ctlyap.algebra.steps import Steps
 from ctlyap.algebra.tower import VARIABLE
@@ -19,7 +19,7 @@ from ctlyap.analysis.verification.multipliers import Found
 from ctlyap.analysis.verification.samples import Assignment, Sample
 from ctlyap.builders.conditions import Unknown
 from ctlyap.proof.certificate import Certificate, Stepwise
-from ctlyap.proof.in_steps import steps_of
+from ctlyap.proof.in_steps import formulas_of, steps_of
 
 _STEPS = (*range(11), 13, 16, 20, 25, 32, 50, 100, 300, 1000)
 _FAR_STEPS = (10**4, 10**6)
@@ -114,8 +114,24 @@ class SearchClaim(StepClaim):
         return self.steps.restored(value) if isinstance(self.steps, Recurrent) else value
 
     @cached_property
-    def tables(self) -> list[MultiplierLmi]:
-        return [table.mapped(self.reduced) for table in self.whole.tables]
+    def shapes(self) -> list[Scalar]:
+        """What a floor may be a multiple of: 1, or a coefficient of V, now or one step on."""
+        values = self.whole.blank.values
+        weights = [value for u, value in values.items() if u.group == "weights" and value]
+        entries = [value for u, value in values.items() if u.group == "P"]
+        monic = [c / c.top.leading_coefficient() for c in entries if isinstance(c, Formula)]
+        formulas = dict.fromkeys(shift(c, n) for c in (*weights, *monic, ONE) for n in (0, 1))
+        return [self.reduced(shape) for shape in formulas if self.whole.is_positive(shape)]
+
+    @cached_property
+    def positivity(self) -> MultiplierLmi:
+        """That condition's table."""
+        return self.whole.tables[0].mapped(self.reduced)
+
+    @cached_property
+    def decrease(self) -> MultiplierLmi:
+        """That condition's table."""
+        return self.whole.tables[1].mapped(self.reduced)
 
     @cached_property
     def samples(self) -> list[Sample]:
@@ -123,8 +139,8 @@ class SearchClaim(StepClaim):
         steps, distances = self.steps, map(fmpq, _SEARCHED)
         if not isinstance(steps, Recurrent):
             return [Sample(common_field([K]), {STEP: self.first + each}) for each in distances]
-        # A floor may hold one term more than the tables do.
-        _ = self.tables, steps.terms[steps.terms.last + 1]
+        for value in (*formulas_of(self.whole.blank), *self.shapes):
+            steps.reduced(value)  # This completes the tower.
         field = common_field([VARIABLE**1, *(root**HALF for root in steps.tower.roots)])
         unit = steps.tower.low or ONE
         return [Sample(field, {VARIABLE: steps.tower.low + each * unit}) for each in distances]

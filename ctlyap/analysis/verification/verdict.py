@@ -21,8 +21,8 @@ from ctlyap.proof.text import field_line, question_lines, report
 
 type Times = tuple[fmpq, fmpq | None]
 
-_STAR = re.compile(r"⋆|star|_opt|[\w^{][*∗](?= ?([+|‖),>⟩}]|$)| - )")
-"""A spelling of x* or f* in the user's V."""
+_STAR = re.compile(r"⋆|star|_opt|(?![L0-9])[\w^{][*∗](?= ?([+|‖),>⟩}]|$)| - )")
+"""A spelling of x* or f* in the user's V, and no product such as L*|x|^2."""
 
 
 @dataclass(frozen=True)
