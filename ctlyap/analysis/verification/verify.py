@@ -302,7 +302,7 @@ def _times(options: Options, setting: Setting) -> Times:
     if start < 0 or (end is not None and end <= start):
         raise ModelError("the times must satisfy 0 <= --from < --until")
     if setting.system.discrete and (end or (start and not setting.rest)):
-        raise ModelError("a method takes no --until, and a --from only if something depends on k")
+        raise ModelError("only a flow takes --until, and a method takes --from only with a k")
     if setting.rest and start.q != 1:
         raise ModelError(f"--from must be a whole step, not {start}")
     if reason := setting.undefined_before(end):
