@@ -9,7 +9,7 @@ from ctlyap.cli import options
 
 
 @options.model_command
-@options.pairs("--vary", "vary", "NAME=LO:HI:COUNT[:log]", "A parameter, mu or L, on a grid.")
+@options.pairs("--vary", "vary", "NAME=LO:HI:COUNT[:log]", "A parameter, mu, L or steps.")
 @click.option("--points", metavar="FILE.csv", help="A list of points, with a column for each name.")
 @click.option(
     "--out",
@@ -22,6 +22,7 @@ from ctlyap.cli import options
 @options.plot
 @click.option("--jobs", type=int, help="The cores to use (all).")
 @options.scheduler
+@options.steps
 @options.psd
 @options.history
 @options.above_one
@@ -29,7 +30,7 @@ from ctlyap.cli import options
 @options.tolerance
 @options.as_json
 def sweep(plot: str | None, scheduler: str | None, as_json: bool, **keywords: Any) -> None:
-    """Prove the best rate at every point of a grid or a list.
+    """Prove the best rate at every point of a grid or a list; with steps, the least constant.
 
     \b
     Example:
@@ -54,6 +55,7 @@ def sweep(plot: str | None, scheduler: str | None, as_json: bool, **keywords: An
 
 @options.model_command
 @options.over
+@options.steps
 @options.psd
 @options.history
 @options.engine
@@ -62,7 +64,7 @@ def sweep(plot: str | None, scheduler: str | None, as_json: bool, **keywords: An
 @options.proof
 @options.as_json
 def tune(certificate: str | None, proof: str | None, as_json: bool, **keywords: Any) -> None:
-    """Find the parameters with the best proved rate.
+    """Find the parameters with the best proved rate; with --steps, the least constant.
 
     \b
     Example:

@@ -9,6 +9,7 @@ from ctlyap.cli import options
 
 
 @options.model_command
+@options.steps
 @options.psd
 @options.history
 @click.option("--time", type=float, metavar="T", help="When to look at a time-varying proof.")
@@ -19,10 +20,14 @@ from ctlyap.cli import options
 def worst_case(time: float | None, plot: str | None, as_json: bool, **keywords: Any) -> None:
     """Find the points, and a function through them, on which the best V falls most slowly.
 
+    With --steps, they are those on which the measure is largest after that many steps.
+
     \b
     Example:
       ctlyap worst-case gradient-flow --mu 0.1 --plot worst.png
     """
+    if time is not None and keywords["steps"] is not None:
+        raise click.UsageError("--time has no meaning with --steps")
     result = ctlyap.best_rate(**keywords)
     if result.certificate is None:
         options.finish(result.to_json(), result, as_json, affirmative=False)
@@ -31,5 +36,5 @@ def worst_case(time: float | None, plot: str | None, as_json: bool, **keywords: 
     if plot is not None:
         found.plot(plot)
         text += f"\nThe picture is in {plot}."
-    proved = {"proved_rate": result.rate, "bound": result.bound}
+    proved = {"proved_rate": result.rate, "constant": result.constant, "bound": result.bound}
     options.finish(found.to_json() | proved, text, as_json)

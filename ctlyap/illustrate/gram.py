@@ -62,7 +62,11 @@ class GramProblem:
         eigenvalues, axes = np.linalg.eigh(gram)
         factor = axes * np.sqrt(eigenvalues.clip(0))
         basis = factor[:, eigenvalues > 1e-11 * eigenvalues[-1]][:, ::-1]
-        basis, values = self._of_least_rank(basis, values)
+        return self.lowered(basis * self.sizes[:, None], values * self.height)
+
+    def lowered(self, basis: Floats, values: Floats) -> tuple[Floats, Floats]:
+        """From a minimiser whose leading coordinates matter most, one in a lower dimension."""
+        basis, values = self._of_least_rank(basis / self.sizes[:, None], values / self.height)
         return basis * self.sizes[:, None], values * self.height
 
     def _of_least_rank(self, basis: Floats, values: Floats) -> tuple[Floats, Floats]:

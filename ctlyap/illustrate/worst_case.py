@@ -22,6 +22,7 @@ from ctlyap.illustrate.interpolant import Interpolant
 from ctlyap.model.classes import Component
 from ctlyap.model.signals import Vector
 from ctlyap.proof.certificate import Certificate
+from ctlyap.proof.horizon.certificate import HorizonCertificate
 from ctlyap.proof.text import field_line
 from ctlyap.proof.theorem import theorem_of
 from ctlyap.sdp.cone import Floats
@@ -75,15 +76,19 @@ class WorstCase(Report):
         ]
         if self.rate is not None:
             lines.append(field_line("rate", f"{self.rate:.9g}"))
+        return "\n".join([*lines, *self.data_lines()])
+
+    def data_lines(self) -> list[str]:
+        """The state, and each component's answers."""
         states = (f"{name} = {_text(state)}" for name, state in self.states.items())
-        lines.append(field_line("state", "; ".join(states)))
+        lines = [field_line("state", "; ".join(states))]
         for name, own in self.components.items():
             for i, point in enumerate(own.names[:-1]):
                 answer = f"output {_text(own.outputs[i])}"
                 if own.values is not None:
                     answer = f"gradient {_text(own.outputs[i])}, value {own.values[i]:.6g}"
                 lines.append(field_line(name, f"at {point} = {_text(own.points[i])}: {answer}"))
-        return "\n".join(lines)
+        return lines
 
     def to_json(self) -> dict[str, Any]:
         """The worst case as plain data."""
@@ -156,9 +161,19 @@ def worst_case(
 
     This solves the dual of the decrease condition: among the Gram matrices and values that meet
     the classes' inequalities with V = 1, one on which V falls least, of low rank. A time-varying
-    certificate is taken at `time`, by default 1 after its start.
+    certificate is taken at `time`, by default 1 after its start. For a bound after N steps, it is
+    the whole run with the largest measure.
     """
+    after_steps = getattr(found, "certificate", found)
+    if isinstance(after_steps, HorizonCertificate):
+        from ctlyap.illustrate.after_steps import worst_run
+
+        if time is not None:
+            raise ModelError("a worst case after N steps has no time")
+        return worst_run(after_steps, getattr(found, "worst", None), engine)
     certificate = verified(found)
+    if certificate.stepwise is not None:
+        raise ModelError("this V depends on k: for the worst case after N steps, give --steps N")
     time = _time(certificate, time)
     setting, system = certificate.setting, certificate.setting.system
     decrease = ConditionAt(certificate, "decrease", time or 0.0)
@@ -166,12 +181,11 @@ def worst_case(
     # Without a linear rate a constant function is always tight, so a large measure is rewarded.
     basis, values, slack = _slowest(certificate, decrease, 0.0 if is_linear else 1e-3, engine)
 
-    # Each coordinate's first nonzero entry is made positive, and V is made 1. Adding 0 mends −0.
-    signs = np.sign([next(filter(None, column), 1) for column in basis.T])
+    # V is made 1. Adding 0 mends −0.
     V = decrease.lyapunov.at(basis, values)
     if certificate.timing:
         V *= value_at(certificate.timing.scale, time or 0.0)
-    basis = basis * signs / V**0.5 + 0.0
+    basis = with_positive_start(basis) / V**0.5 + 0.0
     values = values / V + 0.0
 
     theta = float(decrease.factors[RATE])
@@ -191,6 +205,11 @@ def worst_case(
         slack=slack,
         rate=rate,
     )
+
+
+def with_positive_start(vectors: Floats) -> Floats:
+    """The vectors, mirrored so that each coordinate's first nonzero entry is positive."""
+    return np.asarray(vectors * np.sign([next(filter(None, column), 1) for column in vectors.T]))
 
 
 def _slowest(
@@ -254,15 +273,22 @@ def _samples(component: Component, decrease: ConditionAt, basis: Floats, values:
     names = (*(site.name for site in sites), "x*")
     points = rows([site.point.x for site in sites])
     outputs = rows([site.point.g for site in sites])
+    heights = np.array([values[key[0]] for site in sites for key in site.point.f] + [0.0])
+    return samples_of(component, names, points, outputs, heights)
+
+
+def samples_of(
+    component: Component, names: tuple[str, ...], points: Floats, outputs: Floats, values: Floats
+) -> Samples:
+    """These answers, with a function through them if the class has one that is known."""
     if component.operator:
         return Samples(names, points, outputs, values=None, function=None)
-    heights = np.array([values[key[0]] for site in sites for key in site.point.f] + [0.0])
     function = None
     only_curvature = not component.custom and component.constants.keys() <= _CURVATURES
     if only_curvature and component.low is not None:
         L = math.inf if component.L is None else float(component.L)
-        function = Interpolant(float(component.low), L, points, outputs, heights)
-    return Samples(names, points, outputs, heights, function)
+        function = Interpolant(float(component.low), L, points, outputs, values)
+    return Samples(names, points, outputs, values, function)
 
 
 def _text(vector: Floats) -> str:

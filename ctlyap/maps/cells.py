@@ -14,7 +14,7 @@ from ctlyap.analysis.rates.warm_start import WarmStart
 from ctlyap.engines.session import limited_threads
 from ctlyap.errors import ModelError
 from ctlyap.language.scalars import CONSTANTS
-from ctlyap.model.reading import ModelKeywords
+from ctlyap.model.reading import ModelKeywords, definitions_of
 
 _PATIENCE = 0.5
 """Seconds after which a task hands back what it has, so that results reach the file."""
@@ -30,6 +30,19 @@ class Cell(NamedTuple):
     kind: str = ""
     tight: bool = False
     reason: str = ""
+    constant: float = math.nan
+    """Only after N steps, where there is no rate."""
+
+    @property
+    def figure(self) -> float:
+        """The proved rate, or after N steps the constant."""
+        return self.constant if self.kind == "horizon" else self.rate
+
+    @property
+    def merit(self) -> tuple[bool, float]:
+        """Larger for a better figure. Any linear rate beats any power."""
+        is_least_best = self.kind in ("geometric", "horizon")
+        return self.kind != "polynomial", -self.figure if is_least_best else self.figure
 
     @property
     def was_cut_short(self) -> bool:
@@ -40,7 +53,7 @@ class Cell(NamedTuple):
         """Whether it is to replace what an earlier run left, which ran out of time."""
         if old is None or (self.status != "undecided" and not self.was_cut_short):
             return True
-        return self.rate < old.rate if old.kind == "geometric" else self.rate > old.rate
+        return self.status == "proved" and self.merit > old.merit
 
 
 class Run(NamedTuple):
@@ -51,10 +64,22 @@ class Run(NamedTuple):
     failures: int = 0
 
 
+def counts_steps(options: Options) -> bool:
+    """Whether the name `steps` is N. A model may instead have a parameter of that name."""
+    return options.discrete and "steps" not in definitions_of(options.model, options.keywords)
+
+
+def is_after_steps(options: Options, names: Sequence[str]) -> bool:
+    """Whether the question is about N steps, with these names varied."""
+    return options.keywords.get("steps") is not None or ("steps" in names and counts_steps(options))
+
+
 def at_point(options: Options, names: Sequence[str], values: Sequence[float]) -> Options:
     """The options with these values for these parameters and constants."""
     params = dict(zip(names, values, strict=True))
     constants = cast(ModelKeywords, {n: params.pop(n) for n in CONSTANTS if n in params})
+    if "steps" in params and counts_steps(options):
+        constants["steps"] = round(params.pop("steps"))
     return options.changed(**constants | ModelKeywords(params={**options.params, **params}))
 
 
@@ -74,11 +99,18 @@ def _kept(result: RateResult) -> Cell:
         kind=result.kind,
         tight=result.tight,
         reason="" if result.is_complete else result.reason,
+        constant=result.constant
+        if result.kind == "horizon" and result.constant is not None
+        else math.nan,
     )
 
 
 def _answer(options: Options, warm: WarmStart) -> RateResult:
     """Under a time limit a cell runs in another process, without its neighbours' hints."""
+    if options.keywords.get("steps") is not None:
+        from ctlyap.analysis.horizon.answer import best_constant
+
+        return best_constant(options)
     work = partial(search, warm=warm if options.time_limit is None else WarmStart())
     return options.answered(work, partial(undecided, options))
 

@@ -17,17 +17,27 @@ from collections.abc import Iterable, Mapping
 from ctlyap.analysis.options import Options
 from ctlyap.errors import ModelError
 from ctlyap.files import append, read_rows, write_atomically
-from ctlyap.maps.cells import Cell
+from ctlyap.maps.cells import Cell, is_after_steps
 from ctlyap.maps.points import Points
 
-VERSION = 1
-COLUMNS = (*Cell._fields, "cell", "sweep")
+
+def cell_columns(after_steps: bool) -> tuple[str, ...]:
+    """What is stored of a cell. Version 2, of a sweep after N steps, adds the constant."""
+    return Cell._fields if after_steps else Cell._fields[:-1]
+
+
+def columns(after_steps: bool) -> tuple[str, ...]:
+    """All columns but the varied names."""
+    return *cell_columns(after_steps), "cell", "sweep"
 
 
 def _cell(fields: Mapping[str, str]) -> tuple[int, Cell]:
     rate, low, high = (float(fields[name] or "nan") for name in ("rate", "low", "high"))
+    constant = float(fields["constant"] or "nan") if fields["kind"] == "horizon" else math.nan
     tight = fields["tight"].lower() == "true"
-    cell = Cell(fields["status"], rate, low, high, fields["kind"], tight, fields["reason"])
+    cell = Cell(
+        fields["status"], rate, low, high, fields["kind"], tight, fields["reason"], constant
+    )
     return int(fields["cell"].removesuffix(".0")), cell
 
 
@@ -52,14 +62,18 @@ class Journal:
     """The file of one sweep."""
 
     def __init__(self, path: str | os.PathLike[str], options: Options, points: Points) -> None:
-        self.path, self._points, self._header = path, points, [*points.names, *COLUMNS]
+        self._has_constant = is_after_steps(options, points.names)
+        self._version, self._columns = 1 + self._has_constant, columns(self._has_constant)
+        self.path, self._points, self._header = path, points, [*points.names, *self._columns]
         digest = hashlib.sha256(f"{_identity(options)}{points.names}".encode())
         digest.update(points.values.astype("<f8").tobytes())
         self._digest = digest.hexdigest()[:12]
 
     def _mark(self, number: int, cell: Cell) -> str:
         content = f"{number} {cell.status} {cell.kind} {cell.tight} {[*map(float, cell[1:4])]}"
-        return f"v{VERSION}-{self._digest}-{zlib.crc32(content.encode()):08x}"
+        if self._has_constant:
+            content += f" {float(cell.constant)}"
+        return f"v{self._version}-{self._digest}-{zlib.crc32(content.encode()):08x}"
 
     def _refusal(self, cause: str = "is not from this sweep") -> ModelError:
         return ModelError(f"{self.path} {cause}: choose another file, or give --overwrite")
@@ -68,9 +82,9 @@ class Journal:
         """The cells that an earlier run of this same sweep has left."""
         rows = read_rows(self.path) if os.path.isfile(self.path) else []
         header = [name.lower() for name in rows[0][1]] if rows else []
-        if rows and not set(header) >= set(COLUMNS):
+        if rows and not set(header) >= set(self._columns):
             raise self._refusal()
-        cells, ours = {}, f"v{VERSION}-{self._digest}"
+        cells, ours = {}, f"v{self._version}-{self._digest}"
         for line, row in rows[1:]:
             fields = dict(zip(header, row, strict=False))
             mark = fields.get("sweep", "")
@@ -97,17 +111,21 @@ class Journal:
 
     def _text(self, cells: Iterable[tuple[int, Cell]]) -> str:
         text, values = io.StringIO(), self._points.values
+        names = cell_columns(self._has_constant)
         csv.writer(text, lineterminator="\n").writerows(
             [
                 *values[number].tolist(),
-                cell.status,
-                *(x if not math.isnan(x) else "" for x in cell[1:4]),
-                cell.kind,
-                cell.tight,
-                cell.reason.encode("ascii", "backslashreplace").decode(),
+                *(_stored(getattr(cell, name)) for name in names),
                 number,
                 self._mark(number, cell),
             ]
             for number, cell in cells
         )
         return text.getvalue()
+
+
+def _stored(value: object) -> object:
+    """A text in ASCII, and nothing for NaN."""
+    if isinstance(value, str):
+        return value.encode("ascii", "backslashreplace").decode()
+    return "" if value != value else value

@@ -38,32 +38,39 @@ def sweep_figure(sweep: Sweep) -> Figure:
     figure, (axes,) = new_figure()
     kinds = Counter(cell.kind for cell in sweep.cells if cell.status == "proved")
     kind = max(kinds, key=kinds.__getitem__, default="")
-    rates = np.where(sweep["kind"] == kind, sweep.rate, np.nan)
-    label = f"proved {kind} rate {_RATES.get(kind, '')}"
+    rates = np.where(
+        sweep["kind"] == kind, sweep.constant if kind == "horizon" else sweep.rate, np.nan
+    )
+    label = "proved constant" if kind == "horizon" else f"proved {kind} rate {_RATES.get(kind, '')}"
+    # Constants span many orders of magnitude.
+    scale = "log" if kind == "horizon" and np.nanmin(rates) > 0 else "linear"
     across = int(np.argmax(shape)) if min(shape) <= _MOST_CURVES else 0
     curves = len(names) == 1 or (len(shape) == 2 and min(shape) <= _MOST_CURVES < max(shape))
     if curves:
         _curves(axes, sweep, rates, across)
-        axes.set_ylabel(label)
+        axes.set(ylabel=label, yscale=scale)
     else:
         across = 0
-        colours = "viridis_r" if kind == "geometric" else "viridis"
+        colours = "viridis_r" if kind in ("geometric", "horizon") else "viridis"
         is_grid = len(shape) == 2 and min(shape) > 1
         draw = _map if is_grid else _scatter
         drawn = draw(axes, sweep, rates, colours)
         axes.set(ylabel=_symbol(names[1]), yscale=_scale(sweep[names[1]]))
+        if scale == "log":
+            drawn.set_norm("log")
         if kinds:
             figure.colorbar(drawn, label=label)
     axes.set(xlabel=_symbol(names[across]), xscale=_scale(sweep[names[across]]))
     if sweep.best is not None:
         point = list(sweep.point(sweep.best).values())
-        rate = sweep.cells[sweep.best].rate
+        rate = sweep.cells[sweep.best].figure
         height = rate if curves else point[1]
         (star,) = axes.plot(point[across], height, "*", label=f"best: {rate:.5g}")
         star.set(ms=11, mfc="white", mec="black", clip_on=False, zorder=5)
     handles = axes.get_legend_handles_labels()[0]
     present = [status for status in _COLOURS if (sweep.status == status).any()]
-    handles += [Patch(color=_COLOURS[status], label=_LEGEND[status]) for status in present]
+    legend = _LEGEND | {"none": "none: no constant"} if sweep.is_after_steps else _LEGEND
+    handles += [Patch(color=_COLOURS[status], label=legend[status]) for status in present]
     figure.legend(handles=handles, loc="outside upper center", ncols=4, frameon=False, fontsize=8)
     return figure
 

@@ -102,3 +102,13 @@ def listed(
     if len(set(map(len, columns))) != 1:
         raise ModelError("the points need one or more columns, all of one length")
     return _points(table, np.column_stack(columns), (len(columns[0]),))
+
+
+def with_whole_steps(points: Points, may_round: bool) -> Points:
+    """The points, with each number of steps whole. Those of a range are rounded."""
+    values, column = points.values.copy(), points.names.index("steps")
+    values[:, column] = values[:, column].round()
+    is_whole = may_round or np.array_equal(values, points.values)
+    if not is_whole or values[:, column].min() < 1:
+        raise ModelError("steps must be whole numbers from 1 on")
+    return Points(points.names, values, points.shape)

@@ -1,5 +1,6 @@
 """The results of a sweep."""
 
+import math
 import os
 from collections import Counter
 from dataclasses import dataclass
@@ -14,8 +15,8 @@ from ctlyap.analysis.rates.best import proof_of
 from ctlyap.analysis.rates.result import outwards
 from ctlyap.analysis.report import Report
 from ctlyap.errors import ModelError
-from ctlyap.maps.cells import Cell, at_point
-from ctlyap.maps.journal import Journal
+from ctlyap.maps.cells import Cell, at_point, is_after_steps
+from ctlyap.maps.journal import Journal, cell_columns
 from ctlyap.maps.points import Points
 from ctlyap.proof.certificate import Certificate
 from ctlyap.sdp.cone import Floats
@@ -23,12 +24,9 @@ from ctlyap.sdp.cone import Floats
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from ctlyap.proof.horizon.certificate import HorizonCertificate
+
 STATUSES = ("proved", "none", "undecided")
-
-
-def merit(kind: str, rate: float) -> tuple[bool, float]:
-    """Larger for a better rate. Any linear rate beats any power."""
-    return kind != "polynomial", -rate if kind == "geometric" else rate
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -44,10 +42,17 @@ class Sweep(Report):
     @cached_property
     def table(self) -> dict[str, NDArray[Any]]:
         """Columns by name, as `pandas.DataFrame` takes them."""
-        columns = map(np.array, zip(*self.cells, strict=True))
         varied = dict(zip(self.points.names, self.points.values.T, strict=True))
-        reasons = {"reason": np.array([cell.reason for cell in self.cells], dtype=object)}
-        return varied | dict(zip(Cell._fields[:-1], columns, strict=False)) | reasons
+        columns = dict(zip(Cell._fields, zip(*self.cells, strict=True), strict=True))
+        return varied | {
+            name: np.array(columns[name], dtype=object if name == "reason" else None)
+            for name in cell_columns(self.is_after_steps)
+        }
+
+    @property
+    def is_after_steps(self) -> bool:
+        """Whether the cells hold the constant after N steps, and no rate."""
+        return is_after_steps(self.options, self.points.names)
 
     def __getitem__(self, name: str) -> NDArray[Any]:
         """A column, in the shape of the grid."""
@@ -63,17 +68,22 @@ class Sweep(Report):
         """The proved rates, and NaN elsewhere."""
         return self["rate"]
 
+    @property
+    def constant(self) -> Floats:
+        """The proved constants after N steps, and NaN elsewhere."""
+        return np.reshape([cell.constant for cell in self.cells], self.points.shape)
+
     @cached_property
     def best(self) -> int | None:
-        """The number of the cell with the best proved rate."""
-        rated = np.flatnonzero(np.isfinite(self.table["rate"])).tolist()
-        return max(rated, key=lambda i: merit(self.cells[i].kind, self.cells[i].rate), default=None)
+        """The number of the cell with the best proved rate, or the least constant."""
+        rated = (i for i, cell in enumerate(self.cells) if math.isfinite(cell.figure))
+        return max(rated, key=lambda i: self.cells[i].merit, default=None)
 
     def point(self, cell: int) -> dict[str, float]:
         """The values at a cell."""
         return dict(zip(self.points.names, self.points.values[cell].tolist(), strict=True))
 
-    def certificate(self, *index: int) -> Certificate:
+    def certificate(self, *index: int) -> Certificate | HorizonCertificate:
         """The proof of a cell's rate, made again. Give its number, or its place in the grid."""
         number = index[0]
         if len(index) > 1:
@@ -81,7 +91,13 @@ class Sweep(Report):
         cell = self.cells[number]
         values = self.points.values[number].tolist()
         options = at_point(self.options, self.points.names, values)
-        found = proof_of(options, cell.kind, cell.rate) if cell.status == "proved" else None
+        found: Certificate | HorizonCertificate | None = None
+        if cell.status == "proved" and cell.kind == "horizon":
+            from ctlyap.analysis.horizon.answer import least_constant
+
+            found = least_constant(options).certificate
+        elif cell.status == "proved":
+            found = proof_of(options, cell.kind, cell.rate)
         if found is None:
             raise ModelError(f"cell {number} is {cell.status}, and no certificate was found for it")
         return found
@@ -113,6 +129,8 @@ class Sweep(Report):
                 "kind": cell.kind,
                 "parameters": parameters,
             }
+            if cell.kind == "horizon":
+                best |= {"rate": None, "constant": cell.constant}
         return {
             "status": next(status for status in ("proved", "undecided", "none") if counts[status]),
             "cells": len(self.cells),
@@ -131,10 +149,12 @@ class Sweep(Report):
             where = ", ".join(
                 f"{name} = {value:.12g}" for name, value in best["parameters"].items()
             )
-            rate = outwards(best["rate"], upper=best["kind"] == "geometric")
-            ties = sum((c.kind, c.rate) == (best["kind"], best["rate"]) for c in self.cells) - 1
+            cell = self.cells[best["cell"]]
+            figure = outwards(cell.figure, upper=cell.kind in ("geometric", "horizon"))
+            what = "constant" if cell.kind == "horizon" else f"{cell.kind} rate"
+            ties = sum((c.kind, c.figure) == (cell.kind, cell.figure) for c in self.cells) - 1
             others = f", and in {ties} more cells" if ties else ""
-            lines.append(f"best: {best['kind']} rate {rate} at {where}{others}")
+            lines.append(f"best: {what} {figure} at {where}{others}")
         if late := sum(cell.was_cut_short for cell in self.cells):
             lines.append(f"{late} cells ran out of time, and a rerun tries them again")
         reasons = [cell.reason for cell in self.cells if cell.status == "undecided"]

@@ -12,12 +12,13 @@ from ctlyap.analysis.options import Keywords, Options
 from ctlyap.engines.pool import core_count, on_cores, on_executor
 from ctlyap.errors import ModelError
 from ctlyap.files import require_writable
-from ctlyap.maps.cells import Cell, Run, failed, solve_run
-from ctlyap.maps.journal import COLUMNS, Journal
-from ctlyap.maps.points import Points, Values, grid, listed
+from ctlyap.maps.cells import Cell, Run, counts_steps, failed, is_after_steps, solve_run
+from ctlyap.maps.journal import Journal, columns
+from ctlyap.maps.points import Points, Values, grid, listed, with_whole_steps
 from ctlyap.maps.result import Sweep
 from ctlyap.maps.varied import (
     fixed_constants,
+    options_after_steps,
     options_for_loop,
     require_valid_somewhere,
     variable_names,
@@ -50,7 +51,8 @@ def sweep(
     CSV file or a table instead. Results go to the CSV file `out` as they come, and the same call
     resumes from it, trying again the cells that are `undecided` or ran out of time; another
     sweep's file needs `overwrite`. The work runs on `jobs` cores (by default all) or on `executor`.
-    `time_limit` is for one cell. The other arguments are those of `best_rate`.
+    `time_limit` is for one cell. The other arguments are those of `best_rate`. With `steps`, which
+    may also be varied, each cell has the least constant after that many steps.
     """
     if bool(vary) == (points is not None):
         raise ModelError("give either --vary or --points")
@@ -66,7 +68,12 @@ def sweep(
     else:
         where = listed(points, variable_names(options), known)
     options = replace(options, used=known.used)
-    if taken := {name for name in where.names if name.lower() in COLUMNS}:
+    if "steps" in where.names and counts_steps(options):
+        where = with_whole_steps(where, may_round=isinstance((vary or {}).get("steps"), str))
+    after_steps = is_after_steps(options, where.names)
+    if after_steps:
+        options = options_after_steps(options, keywords, where)
+    if taken := {name for name in where.names if name.lower() in columns(after_steps)}:
         raise ModelError(f"{min(taken)} names a column of the results: rename that parameter")
     count = len(where.values)
     # From the middle, in strides of a prime, so that the first few are spread over the grid.

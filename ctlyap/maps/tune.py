@@ -4,12 +4,12 @@ The rate has kinks, and the best point usually lies on one. So a spread of sampl
 Nelder-Mead, which starts afresh whenever its simplex has collapsed onto a ridge.
 
 Many points may share the best power of a polynomial rate. A second descent then looks among those
-for the least constant.
+for the least constant. After N steps there is no rate, and the constant is all that counts.
 """
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from typing import Any, Unpack
 
@@ -18,6 +18,8 @@ from scipy import optimize
 
 from ctlyap.algebra.numbers import Number
 from ctlyap.analysis.bounds.schedule import exponents
+from ctlyap.analysis.horizon.answer import least_constant, undecided_constant
+from ctlyap.analysis.horizon.result import HorizonResult
 from ctlyap.analysis.limits import Offer
 from ctlyap.analysis.options import Keywords, Options
 from ctlyap.analysis.rates.result import RateResult
@@ -27,8 +29,13 @@ from ctlyap.engines.watch import current
 from ctlyap.errors import ModelError
 from ctlyap.language.grammar import plain_name
 from ctlyap.language.scalars import constant
-from ctlyap.maps.cells import at_point
-from ctlyap.maps.varied import fixed_constants, options_for_loop, require_valid_somewhere
+from ctlyap.maps.cells import at_point, counts_steps
+from ctlyap.maps.varied import (
+    fixed_constants,
+    options_after_steps,
+    options_for_loop,
+    require_valid_somewhere,
+)
 from ctlyap.model.setting import ModelLike
 from ctlyap.proof.text import field_line
 from ctlyap.sdp.cone import Floats
@@ -65,9 +72,21 @@ class TuneResult(RateResult):
         }
 
 
+@dataclass(frozen=True)
+class TunedConstant(TuneResult, HorizonResult):
+    """The constant after N steps at the best parameters that were found."""
+
+
 def _tuned(result: RateResult, parameters: Mapping[str, float], evaluations: int) -> TuneResult:
-    fields = {name: getattr(result, name) for name in RateResult.__dataclass_fields__}
-    return TuneResult(**fields, parameters=parameters, evaluations=evaluations)
+    kind = TunedConstant if isinstance(result, HorizonResult) else TuneResult
+    own = {each.name: getattr(result, each.name) for each in fields(result)}
+    own = {name: value for name, value in own.items() if name in kind.__dataclass_fields__}
+    return kind(**own, parameters=parameters, evaluations=evaluations)
+
+
+def _undecided(options: Options) -> RateResult:
+    has_steps = options.keywords.get("steps") is not None
+    return undecided_constant(options) if has_steps else undecided(options)
 
 
 class _Landscape:
@@ -112,13 +131,19 @@ class _Landscape:
         if values not in self.results:
             try:
                 here = at_point(self.options, self.names, values)
-                result = search(here, warm=self._warm.at(values))
-                self.results[values] = replace(result, trace=())
+                self.results[values] = replace(self._search(here, values), trace=())
             except ModelError:
                 self.results[values] = None
         return self.results[values]
 
+    def _search(self, here: Options, values: tuple[float, ...]) -> RateResult:
+        if here.keywords.get("steps") is None:
+            return search(here, warm=self._warm.at(values))
+        return least_constant(here).without_run()
+
     def _loss(self, result: RateResult | None) -> float:
+        if isinstance(result, HorizonResult) and result.constant is not None:
+            return math.log(max(result.constant, 1e-300))
         if result is None or result.rate is None or result.proof is None:
             return _NO_RATE
         if self._power is None:
@@ -143,8 +168,11 @@ class _Landscape:
         values, count = self.values(self.best_point), len(self.results)
         if self.best_loss < _NO_RATE and (result := self.results[values]):
             return _tuned(result, dict(zip(self.names, values, strict=True)), count)
-        reason = f"none of {count} points in the ranges has a proved rate, which rules out no other"
-        return _tuned(undecided(self.options).noting(reason), {}, count)
+        sought = "rate" if self.options.keywords.get("steps") is None else "constant"
+        reason = (
+            f"none of {count} points in the ranges has a proved {sought}, which rules out no other"
+        )
+        return _tuned(_undecided(self.options).noting(reason), {}, count)
 
 
 def tune(
@@ -158,8 +186,8 @@ def tune(
 ) -> TuneResult:
     """Find the parameters with the best proved rate, each within its range (LO, HI) in `over`.
 
-    Among equal powers of a polynomial rate, the best has the least constant from rest. The other
-    arguments are those of `best_rate`.
+    Among equal powers of a polynomial rate, the best has the least constant from rest. With
+    `steps`, it has the least constant after that many steps. The other arguments are those of `best_rate`.
     """
     options = replace(options_for_loop(model, keywords), psd=bool(psd), history=history, tol=tol)
     names = [plain_name(name) for name in over]
@@ -172,8 +200,12 @@ def tune(
     ends = np.array([[float(constant(end, name, known)) for end in span] for name, span in named]).T
     if (ends[0] >= ends[1]).any():
         raise ModelError("a range must run from a lower to a higher value")
+    if "steps" in names and counts_steps(options):
+        raise ModelError("steps cannot be tuned: give a number with --steps, or sweep over it")
     options = replace(options, used=known.used)
-    nothing = partial(_tuned, undecided(options), {}, 0)
+    if keywords.get("steps") is not None:
+        options = options_after_steps(options, keywords)
+    nothing = partial(_tuned, _undecided(options), {}, 0)
     return options.answered(partial(_tune, names=names, ends=ends), nothing)
 
 

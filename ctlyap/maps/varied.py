@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from flint import fmpq
 
@@ -13,7 +14,8 @@ from ctlyap.language.equations import read_equations
 from ctlyap.language.grammar import plain_name
 from ctlyap.language.meaning import ORACLES, Written
 from ctlyap.language.scalars import CONSTANTS, constant, mentioned
-from ctlyap.maps.cells import at_point
+from ctlyap.maps.cells import at_point, counts_steps
+from ctlyap.maps.points import Points
 from ctlyap.model.components import is_infinite
 from ctlyap.model.reading import definitions_of
 from ctlyap.model.setting import ModelLike
@@ -24,6 +26,20 @@ def options_for_loop(model: ModelLike, keywords: Keywords) -> Options:
     if keywords.get("engine", "auto") == "auto" and not keywords.get("options"):
         keywords = keywords | Keywords(engine="native")
     return read_options(model, keywords)
+
+
+def options_after_steps(
+    options: Options, keywords: Keywords, points: Points | None = None
+) -> Options:
+    """The same options for a loop about N steps, which refuse what has no meaning there."""
+    from ctlyap.analysis.horizon.answer import horizon_options
+    from ctlyap.builders.horizon.stages import require_few_calls
+
+    if points is not None and "steps" in points.names:
+        require_few_calls(int(points.values[:, points.names.index("steps")].max()))
+    unused = {"psd": options.psd, "history": options.history, "above_one": options.above_one}
+    found = horizon_options(options.model, keywords, options.tol, **unused)
+    return replace(found, used=options.used)
 
 
 class RangeConstants(dict[str, fmpq]):
@@ -46,7 +62,9 @@ def variable_names(options: Options) -> frozenset[str]:
     for argument in re.findall(r"\(([^&]*)\)", "&".join(map(str, classes.values()))):
         names |= frozenset(map(plain_name, re.findall(r"[^\W\d]\w*", argument)))
     others = {*equations.variables, *classes, *ORACLES, *FUNCTIONS, "f", "t", "k", "noise", "pi"}
-    return (names - (others - {"theta"})).union(CONSTANTS)
+    return (names - (others - {"theta"})).union(
+        CONSTANTS, ["steps"] if counts_steps(options) else []
+    )
 
 
 def fixed_constants(options: Options) -> RangeConstants:
@@ -65,14 +83,24 @@ def require_valid_somewhere(
 ) -> None:
     """Refuse a question that is bad input at every one of these points."""
     fixed = {*map(plain_name, options.params)}
-    fixed |= {name for name in CONSTANTS if options.keywords.get(name) is not None}
+    fixed |= {name for name in (*CONSTANTS, "steps") if options.keywords.get(name) is not None}
     if both := fixed & set(names):
         raise ModelError(f"{min(both)} is both varied and given a value")
     errors = []
     for values in samples:
         try:
-            _ = candidates_of(at_point(options, names, list(map(float, values)))).inequalities
+            _prepare(at_point(options, names, list(map(float, values))))
             return
         except ModelError as error:
             errors.append(error)
     raise errors[0]
+
+
+def _prepare(options: Options) -> None:
+    """All that comes before a search, which may find the question to be bad input."""
+    if options.keywords.get("steps") is None:
+        _ = candidates_of(options).inequalities
+    else:
+        from ctlyap.builders.horizon.stages import horizon_of
+
+        horizon_of(options.prepare())

@@ -1,6 +1,6 @@
 """The answer to a question about N steps."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
@@ -63,6 +63,11 @@ class HorizonResult(AfterSteps, RateResult):
     def certificate(self) -> HorizonCertificate | None:  # type: ignore[override]  # It has no V.
         """The proof of the constant."""
         return self.proved
+
+    def without_run(self) -> Self:
+        """The same answer in little memory, for a loop that keeps thousands."""
+        proved = self.proved and replace(self.proved)
+        return replace(self, proved=proved, worst=None)
 
     def __str__(self) -> str:
         """The report that `ctlyap rate --steps` prints."""
