@@ -169,9 +169,8 @@ class _Landscape:
         if self.best_loss < _NO_RATE and (result := self.results[values]):
             return _tuned(result, dict(zip(self.names, values, strict=True)), count)
         sought = "rate" if self.options.keywords.get("steps") is None else "constant"
-        reason = (
-            f"none of {count} points in the ranges has a proved {sought}, which rules out no other"
-        )
+        reason = f"none of {count} points in the ranges has a proved {sought}"
+        reason += ", which rules out no other"
         return _tuned(_undecided(self.options).noting(reason), {}, count)
 
 
