@@ -1,6 +1,7 @@
 """The powers of s that the unknowns of a flow may have, from its scaling laws."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from itertools import combinations_with_replacement
 
 from flint import fmpq
@@ -19,11 +20,12 @@ from ctlyap.builders.powers import (
     denominator,
     powers_of,
 )
-from ctlyap.builders.scaling_laws import scaling_of, sizes_of
+from ctlyap.builders.scaling_laws import Scaling, measure_sizes, scaling_of, sizes_of
 from ctlyap.lmi.asymptotic import (
     ANCHOR,
 )
 from ctlyap.model.setting import Setting
+from ctlyap.model.signals import Form
 
 
 class PowerConditions(ClearedConditions):
@@ -31,12 +33,24 @@ class PowerConditions(ClearedConditions):
 
     def __init__(self, setting: Setting, inequalities: Inequalities) -> None:
         signals = aligned(setting, inequalities)
-        base = base_of([entry for rows in signals for entry in rows.flat])
+        measure = [*setting.form.P.flat, *setting.form.weights] if setting.form else []
+        base = base_of([entry for rows in signals for entry in rows.flat] + measure)
         super().__init__(inequalities.template, base)
+        self.divisors[FLOOR] /= common_denominator(map(base.in_s, measure))
         self._setting = setting
         self._sizes = sizes_of(setting.system, self._powers_in)
         for condition, rows in zip(self.template.conditions, signals, strict=True):
-            self._add(condition, matrices.each(base.in_s, rows), inequalities)
+            self._add(self._in_s(condition), matrices.each(base.in_s, rows), inequalities)
+
+    def _in_s(self, condition: Condition) -> Condition:
+        """The condition with the measure's coefficients, which may hold t, written in s."""
+        if self._setting.form is None:
+            return condition
+        terms = (
+            term._replace(form=Form({key: self.base.in_s(c) for key, c in term.form.items()}))
+            for term in condition.terms
+        )
+        return replace(condition, terms=tuple(terms))
 
     def _powers_in(self, entry: Scalar) -> list[fmpq]:
         """The highest power in an entry, and those of its first corrections."""
@@ -66,12 +80,23 @@ class PowerConditions(ClearedConditions):
         found = scaling.defects | {speed - self.base.derivative_power}
         if curved:
             found.add(abs(scaling.gradient))
-        return found - {ZERO}
+        sizes = self._measure_sizes(scaling)
+        return found.union(max(sizes) - size for size in sizes) - {ZERO}
+
+    def _measure_sizes(self, scaling: Scaling) -> set[fmpq]:
+        """V holds no gradient, so it bounds one through a value: |∇f|² ≤ 2L·f."""
+        form = self._setting.form
+        return (
+            measure_sizes(form, scaling, self._powers_in, scaling.gradient / 2) if form else {ZERO}
+        )
 
     def _main_powers(self, speed: fmpq, measure: str) -> dict[Unknown, fmpq]:
         """Those at which each term of V is as large as the measure. A value is of size s^g."""
-        states, gradient, _ = scaling_of(self._sizes, len(self._setting.system.states), speed)
+        scaling = scaling_of(self._sizes, len(self._setting.system.states), speed)
+        states, gradient, _ = scaling
         level = ZERO if measure == "value" else -gradient
+        if measure != "value":
+            level += max(self._measure_sizes(scaling))
         powers = dict.fromkeys(self.template.unknowns, level)
         for unknown in (u for u in powers if u.group == "decrease"):
             powers[unknown] += speed

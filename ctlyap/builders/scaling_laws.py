@@ -68,8 +68,11 @@ def scaling_of(sizes: list[Size], states: int, speed: fmpq) -> Scaling:
     return Scaling(solution[:states, 0].tolist(), solution[states, 0], defects - {ZERO})
 
 
-def measure_sizes(form: Given, scaling: Scaling, power_in: Callable[[Scalar], fmpq]) -> set[fmpq]:
-    """The power of s in each term of a flow's measure. A value is as large as a gradient."""
-    sizes = [*scaling.states, *[scaling.gradient] * len(form.weights)]
-    products = {power_in(c) + sizes[i] + sizes[j] for (i, j), c in np.ndenumerate(form.P) if c}
-    return products | {power_in(weight) + scaling.gradient for weight in form.weights if weight}
+def measure_sizes(
+    form: Given, scaling: Scaling, powers_in: Callable[[Scalar], list[fmpq]], output: fmpq
+) -> set[fmpq]:
+    """The powers of s in the terms of a flow's measure, if an oracle's output has s^output."""
+    sizes = [*scaling.states, *[output] * len(form.weights)]
+    terms = [(c, sizes[i] + sizes[j]) for (i, j), c in np.ndenumerate(form.P)]
+    terms += [(weight, scaling.gradient) for weight in form.weights]
+    return {power + size for c, size in terms if c for power in powers_in(c)}

@@ -87,6 +87,28 @@ def test_a_measure_that_holds_t_is_not_put_on_another_clock():
     assert 1.99 < result.rate < 2
 
 
+@pytest.mark.parametrize(
+    ("model", "measure", "asked", "power"),
+    [
+        ("nesterov-flow", "t*f(x)", {}, 1),
+        ("nesterov-flow", "f(x)/(t + 2)", {}, 3),
+        ("nesterov-flow", "|x'|^2", {"params": {"r": 4}}, 2),
+        ("x'' + 3/(t + 1)*x' + grad(x) = 0", "t*f(x)", {}, 1),
+        ("x' = -grad(x)/(t + 1)", "|x'|^2", {"mu": 1, "L": 3}, 4),
+    ],
+)
+def test_the_powers_of_V_follow_the_size_of_the_measure(model, measure, asked, power):
+    result = best_rate(model, measure=measure, **asked)
+    assert (result.kind, result.rate) == ("polynomial", power)
+    assert ctlyap.check(result.certificate).status == "proved"
+
+
+def test_noise_is_bounded_in_the_measure_that_was_asked_for():
+    asked = {"L": 3, "params": {"h": "(t + 1)^(-1/2)"}, "measure": "gradient"}
+    assert ctlyap.bound("sgd-flow", mu=1, **asked).variance_exponent == 0.5
+    assert ctlyap.bound("sgd-flow", **asked).bound.startswith("E[|grad(x(t))|^2] <=")
+
+
 def test_the_exported_problem_is_about_the_measure():
     model = "x[k+1] = x[k] - grad(x[k])/10; y[k+1] = x[k+1] + (y[k] - x[k])/2"
     for rate, status in [(0.6, "optimal"), (0.4, "infeasible")]:

@@ -23,24 +23,24 @@ from ctlyap.proof.certificate import Certificate, Timing
 from ctlyap.proof.verifier import verify
 
 
-def _power_of_mu(entry: Scalar) -> fmpq:
-    """The p for which the entry is a number times μ^p."""
+def _powers_of_mu(entry: Scalar) -> list[fmpq]:
+    """The one p for which the entry is a number times μ^p."""
     exponent = T * log_derivative(substitute(entry, {Generator("symbol", name="mu"): T}))
     if not isinstance(exponent, fmpq):
         raise TooHard("a coefficient is not a power of mu, so no change of units removes mu")
-    return exponent
+    return [exponent]
 
 
 def for_every_mu(unit: Certificate, setting: Setting) -> Certificate:
     """The certificate at μ = 1, in the units of a symbolic μ. It is not verified."""
     mu, size = symbol("mu"), len(setting.system.states)
-    exponents = sizes_of(setting.system, lambda entry: [_power_of_mu(entry)])
+    exponents = sizes_of(setting.system, _powers_of_mu)
     still, moving = (scaling_of(exponents, size, time).gradient for time in (ZERO, ONE))
     time = (1 - still) / (moving - still) if moving != still else ZERO
     states, gradient, defects = scaling = scaling_of(exponents, size, time)
     if defects or gradient != 1:
         raise TooHard("no change of units removes mu")
-    measure, *others = measure_sizes(setting.quantity, scaling, _power_of_mu)
+    measure, *others = measure_sizes(setting.quantity, scaling, _powers_of_mu, gradient)
     if others:
         raise TooHard("the terms of the measure have different units: give them powers of mu")
     names = unit.inequalities.template.vectors
