@@ -51,6 +51,8 @@ def bound_along(run: Run, proof: Proof | None, sigma: float, notes: list[str]) -
                 f"the start is not at rest, so the bound is from V[{proof.stepwise.first}]"
             )
         _in_steps(bound, run, proof, proof.stepwise)
+        if np.isnan(bound).all():
+            notes.append(f"the bound begins at k = {proof.bounded_from}")
     return bound
 
 

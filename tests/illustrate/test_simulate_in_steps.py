@@ -126,3 +126,25 @@ def test_the_command_takes_a_map_and_draws_one_bound(cli, tmp_path):
     assert done.code == 0
     assert "|x[k] - T(x[k])|^2" in done.out
     assert (tmp_path / "path.png").exists()
+
+
+def test_the_bound_from_rest_is_drawn_for_every_k():
+    """Halpern's 4/(k + 1)² is attained by a reflection, at each even k."""
+    path = ctlyap.simulate("halpern", "6 - x", x0=1, until=40)
+    assert path.bound[1:] == pytest.approx(4 * 2**2 / path.times[1:] ** 2)
+    assert path.measure[::2] == pytest.approx(4 * 2**2 / (path.times[::2] + 1) ** 2)
+    assert path.status == "within"
+
+
+def test_another_start_is_bounded_through_V():
+    start = {"x[k-1]": [30, -40]}
+    path = ctlyap.simulate("fast-gradient", CURVATURES, x0=X0, until=30, L=1, start=start)
+    assert path.measure[1] > 2 * X0 @ X0
+    assert path.status == "within"
+    assert "not at rest" in path.notes[0]
+
+
+def test_a_model_without_a_rate_is_still_run():
+    path = ctlyap.simulate("silver-steps", CURVATURES, x0=X0, until=3, L=1)
+    assert path.points == pytest.approx(descent([math.sqrt(2), 2, math.sqrt(2)]))
+    assert path.status == "unbounded"
