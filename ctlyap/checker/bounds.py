@@ -18,6 +18,7 @@ from .notation import (
     over,
     power,
     product,
+    raised,
     relation,
     times,
     vector_name,
@@ -93,12 +94,6 @@ def _since(clock: str, first: str) -> Operand:
     return brackets(_sum_with(clock, -int(first)) if first[0] == "-" else minus(clock, first))
 
 
-def _raised(base: Operand, exponent: str) -> Operand:
-    if exponent == "1":
-        return base
-    return power(base, exponent if re.fullmatch(r"[0-9.]+", exponent) else brackets(exponent))
-
-
 def _at_least_0(data: Any, V: Operand) -> Operand:
     """Where the measure may be negative, so may V, and a larger multiple of it is no bound."""
     quantity = data["claim"].get("quantity")
@@ -160,7 +155,7 @@ def _bound_in_steps(data: Any) -> Sentence:
         limit = _contracted(limit, claim["decay"], first)
     if steps["growth"] != "0":
         base: Operand = "k" if first == 1 else brackets(over("k", str(first)))
-        limit = product(limit, _raised(base, steps["growth"]))
+        limit = product(limit, raised(base, steps["growth"]))
     if claim["weight"] is not None:
         limit = over(limit, claim["weight"])
     sentence: Sentence = [relation(measure(data), "<=", limit), *span(data, str(steps["since"]))]
@@ -172,7 +167,7 @@ def _bound_in_steps(data: Any) -> Sentence:
 def _bound_from_rest(data: Any) -> Sentence:
     start = as_horizon(data)
     level = times(data["from_rest"]["constant"], initial(start))
-    limit = Formula("product", "*/", level, _raised("k", data["claim"]["steps"]["power"]))
+    limit = Formula("product", "*/", level, raised("k", data["claim"]["steps"]["power"]))
     inequality = relation(measure(data), "<=", limit)
     return [inequality, *span(data, "1"), *_which_iterate(data, 1), *named_solutions(start)]
 

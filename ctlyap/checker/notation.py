@@ -76,6 +76,13 @@ def power(base: Operand, exponent: Operand) -> Formula:
     return Formula("power", "", base, exponent)
 
 
+def raised(base: Operand, exponent: str) -> Operand:
+    """A power whose exponent is any number."""
+    if exponent == "1":
+        return base
+    return power(base, exponent if re.fullmatch(r"[0-9.]+", exponent) else brackets(exponent))
+
+
 def minus(left: Operand, right: Operand) -> Formula:
     """left - right."""
     return Formula("sum", "+-", left, right)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from .horizon.statement import expression_terms, point_name
-from .notation import output_name, vector_sum
+from .notation import Formula, Sentence, output_name, relation, vector_sum
 
 
 def as_horizon(data: Any) -> dict[str, Any]:
@@ -26,14 +26,15 @@ def checked_initial(data: Any) -> str:
     return expression_terms(as_horizon(data), data["from_rest"]["initial"])
 
 
-def start(data: Any) -> str:
+def start(data: Any) -> Sentence:
     """Which vectors are free, and what each other state is."""
     state, first = data["from_rest"]["state"], data["claim"]["steps"]["begins"]
     inputs = [*state["vectors"], *(output_name(data, *call) for call in state["calls"])]
+    sentence: Sentence = ["at rest: ", Formula("list", "", *state["vectors"]), " may lie anywhere"]
     equations = []
     for label, row in zip(data["system"]["states"], state["dynamics"], strict=True):
-        name, value = point_name(label, first), vector_sum(zip(row, inputs, strict=True))
-        if name != value or label[2]:
-            equations.append(f"{output_name(data, label[2], name) if label[2] else name} = {value}")
-    text = f"at rest: {' and '.join(state['vectors'])} may lie anywhere"
-    return f"{text}, and {', '.join(equations)}" if equations else text
+        point, value = point_name(label, first), vector_sum(zip(row, inputs, strict=True))
+        name = output_name(data, label[2], point) if label[2] else point
+        if name != value:
+            equations.append(relation(name, "=", value))
+    return [*sentence, ", and ", Formula("list", "", *equations)] if equations else sentence

@@ -62,7 +62,7 @@ def theorem(data: Any) -> dict[str, str]:
             f"any path that has finite limits at t = {first}, where the model has a pole"
         )
     if data.get("from_rest"):
-        lines["start"] = rest_words.start(data)
+        lines["start"] = as_text(rest_words.start(data))
     if claim["noise"] is not None:
         lines["noise"] = f"{claim['noise']['symbol']}^2 bounds the trace of its covariance"
     return lines

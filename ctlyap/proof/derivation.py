@@ -11,13 +11,14 @@ from ctlyap.algebra.ring import Scalar
 from ctlyap.algebra.semidefinite import squares
 from ctlyap.builders.assembly import evaluate
 from ctlyap.builders.conditions import FLOOR, RATE, Condition, Place
-from ctlyap.checker import statement
+from ctlyap.checker import rest_words, statement
 from ctlyap.errors import ModelError
 from ctlyap.language.tree import Node, name, node, squared, stored, total
 from ctlyap.model.measures import NAMED
 from ctlyap.model.system import Label, fresh_names
 from ctlyap.proof import derivation_in_steps
 from ctlyap.proof.certificate import Certificate
+from ctlyap.proof.derivation_from_rest import RestSteps
 from ctlyap.proof.layout import Display, Identity, Paragraph, Passage, joined, quoted, tree_of
 from ctlyap.proof.measure import sites_of
 from ctlyap.proof.theorem import estimate_of, theorem_of
@@ -79,6 +80,9 @@ class _Proof:
         self.V = stored(f"{self.name}[k]" if self.system.discrete else self.name)
         self.rounded: set[Scalar] = set()
         """The numbers of the proof that are too long to be shown exactly."""
+        self.from_rest = None
+        if certificate.stepwise and certificate.stepwise.from_rest:
+            self.from_rest = RestSteps(certificate, self.theorem, self.fresh("m").text)
 
     def scaled(self, value: Scalar) -> Scalar:
         """A value of the certificate, in the scale in which V is shown."""
@@ -102,6 +106,8 @@ def _claim(proof: _Proof) -> Iterator[Passage]:
     opening = t"Let {equations}, with {joined(' and ', _hypotheses(proof))}."
     if "noise" in lines:
         opening += t" Let {proof.noise_level()} bound the trace of the covariance of the noise."
+    if proof.from_rest:
+        opening += t" Let it start {quoted(rest_words.start(theorem))}."
     opening += t" Then, for {lines['start']}," if claim["pole"] else t" Then"
     yield Paragraph(opening, heading="Claim.")
     yield Display(quoted(statement.bound_sentence(theorem)))
@@ -144,6 +150,8 @@ def _rules(proof: _Proof) -> Iterator[Passage]:
         for unknown, place in condition.places.items()
         if certificate.values.get(unknown)
     }
+    if proof.from_rest:
+        used |= proof.from_rest.rules()
     yield from stated_rules(proof.setting, used, proof.rounded)
 
 
@@ -285,6 +293,9 @@ def _conclusion(proof: _Proof) -> Iterator[Passage]:
         yield Paragraph(t"These steps are the claim.")
     elif certificate.stepwise:
         yield from derivation_in_steps.conclusion(certificate, theorem=proof.theorem)
+        if proof.from_rest:
+            number = len(certificate.inequalities.template.conditions) + 1
+            yield from proof.from_rest.passages(number, proof.rounded)
     elif proof.system.noise is not None:
         from ctlyap.proof.noise import injection
 

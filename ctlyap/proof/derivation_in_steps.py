@@ -33,16 +33,17 @@ def squares_in_steps(certificate: Certificate, M: Matrix) -> Squares:
 
 
 def conclusion(certificate: Certificate, theorem: Theorem) -> Iterator[Passage]:
-    """How the claim follows from the two identities."""
+    """How a bound in terms of the first V follows from the two identities."""
     stepwise, V = certificate.stepwise, theorem["claim"]["function"]
     assert stepwise is not None
     first = relation(name("k"), "=", stored(str(stepwise.first)))
+    level = stored(f"{V}[{stepwise.first}]")
     if certificate.goal == "best":
-        yield Paragraph(
-            t"Add up step 2 from {first} on. By step 1 the sum of the weighted measures is at most "
-            t"{stored(f'{V}[{stepwise.first}]')}, and the best of them is at most their weighted "
-            t"mean: the claim follows."
-        )
+        prose = t"Add up step 2 from {first} on. By step 1 the sum of the weighted measures is at "
+        prose += t"most {level}"
+        if not stepwise.from_rest:
+            prose += t", and the best of them is at most their weighted mean: the claim follows"
+        yield Paragraph(prose + t".")
         return
     prose = t"Repeat step 2 from {first} on"
     if stepwise.growth:
@@ -50,4 +51,7 @@ def conclusion(certificate: Certificate, theorem: Theorem) -> Iterator[Passage]:
         factor = relation(stored("1 + q/(n + 1)"), "<=", stored("(1 + 1/n)^q"))
         prose += t", where {factor} for {relation(name('q'), '=', stored(q))} at each iterate"
         prose += t" {name('n')}"
-    yield Paragraph(prose + t", and then apply step 1: the claim follows.")
+    if stepwise.from_rest:
+        yield Paragraph(prose + t". This bounds each later {name(V)} in terms of {level}.")
+    else:
+        yield Paragraph(prose + t", and then apply step 1: the claim follows.")

@@ -9,8 +9,9 @@ from ctlyap.algebra.semidefinite import squares
 from ctlyap.builders.conditions import Place
 from ctlyap.builders.horizon.run import ORTHOGONALITY, Run, gradient_of
 from ctlyap.checker.horizon import statement
-from ctlyap.checker.statement import Formula
+from ctlyap.checker.notation import Formula, output_name
 from ctlyap.language.tree import Node, name, node, stored
+from ctlyap.model.setting import Setting
 from ctlyap.model.signals import Form, signal
 from ctlyap.proof.horizon.certificate import HorizonCertificate
 from ctlyap.proof.horizon.verifier import basis_of
@@ -27,7 +28,7 @@ from ctlyap.proof.written import (
     weighted_sum,
 )
 
-_MOST_SQUARES = 12
+MOST_SQUARES = 12
 
 
 def report(theorem: Theorem) -> str:
@@ -73,20 +74,20 @@ def _claim(certificate: HorizonCertificate) -> Iterator[Passage]:
         setup += t". Here {joined(', ', definitions)}"
     yield Paragraph(setup + t".", heading="Proof.")
     run = certificate.horizon.run
-    used = {_multiplied(certificate, run, place).text for place in certificate.proof.multipliers}
+    used = {multiplied(setting, run, place).text for place in certificate.proof.multipliers}
     yield from stated_rules(setting, used, rounded=set())
 
 
-def _multiplied(certificate: HorizonCertificate, run: Run, place: Place) -> Node:
+def multiplied(setting: Setting, run: Run, place: Place) -> Node:
     """What a multiplier multiplies, such as `interpolation(x[3], x*)`."""
 
     def point(site: int | None) -> Node:
         return SOLUTION if site is None else stored(run.calls[site].name)
 
     if place.rule == ORTHOGONALITY:
-        direction = (place.second or 0) % len(certificate.setting.system.searches)
+        direction = (place.second or 0) % len(setting.system.searches)
         return node("call", place.rule, point(place.first), name(f"d{direction}"))
-    rule = rule_name(certificate.setting, place.rule, run.rule(place).function)
+    rule = rule_name(setting, place.rule, run.rule(place).function)
     return node("call", rule, point(place.first), point(place.second))
 
 
@@ -94,12 +95,14 @@ def _identity(certificate: HorizonCertificate) -> Iterator[Passage]:
     theorem, proof, run = certificate.theorem, certificate.proof, certificate.horizon.run
     limit = Formula("product", "**", theorem["constant"], statement.initial(theorem))
     left = Formula("sum", "+-", limit, Formula("brackets", "", statement.measure(theorem)))
-    right = [(c, _multiplied(certificate, run, place)) for place, c in proof.multipliers.items()]
+    setting = certificate.setting
+    right = [(c, multiplied(setting, run, place)) for place, c in proof.multipliers.items()]
     form = run.remainder(proof.constant, proof.multipliers)
     basis = basis_of(form, run.signals, proof.null)
     yield Paragraph(t"Substitute the steps from rest, and expand both sides of")
-    if len(basis) <= _MOST_SQUARES:
-        yield Identity(tree_of(left), signed([*right, *_squares(certificate, form, basis)]))
+    if len(basis) <= MOST_SQUARES:
+        basis += map(max, proof.null)
+        yield Identity(tree_of(left), signed([*right, *sum_of_squares(theorem, run, form, basis)]))
         ending = t"Each term on the right is nonnegative, so the claim follows."
     else:
         rest = name("Q")
@@ -116,17 +119,15 @@ def _identity(certificate: HorizonCertificate) -> Iterator[Passage]:
     )
 
 
-def _squares(
-    certificate: HorizonCertificate, form: Form, basis: list[int]
+def sum_of_squares(
+    theorem: Theorem, run: Run, form: Form, basis: list[int]
 ) -> Iterator[tuple[Scalar, Node]]:
     """The form as a weighted sum of squares, in all free vectors that it has."""
-    run = certificate.horizon.run
-    basis = basis + [max(direction) for direction in certificate.proof.null]
     names = {number: stored(text) for number, text in run.starts.items()}
     for call in run.calls.values():
         text = call.name
         if call.function:
-            text = statement.output_name(certificate.theorem, call.function, call.name)
+            text = output_name(theorem, call.function, call.name)
         names[call.g] = node("brackets", "", stored(text)) if " - " in text else stored(text)
     rows = (run.signals.expanded(gradient_of(form, run.signals.along(signal(n)))) for n in basis)
     for weight, vector in squares([[row.get(n, ZERO) * HALF for n in basis] for row in rows]) or ():
