@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from typing import Any
 
 from .horizon.statement import initial, named_solutions
@@ -20,6 +19,7 @@ from .notation import (
     product,
     raised,
     relation,
+    single,
     times,
     vector_name,
 )
@@ -51,7 +51,7 @@ def decrease_sentence(data: Any) -> Sentence:
         return [falls] if data["system"]["noise"] is None else [falls, " without the noise"]
     level: Operand = f"{V}[k]"
     if steps and steps["growth"] != "0":
-        rise = over(steps["growth"], str(_sum_with("k", 1 - lag(data))))
+        rise = over(single(steps["growth"]), str(_sum_with("k", 1 - lag(data))))
         level = product(brackets(Formula("sum", "++", "1", rise)), level)
     if data["lyapunov"]["goal"] == "contraction":
         if decay != "1":
@@ -115,8 +115,7 @@ def _first_iterate(data: Any) -> int:
 
 
 def _contracted(level: Operand, rate: str, first: int) -> Operand:
-    base = rate if re.fullmatch(r"[0-9.]+", rate) else brackets(rate)
-    return product(level, power(base, brackets(product("2", _since("k", str(first))))))
+    return product(level, power(single(rate), brackets(product("2", _since("k", str(first))))))
 
 
 def _bound_of_method(data: Any) -> Sentence:

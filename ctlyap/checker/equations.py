@@ -7,7 +7,17 @@ from typing import Any
 from .notation import signed_sum, vector_name, vector_sum
 
 
-def own_inequality(data: Any, name: str, terms: Any) -> str:
+def checked_classes(data: Any) -> dict[str, str]:
+    """The classes, with the user's inequalities written from their terms."""
+    classes = {}
+    for name, text in data["classes"].items():
+        words = [word for word in text.split("&") if not word.lower().startswith("inequality")]
+        own = data["system"]["inequalities"].get(name, [])
+        classes[name] = "&".join(words + [_inequality(data, name, terms) for terms in own])
+    return classes
+
+
+def _inequality(data: Any, name: str, terms: Any) -> str:
     """One that the user gave for a class."""
     output = f"{name}({{}})" if name in data["system"]["operators"] else f"grad({name}, {{}})"
     vectors, values = ("x", output.format("x"), "y", output.format("y")), "xy"

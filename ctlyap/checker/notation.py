@@ -76,16 +76,36 @@ def power(base: Operand, exponent: Operand) -> Formula:
     return Formula("power", "", base, exponent)
 
 
+def single(number: str) -> Operand:
+    """A number in brackets, unless it is a plain decimal."""
+    return number if re.fullmatch(r"[0-9.]+", number) else brackets(number)
+
+
 def raised(base: Operand, exponent: str) -> Operand:
     """A power whose exponent is any number."""
-    if exponent == "1":
-        return base
-    return power(base, exponent if re.fullmatch(r"[0-9.]+", exponent) else brackets(exponent))
+    return base if exponent == "1" else power(base, single(exponent))
 
 
 def minus(left: Operand, right: Operand) -> Formula:
     """left - right."""
     return Formula("sum", "+-", left, right)
+
+
+def square(vector: Operand) -> Formula:
+    """|vector|^2."""
+    return power(Formula("norm", "", vector), "2")
+
+
+def added(terms: Sequence[Operand]) -> Operand:
+    """The sum of one or more terms."""
+    return terms[0] if len(terms) == 1 else Formula("sum", "+" * len(terms), *terms)
+
+
+def gap(data: Any, point: Operand) -> Formula:
+    """The objective at a point, less its minimum."""
+    names = sorted(data["classes"])
+    objective = names[0] if len(names) == 1 else brackets(added(names))
+    return minus(Formula("applied", "", objective, point), Formula("star", "", objective))
 
 
 def vector_name(data: Any, label: Label, later: int = 0) -> str:

@@ -12,12 +12,13 @@ from .notation import (
     Formula,
     Label,
     Operand,
-    brackets,
+    added,
+    gap,
     minus,
     output_name,
-    power,
     quadratic_terms,
     signed_sum,
+    square,
     value_name,
     vector_name,
 )
@@ -67,31 +68,17 @@ def _output(data: Any, label: Label) -> Operand:
     return output_name(data, component, str(point))
 
 
-def _square(vector: Operand) -> Formula:
-    return power(Formula("norm", "", vector), "2")
-
-
-def _total(terms: list[Operand]) -> Operand:
-    return terms[0] if len(terms) == 1 else Formula("sum", "+" * len(terms), *terms)
-
-
-def _gap(data: Any, point: Operand) -> Formula:
-    names = sorted(data["classes"])
-    objective = names[0] if len(names) == 1 else brackets(_total([*names]))
-    return minus(Formula("applied", "", objective, point), Formula("star", "", objective))
-
-
 def measure(data: Any) -> Operand:
     """What is bounded."""
     point = _point(data, measured(data))
     if data["measure"] == "value":
-        return _gap(data, point)
+        return gap(data, point)
     if data["measure"] == "distance":
-        return _square(minus(point, Formula("star", "", "x")))
+        return square(minus(point, Formula("star", "", "x")))
     if data["measure"] == "step":
-        return _square(minus(_point(data, measured(data), 1), point))
+        return square(minus(_point(data, measured(data), 1), point))
     if data["measure"] == "gradient":
-        return _square(_total([_output(data, label) for label in _summed_outputs(data)]))
+        return square(added([_output(data, label) for label in _summed_outputs(data)]))
     return str(data["claim"]["quantity"]["text"])
 
 

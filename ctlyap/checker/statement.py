@@ -11,7 +11,7 @@ from . import rest_words
 from .bounds import bound_sentence as bound_sentence
 from .bounds import decrease_sentence
 from .bounds import span as span
-from .equations import own_inequality, system_equations
+from .equations import checked_classes, system_equations
 from .notation import Formula as Formula
 from .notation import Label as Label
 from .notation import Sentence as Sentence
@@ -70,15 +70,10 @@ def theorem(data: Any) -> dict[str, str]:
 
 def checked_lines(data: Any) -> list[tuple[str, str]]:
     """The theorem without the user's text: the system and the classes as they are checked."""
-    classes = {}
-    for name, text in data["classes"].items():
-        words = [word for word in text.split("&") if not word.lower().startswith("inequality")]
-        own = data["system"]["inequalities"].get(name, [])
-        classes[name] = "&".join(words + [own_inequality(data, name, terms) for terms in own])
     claim = data["claim"] | {"where": []}
     if data["measure"] not in NAMED:
         claim["quantity"] = claim["quantity"] | {"text": checked_expression(data)}
-    plain = data | {"classes": classes, "claim": claim}
+    plain = data | {"classes": checked_classes(data), "claim": claim}
     if (rest := data.get("from_rest")) and "text" in rest["initial"]:
         plain["from_rest"] = rest | {"initial": {"text": rest_words.checked_initial(data)}}
     return [*(("system", line) for line in system_equations(data)), *theorem(plain).items()]

@@ -49,7 +49,9 @@ def _with_stored_read(node: Node) -> Node:
     """The tree, with each expression from a certificate as a tree of its own."""
     if node.kind == "stored":
         is_abridged = "..." in node.text
-        return replace(node, kind="number") if is_abridged else parse_expression(node.text, _LIMITS)
+        if is_abridged:
+            return replace(node, kind="number")
+        return parse_expression(_with_shifts_made(node.text), _LIMITS)
     if node.kind == "brackets" and node.children[0].kind == "stored":
         return replace(_with_stored_read(node.children[0]), bracketed=True)
     children = tuple(map(_with_stored_read, node.children))
@@ -57,6 +59,17 @@ def _with_stored_read(node: Node) -> Node:
         flat = tree.product(zip(node.text, children, strict=True))
         return replace(flat, bracketed=node.bracketed)
     return replace(node, children=children)
+
+
+def _with_shifts_made(text: str) -> str:
+    """A certificate's (sqrt(k))[k+1], a function of k one step on, as (sqrt((k+1)))."""
+    while shifted := re.search(r"\)\[(k[-+][0-9]+)]", text):
+        start = end = shifted.start()
+        while start and text.count("(", start, end) <= text.count(")", start, end):
+            start -= 1
+        inside = re.sub(r"\bk\b", f"({shifted[1]})", text[start:end])
+        text = f"{text[:start]}{inside}){text[shifted.end() :]}"
+    return text
 
 
 def _latex(node: Node) -> str:

@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from ctlyap.algebra.digits import number_text
 from ctlyap.algebra.matrices import Matrix
 from ctlyap.algebra.numbers import ZERO
+from ctlyap.algebra.ring import K
 from ctlyap.algebra.semidefinite import Squares
+from ctlyap.checker.notation import raised
 from ctlyap.language.tree import name, stored
 from ctlyap.proof.certificate import Certificate
 from ctlyap.proof.in_steps import steps_of
@@ -45,13 +47,15 @@ def conclusion(certificate: Certificate, theorem: Theorem) -> Iterator[Passage]:
             prose += t", and the best of them is at most their weighted mean: the claim follows"
         yield Paragraph(prose + t".")
         return
-    prose = t"Repeat step 2 from {first} on"
+    prose, q = t"Repeat step 2 from {first} on", number_text(stepwise.growth)
     if stepwise.growth:
-        q = number_text(stepwise.growth)
         factor = relation(stored("1 + q/(n + 1)"), "<=", stored("(1 + 1/n)^q"))
         prose += t", where {factor} for {relation(name('q'), '=', stored(q))} at each iterate"
         prose += t" {name('n')}"
     if stepwise.from_rest:
-        yield Paragraph(prose + t". This bounds each later {name(V)} in terms of {level}.")
+        if stepwise.growth:
+            n = number_text((K - certificate.lag) / certificate.first_iterate)
+            level = stored(f"max({level}, 0)*{raised(n if n == 'k' else f'({n})', q)}")
+        yield Paragraph(prose + t". This gives {relation(stored(f'{V}[k]'), '<=', level)}.")
     else:
         yield Paragraph(prose + t", and then apply step 1: the claim follows.")

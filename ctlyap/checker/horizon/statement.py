@@ -6,10 +6,21 @@ import re
 from typing import Any
 
 from ..algebra import rational, require, whole
-from ..equations import own_inequality
-from ..notation import Formula, Label, Operand, Sentence, signed_sum
+from ..equations import checked_classes
+from ..notation import (
+    Formula,
+    Label,
+    Operand,
+    Sentence,
+    added,
+    gap,
+    minus,
+    output_name,
+    signed_sum,
+    square,
+)
+from ..quantities import NAMED as NAMED
 
-NAMED = ("value", "distance", "gradient", "step")
 _VARIABLE = re.compile(r"\w+(\[0\])?")
 
 
@@ -18,15 +29,6 @@ def point_name(label: Label, k: int) -> str:
     name, offset, _ = label
     require(_VARIABLE.fullmatch(name), f"{name!r:.40} is no variable")
     return str(name) if "[" in name else f"{name}[{k + offset:d}]"
-
-
-def output_name(data: Any, component: str, point: str) -> str:
-    """Such as `grad(x[19])`; for a map, `x[19] - T(x[19])`."""
-    if component in data["system"]["maps"]:
-        return f"{point} - {component}({point})"
-    if component in data["system"]["operators"]:
-        return f"{component}({point})"
-    return f"grad({point})" if component == "f" else f"grad({component}, {point})"
 
 
 def site_names(data: Any, site: int) -> tuple[str, str]:
@@ -62,37 +64,18 @@ def _named(name: str) -> Operand:
     return Formula("star", "", name[:-1]) if name.endswith("*") else name
 
 
-def _square(vector: Operand) -> Formula:
-    return Formula("power", "", Formula("norm", "", vector), "2")
-
-
-def _minus(left: Operand, right: Operand) -> Formula:
-    return Formula("sum", "+-", left, right)
-
-
-def _sum(terms: list[Any]) -> Any:
-    return terms[0] if len(terms) == 1 else Formula("sum", "+" * len(terms), *terms)
-
-
-def _gap(data: Any, point: str) -> Formula:
-    """The objective at a point, less its minimum."""
-    names = sorted(data["classes"])
-    objective = names[0] if len(names) == 1 else Formula("brackets", "", _sum(names))
-    return _minus(Formula("applied", "", objective, point), Formula("star", "", objective))
-
-
 def measure(data: Any) -> Operand:
     """What is bounded."""
     name, steps, claim = data["system"]["measured"][0], data["steps"], data["claim"]["measure"]
     point = f"{name}[{steps}]"
     if data["measure"] == "value":
-        return _gap(data, point)
+        return gap(data, point)
     if data["measure"] == "distance":
-        return _square(_minus(point, _named("x*")))
+        return square(minus(point, _named("x*")))
     if data["measure"] == "step":
-        return _square(_minus(f"{name}[{steps + 1}]", point))
+        return square(minus(f"{name}[{steps + 1}]", point))
     if data["measure"] == "gradient":
-        return _square(_sum([output_name(data, *site_names(data, n)) for n in claim["sites"]]))
+        return square(added([output_name(data, *site_names(data, n)) for n in claim["sites"]]))
     return str(claim["text"])
 
 
@@ -100,12 +83,12 @@ def initial(data: Any) -> Operand:
     """What it is bounded by, as a factor."""
     starts = data["system"]["start"]["vectors"]
     if data["initial"] == "value":
-        return Formula("brackets", "", _gap(data, starts[0]))
+        return Formula("brackets", "", gap(data, starts[0]))
     if data["initial"] != "distance":
         return Formula("brackets", "", data["claim"]["initial"]["text"])
     pairs = zip(starts, solutions(data), strict=True)
-    terms = [_square(_minus(start, _named(solution))) for start, solution in pairs]
-    return terms[0] if len(terms) == 1 else Formula("brackets", "", _sum(terms))
+    terms = [square(minus(start, _named(solution))) for start, solution in pairs]
+    return terms[0] if len(terms) == 1 else Formula("brackets", "", added(terms))
 
 
 def bound_sentence(data: Any) -> Sentence:
@@ -170,12 +153,7 @@ def checked_lines(data: Any) -> list[tuple[str, str]]:
                     f"{data['claim'][key]['text']} is {expression_terms(data, data['claim'][key])}",
                 )
             )
-    classes = {}
-    for name, text in data["classes"].items():
-        words = [word for word in text.split("&") if not word.lower().startswith("inequality")]
-        own = system["inequalities"].get(name, [])
-        classes[name] = "&".join(words + [own_inequality(data, name, terms) for terms in own])
-    return [*lines, *theorem(data | {"classes": classes}).items()]
+    return [*lines, *theorem(data | {"classes": checked_classes(data)}).items()]
 
 
 def _entry_names(data: Any, stage: int) -> list[str]:

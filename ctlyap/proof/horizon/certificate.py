@@ -1,6 +1,5 @@
 """A bound after N steps with the numbers that are said to prove it, and both as plain data."""
 
-import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,7 +8,7 @@ from flint import fmpq
 
 from ctlyap import checker
 from ctlyap.algebra.digits import number_text
-from ctlyap.algebra.numbers import from_float
+from ctlyap.algebra.numbers import float_above
 from ctlyap.builders.horizon.stages import Horizon, horizon_of
 from ctlyap.builders.horizon.unroll import Part, Quadratic, Stage
 from ctlyap.checker import Verification, horizon
@@ -66,10 +65,7 @@ class HorizonCertificate:
     @property
     def safe_constant(self) -> float:
         """The least float that is not below the constant."""
-        nearest = float(self.constant)
-        return (
-            nearest if from_float(nearest) >= self.constant else math.nextafter(nearest, math.inf)
-        )
+        return float_above(self.constant)
 
     def __getstate__(self) -> dict[str, Any]:
         """Without the run, which the setting gives again."""
