@@ -116,8 +116,10 @@ class Identity:
 
 
 def _displayed(text: str, indent: int, hanging: int) -> str:
-    """Broken only before the signs of a sum."""
-    joined_up = with_whole_factors(re.sub(r" (?![-+] )", NO_BREAK, text))
+    """Broken only before the signs of a sum, and before a clause."""
+    joined_up = with_whole_factors(
+        re.sub(r" (?!([-+]|for|with|where|taking|each) )", NO_BREAK, text)
+    )
     return wrapped(joined_up, _WIDTH, indent, hanging)
 
 

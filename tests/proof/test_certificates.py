@@ -1,6 +1,7 @@
 import copy
 import json
 from fractions import Fraction
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -76,7 +77,14 @@ def test_a_changed_statement_is_refuted(path, value):
     assert check(changed(sample("method"), path, value)).status == "refuted"
 
 
-@pytest.mark.parametrize("path", SAMPLES, ids=lambda path: path.stem)
+@pytest.mark.parametrize("key", ["claim", "initial", "from_rest"])
+def test_no_new_field_of_version_4_survives_damage(key):
+    data = json.loads((SAMPLES[0].parent / "certificate-v4-best-iterate.json").read_text())
+    for (place, value), damage in zip(leaves(data[key], (key,)), cycle([[], "-1000000", 0.5, "x"])):
+        assert damage == value or not accepted(changed(data, place, damage)), (place, damage)
+
+
+@pytest.mark.parametrize("path", [p for p in SAMPLES if "v4" not in p.stem], ids=lambda p: p.stem)
 def test_no_field_survives_damage(path):
     data = json.loads(path.read_text())
     places = list(leaves(data))
