@@ -3,8 +3,18 @@ from types import SimpleNamespace
 
 import pytest
 
+import ctlyap
 from ctlyap.cli.main import run
 from ctlyap.engines.registry import availability, entry_points
+
+_OTHER_ENTRIES = {"fast-gradient", "fista", "ogm", "ogm-g", "item", "silver-steps", "halpern"}
+_OTHER_ENTRIES |= {"krasnoselskii-mann", "accelerated-proximal-point", "fast-extragradient"}
+
+
+@pytest.fixture(params=[name for name in ctlyap.CATALOGUE if name not in _OTHER_ENTRIES])
+def classic(request):
+    """The name of a flow, or of a method with constant steps, that takes mu and L."""
+    return request.param
 
 
 @pytest.fixture(params=["clarabel", "native"])

@@ -272,6 +272,7 @@ def without_solution(names: Iterable[str]) -> tuple[Substitution, ...]:
     star = r"(?:[\^_][*⋆]|[\^_]\{[*⋆]\}|[\^_]?star\b|_opt\b|⋆|\*(?= ?([+|‖),>⟩]|$)| - ))"
     return (
         (r",\s(?:taking\sx\*\s=\s0\sand\sf\*\s=\s0|each\sterm\sless\s[a-z,\s]+)\s?\Z", ""),
+        (r",\staking\sx\*\s=\s0,\swhere\sx\*\sis\sa\sfixed\spoint\s?\Z", ""),
         (r",?\swhere\s", ";"),
         (r"\A\s?[VEW](\([\w ,']*\)|\[k\]|_k|_\{k\})? ?=", ""),
         (rf"{name} ?\( ?{name}{star} ?\)", "0"),

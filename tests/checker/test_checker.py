@@ -159,11 +159,10 @@ def test_a_floor_that_is_zero_in_disguise_proves_nothing(version, zero):
     assert verdict.reason.startswith(reason)
 
 
-@pytest.mark.parametrize("name", ctlyap.CATALOGUE)
-def test_it_agrees_with_the_fast_verifier(name):
+def test_it_agrees_with_the_fast_verifier(classic):
     """On each proof of the catalogue, and on copies with one number moved by much or by little."""
-    ask = ctlyap.bound if "sgd" in name else ctlyap.best_rate
-    certificate = ask(name, mu=0.37, L=5.3).certificate
+    ask = ctlyap.bound if "sgd" in classic else ctlyap.best_rate
+    certificate = ask(classic, mu=0.37, L=5.3).certificate
     if certificate.timing:
         assert checker.check(to_json(certificate)).status != "refuted"
         return

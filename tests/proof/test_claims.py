@@ -87,9 +87,12 @@ def pasted(model, **asked):
 
 
 @pytest.mark.parametrize("constants", [{"mu": 1, "L": 10}, {"mu": 3.7e-5, "L": 4.13e-4}], ids=str)
-@pytest.mark.parametrize("name", ctlyap.CATALOGUE)
-def test_the_printed_function_of_the_catalogue_is_proved(name, constants):
-    assert pasted(name, **constants).status == "proved"
+def test_the_printed_function_of_the_catalogue_is_proved(classic, constants):
+    assert pasted(classic, **constants).status == "proved"
+
+
+def test_the_printed_function_of_a_map_is_proved():
+    assert pasted("halpern").status == "proved"
 
 
 @pytest.mark.parametrize(

@@ -26,9 +26,9 @@ DESCENT = {"mu": 1, "L": 10}
         ),
         (
             "gradient-descent",
-            DESCENT | {"measure": "<z[k], x[k]>, where z[k] = x[k] - grad(x[k])"},
+            DESCENT | {"measure": "<z[k], x[k]>, where z[k] = x[k] - grad(x[k])/5"},
             "<z[k], x[k]>",
-            "where z[k] = x[k] - grad(x[k]), taking x* = 0 and f* = 0",
+            "where z[k] = x[k] - grad(x[k])/5, taking x* = 0 and f* = 0",
         ),
         (
             "damped-oscillator",

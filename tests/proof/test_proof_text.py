@@ -47,9 +47,9 @@ def grad(*arguments):
 
 def read(text, names):
     """An expression in one dimension."""
-    text = re.sub(r"x\*(?=[,)])", "0", text).replace("V'", "dV").replace("x'", "v")
+    text = re.sub(r"x\*(?=[,)|])", "0", text).replace("V'", "dV").replace("x'", "v")
     text = re.sub(r"\|([^|]*)\|", r"(\1)", re.sub(r"<(.*?)>", r"Mul(\1)", text))
-    text = re.sub(r"(\w)\[(k[^\]]*)\]", r"\1(\2)", text.replace("grad(g,", "grad(0,"))
+    text = re.sub(r"(\w)\[(k[^\]]*|\d+)\]", r"\1(\2)", text.replace("grad(g,", "grad(0,"))
     known = {"f": sp.Lambda(point, F), "g": sp.Lambda(point, G), "grad": grad, "B": grad}
     return sp.sympify(text, {"t": t, "k": sp.S.Zero, **known, **names})
 
@@ -70,7 +70,7 @@ def check(shown, names):
         elif left != "I":
             numbers = names.get("numbers", {})
             value = read(right, names).subs(numbers)
-            size = abs(read("V(0)" if "k" in left else "V", names).subs(numbers))
+            size = abs(read("V" if "dV" in names else "V(0)", names).subs(numbers))
             assert abs(read(left, names).subs(numbers) - value) < 2e-5 * size, left
             steps += 1
     assert steps >= 2
