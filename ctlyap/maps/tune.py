@@ -186,7 +186,8 @@ def tune(
     """Find the parameters with the best proved rate, each within its range (LO, HI) in `over`.
 
     Among equal powers of a polynomial rate, the best has the least constant from rest. With
-    `steps`, it has the least constant after that many steps. The other arguments are those of `best_rate`.
+    `steps`, it has the least constant after that many steps. The other arguments are those of
+    `best_rate`.
     """
     options = replace(options_for_loop(model, keywords), psd=bool(psd), history=history, tol=tol)
     names = [plain_name(name) for name in over]
