@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _CURVATURES = {"convex", "strongly-convex", "weakly-convex", "smooth"}
+_LAST_STEP = 100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +68,8 @@ class WorstCase(Report):
 
     def __str__(self) -> str:
         """The report that `ctlyap worst-case` prints."""
-        when = "" if self.time is None else f" at t = {self.time:g}"
+        clock = "k" if self.certificate.setting.system.discrete else "t"
+        when = "" if self.time is None else f" at {clock} = {self.time:g}"
         decrease = statement.decrease(theorem_of(self.certificate))
         slack = f"{decrease} has slack {max(self.slack, 0):.2g} here"
         lines = [
@@ -172,8 +174,6 @@ def worst_case(
             raise ModelError("a worst case after N steps has no time")
         return worst_run(after_steps, getattr(found, "worst", None), engine)
     certificate = verified(found)
-    if certificate.stepwise is not None:
-        raise ModelError("this V depends on k: for the worst case after N steps, give --steps N")
     time = _time(certificate, time)
     setting, system = certificate.setting, certificate.setting.system
     decrease = ConditionAt(certificate, "decrease", time or 0.0)
@@ -235,10 +235,18 @@ def _slowest(
         # The certificate shows that only points outside the class have a negative slack.
         if found and (relative := slack.at(*found) / V.at(*found)) > -1e-8 * speed:
             return *found, relative
-    raise ModelError("no worst case was found: the engine is not accurate enough for this V")
+    advice = "; --steps N gives the worst case after N steps" if certificate.stepwise else ""
+    raise ModelError(
+        f"no worst case was found: the engine is not accurate enough for this V{advice}"
+    )
 
 
 def _time(certificate: Certificate, time: float | None) -> float | None:
+    if certificate.stepwise:
+        first = certificate.stepwise.first
+        if time is not None and not (first <= time <= _LAST_STEP and time == int(time)):
+            raise ModelError(f"the step must be a whole number from {first} to {_LAST_STEP}")
+        return first + 1 if time is None else time
     if certificate.timing is None or certificate.setting.system.discrete:
         return None
     start, end = float(certificate.timing.start), float(certificate.timing.end or math.inf)

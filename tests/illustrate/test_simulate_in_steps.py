@@ -148,3 +148,15 @@ def test_a_model_without_a_rate_is_still_run():
     path = ctlyap.simulate("silver-steps", CURVATURES, x0=X0, until=3, L=1)
     assert path.points == pytest.approx(descent([math.sqrt(2), 2, math.sqrt(2)]))
     assert path.status == "unbounded"
+
+
+def test_a_V_in_k_has_a_worst_case_at_each_step():
+    proof = ctlyap.verify("gradient-descent", "k*f(x[k]) + |x[k]|^2/2", L=1)
+    worst = ctlyap.worst_case(proof, time=5)
+    f, x = worst.function, worst.states["x[k]"]
+    later = x - f.gradient(x)
+    assert 5 * f.value(x) + x @ x / 2 == pytest.approx(1)
+    assert 6 * f.value(later) + later @ later / 2 == pytest.approx(1 - worst.slack, abs=1e-6)
+    assert "at k = 5" in str(worst)
+    with pytest.raises(ctlyap.ModelError, match="whole number"):
+        ctlyap.worst_case(proof, time=2.5)
