@@ -205,7 +205,7 @@ def test_two_subgradients_at_one_point_refute_nothing():
     ("model", "asked"), [("x[k+1] = resolvent(A, 1, x[k])", {}), ("extragradient", {"L": 1})]
 )
 def test_a_flat_member_is_not_called_divergent(model, asked):
-    found = best_rate(model, **asked)
+    found = best_rate(model, measure="distance", **asked)
     assert found.status == "none"
     assert "every point is a solution" in found.reason
     assert "does not converge" not in found.reason
@@ -238,7 +238,7 @@ def test_a_closed_form_cites_a_member_of_the_class_that_was_asked_for():
 @pytest.mark.parametrize(
     ("model", "asked"),
     [
-        ("douglas-rachford", {"L": 1, "params": {"gamma": 1}}),
+        ("douglas-rachford", {"L": 1, "params": {"gamma": 1}, "measure": "distance"}),
         ("gradient-flow", {"measure": "distance"}),
         ("gradient-descent", {"classes": {"f": "pl(1)&smooth(10)"}, "measure": "distance"}),
     ],

@@ -121,6 +121,7 @@ class Report:
         r"(.*?)(?:, where (.*))?, "
         r"(?:taking x\* = 0 and f\* = 0|each term less its value, or tangent, at the solution)"
     )
+    REST = r"at rest: x\[0\] may lie anywhere(?:, and (?P<earlier>x\[-1\] = x\[0\]))?"
     VERIFIED = (
         r"(?:.*?for all t > (?P<after>[\d./]+))?.*?: V (?P<lower>bounds the measure|>= 0), and "
         r"(?P<left>\S+) <= (?P<right>.*?)(?: without the noise)? \([^()]*\)"
@@ -135,7 +136,11 @@ class Report:
         clauses = ", ".join(filter(None, (where, self.bound.where)))
         self.definitions = dict(re.findall(r"(\S+) = (.*?)(?=, \S+ = |$)", clauses))
         self.measure = re.sub(r"^E\[(.*)\]$", r"\1", self.bound.measure)
-        self.origin = re.search(r"V[\[(]([\d./]+)[\])]", self.bound.limit)[1]
+        self.rest = re.fullmatch(self.REST, self.fields.get("start", ""))
+        if self.rest:
+            self.origin = re.search(r"for every k >= (\d+)", self.fields["verified"])[1]
+        else:
+            self.origin = re.search(r"V[\[(]([\d./]+)[\])]", self.bound.limit)[1]
         self.noise = self.fields.get("noise", "no_noise").partition("^2")[0]
 
     def limit(self, level, **names):
@@ -285,6 +290,8 @@ def check_method(text, case, rng):
     report = Report(text)
     for extreme in (0, 1, None, None):
         run, steps = Run(rng, case, extreme), report.steps(12)
+        if report.rest and report.rest["earlier"]:
+            run.x[-1] = run.x[0]
         for k in range(20):
             case.step(run, k)
         names = run.names(report.definitions)
@@ -292,14 +299,16 @@ def check_method(text, case, rng):
         level = V[int(report.origin)]
         rounding = 1e-40 * abs(level)
         for k in steps:
-            measure, limit = evaluate(report.measure, names, k=k), report.limit(level, k=k)
+            measure, limit = evaluate(report.measure, names, k=k), report.limit(level, **names, k=k)
             for bounded in bounded_values(report, names, k):
                 require(bounded <= limit * (1 + mp.mpf(1e-40)), f"the bound fails at k = {k}")
+            if report.rest and k < int(report.origin):
+                continue
             require(V[k] >= -rounding, f"V is negative at k = {k}")
             sides = report.verified.left, report.verified.right
             left, right = (evaluate(side, V=V, k=k, measure=measure) for side in sides)
             require(left <= right + rounding, f"V does not decrease as claimed at k = {k}")
-            if report.verified.lower == "bounds the measure":
+            if report.verified.lower == "bounds the measure" and not report.rest:
                 cover = report.limit(V[k] + rounding, k=int(report.origin))
                 require(measure <= cover, f"V does not bound the measure at k = {k}")
 
@@ -348,6 +357,19 @@ def momentum(rng, strong, ratio=0.1):
     return method(
         model, step, {"f": (mu, L)}, L, measure=rng.choice((None, "distance")[: 1 + strong])
     )
+
+
+def acceleration(rng):
+    """A momentum that tends to 1, with too little damping for the power 2."""
+    _, L = smooth_class(rng, strong=False)
+    a = draw(rng, 0.6, 0.95, 1 / L)
+
+    def step(run, k):
+        y = run.y[k] = run.x[k] + (run.x[k] - run.x[k - 1]) * (k - 1) / (k + 1)
+        run.x[k + 1] = y - a * run.output("f", y)
+
+    model = f"y[k] = x[k] + (k - 1)/(k + 1)*(x[k] - x[k-1]); x[k+1] = y[k] - {a}*grad(y[k])"
+    return method(model, step, {"f": (mp.zero, L)}, L, at="x")
 
 
 def proximal_point(rng, strong):
@@ -711,6 +733,7 @@ def noisy_acceleration(rng):
 
 # Each family: how to draw a case, how many to draw, and how many of them must be proved.
 FAMILIES = {
+    "acceleration": (acceleration, 1, 1),
     "momentum": (partial(momentum, strong=True), 4, 4),
     "momentum, convex": (partial(momentum, strong=False), 4, 4),
     "momentum, condition 1e4": (partial(momentum, strong=True, ratio=1e-4), 2, 2),
@@ -790,6 +813,10 @@ def long_step():
     )
 
 
+def from_rest():
+    return cyclic(mp.zero, mp.one, [mp.one])
+
+
 def steep_start():
     return damped_by_time(3, 1, unit=1, b=1, power=1)
 
@@ -804,6 +831,7 @@ def steady_noise():
 
 FALSIFIED = {
     "constant": (one_step, r"<= (?=\S*V\[0\])", "<= 0.999999999999999*", "bound fails"),
+    "from rest": (from_rest, r"<= (?=\S*\|x\[0\])", "<= 0.01*", "bound fails"),
     "decrease": (one_step, r"\^2\*V\[k\]", "^2*0.999999999999999*V[k]", "not decrease"),
     "steps": (long_step, r" for k = 0, 2, 4, \.\.\.(?=\n  V)", "", "bound fails"),
     "times": (late_start, r"for t >= 1", "for t >= 0.5", "bound fails"),
