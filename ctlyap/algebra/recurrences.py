@@ -202,8 +202,9 @@ class Recurrent:
 
     def is_semidefinite(self, M: Matrix) -> bool:
         """By its pivots. Where one vanishes or has a pole, M is semidefinite by continuity."""
-        found = squares([list(map(self.reduced, row)) for row in M])
-        return found is not None and all(self.tower.sign(weight) == 1 for weight, _ in found)
+        terms = self.terms if symbols_in(*M.flat) else self.numbers
+        found = squares([[terms.of(self._meaning(entry)) for entry in row] for row in M])
+        return found is not None and all(terms.tower.sign(weight) == 1 for weight, _ in found)
 
     def restored(self, value: Scalar) -> Scalar:
         """A function of u as a formula in the terms: a single product of them, if it is one."""

@@ -17,6 +17,9 @@ from ctlyap.algebra.signs import Interval
 class Steps(Protocol):
     """The steps k ≥ some first. Each answer is True only if it has been shown for all of them."""
 
+    def at(self, value: Scalar, step: int) -> Scalar:
+        """The exact value at one step, which may come before the first."""
+
     def is_defined(self, value: Scalar) -> bool:
         """Whether the value is finite. The other questions are about such values."""
 
@@ -30,7 +33,7 @@ class Steps(Protocol):
         """Whether value > 0."""
 
     def is_semidefinite(self, M: Matrix) -> bool:
-        """Whether M ⪰ 0."""
+        """Whether M ⪰ 0. It may also be made of values from `at`."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,10 @@ class RationalSteps:
 
     def _in_time(self, value: Scalar) -> Scalar:
         return substitute(value, {STEP: T + self.first})
+
+    def at(self, value: Scalar, step: int) -> Scalar:
+        """The value at one step."""
+        return substitute(value, {STEP: fmpq(step)})
 
     def is_defined(self, value: Scalar) -> bool:
         """Whether it is rational in k, with no pole."""

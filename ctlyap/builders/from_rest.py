@@ -13,7 +13,7 @@ from ctlyap.algebra.numbers import HALF, ONE, ZERO
 from ctlyap.algebra.ring import Scalar
 from ctlyap.builders.conditions import Template, Unknown, matrix_entry
 from ctlyap.builders.horizon.run import Run
-from ctlyap.builders.horizon.stages import whole_run
+from ctlyap.builders.horizon.stages import AtStep, whole_run
 from ctlyap.builders.shape import Goal
 from ctlyap.model.setting import Setting
 from ctlyap.model.signals import Form, Vector, signal
@@ -43,9 +43,19 @@ class Powered(NamedTuple):
 
 
 def rest_claims(
-    setting: Setting, template: Template, history: int, goal: Goal, bound: Powered
+    setting: Setting,
+    template: Template,
+    history: int,
+    goal: Goal,
+    bound: Powered,
+    at: AtStep | None = None,
 ) -> Iterator[RestClaim]:
-    """The start's bound, each early one, and then that initial ≥ 0."""
+    """The start's bound, each early one, and then that initial ≥ 0.
+
+    `at` gives the coefficients. By default the terms of a sequence are rounded.
+    """
+    assert setting.sequences is not None
+    at = at or setting.sequences.at
     quantity = setting.quantity
     lag = quantity.start + quantity.history
     iterates = range(1, bound.first - lag)
@@ -55,18 +65,18 @@ def rest_claims(
         p = int(bound.power.p)
         return sum((run.measure(j) * (j**p - (j - 1) ** p) for j in range(1, last + 1)), Form())
 
-    run = _Steps(setting, bound.first)
+    run = _Steps(setting, bound.first, at)
     V = run.function(template, bound.first - history)
     fixed = summed(run, len(iterates)) * bound.least if goal == "best" else Form()
     yield RestClaim(run.run, fixed, V, bound.least * power_below(len(iterates) + 1, bound.growth))
     for n in iterates:
-        run = _Steps(setting, n + lag)
+        run = _Steps(setting, n + lag, at)
         if goal == "best":
             yield RestClaim(run.run, summed(run, n), {}, ONE)
         else:
             yield RestClaim(run.run, run.measure(n), {}, power_below(n, -bound.power))
     assert setting.rest is not None
-    yield RestClaim(_Steps(setting, setting.rest.step - 1).run, Form(), {}, ONE)
+    yield RestClaim(_Steps(setting, setting.rest.step - 1, at).run, Form(), {}, ONE)
 
 
 def power_below(base: int, exponent: fmpq) -> fmpq:
@@ -80,10 +90,9 @@ def power_below(base: int, exponent: fmpq) -> fmpq:
 class _Steps:
     """The run from rest with every call up to step `last`."""
 
-    def __init__(self, setting: Setting, last: int) -> None:
-        assert setting.sequences is not None
-        self._setting, self._at = setting, setting.sequences.at
-        self.run, self._steps = whole_run(setting, last)
+    def __init__(self, setting: Setting, last: int, at: AtStep) -> None:
+        self._setting, self._at = setting, at
+        self.run, self._steps = whole_run(setting, last, at)
 
     def _window(self, first: int, steps: int) -> tuple[list[Vector], list[Form]]:
         """The state at step `first` and the outputs from then on; and those outputs' values."""

@@ -21,8 +21,10 @@ from ctlyap.algebra.recurrences import Recurrent
 from ctlyap.algebra.ring import Scalar, common_field
 from ctlyap.algebra.tower import VARIABLE
 from ctlyap.builders.assembly import OPERATIONS, effects
-from ctlyap.builders.conditions import FLOOR, Condition, Inequalities, Unknown
+from ctlyap.builders.conditions import FLOOR, Condition, Inequalities, Unknown, matrix_entry
+from ctlyap.builders.step_ansatz import output_unit
 from ctlyap.lmi.asymptotic import ANCHOR, AsymptoticLmi, Constraint, FreeValues, inequality
+from ctlyap.model.setting import Setting
 from ctlyap.model.signals import Key
 
 type _Monomial = tuple[int, ...]
@@ -38,6 +40,7 @@ class TermAnsatz:
 
     def __init__(
         self,
+        setting: Setting,
         inequalities: Inequalities,
         steps: Recurrent,
         degree: int,
@@ -45,17 +48,28 @@ class TermAnsatz:
         left_out: Collection[Unknown],
     ) -> None:
         self._inequalities, self._steps = inequalities, steps
+        self._states, self._unit = len(setting.system.states), output_unit(setting)
         own, every = steps.neighbours(width), steps.neighbours(width + 1)
         self._squared = [ONE, *every] if degree == 2 else []
         self._numbers = count(ANCHOR + 1)
         in_V, in_multipliers = (self._products(terms, degree) for terms in (own, every))
+        names = list(enumerate(inequalities.template.vectors))
+        units = {
+            matrix_entry(a, b): self._unit / (self._size(i) * self._size(j))
+            for (i, a), (j, b) in combinations_with_replacement(names, 2)
+        }
         self.variables: dict[Unknown, dict[int, Scalar]] = {}
         """For each unknown, the product of terms that each of its variables multiplies."""
         for unknown in inequalities.template.unknowns:
             products = in_V if unknown.in_function else in_multipliers
             kept = [] if unknown in left_out else products
-            self.variables[unknown] = {next(self._numbers): each for each in kept}
+            unit = units.get(unknown, ONE)
+            self.variables[unknown] = {next(self._numbers): each * unit for each in kept}
         self.variables[FLOOR] = {ANCHOR: own[0] ** degree}
+
+    def _size(self, place: int) -> fmpq:
+        """That of a basis vector. In these units the LMI's numbers are simple, whatever L is."""
+        return ONE if place < self._states else self._unit
 
     def _products(self, terms: Sequence[Scalar], degree: int) -> list[Scalar]:
         """Those of up to `degree` terms, without any that the recurrence makes of the others."""
@@ -72,8 +86,8 @@ class TermAnsatz:
         summands: list[_Summand] = [((), n, reduced(each), ONE) for n, each in variables.items()]
         return _by_monomial(summands, self._steps.tower.low).get((), {}).values()
 
-    def lmi(self, conserved: Collection[int]) -> AsymptoticLmi:
-        """The LMI. The decrease condition's rows vanish at the `conserved` basis vectors."""
+    def lmi(self, conserved: bool) -> AsymptoticLmi:
+        """The LMI. If V is `conserved`, it stays the same wherever all outputs are 0."""
         lmi, steps = AsymptoticLmi([inequality({ANCHOR: ONE})]), self._steps
         for unknown in (u for u in self.variables if u.sign == "nonnegative"):
             lmi.constraints += map(inequality, self._coefficients(self.variables[unknown]))
@@ -85,7 +99,7 @@ class TermAnsatz:
                 summands += self._less_squares(size, lmi)
             blocks: dict[_Monomial, dict[tuple[int, int], Linear]] = {}
             for key, cell in _by_monomial(summands, steps.tower.low).items():
-                vanishes = not is_positivity and any(i in conserved for i in key)
+                vanishes = conserved and not is_positivity and key[-1] < self._states
                 if len(key) == 1 or vanishes:
                     lmi.impose(cell.values())
                     continue
@@ -96,10 +110,11 @@ class TermAnsatz:
         return lmi
 
     def _summands(self, condition: Condition, signals: Matrix) -> Iterator[_Summand]:
-        reduced = self._steps.reduced
-        for source, effect in effects(condition, signals, self._inequalities.constants).items():
+        reduced, sizes = self._steps.reduced, list(map(self._size, range(signals.shape[1])))
+        found = effects(condition, signals * sizes, self._inequalities.constants)
+        for source, effect in found.items():
             for variable, each in self.variables[source.unknown].items():
-                factor = reduced(OPERATIONS[source.operand](each))
+                factor = reduced(OPERATIONS[source.operand](each)) / self._unit
                 yield from ((key, variable, factor, reduced(c)) for key, c in effect.items())
 
     def _less_squares(self, size: int, lmi: AsymptoticLmi) -> Iterator[_Summand]:

@@ -20,13 +20,14 @@ from fractions import Fraction
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
-from .algebra import Constants, Row, Sum, combine, matrix, rational, require, total, whole
+from .algebra import Domain, Row, Sum, combine, matrix, rational, require, total, whole
 from .classes import Component
 from .conditions import Proof
 from .formulas import Formula, formula
 from .horizon import initial_form, measure_form, remainder
 from .horizon.run import Run
 from .quantities import NAMED, lag
+from .recurrences import at_step
 from .rest_words import as_horizon
 from .signs import sign
 from .steps import OneStep
@@ -71,7 +72,8 @@ class _FirstSteps:
         self._first, self._begins = int(data["claim"]["first"]), data["claim"]["steps"]["begins"]
         whole(self._first - self._begins, _MOST_STEPS)
         (phase,) = data["system"]["phases"]
-        steps = (OneStep(k) for k in range(self._begins, self._first + 2))
+        self._numbers = _numbers_of(data)
+        steps = (self._numbers.later(k) for k in range(self._begins, self._first + 2))
         self._view = view = as_horizon(data)
         view["system"]["steps"] = [
             {n: _at(step, rows) for n, rows in phase.items()} for step in steps
@@ -86,7 +88,7 @@ class _FirstSteps:
 
     def function(self) -> Sum:
         """V[K]."""
-        step, history = OneStep(self._first), self._proof.history
+        step, history = self._numbers.later(self._first), self._proof.history
         P = matrix(self._data["lyapunov"]["P"], len(self._proof.P), step.read)
         return self._form(self._first - history, history, P, self._proof.weights_in(step))
 
@@ -98,7 +100,7 @@ class _FirstSteps:
             sites = [self._site(k + delay, j) for j, delay in data["claim"]["values"]]
             view = self._view | {"steps": n, "claim": {"measure": {"sites": sites}}}
             return measure_form(view, self._run)
-        read, oracles = OneStep(n).read, len(self._proof.system.components)
+        read, oracles = self._numbers.later(n).read, len(self._proof.system.components)
         P = matrix(quantity["P"], len(quantity["P"]), read)
         weights = {divmod(i, oracles): read(c) for i, c in enumerate(quantity["weights"])}
         return self._form(n + quantity["start"], quantity["history"], P, weights)
@@ -122,13 +124,22 @@ class _FirstSteps:
         require(constant > 0 and is_small, "the constant is too small for a bound from rest")
         slack, run = self._initial * constant - quantity, self._run
         form = remainder(slack, bound["multipliers"], run, self._proof.components)
-        is_square = Constants().is_semidefinite(form, run.vectors.coordinates())
+        is_square = self._numbers.is_semidefinite(form, run.vectors.coordinates())
         require(is_square, "the matrix of a bound from rest is not positive semidefinite")
 
 
-def _at(step: OneStep, texts: Any) -> Any:
-    """Rows of formulas as rows of numbers."""
-    return str(step.read(texts)) if isinstance(texts, str) else [_at(step, part) for part in texts]
+def _numbers_of(data: Any) -> Domain:
+    """The domain of step 0, in which each coefficient is a number."""
+    sequence = data["system"].get("sequence")
+    return OneStep(0) if sequence is None else at_step(sequence, 0)
+
+
+def _at(step: Domain, texts: Any) -> Any:
+    """Rows of formulas as rows of numbers, each as text if it is rational."""
+    if not isinstance(texts, str):
+        return [_at(step, part) for part in texts]
+    number = step.read(texts)
+    return str(number) if isinstance(number, Fraction) else number
 
 
 def _with_repeats(view: Any, components: Mapping[str, Component]) -> Run:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from fractions import Fraction
 from typing import Protocol
 
-from .algebra import Domain, Undecided, require
+from .algebra import Constants, Domain, Row, Sum, Undecided, require
 from .grammar import parse
 from .ratios import Coefficient, parts, whole_power
 from .times import Times
@@ -69,3 +69,9 @@ class OneStep(Steps):
     def __init__(self, k: int) -> None:
         super().__init__(k)
         self.t = Fraction(k)
+
+    def later(self, steps: int) -> OneStep:
+        return OneStep(self._first + steps)
+
+    def is_semidefinite(self, form: Sum, vectors: list[Row]) -> bool:
+        return Constants().is_semidefinite(form, vectors)

@@ -10,10 +10,10 @@ Let n0 = K − lag. The product of 1 + q/(j + 1) over n0 ≤ j < n is at most (n
 like n^(−p) if c(k) ≥ a·n^(p + q). The least m[j] does so if c(k) = a·(n^p − (n − 1)^p).
 """
 
-from flint import fmpq, fmpq_mat
+from flint import fmpq
 
-from ctlyap.algebra.ring import K, Scalar, holds, rational
-from ctlyap.algebra.semidefinite import is_semidefinite
+from ctlyap.algebra import matrices
+from ctlyap.algebra.ring import K, Scalar, holds
 from ctlyap.algebra.steps import RationalSteps, Steps
 from ctlyap.builders.assembly import evaluate
 from ctlyap.builders.conditions import FLOOR
@@ -68,20 +68,24 @@ def check_in_steps(certificate: Certificate, stepwise: Stepwise) -> None:
         _check_floor(certificate, stepwise)
     require(values[FLOOR] or not stepwise.power, "a floor of 0 bounds nothing")
     if stepwise.from_rest is not None:
-        _check_from_rest(certificate, stepwise, stepwise.from_rest)
+        _check_from_rest(certificate, stepwise, stepwise.from_rest, steps)
 
 
-def _check_from_rest(certificate: Certificate, stepwise: Stepwise, rest: FromRest) -> None:
+def _check_from_rest(
+    certificate: Certificate, stepwise: Stepwise, rest: FromRest, steps: Steps
+) -> None:
     """Each bound of `FromRest` holds, with a constant that is within its share."""
-    setting, count = certificate.setting, certificate.first_iterate
-    assert setting.rest is not None and setting.sequences is not None
+    setting, count = certificate.setting, certificate.bounded_from
+    assert setting.rest is not None
     require(stepwise.power and rest.constant > 0, "a bound from rest needs a power and a constant")
     is_covered = 1 + setting.quantity.start >= setting.rest.step and len(rest.early) == count - 1
     require(is_covered and count <= _MOST_EARLY, "the bounds from rest do not cover each iterate")
     template = certificate.inequalities.template
     powered = Powered(stepwise.first, stepwise.power, stepwise.growth, stepwise.least)
-    claims = rest_claims(setting, template, certificate.history, certificate.goal, powered)
-    V = {u: setting.sequences.at(c, stepwise.first) for u, c in certificate.values.items()}
+    claims = rest_claims(
+        setting, template, certificate.history, certificate.goal, powered, steps.at
+    )
+    V = {u: steps.at(c, stepwise.first) for u, c in certificate.values.items() if u.in_function}
     for claim, bound in zip(claims, (rest.start, *rest.early, rest.sign), strict=True):
         is_within = 0 < bound.constant <= claim.share * rest.constant or bound is rest.sign
         require(is_within and bound.constant > 0, "the constant is too small for a bound from rest")
@@ -90,11 +94,12 @@ def _check_from_rest(certificate: Certificate, stepwise: Stepwise, rest: FromRes
         signed = (c for place, c in bound.multipliers.items() if place.rule != ORTHOGONALITY)
         require(all(c >= 0 for c in signed), "a bound from rest has a negative multiplier")
         size = len(run.signals.basis)
-        M = fmpq_mat(size, size)
+        M = matrices.zeros(size, size)
         for key, c in in_basis(run, run.remainder(*bound)).items():
             require(len(key) == 2, "a value does not cancel in a bound from rest")
-            M[key[0], key[1]] = M[key[1], key[0]] = rational(c)
-        require(is_semidefinite(M), "the matrix of a bound from rest is not positive semidefinite")
+            M[key[0], key[1]] = M[key[1], key[0]] = c
+        fault = "the matrix of a bound from rest is not positive semidefinite"
+        require(steps.is_semidefinite(M), fault)
 
 
 def _check_range(certificate: Certificate, stepwise: Stepwise) -> None:

@@ -8,7 +8,7 @@ from flint import fmpq
 from ctlyap.algebra.numbers import ZERO
 from ctlyap.algebra.ring import STEP, Scalar, depends_on_step, holds, symbols_in
 from ctlyap.analysis.options import Options
-from ctlyap.analysis.rates.floor_power import with_power
+from ctlyap.analysis.rates.in_steps.known import with_constant, with_power
 from ctlyap.analysis.verification.counterexample import Counterexample, counterexample
 from ctlyap.analysis.verification.floors import positivity, with_best_floor
 from ctlyap.analysis.verification.guesses import critical_samples, in_formulas
@@ -113,6 +113,8 @@ def _proof(claim: StepClaim, engine: Engine, bounding: bool) -> Certificate | st
     except TooHard as error:
         return f"{error}, and no counterexample was found"
     certificate = with_power(bounded.certificate(found))
+    if from_rest := with_constant(certificate, Session(engine)):
+        return from_rest
     verdict = verifier.verify(certificate)
     return certificate if verdict.status == "proved" else verdict.reason
 

@@ -8,7 +8,7 @@ from typing import Any, Literal, Self
 from flint import fmpq
 
 from ctlyap.algebra.digits import number_text
-from ctlyap.algebra.numbers import ONE, short
+from ctlyap.algebra.numbers import ONE, float_above, short
 from ctlyap.algebra.ring import Scalar
 from ctlyap.analysis.report import Certified
 from ctlyap.analysis.verification.counterexample import Counterexample
@@ -17,6 +17,7 @@ from ctlyap.checker.statement import factor
 from ctlyap.model.setting import Setting
 from ctlyap.model.system import fresh_names
 from ctlyap.proof.certificate import Certificate, Kind
+from ctlyap.proof.from_rest import stated_constant
 from ctlyap.proof.text import field_line, question_lines, report
 
 type Times = tuple[fmpq, fmpq | None]
@@ -70,7 +71,11 @@ class VerifyResult(Certified):
     def constant(self) -> float | None:
         """A proved C in measure ≤ C·initial/k^rate from rest, for every k ≥ 1."""
         stepwise = self.certificate and self.certificate.stepwise
-        return float(stepwise.from_rest.constant) if stepwise and stepwise.from_rest else None
+        return (
+            float_above(stated_constant(stepwise.from_rest))
+            if stepwise and stepwise.from_rest
+            else None
+        )
 
     @property
     def index(self) -> str:

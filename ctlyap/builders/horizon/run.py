@@ -35,7 +35,7 @@ class Call(NamedTuple):
     g: int
     value: int | None
     """The number of its function value, which calls at one point share."""
-    gain: fmpq
+    gain: Scalar
     """The coefficient of g in x: 0 for a gradient step, and minus the step for a prox."""
     incoming: int | None
     """x − gain·g, unless that holds a later output."""

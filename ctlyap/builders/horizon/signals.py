@@ -43,11 +43,14 @@ class Signals:
         return len(self.definitions) - 1
 
     def fingerprint(self, vector: Vector) -> int:
-        """Its value modulo a prime, for random free vectors. Equal vectors have the same."""
+        """Its value modulo a prime, for random free vectors. Equal vectors have the same.
+
+        With an irrational coefficient they may not, and a repeated call then counts as a new one.
+        """
         total = nmod(0, _PRIME)
         for number, c in vector.items():
-            assert isinstance(c, fmpq)
-            total += self._residues[number] * c.p / (nmod(c.q, _PRIME) or 1)
+            ratio = c if isinstance(c, fmpq) else fmpq(hash(c))
+            total += self._residues[number] * ratio.p / (nmod(ratio.q, _PRIME) or 1)
         return int(total)
 
     def expanded(self, vector: Vector) -> Vector:

@@ -1,12 +1,12 @@
 """A prepared model as the stages of a run: its start from rest, and then each step."""
 
-from functools import partial
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from ctlyap.algebra.matrices import Matrix
-from ctlyap.algebra.ring import rational
+from ctlyap.algebra.ring import Scalar, rational
 from ctlyap.builders.horizon.run import Run
 from ctlyap.builders.horizon.unroll import Entry, Part, Quadratic, Stage, Unrolling
 from ctlyap.errors import ModelError
@@ -14,6 +14,9 @@ from ctlyap.model.rest import Rest
 from ctlyap.model.setting import Setting
 from ctlyap.model.signals import Point, Vector
 from ctlyap.model.system import Label
+
+type AtStep = Callable[[Scalar, int], Scalar]
+"""A coefficient at one step: rounded to a rational, or else exact."""
 
 MOST_CALLS = 500
 """With that many, the search and both checks of its proof stay under 2 GB."""
@@ -48,7 +51,7 @@ def horizon_of(setting: Setting) -> Horizon:
         raise ModelError(f"the measure {quantity.echo} needs {steps + 1 - first} steps or more")
     at_iterate = steps - system.measured_label.offset - rest.step + 1
     last = max(first + quantity.history, at_iterate + 1) + 1
-    stages = [_start(setting), *(_step(setting, rest.step + n) for n in range(last))]
+    stages = [_start(setting), *(_step(setting, rest.step + n, sequences.at) for n in range(last))]
     outputs = [
         Entry(first + n, size + j) for n in range(quantity.history + 1) for j in range(oracles)
     ]
@@ -69,14 +72,14 @@ def horizon_of(setting: Setting) -> Horizon:
 
 
 def whole_run(
-    setting: Setting, last: int
+    setting: Setting, last: int, at: AtStep
 ) -> tuple[Run, dict[int, tuple[list[Vector], list[Point]]]]:
     """The run with every call up to step `last`; and by its k, each step's state and calls."""
     system, rest = setting.system, setting.rest
     assert rest is not None
     size, width = system.dynamics.shape
     steps = range(rest.step, last + 1)
-    stages = [_start(setting), *(_step(setting, k) for k in range(rest.step, last + 2))]
+    stages = [_start(setting), *(_step(setting, k, at) for k in range(rest.step, last + 2))]
     entries = {k: [Entry(k - rest.step + 1, i) for i in range(width)] for k in steps}
     every = [entry for own in entries.values() for entry in own]
     unrolling = Unrolling(stages, setting.components)
@@ -108,9 +111,8 @@ def _start(setting: Setting) -> Stage:
     )
 
 
-def _step(setting: Setting, k: int) -> Stage:
+def _step(setting: Setting, k: int, at: AtStep) -> Stage:
     system, sole = setting.system, setting.sole
-    assert setting.sequences is not None
     matrices: dict[Part, Matrix] = {
         "dynamics": system.dynamics,
         "points": system.points,
@@ -120,7 +122,7 @@ def _step(setting: Setting, k: int) -> Stage:
     sites = (system.locate(sole.name, step) for step in system.searches if sole)
     return Stage(
         matrices=matrices,
-        evaluate=partial(setting.sequences.at, step=k),
+        evaluate=lambda value: at(value, k),
         size=len(system.states),
         functions=[label.function for label in system.outputs],
         names=[_point_name(label, k) for label in system.outputs],

@@ -25,7 +25,7 @@ class Stage:
     """The start, or one step. Its rows act on (state, outputs), like those of a `System`."""
 
     matrices: Mapping[Part, Matrix]
-    evaluate: Callable[[Scalar], fmpq]
+    evaluate: Callable[[Scalar], Scalar]
     size: int
     """Of its state."""
     functions: Sequence[str]
@@ -33,11 +33,11 @@ class Stage:
     """Of each oracle's point."""
     searches: Sequence[tuple[int, int, int]] = ()
     """For each direction: the free step, the oracle after it, and how many stages later that is."""
-    rows: dict[tuple[Part, int], list[fmpq]] = field(default_factory=dict)
+    rows: dict[tuple[Part, int], list[Scalar]] = field(default_factory=dict)
     """Those that have been evaluated."""
 
-    def row(self, part: Part, number: int) -> list[fmpq]:
-        """One row, as rationals."""
+    def row(self, part: Part, number: int) -> list[Scalar]:
+        """One row, as numbers."""
         if (part, number) not in self.rows:
             self.rows[part, number] = list(map(self.evaluate, self.matrices[part][number]))
         return self.rows[part, number]
@@ -143,7 +143,7 @@ class Unrolling:
         earlier = self.repeats.get(site, site)
         return earlier if self._calls[earlier].g == self._calls[site].g else site
 
-    def _row(self, entry: Entry) -> tuple[int, list[fmpq]]:
+    def _row(self, entry: Entry) -> tuple[int, list[Scalar]]:
         """The stage and row that give a state, or an output's point."""
         stage = self.stages[entry.stage]
         if entry.column >= stage.size:

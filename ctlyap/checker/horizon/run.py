@@ -13,6 +13,7 @@ from typing import Any
 
 from ..algebra import Refuted, Sum, matrix, rational, require, total, whole
 from ..classes import OF_MAPS, Component
+from ..ratios import Coefficient, Ratio
 from ..system import Site
 from . import statement
 from .vectors import Vectors
@@ -77,7 +78,7 @@ class Run:
         if row is None:
             return self.vectors.free()
         terms = []
-        for c, entry in zip(map(rational, row), entries, strict=True):
+        for c, entry in zip(map(_number, row), entries, strict=True):
             if c and entry is None:
                 raise Refuted("a repeated call depends on its own output")
             if c and entry is not None:
@@ -100,7 +101,7 @@ class Run:
 
         def site(j: int) -> Site:
             row = rows["points"][j]
-            implicit = row is not None and bool(rational(row[size + j]))
+            implicit = row is not None and bool(_number(row[size + j]))
             output = entries[size + j] or Sum()
             return Site(functions[j], self._vector(row, entries), output, values[j], implicit)
 
@@ -186,10 +187,15 @@ class Run:
             require(is_first and start["calls"][call][0] == label[2], "the start is not at rest")
 
 
+def _number(entry: str | Ratio) -> Coefficient:
+    """An entry of a step's row. A proof in k may pass an irrational one, already worked out."""
+    return entry if isinstance(entry, Ratio) else rational(entry)
+
+
 def _require_products(rows: Any, vector: Sequence[Any], wanted: Sequence[Any]) -> None:
     for row, product in zip(rows, wanted, strict=True):
         if row is not None:
-            found = sum(rational(c) * entry for c, entry in zip(row, vector, strict=True) if entry)
+            found = sum(_number(c) * entry for c, entry in zip(row, vector, strict=True) if entry)
             require(found == product, "the system does not rest at the solution")
 
 

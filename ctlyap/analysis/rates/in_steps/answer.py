@@ -20,14 +20,14 @@ _HORIZON = "--steps N gives the worst case after N steps"
 def rate_in_steps(setting: Setting, options: Options) -> RateResult:
     """The best rate of a method that is analysed step by step."""
     system, quantity = setting.system, setting.quantity
-    if holds(
-        "term", *system.dynamics.flat, *system.points.flat, *quantity.P.flat, *quantity.weights
-    ):
-        return undecided_in_steps(setting, options, "a coefficient is not rational in k")
+    coefficients = [*system.dynamics.flat, *system.points.flat, *quantity.P.flat, *quantity.weights]
     solve = Session(options.engine)
     try:
         with limited_threads(options.engine.threads or 1):  # These matrices are small.
-            result = _searched(StepSearch(setting, options, solve))
+            if holds("term", *coefficients):
+                result = _in_terms(setting, options, solve)
+            else:
+                result = _searched(StepSearch(setting, options, solve))
     except TooHard as error:
         result = undecided_in_steps(setting, options, str(error))
     return replace(result, solves=solve.calls)
@@ -43,6 +43,17 @@ def undecided_in_steps(setting: Setting, options: Options, reason: str) -> RateR
         converged=False,
         reason=f"{reason}; {_HORIZON}",
     )
+
+
+def _in_terms(setting: Setting, options: Options, solve: Session) -> RateResult:
+    from ctlyap.analysis.rates.in_steps.recurrences import polynomial_proof
+
+    if setting.rounded:  # The proof is to be about the exact sequence.
+        setting = options.changed(measure=setting.measure).prepare(exact=True)
+    if proof := polynomial_proof(setting, options, solve):
+        return proved_in_steps(proof, options)
+    reason = "no V that is polynomial in the sequence's terms was found to give a power of k"
+    return undecided_in_steps(setting, options, reason)
 
 
 def _searched(search: StepSearch) -> RateResult:

@@ -86,7 +86,11 @@ class Attempt:
     @property
     def simple(self) -> fmpq | None:
         """That constant, if it is a simple fraction times a power of the outputs' unit."""
-        return _simple(self.least, self.trial.conditions.unit) if self.least < math.inf else None
+        return (
+            simple_constant(self.least, self.trial.conditions.unit)
+            if self.least < math.inf
+            else None
+        )
 
     def proof(self) -> Certificate | None:
         """A verified certificate. Samples only suggest its numbers."""
@@ -198,7 +202,7 @@ class Attempt:
         return found if verify(found).status == "proved" else None
 
 
-def _simple(value: float, unit: fmpq) -> fmpq | None:
+def simple_constant(value: float, unit: fmpq) -> fmpq | None:
     """A simple fraction times a power of the unit, within an engine's error of the value."""
     found = []
     for scale in (unit**n for n in (0, 1, 2, -1, -2)):

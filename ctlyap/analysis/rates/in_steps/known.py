@@ -1,22 +1,38 @@
-"""The power that a floor c(k) gives: a whole p and a large a with c(k) ≥ a·n^p at iterate n."""
+"""What a proof in k gives once its V and its floor c(k) are known.
+
+The power is a whole p, with a large a such that c(k) ≥ a·n^p at iterate n. The constant from rest
+is then a small LMI in the multipliers of the first steps.
+"""
 
 import math
 from collections.abc import Iterator
 from dataclasses import replace
-from decimal import ROUND_DOWN
+from decimal import ROUND_CEILING, ROUND_DOWN
 from itertools import pairwise
 
 from flint import fmpq
 
 from ctlyap.algebra.digits import to_digits
+from ctlyap.algebra.forms import Combination
+from ctlyap.algebra.numbers import ONE, from_float
 from ctlyap.algebra.rationals import near
 from ctlyap.algebra.ring import Formula, K, Scalar, holds
+from ctlyap.analysis.rates.in_steps.proving import simple_constant
+from ctlyap.analysis.rates.in_steps.start import StartLmi
 from ctlyap.builders.conditions import FLOOR
+from ctlyap.builders.from_rest import Powered, rest_claims
+from ctlyap.builders.step_ansatz import output_unit
 from ctlyap.errors import ModelError, TooHard
+from ctlyap.lmi import sampling
+from ctlyap.lmi.asymptotic import ANCHOR, AsymptoticLmi, inequality
+from ctlyap.lmi.faces import decide
+from ctlyap.lmi.margin import Solve
 from ctlyap.proof.certificate import Certificate
 from ctlyap.proof.in_steps import steps_of
+from ctlyap.proof.verifier import verify
 
 _LATE = 100
+_MOST_EARLY_CALLS = 12
 _SHARES = ("99/100", "9/10", "1/2", "1/10")
 
 
@@ -72,3 +88,47 @@ def _coefficients(certificate: Certificate, ratio: Scalar, limit: fmpq) -> Itera
     if least > 0:
         yield least if least.height_bits() < 100 else to_digits(least, 6, ROUND_DOWN)
         yield from (to_digits(least * fmpq(share), 3, ROUND_DOWN) for share in _SHARES)
+
+
+def with_constant(certificate: Certificate, solve: Solve) -> Certificate | None:
+    """A proof with a power, verified with a small constant from rest; None if there is none."""
+    setting, stepwise = certificate.setting, certificate.stepwise
+    assert stepwise is not None and setting.rest is not None and setting.sequences is not None
+    calls = (stepwise.first - setting.rest.step + 1) * len(setting.system.outputs)
+    is_covered = 1 + setting.quantity.start >= setting.rest.step and calls <= _MOST_EARLY_CALLS
+    if not stepwise.power or setting.rest.fault or not is_covered:
+        return None
+    bound = Powered(stepwise.first, stepwise.power, least=stepwise.least)
+    template = certificate.inequalities.template
+    claims = rest_claims(setting, template, certificate.history, certificate.goal, bound)
+    V = {
+        unknown: Combination[int]().add({ANCHOR: setting.sequences.at(value, stepwise.first)})
+        for unknown, value in certificate.values.items()
+        if unknown.in_function
+    }
+    unit = output_unit(setting)
+    start, lmi = (
+        StartLmi(list(claims), V, ANCHOR + 1, unit),
+        AsymptoticLmi([inequality({ANCHOR: ONE})]),
+    )
+    start.join(lmi)
+    if decide(lmi, solve, roughly=True).verdict != "feasible":
+        return None
+    for constant in _constants(sampling.least(lmi, start.constant, solve), unit):
+        fixed = lmi.copy()
+        fixed.impose([Combination({start.constant: ONE, ANCHOR: -constant})])
+        face = decide(fixed, solve, roughly=True)
+        if point := face.verdict == "feasible" and face.point(solve):
+            found = stepwise._replace(from_rest=start.from_rest(fixed, point))
+            if verify(proof := replace(certificate, stepwise=found)).status == "proved":
+                return proof
+    return None
+
+
+def _constants(least: float | None, unit: fmpq) -> Iterator[fmpq]:
+    """An estimate of the least constant as a simple number, and then some a little larger."""
+    if least is None or not least > 0:
+        return
+    yield from filter(None, [simple_constant(least, unit)])
+    for slack, digits in ((-1e-6, 4), (1e-4, 5), (0.02, 3)):
+        yield to_digits(from_float(least * (1 + slack)), digits, ROUND_CEILING)
