@@ -48,7 +48,7 @@ class TermAnsatz:
         left_out: Collection[Unknown],
     ) -> None:
         self._inequalities, self._steps = inequalities, steps
-        self._states, self._unit = len(setting.system.states), output_unit(setting)
+        self._states, self._unit = len(setting.system.states), _output_unit(setting)
         own, every = steps.neighbours(width), steps.neighbours(width + 1)
         self._squared = [ONE, *every] if degree == 2 else []
         self._numbers = count(ANCHOR + 1)
@@ -86,8 +86,8 @@ class TermAnsatz:
         summands: list[_Summand] = [((), n, reduced(each), ONE) for n, each in variables.items()]
         return _by_monomial(summands, self._steps.tower.low).get((), {}).values()
 
-    def lmi(self, conserved: bool) -> AsymptoticLmi:
-        """The LMI. If V is `conserved`, it stays the same wherever all outputs are 0."""
+    def lmi(self) -> AsymptoticLmi:
+        """The LMI, for a V that stays the same wherever all outputs are 0."""
         lmi, steps = AsymptoticLmi([inequality({ANCHOR: ONE})]), self._steps
         for unknown in (u for u in self.variables if u.sign == "nonnegative"):
             lmi.constraints += map(inequality, self._coefficients(self.variables[unknown]))
@@ -99,7 +99,7 @@ class TermAnsatz:
                 summands += self._less_squares(size, lmi)
             blocks: dict[_Monomial, dict[tuple[int, int], Linear]] = {}
             for key, cell in _by_monomial(summands, steps.tower.low).items():
-                vanishes = conserved and not is_positivity and key[-1] < self._states
+                vanishes = not is_positivity and key[-1] < self._states
                 if len(key) == 1 or vanishes:
                     lmi.impose(cell.values())
                     continue
@@ -137,6 +137,12 @@ class TermAnsatz:
                 value, steps.restored(steps.reduced(value)), key=lambda v: len(str(v))
             )
         return found
+
+
+def _output_unit(setting: Setting) -> fmpq:
+    """One over a constant step size, which V holds more often than it holds L."""
+    gains = setting.system.dynamics[:, len(setting.system.states) :].flat
+    return next((1 / abs(c) for c in gains if isinstance(c, fmpq) and c), output_unit(setting))
 
 
 def _by_monomial(summands: list[_Summand], low: fmpq) -> dict[Key, dict[_Monomial, Linear]]:

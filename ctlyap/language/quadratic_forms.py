@@ -1,6 +1,6 @@
 """Expands a Lyapunov function, or a class's inequality, into a quadratic form."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
 
 from flint import fmpq
@@ -45,7 +45,9 @@ class FunctionReader(Expansion):
         self._wants_value = False
         self._defined: dict[str, LinearExpression] = {}
         rules = without_solution(["f", "x", *self._model.variables, *self._functions])
-        parts = parse_function(text, rules)
+        parts = tuple(
+            _with_sums_applied(part, self._functions) for part in parse_function(text, rules)
+        )
         if self._model.discrete:
             own = {*self._model.variables, *self._scope.names.parameters}
             starts = {f"{name}_0" for name in self._model.variables} - own
@@ -147,6 +149,25 @@ class FunctionReader(Expansion):
     def _inner(self, left: Node, right: Node) -> QuadraticExpression:
         first, second = self._point(left), self._point(right)
         return Combination({(a, b): c * d for a, c in first.items() for b, d in second.items()})
+
+
+def _with_sums_applied(tree: Node, functions: Collection[str]) -> Node:
+    """The tree with f(x) + g(x) for each (f + g)(x), which is how reports write the objective."""
+    children = [_with_sums_applied(child, functions) for child in tree.children]
+    operators = list(tree.text)
+    for place in range(len(children) - 1, 0, -1) if tree.kind == "product" else ():
+        names, point = children[place - 1 : place + 1]
+        is_sum = names.kind == "sum" and all(_names_one_of(n, functions) for n in names.children)
+        if is_sum and point.bracketed and operators[place] == " ":
+            inside = replace(point, bracketed=False)
+            calls = (replace(name, kind="call", children=(inside,)) for name in names.children)
+            children[place - 1 : place + 1] = [replace(names, children=tuple(calls))]
+            del operators[place]
+    return replace(tree, text="".join(operators), children=tuple(children))
+
+
+def _names_one_of(tree: Node, names: Collection[str]) -> bool:
+    return tree.kind == "name" and tree.text in names
 
 
 def read_inequality(name: str, text: str, scope: Scope) -> Combination[tuple[int, ...]]:

@@ -176,9 +176,22 @@ class StepScope(Scope):
         if name not in self._sequences:
             return shift(self.value(name), later)
         rule, offset, fixed = self.recurrences[name]
-        if rule is None or fixed:
+        if rule is None or (fixed and not self._is_made_of_others(name, later)):
             return term(name, later)
         return shift(self.evaluate(rule.node, rule.text), later - offset)
+
+    def _is_made_of_others(self, name: str, later: int) -> bool:
+        """Whether a term is like A[k+1] = A[k] + a[k+1], at each k ≥ 0.
+
+        It is then spelled out, so that the ring sees the weights in (A[k]·x + a[k+1]·z)/A[k+1] add
+        up to 1.
+        """
+        rule, offset, fixed = self.recurrences[name]
+        assert rule is not None
+        is_ruled = later >= offset > 0 and later > max(fixed)
+        terms = rule.node.children if rule.node.kind == "sum" else ()
+        names = {part.text for part in terms if part.kind == "index"}
+        return is_ruled and name in names and len(names & self._sequences) > 1
 
     def term(self, name: str, index: int) -> fmpq:
         """One term of a sequence, a parameter or a function of k."""

@@ -26,6 +26,7 @@ class Signals:
         self.basis: list[int] = []
         self._random = random.Random(0)
         self._residues: list[nmod] = []
+        self._is_rational = True
 
     def free(self) -> int:
         """A new vector of the basis."""
@@ -45,8 +46,11 @@ class Signals:
     def fingerprint(self, vector: Vector) -> int:
         """Its value modulo a prime, for random free vectors. Equal vectors have the same.
 
-        With an irrational coefficient they may not, and a repeated call then counts as a new one.
+        An irrational coefficient counts by its hash, which only a vector in the basis can rely on.
         """
+        self._is_rational &= all(isinstance(c, fmpq) for c in vector.values())
+        if not self._is_rational:
+            vector = self.expanded(vector)
         total = nmod(0, _PRIME)
         for number, c in vector.items():
             ratio = c if isinstance(c, fmpq) else fmpq(hash(c))

@@ -51,7 +51,9 @@ def _in_terms(setting: Setting, options: Options, solve: Session) -> RateResult:
     if setting.rounded:  # The proof is to be about the exact sequence.
         setting = options.changed(measure=setting.measure).prepare(exact=True)
     if proof := polynomial_proof(setting, options, solve):
-        return proved_in_steps(proof, options)
+        assert proof.stepwise is not None
+        power = float(proof.stepwise.power)  # No floor outgrows the degree of V.
+        return replace(proved_in_steps(proof, options), bracket=(power, power), converged=True)
     reason = "no V that is polynomial in the sequence's terms was found to give a power of k"
     return undecided_in_steps(setting, options, reason)
 

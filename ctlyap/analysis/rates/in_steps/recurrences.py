@@ -4,23 +4,30 @@ Small forms of V are tried in turn. Their LMIs are only sufficient, so failure s
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import product
 from typing import NamedTuple
 
-from ctlyap.algebra.numbers import ONE
+import numpy as np
+
+from ctlyap.algebra.numbers import ONE, ZERO
 from ctlyap.analysis.limits import require_memory
 from ctlyap.analysis.options import Options
 from ctlyap.analysis.rates.in_steps.known import with_constant, with_power
 from ctlyap.builders.build import build
 from ctlyap.builders.conditions import FLOOR, Template, Unknown, matrix_entry
 from ctlyap.builders.in_terms import TermAnsatz
-from ctlyap.lmi.faces import decide
+from ctlyap.errors import TooHard
+from ctlyap.lmi.asymptotic import FreeValues
+from ctlyap.lmi.faces import Face, decide
 from ctlyap.lmi.margin import Solve
-from ctlyap.model.recurrences import recurrent
+from ctlyap.model.classes import Component
+from ctlyap.model.recurrences import recurrence_of, recurrent
 from ctlyap.model.setting import Setting
 from ctlyap.proof.certificate import Certificate, Stepwise
 from ctlyap.proof.verifier import verify
 
+_COMPARED, _MOST_GROWTH = (50, 100), 20
 _MOST_POINTS = 6
 """Oracle calls in the decrease condition, beyond which no longer history is tried."""
 
@@ -36,6 +43,7 @@ class _Form(NamedTuple):
 
 def polynomial_proof(setting: Setting, options: Options, solve: Solve) -> Certificate | None:
     """The first that gives a power. `TooHard` if the sequences are beyond the verifier."""
+    _require_slow_growth(setting)
     for form in _forms(setting, options.history):
         proof = _proof(setting, form, solve)
         if proof is not None and proof.converges:
@@ -46,31 +54,66 @@ def polynomial_proof(setting: Setting, options: Options, solve: Solve) -> Certif
     return None
 
 
+def _require_slow_growth(setting: Setting) -> None:
+    assert setting.sequences is not None
+    system = setting.system
+    name = recurrence_of(setting.sequences, [*system.dynamics.flat, *system.points.flat]).name
+    early, late = (abs(setting.sequences.term(name, number)) for number in _COMPARED)
+    if max(early, late) > _MOST_GROWTH * min(early, late):
+        raise TooHard(f"{name} changes faster than a power of k, but `verify` takes a V in it")
+
+
 def _forms(setting: Setting, history: int | None) -> Iterator[_Form]:
     histories = [setting.least_history if history is None else history]
     if history is None and (histories[0] + 3) * len(setting.system.outputs) <= _MOST_POINTS:
         histories.append(histories[0] + 1)
-    for width, degree, every_value, own in product((1, 2), (2, 1), (False, True), histories):
-        yield _Form(own, degree, width, every_value)
+    for degree in (2, 1):
+        yield from (_Form(own, degree, width=1, every_value=False) for own in histories)
+        yield _Form(histories[-1], degree, width=1, every_value=True)
+    yield _Form(histories[0], degree=2, width=2, every_value=False)
 
 
 def _proof(setting: Setting, form: _Form, solve: Solve) -> Certificate | None:
     """One that is not yet verified."""
     assert setting.rest is not None and setting.sequences is not None
-    inequalities = build(setting, form.history, False)
+    components = {name: _without_curvature(c) for name, c in setting.components.items()}
+    inequalities = build(replace(setting, components=components), form.history, False)
     require_memory(inequalities.template)
     first = setting.rest.step + form.history
     steps = recurrent(setting.sequences, inequalities.signals[1].flat, first)
     left_out = _left_out(setting, inequalities.template, form.every_value)
     ansatz = TermAnsatz(setting, inequalities, steps, form.degree, form.width, left_out)
-    lmi = ansatz.lmi(conserved=True)
+    lmi = ansatz.lmi()
     face = decide(lmi, solve, roughly=True)
-    point = face.point(solve) if face.verdict == "feasible" else None
+    point = _shortest(face, solve) if face.verdict == "feasible" else None
     if point is None:
         return None
-    values = ansatz.values(lmi, point)
+    found, unknowns = (
+        ansatz.values(lmi, point),
+        build(setting, form.history, False).template.unknowns,
+    )
+    values = {unknown: found.get(unknown, ZERO) for unknown in unknowns}
     proof = Certificate(setting, ONE, form.history, False, values, stepwise=Stepwise(first))
     return with_power(proof)
+
+
+def _without_curvature(f: Component) -> Component:
+    """F(0, L) for F(μ, L). Its multipliers serve the smaller class too."""
+    if not (f.plain and f.mu):
+        return f
+    return replace(
+        f, constants={"convex": None} if f.L is None else {"convex": None, "smooth": f.L}
+    )
+
+
+def _shortest(face: Face, solve: Solve) -> FreeValues | None:
+    """The least V is often simple, though an engine finds it to a few digits only."""
+    leading = face.leading
+    assert leading is not None
+    costs = np.array([part.constraint.cost + 1e-3 for part in leading.parts for _ in part.forms])
+    x = leading.minimiser(costs * leading.cone.identity, solve)
+    rounded = None if x is None else leading.rounded((x, error) for error in (0.03, 3e-3))
+    return rounded or face.point(solve)
 
 
 def _left_out(setting: Setting, template: Template, every_value: bool) -> set[Unknown]:
