@@ -80,6 +80,8 @@ class _Proof:
         self.V = stored(f"{self.name}[k]" if self.system.discrete else self.name)
         self.rounded: set[Scalar] = set()
         """The numbers of the proof that are too long to be shown exactly."""
+        self.has_pole = False
+        """Whether a square in k has a denominator that vanishes at some step."""
         self.from_rest = None
         if certificate.stepwise and certificate.stepwise.from_rest:
             self.from_rest = RestSteps(certificate, self.theorem, self.fresh("m").text)
@@ -182,6 +184,7 @@ def _remainder(proof: _Proof, condition: Condition, signals: Matrix) -> Iterator
     M = evaluate(condition, signals, certificate.values, certificate.factors)[1]
     if certificate.stepwise:
         found = derivation_in_steps.squares_in_steps(certificate, M)
+        proof.has_pole |= derivation_in_steps.has_pole(certificate, found)
     else:
         found = squares(M.tolist()) or []
     for weight, square in square_terms(found, condition.basis, proof.rounded):
@@ -284,6 +287,8 @@ def _steps(proof: _Proof) -> Iterator[Passage]:
                 right.append((weight, _multiplied(proof, condition.places[unknown])))
         right += _remainder(proof, condition, basis)
         yield Identity(weighted_sum(left), signed(right))
+    if proof.has_pole:
+        yield Paragraph(t"Where a denominator vanishes, the sum of squares is meant as its limit.")
 
 
 def _conclusion(proof: _Proof) -> Iterator[Passage]:

@@ -34,6 +34,13 @@ def squares_in_steps(certificate: Certificate, M: Matrix) -> Squares:
     return found
 
 
+def has_pole(certificate: Certificate, found: Squares) -> bool:
+    """Whether a coefficient of these squares may be infinite at some step."""
+    assert certificate.stepwise is not None
+    steps = steps_of(certificate, certificate.stepwise.first)
+    return not all(steps.is_defined(c) for weight, vector in found for c in (weight, *vector))
+
+
 def conclusion(certificate: Certificate, theorem: Theorem) -> Iterator[Passage]:
     """How a bound in terms of the first V follows from the two identities."""
     stepwise, V = certificate.stepwise, theorem["claim"]["function"]
