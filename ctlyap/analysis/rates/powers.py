@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 
+from ctlyap.analysis.limits import Offer
 from ctlyap.analysis.options import Options
 from ctlyap.analysis.rates.candidates import Candidates, candidates_of
 from ctlyap.analysis.rates.result import RateResult
@@ -26,7 +27,9 @@ def varying_method(setting: Setting, options: Options) -> RateResult:
     return _first_with_rate([setting.measure, *_measures(setting, options)], rate)
 
 
-def power_rate(candidates: Candidates, options: Options, in_a_loop: bool) -> RateResult | None:
+def power_rate(
+    candidates: Candidates, options: Options, offer: Offer[RateResult], in_a_loop: bool
+) -> RateResult | None:
     """That of a model with constant coefficients; None if only the distance is measured."""
     setting = candidates.setting
     measures = _measures(setting, options)
@@ -39,7 +42,7 @@ def power_rate(candidates: Candidates, options: Options, in_a_loop: bool) -> Rat
         own = options.changed(measure=measure)
         these = candidates if measure == setting.measure else candidates_of(own)
         if setting.system.discrete:
-            return _constant_method(these, own, in_a_loop)
+            return _constant_method(these, own, offer, in_a_loop)
         from ctlyap.analysis.rates.varying import weighted_rate
 
         return weighted_rate(these, options)
@@ -64,13 +67,17 @@ def _first_with_rate(measures: list[Measure], rate: Callable[[Measure], RateResu
     return results[0]
 
 
-def _constant_method(candidates: Candidates, options: Options, in_a_loop: bool) -> RateResult:
+def _constant_method(
+    candidates: Candidates, options: Options, offer: Offer[RateResult], in_a_loop: bool
+) -> RateResult:
     """With a V in k; or with a constant V, which is quicker, and also serves a cycle."""
-    quick = None
-    if in_a_loop and candidates.setting.measure == "value":
-        quick = sublinear_rate(candidates, options.engine)
-        if quick.status == "proved":
+    is_enough = in_a_loop and candidates.setting.measure == "value"
+    quick = sublinear_rate(candidates, options.engine) if is_enough or offer else None
+    if quick and quick.status == "proved":
+        if is_enough:
             return quick
+        if offer:
+            offer(quick)
     found = None
     if not candidates.setting.system.later:
         from ctlyap.analysis.rates.in_steps.answer import rate_in_steps

@@ -93,7 +93,7 @@ def _constant_rate(
         growth = linear_rate(candidates, slowest, options, offer, growth=True)
         return _growing(result, growth)
     if not slowest.converges and slowest.flat:
-        return power_rate(candidates, options, in_a_loop=warm is not None) or result
+        return power_rate(candidates, options, offer, in_a_loop=warm is not None) or result
     if setting.system.discrete or warm:
         return result
     return on_boundary(result, candidates, engine)
