@@ -89,7 +89,12 @@ def sequence_names(equations: Sequence[Node], parameters: Collection[str]) -> se
     for equation in equations:
         if (left := equation.children[0]).kind == "index" and left.text in indexed:
             own.setdefault(left.text, []).append(equation)
-    found = set(own)
+    # After d[k+1] = 0 alone, d is the zero vector.
+    found = {
+        name
+        for name in own
+        if [str(e.children[1]) for e in own[name]] != ["0"] or _is_begun(own[name])
+    }
     while found:
         vectors = with_defined(indexed - found, equations)
         scalars = {name: own[name] for name in found if not vector_nodes(own[name], vectors)}
@@ -100,9 +105,13 @@ def sequence_names(equations: Sequence[Node], parameters: Collection[str]) -> se
     return found
 
 
+def _is_begun(equations: list[Node]) -> bool:
+    return any(has_fixed_index(equation.children[0]) for equation in equations)
+
+
 def _with_a_beginning(own: dict[str, list[Node]], parameters: Collection[str]) -> set[str]:
     """The names that have a fixed term, or a formula in such names alone."""
-    found = {name for name in own if any(has_fixed_index(e.children[0]) for e in own[name])}
+    found = {name for name in own if _is_begun(own[name])}
     reads = {name: indexed_names(e.children[1] for e in own[name]) for name in own}
     while more := {name for name in own if reads[name] <= found.union(parameters)} - found:
         found |= more

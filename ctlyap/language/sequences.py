@@ -119,12 +119,15 @@ class StepScope(Scope):
 
     def evaluate(self, node: Node, text: str) -> Scalar:
         if node.kind == "index" and (node.text in self._sequences or node.text in self.given):
+            uses_step = self.uses_step
             index = self.evaluate(node.children[0], text)
             if depends_on_step(index) and not _is_whole(index - K):
                 return self._function(node, text)
             if not depends_on_step(index) and not _is_whole(index):
                 raise pointing_at(text, node.position, f"the index of {node} is no whole number")
-            return self._entry(node.text, index)
+            value = self._entry(node.text, index)
+            self.uses_step = uses_step or depends_on_step(value)  # h[k] may be a constant.
+            return value
         is_call = node.kind == "call"
         has_no_phases = self.steps is not None or self._step is not None
         if is_call and (node.text == "list" or (node.text in ("cycle", "mod") and has_no_phases)):

@@ -9,6 +9,8 @@ import pytest
 from flint import fmpq
 
 import ctlyap
+from ctlyap.algebra.calculus import substitute
+from ctlyap.algebra.ring import STEP
 from ctlyap.analysis.rates.candidates import Candidates
 from ctlyap.engines.session import Session
 from ctlyap.lmi import probe
@@ -277,7 +279,8 @@ def test_flows_with_operators_and_sums(engine, model, classes, rate):
         ("proximal-gradient", {"L": 1e4}, "last"),
         ("proximal-gradient", {"L": 7, "params": {"gamma": "0.37/L"}}, "last"),
         ("gradient-descent", {"L": 1, "params": {"alpha": "cycle(1.5, 2.2)"}}, "last"),
-        ("heavy-ball", {"L": 1, "params": {"alpha": 0.5, "beta": 0.3}}, "best"),
+        ("heavy-ball", {"L": 1, "params": {"alpha": 0.5, "beta": 0.3}}, "last"),
+        ("heavy-ball", {"L": 1, "params": {"alpha": "cycle(0.5, 0.6)", "beta": 0.3}}, "best"),
     ],
 )
 def test_one_over_k(engine, model, asked, iterate):
@@ -289,7 +292,7 @@ def test_one_over_k(engine, model, asked, iterate):
     ("model", "params"), [("gradient-descent", {"alpha": 2}), ("line-search", {})]
 )
 def test_no_one_over_k(model, params):
-    assert ctlyap.best_rate(model, L=1, params=params).status == "none"
+    assert ctlyap.best_rate(model, L=1, params=params, measure="value").status == "none"
 
 
 def test_the_figures_are_written(tmp_path, monkeypatch):
@@ -310,7 +313,11 @@ def test_the_value_of_a_sum_obeys_the_proved_bound(mu):
     result = proved("proximal-gradient", mu=mu, L=10, measure="value", at="x")
     certificate, weights = result.certificate, {}
     for unknown, value in certificate.values.items():
-        weights.setdefault(unknown.group, {})[unknown.name] = float(value)
+        weights.setdefault(unknown.group, {})[unknown.name] = value
+
+    def at(value, k):
+        return float(substitute(value, {STEP: fmpq(k)}))
+
     xs = [np.array([9.0, 5])]
     for _ in range(40):
         xs.append(STEPS["proximal-gradient"](xs[-1], None)[0])
@@ -325,12 +332,14 @@ def test_the_value_of_a_sum_obeys_the_proved_bound(mu):
             vectors |= {name: xs[j] - X, f"grad({name})": bent(xs[j])}
             vectors[f"grad(g, {name})"] = subgradient - PUSH
             values[f"f({name})"], values[f"g({name})"] = parts(xs[j])
-        total = sum(weight * values[name] for name, weight in weights["weights"].items())
+        total = sum(at(weight, k) * values[name] for name, weight in weights["weights"].items())
         for a, b in itertools.product(vectors, repeat=2):
-            total += weights["P"].get(f"{a}, {b}", 0) * (vectors[a] @ vectors[b]) * (1 + (a != b))
+            total += (
+                at(weights["P"].get(f"{a}, {b}", 0), k) * (vectors[a] @ vectors[b]) * (1 + (a != b))
+            )
         return total
 
     for k in range(2, 38):
-        gap = weights["floor"]["c"] * sum(parts(xs[k]))
-        assert V(k + 1) <= (result.rate**2 * V(k) if mu else V(k) - gap) + 1e-9 * V(2)
+        gap = at(weights["floor"]["c"], k) * sum(parts(xs[k]))
+        assert V(k + 1) <= (result.rate**2 if mu else 1) * V(k) + 1e-9 * V(2)
         assert V(k) >= gap > 0

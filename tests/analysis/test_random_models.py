@@ -170,6 +170,8 @@ def level(V, shifted, parts):
 
 
 def measured(result, x, parts, model):
+    if result.measure == "gradient":
+        return abs(next(iter(parts.values()))(x)) ** 2
     if result.measure == "distance":
         return abs(x - next(iter(parts.values())).solution) ** 2
     return parts["f"].gap(x) + parts["g"].gap(x) * ("(g," in model)
@@ -207,6 +209,22 @@ def method_ratio(rng, model, asked, result, parts):
         best = min(now, best) if "best" in result.bound else now
         bound = float(constant or 1) * (start + 1e-11 * size) * eval(f"1.0{_python(law)}", {"k": k})
         ratios.append(best / (bound + noise) if best < 1e12 * size * float(constant or 1) else 0)
+    return max(ratios)
+
+
+def ratio_from_rest(rng, model, asked, result, parts):
+    """The same for a bound in terms of the distance from which the method starts at rest."""
+    part, gap = next(iter(parts.values())), rng.normal()
+    rests = {"z": asked["params"]["h"] * part.slope * ("2*x" in model)}
+    moving = run(
+        model, _names(parts, asked["params"]), lambda v: part.solution + gap + rests.get(v, 0)
+    )
+    left = re.fullmatch(r"(.*) <= .*\|\w\[0\] - \w\*\|\^2/k.*", result.bound)[1]
+    point, ratios, best = re.search(r"[a-z]\w*\[k[-+\d]*\]", left)[0], [], math.inf
+    for k in range(1, STEPS):
+        now = measured(result, moving(point, k), parts, model)
+        best = min(now, best) if "best" in result.bound else now
+        ratios.append(best * k**result.rate / (result.constant * gap**2))
     return max(ratios)
 
 
@@ -256,8 +274,9 @@ def trial(seed, models, paths=3):
     result, ratios = ctlyap.best_rate(model, **asked), [0]
     for _ in range(paths if result.certificate else 0):
         parts = members(rng, model, asked, mu, L)
+        ratio = method_ratio if "[" in model else flow_ratio
         ratios.append(
-            (method_ratio if "[" in model else flow_ratio)(rng, model, asked, result, parts)
+            (ratio_from_rest if result.constant else ratio)(rng, model, asked, result, parts)
         )
     return model, asked, result, max(ratios)
 

@@ -111,7 +111,8 @@ def test_noise_can_raise_a_negative_multiple_of_a_nonconvex_function():
 
 
 def test_only_a_convex_function_is_bounded_at_the_average():
-    found = best_rate("x[k+1] = x[k] + 0.3*(x[k] - x[k-1]) - 0.5*grad(x[k])", L=1).certificate
+    model = "x[k+1] = x[k] + 0.3*(x[k] - x[k-1]) - cycle(0.5, 0.6)*grad(x[k])"
+    found = best_rate(model, L=1).certificate
     assert "average" in to_json(found)["bound"]
     wider = prepare(found.setting.equations, classes={"f": "smooth(1)"})
     assert "average" not in to_json(replace(found, setting=wider))["bound"]

@@ -1,6 +1,7 @@
 """From an LMI that is feasible for large k to a certificate for every k, with a small constant."""
 
 import math
+import re
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from decimal import ROUND_CEILING
@@ -26,6 +27,7 @@ from ctlyap.proof.certificate import Certificate, Stepwise
 from ctlyap.proof.verifier import verify
 
 _SIMPLE = 1000
+_SHORT = 6
 _MOST_POINTS = 3
 _MOST_ROUNDS = 6
 
@@ -97,10 +99,13 @@ class Attempt:
         lmi = self._lmi
         if lmi is None or (self.from_rest and self.least == math.inf):
             return None
-        for each in self._with_constants(lmi) if self.from_rest else self._sparse_first(lmi):
-            if found := self._by_cutting_planes(each):
-                return found
-        return None
+        forms = self._with_constants(lmi) if self.from_rest else self._sparse_first(lmi)
+        proofs = filter(None, map(self._by_cutting_planes, forms))
+        found = next(proofs, None)
+        if found and not self.simple and _digits(found) > _SHORT:
+            # With few multipliers, V must match the digits of the model's own coefficients.
+            return min([found, *islice(proofs, 1)], key=_digits)
+        return found
 
     def _by_cutting_planes(self, lmi: AsymptoticLmi) -> Certificate | None:
         """Where a point fails between the samples, there is one more."""
@@ -151,7 +156,11 @@ class Attempt:
             if simple:  # Its face is easier to find among fewer unknowns.
                 yield from filter(None, [self._restricted(lmi, zeros + at(simple))])
                 simple = None
-            yield from filter(None, [self._restricted(loose, zeros), loose])
+            own = self.trial.ansatz.variables.items()
+            in_V = {k for unknown, powers in own if unknown.in_function for k in powers.values()}
+            for some in (zeros, [form for form in zeros if form.keys() <= in_V]):
+                yield from filter(None, [self._restricted(loose, some)])
+            yield loose
         yield lmi
 
     def _sparse_first(self, lmi: AsymptoticLmi) -> Iterator[AsymptoticLmi]:
@@ -200,6 +209,12 @@ class Attempt:
             stepwise=stepwise,
         )
         return found if verify(found).status == "proved" else None
+
+
+def _digits(certificate: Certificate) -> int:
+    """Those of the longest number in V."""
+    V = " ".join(str(value) for u, value in certificate.values.items() if u.in_function)
+    return max(len(number.strip("0")) for number in re.findall("[0-9]+", V + " 0"))
 
 
 def simple_constant(value: float, unit: fmpq) -> fmpq | None:

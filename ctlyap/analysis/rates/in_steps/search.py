@@ -34,9 +34,9 @@ _MOST_POINTS = 6
 _MOST_EARLY_CALLS = 10
 _MOST_RIVALS = 2
 _GAPS = (fmpq(1, 1000), fmpq(1, 20))
-_LATE_ITERATES = (1, 10, 100, 10**4)
+_LATE_ITERATES = (1, 10, 100, 1000)
 _FACTOR_TOLERANCE = 1e-4
-"""Nearer the limit's own factor, the conditions would hold only after some 10⁴ steps."""
+"""Nearer the limit's own factor, the conditions would hold only after very many steps."""
 
 
 class Best(NamedTuple):
