@@ -8,7 +8,7 @@ from flint import fmpq, fmpq_mat
 
 from ctlyap.algebra.forms import Combination, Linear
 from ctlyap.algebra.numbers import ONE
-from ctlyap.algebra.rationals import decimal_near, near
+from ctlyap.algebra.rationals import near
 from ctlyap.algebra.ring import rational
 from ctlyap.algebra.semidefinite import is_semidefinite
 from ctlyap.lmi.asymptotic import ANCHOR, AsymptoticLmi, Constraint, Entry, FreeValues
@@ -94,19 +94,13 @@ class LeadingTerms:
         point = dict(zip(self.variables, x * self.units / self.units[0], strict=True))
         return float(sum(float(c) * point.get(k, 0.0) for k, c in form.items()))
 
-    def rounded(
-        self, tries: Iterable[tuple[Floats, float]], decimals: bool = False
-    ) -> FreeValues | None:
-        """The first of these x that is still feasible in rationals of that relative error.
-
-        With `decimals` they share their denominators, which keeps sums of them short.
-        """
+    def rounded(self, tries: Iterable[tuple[Floats, float]]) -> FreeValues | None:
+        """The first of these x that is still feasible in rationals of that relative error."""
         units = (self.units / self.units[0]).tolist()
         for x, error in tries:
             least = 1e-2 * float(np.abs(x).max())
-            rounding = decimal_near if decimals else near
             values = (
-                rounding(value * unit, (abs(value) + least) * unit * error)
+                near(value * unit, (abs(value) + least) * unit * error)
                 for value, unit in zip(x.tolist(), units, strict=True)
             )
             point = dict(zip(self.variables, values, strict=True)) | {ANCHOR: ONE}

@@ -11,18 +11,21 @@ from flint import fmpq
 
 from ctlyap.algebra.forms import Combination, Linear
 from ctlyap.algebra.numbers import ONE, from_float
-from ctlyap.algebra.rationals import near
+from ctlyap.algebra.rationals import decimal_near, near
 from ctlyap.algebra.ring import Scalar
-from ctlyap.lmi.asymptotic import AsymptoticLmi, Constraint, Entry, FreeValues, inequality
+from ctlyap.lmi.asymptotic import ANCHOR, AsymptoticLmi, Constraint, Entry, FreeValues, inequality
 from ctlyap.lmi.faces import decide
 from ctlyap.lmi.leading import LeadingTerms
 from ctlyap.lmi.margin import Solve
+from ctlyap.sdp.cone import Floats
 
 _FIRST_SAMPLES = tuple(fmpq(n, 10) for n in (10, 14, 25, 60, 300))
 _WATCHED = np.r_[np.geomspace(1, 100, 200), np.geomspace(100, 1e9, 100)]
 """Both are multiples of the first s."""
 _NEGLIGIBLE = 1e-5
-_ERRORS = (0.3, 0.1, 0.03, 1e-2, 1e-3, 1e-4, 1e-6, 1e-9)
+_ERRORS = (0.3, 0.1, 0.03, *(10.0**-n for n in range(2, 13)))
+_KEPT_MARGINS = (0.1, 0.9)
+_ROOM = 0.85
 
 
 def first_samples(start: int) -> list[fmpq]:
@@ -85,12 +88,30 @@ def idle(lmi: AsymptoticLmi, names: Iterable[Hashable], solve: Solve) -> set[Has
 
 
 def inner_points(lmi: AsymptoticLmi, solve: Solve) -> Iterator[FreeValues]:
-    """A point well inside the LMI, in ever more digits. The LMI is left reduced to its face."""
+    """A point inside the LMI: in few digits, and then in more. The LMI is reduced to its face."""
     face = decide(lmi, solve, roughly=True)
     if face.leading is not None and face.inner is not None:
-        x = face.inner / face.inner[0]
-        points = (face.leading.rounded([(x, error)], decimals=True) for error in _ERRORS)
-        yield from filter(None, points)
+        for share in _KEPT_MARGINS:
+            yield _rounded(face.leading, face.inner / face.inner[0], share)
+
+
+def _rounded(leading: LeadingTerms, centre: Floats, share: float) -> FreeValues:
+    """One variable after another is made short, while the slack keeps a share of the centre's.
+
+    The earlier variables may use up more of the room.
+    """
+    units, A = leading.units / leading.units[0], leading.A
+    slack, point = A @ centre, {ANCHOR: ONE}
+    first, size = slack.copy(), 1e-2 * np.abs(centre).max()
+    for j, variable in enumerate(leading.variables[1:], 1):
+        kept = share + (1 - share) * _ROOM**j
+        for error in _ERRORS:
+            value = decimal_near(centre[j] * units[j], (abs(centre[j]) + size) * units[j] * error)
+            moved = slack + A[:, j] * (float(value) / units[j] - centre[j])
+            if leading.cone.lowest(moved - first * kept) >= 0:
+                break
+        slack, point[variable] = moved, value
+    return point
 
 
 def violations(lmi: AsymptoticLmi, value: Callable[[Linear], Scalar], start: int) -> set[fmpq]:

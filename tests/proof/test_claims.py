@@ -128,7 +128,8 @@ def test_any_printed_function_is_proved(model, asked):
     ("model", "asked", "most"),
     [
         ("gradient-descent", {"mu": 1, "L": 10}, 1),
-        ("gradient-descent", {"L": 1, "params": {"alpha": 1.014114938}}, 3),
+        ("gradient-descent", {"L": 1, "params": {"alpha": "cycle(1.014114938, 1)"}}, 3),
+        ("gradient-descent", {"L": 1, "params": {"alpha": 1.014114938}}, 5),
         ("nesterov", {"mu": 1, "L": 10}, 6),
         ("x'' + 3*x' + 2*grad(x) = 0", {"mu": 1}, 9),
     ],

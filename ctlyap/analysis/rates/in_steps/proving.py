@@ -28,7 +28,6 @@ from ctlyap.proof.verifier import verify
 
 _SIMPLE = 1000
 _SHORT = 6
-_MOST_POINTS = 3
 _MOST_ROUNDS = 6
 
 
@@ -113,7 +112,7 @@ class Attempt:
         values = sampling.first_samples(start)
         for _ in range(_MOST_ROUNDS):
             samples, failures = sampling.sampled(lmi, values), set[fmpq]()
-            for point in islice(sampling.inner_points(samples, self.solve), _MOST_POINTS):
+            for point in sampling.inner_points(samples, self.solve):
                 value = partial(samples.value, point=point)
                 failures = sampling.violations(lmi, value, start)
                 if not failures and (found := self._certificate(samples, point)):
