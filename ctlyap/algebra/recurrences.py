@@ -216,6 +216,10 @@ class Recurrent:
         images = list(map(self._in_terms, value.field.generators))
         return _evaluated(value.top, images) / _evaluated(value.bottom, images)
 
+    def shortened(self, value: Scalar) -> Scalar:
+        """The formula as the recurrence rewrites it, if that is no longer."""
+        return min(self.restored(self.reduced(value)), value, key=lambda each: len(str(each)))
+
     def neighbours(self, count: int) -> list[Scalar]:
         """u at that many steps in a row, as formulas in the terms."""
         name, offsets = self.recurrence.name, range(self.earliest, self.earliest + count)

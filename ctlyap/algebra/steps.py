@@ -20,6 +20,9 @@ class Steps(Protocol):
     def at(self, value: Scalar, step: int) -> Scalar:
         """The exact value at one step, which may come before the first."""
 
+    def shortened(self, value: Scalar) -> Scalar:
+        """An equal formula that is no longer, and is 0 if the value is."""
+
     def is_defined(self, value: Scalar) -> bool:
         """Whether the value is finite. The other questions are about such values."""
 
@@ -48,6 +51,10 @@ class RationalSteps:
     def at(self, value: Scalar, step: int) -> Scalar:
         """The value at one step."""
         return substitute(value, {STEP: fmpq(step)})
+
+    def shortened(self, value: Scalar) -> Scalar:
+        """The ring already keeps it in lowest terms."""
+        return value
 
     def is_defined(self, value: Scalar) -> bool:
         """Whether it is rational in k, with no pole."""

@@ -132,10 +132,7 @@ class TermAnsatz:
         steps, found = self._steps, {}
         for unknown, variables in self.variables.items():
             terms = (lmi.value({n: ONE}, point) * each for n, each in variables.items())
-            value = sum(terms, ZERO)
-            found[unknown] = min(
-                value, steps.restored(steps.reduced(value)), key=lambda v: len(str(v))
-            )
+            found[unknown] = steps.shortened(sum(terms, ZERO))
         return found
 
 

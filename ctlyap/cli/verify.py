@@ -11,7 +11,7 @@ from ctlyap.cli import options
 @options.model_command
 @click.option("--lyapunov", required=True, metavar="V", help="V, with x* = 0 and f* = 0.")
 @click.option("--rate", metavar="R", help="Ask for V' <= -R*V, or V[k+1] <= R^2*V[k].")
-@click.option("--from", "start", default="0", metavar="T0", help="A flow's first time (0).")
+@click.option("--from", "start", default="0", metavar="T0", help="The first time, or step (0).")
 @click.option("--until", metavar="T", help="A flow's last time (none).")
 @options.engine
 @options.certificate
@@ -23,7 +23,8 @@ def verify(certificate: str | None, proof: str | None, as_json: bool, **keywords
     A parameter without a value, and --mu mu, stand for every positive number.
 
     \b
-    Example:
+    Examples:
+      ctlyap verify gradient-descent --L 1 --lyapunov "k*f(x[k]) + |x[k]|^2/2"
       ctlyap verify nesterov-flow --lyapunov "t^2*f(x) + 2*|x + t/2*x'|^2"
     """
     options.finish_proof(lambda: ctlyap.verify(**keywords), certificate, proof, as_json)

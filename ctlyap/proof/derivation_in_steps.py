@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from ctlyap.algebra.digits import number_text
 from ctlyap.algebra.matrices import Matrix
-from ctlyap.algebra.numbers import ZERO
 from ctlyap.algebra.ring import K
 from ctlyap.algebra.semidefinite import Squares
 from ctlyap.checker.notation import raised
@@ -23,7 +22,7 @@ def squares_in_steps(certificate: Certificate, M: Matrix) -> Squares:
     found: Squares = []
     rows = M.tolist()
     for i in range(len(rows)):
-        top = [ZERO if steps.is_zero(entry) else entry for entry in rows[i]]
+        top = list(map(steps.shortened, rows[i]))
         if top[i]:
             vector = [entry / top[i] for entry in top]
             found.append((top[i], vector))

@@ -32,6 +32,8 @@ from ctlyap.proof.text import field_line
 from ctlyap.sdp.cone import Cone, triangle, unpack
 from ctlyap.sdp.problem import Problem, usable
 
+_SPARE = fmpq(1, 10**8)
+
 
 @dataclass(frozen=True)
 class Counterexample:
@@ -188,7 +190,7 @@ def _data(
     else:
         gram = rows @ rows.T
         lmi.impose(Combination(entry).add({ANCHOR: -gram[key]}) for key, entry in entries.items())
-        least = min(ONE, max(map(abs, gram.flat))) / 100
+        least = spare or min(ONE, max(map(abs, gram.flat))) / 100
     largest = max(map(abs, violation.values()), default=ONE)
     lmi.constraints.append(inequality((violation / largest).add({ANCHOR: -least})))
     lmi.impose(form for form, unknown in pairs if unknown.sign == "free")
@@ -231,10 +233,13 @@ def _rounded(table: MultiplierLmi, solve: Solve) -> Iterator[_Data]:
     factor /= factor.flat[np.abs(factor).argmax()]
     for rank, digits in islice(product(range(1, factor.shape[1] + 1), (1, 2, 4)), 9):
         whole = np.rint(factor[:, :rank] * 10**digits).astype(int).astype(object)
-        for spare in (ZERO, fmpq(1, 10**8)):
+        for spare in (ZERO, _SPARE):
             if not (data := _data(table, whole * fmpq(1, 10**digits), solve, spare)):
                 break
             yield data
+    # Where V is nearly true, the data need more digits and break it by little.
+    whole = np.rint(factor * 10**9).astype(int).astype(object)
+    yield from filter(None, [_data(table, whole * fmpq(1, 10**9), solve, _SPARE)])
 
 
 def _renumbered(name: str, steps: int) -> str:

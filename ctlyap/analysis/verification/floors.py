@@ -4,15 +4,16 @@ Floats at a few steps show how large it can be. It is then sought as a simple mu
 own coefficients, and failing that among the guesses for any formula.
 """
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ctlyap.algebra.numbers import ONE, ZERO
+from ctlyap.algebra.numbers import ZERO
 from ctlyap.algebra.rationals import near
 from ctlyap.algebra.ring import Scalar
 from ctlyap.analysis.verification.guesses import in_formulas, largest_gains
 from ctlyap.analysis.verification.multipliers import Found
-from ctlyap.analysis.verification.step_claims import SearchClaim, StepClaim
+from ctlyap.analysis.verification.step_claims import DISTANCES, SearchClaim, StepClaim
 from ctlyap.builders.conditions import FLOOR
 from ctlyap.engines.protocol import Engine
 from ctlyap.errors import ModelError
@@ -47,6 +48,14 @@ def _holds_the_measure(claim: SearchClaim, floors: list[float]) -> bool:
     return floors[-1] > 0 and 2 * floors[-1] >= max(growths) * floors[-2]
 
 
+def power_of(floors: list[float]) -> int:
+    """The whole power of k that these floors are about like."""
+    if not floors or not min(floors[-2:]) > 0:
+        return 0
+    middle, late = (float(DISTANCES[n]) for n in (_SAMPLES - 2, _SAMPLES - 1))
+    return max(0, math.floor(math.log(floors[-1] / floors[-2]) / math.log(late / middle) + 0.65))
+
+
 def _multiples(claim: SearchClaim, floors: list[float]) -> list[Scalar]:
     """For each shape, a simple multiple that fits below the floors; the largest first."""
     found = []
@@ -56,10 +65,10 @@ def _multiples(claim: SearchClaim, floors: list[float]) -> list[Scalar]:
         ]
         # A ratio that still falls is taken to fall as much again.
         ratio = min(*ratios, max(2 * ratios[-1] - ratios[-2], ratios[-1] / 2))
+        if 0.999 < min(ratios) < 1.2:
+            found.append(shape)
         if ratio > 0:
-            found.append(
-                shape * (ONE if 0.999 < ratio < 1.2 else near(ratio * 0.96, ratio * 0.041))
-            )
+            found.append(shape * near(ratio * 0.96, ratio * 0.041))
     return sorted(found, key=claim.samples[_SAMPLES], reverse=True)
 
 

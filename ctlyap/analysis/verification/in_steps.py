@@ -2,16 +2,21 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
+import numpy as np
 from flint import fmpq
 
+from ctlyap.algebra import matrices
 from ctlyap.algebra.numbers import ZERO
 from ctlyap.algebra.ring import STEP, Scalar, depends_on_step, holds, symbols_in
 from ctlyap.analysis.options import Options
 from ctlyap.analysis.rates.in_steps.known import with_constant, with_power
 from ctlyap.analysis.verification.counterexample import Counterexample, counterexample
-from ctlyap.analysis.verification.floors import positivity, with_best_floor
+from ctlyap.analysis.verification.floors import positivity, power_of, with_best_floor
 from ctlyap.analysis.verification.guesses import critical_samples, in_formulas
+from ctlyap.analysis.verification.multipliers import Found
+from ctlyap.analysis.verification.polynomials import in_polynomials
 from ctlyap.analysis.verification.step_claims import StepClaim
 from ctlyap.analysis.verification.verdict import VerifyResult, claim_text, unproved
 from ctlyap.engines.protocol import Engine
@@ -54,26 +59,27 @@ def verify_in_steps(
     if not holds("term", *formulas):
         claim = replace(exact, setting=options.prepare(options.lyapunov, latest))
 
-    proof = _proof(claim, options.engine, bounding)
-    if isinstance(proof, Certificate):
-        return _proved(claim, proof)
-    found = _counterexample(exact, options.engine)
-    if found is None:
-        # Signs are shown between the whole steps too, and the first of those may be at rest.
-        later = replace(claim, start=claim.start + 1)
-        if isinstance(second := _proof(later, options.engine, bounding), Certificate):
-            return _proved(later, second)
-        return VerifyResult("undecided", _text(claim), proof, setting=setting)
-    result = unproved(_text(claim), setting, rate, found.condition, found)
-    return replace(result, hint=_hint(claim, found, options.engine))
+    engine = options.engine
+    missing = _undefined(claim)
+    proof = None if missing else _guessed(claim, engine, bounding)
+    found = None if proof else _counterexample(exact, engine)
+    if found is not None:
+        result = unproved(_text(claim), setting, rate, found.condition, found)
+        return replace(result, hint=_hint(claim, found, engine))
+    # Signs are shown between whole steps too, and at any state, though the first is at rest. So a
+    # true V may be proved only from the next step on.
+    for each in (claim, replace(claim, start=claim.start + 1)):
+        if not _undefined(each):
+            proof = proof or (None if each is claim else _guessed(each, engine, bounding))
+            if proof := proof or _searched(each, engine, bounding):
+                hint = _later_constant(each, proof, engine)
+                return VerifyResult("proved", _text(each), hint=hint, certificate=proof, best=proof)
+    reason = f"{missing or 'no multipliers were found'}, and no step that was tried fails"
+    return VerifyResult("undecided", _text(claim), reason, setting=setting)
 
 
 def _text(claim: StepClaim) -> str:
     return claim_text(claim.setting, claim.decay, (fmpq(claim.start), None))
-
-
-def _proved(claim: StepClaim, proof: Certificate) -> VerifyResult:
-    return VerifyResult("proved", _text(claim), certificate=proof, best=proof)
 
 
 def _where_defined(claim: StepClaim) -> StepClaim:
@@ -95,28 +101,62 @@ def _where_defined(claim: StepClaim) -> StepClaim:
     raise faults[-1]
 
 
-def _proof(claim: StepClaim, engine: Engine, bounding: bool) -> Certificate | str:
-    """A verified certificate, or else what is missing."""
+def _undefined(claim: StepClaim) -> str:
+    """Why the claim's formulas are beyond the verifier; empty if they are not."""
     try:
-        for value in formulas_of(claim.blank):
-            if not claim.steps.is_defined(value):
-                return f"a coefficient cannot be shown to be finite at each step: {value!s:.60}"
+        steps = claim.steps
+    except TooHard as error:
+        return str(error)
+    found = (value for value in formulas_of(claim.blank) if not steps.is_defined(value))
+    return next((f"{value!s:.60} cannot be shown to be finite for all k" for value in found), "")
+
+
+def _guessed(claim: StepClaim, engine: Engine, bounding: bool) -> Certificate | None:
+    """A proof whose multipliers are guessed formulas, unless polynomials give a higher power."""
+    with suppress(TooHard):
         decrease = in_formulas(claim.search, claim.search.decrease, ZERO, engine)
         if decrease is None:
-            return "no multipliers were found for the decrease condition, and no counterexample"
+            return None
         bounded, floors = with_best_floor(claim, engine) if bounding else (claim, [])
         lower = positivity(bounded.search, floors, engine)
         if lower is None:
-            return "no multipliers were found for the positivity condition, and no counterexample"
+            return None
         found = {unknown: bounded.search.restored(value) for unknown, value in lower.items()}
-        found |= bounded.carried(claim, decrease.multipliers)
-    except TooHard as error:
-        return f"{error}, and no counterexample was found"
-    certificate = with_power(bounded.certificate(found))
+        proof = _verified(bounded, found | bounded.carried(claim, decrease.multipliers), engine)
+        if proof and proof.stepwise and proof.stepwise.power < power_of(floors):
+            better = in_polynomials(bounded, power_of(floors), Session(engine))
+            return (better and _verified(bounded, better, engine)) or proof
+        return proof
+    return None
+
+
+def _searched(claim: StepClaim, engine: Engine, bounding: bool) -> Certificate | None:
+    """A proof whose multipliers are polynomials in k."""
+    with suppress(TooHard):
+        bounded, floors = with_best_floor(claim, engine) if bounding else (claim, [])
+        for power in range(power_of(floors), -1, -1):
+            own = bounded if power else claim
+            if found := in_polynomials(own, power, Session(engine)):
+                return _verified(own, found, engine)
+    return None
+
+
+def _verified(claim: StepClaim, found: Found, engine: Engine) -> Certificate | None:
+    """The certificate, with the power and the constant from rest that it gives."""
+    certificate = with_power(claim.certificate(found))
     if from_rest := with_constant(certificate, Session(engine)):
         return from_rest
-    verdict = verifier.verify(certificate)
-    return certificate if verdict.status == "proved" else verdict.reason
+    return certificate if verifier.verify(certificate).status == "proved" else None
+
+
+def _later_constant(claim: StepClaim, proof: Certificate, engine: Engine) -> str:
+    """The first V may hold what the start does not bound, such as a nonsmooth g(x[0])."""
+    stepwise = proof.stepwise
+    assert stepwise is not None
+    later = replace(proof, stepwise=stepwise._replace(first=stepwise.first + 1))
+    if stepwise.from_rest or not with_constant(later, Session(engine)):
+        return ""
+    return f"with --from {claim.start + 1}, V also gives a constant from rest"
 
 
 def _counterexample(claim: StepClaim, engine: Engine) -> Counterexample | None:
@@ -144,7 +184,26 @@ def _hint(claim: StepClaim, found: Counterexample, engine: Engine) -> str:
     starts = [label.name for label in claim.setting.system.states if is_start(label.name)]
     if found.condition == "positivity" and starts:
         return f"V may need a multiple of |{starts[0]}|^2, which does not change its decrease"
+    if found.condition == "decrease" and _is_tied(claim.setting):
+        return "from rest the method keeps its variables tied, so write V in fewer of them"
     for start in (n for n in _LATER_STARTS if n > found.time):
-        if isinstance(_proof(replace(claim, start=start), engine, bounding=False), Certificate):
+        later = replace(claim, start=start)
+        if not _undefined(later) and _guessed(later, engine, bounding=False):
             return f"try --from {start}"
     return ""
+
+
+def _is_tied(setting: Setting) -> bool:
+    """Whether the states that the method reaches from rest stay in a subspace, as floats see it."""
+    rest, sequences, system = setting.rest, setting.sequences, setting.system
+    assert rest is not None and sequences is not None
+    size, reached = len(system.states), rest.state.astype(float)
+    try:
+        for step in range(rest.step, rest.step + size + 1):
+            A = matrices.each(partial(sequences.at, step=step), system.dynamics).astype(float)
+            reached = np.c_[A[:, :size] @ reached, A[:, size:]]
+    except ModelError:
+        return False
+    reached /= np.abs(reached).max(axis=0).clip(1e-300)
+    is_onto = len(matrices.echelon(system.dynamics)[1]) == size
+    return is_onto and bool(np.linalg.matrix_rank(reached, tol=1e-12) < size)

@@ -24,7 +24,8 @@ from ctlyap.proof.in_steps import formulas_of, steps_of
 _STEPS = (*range(11), 13, 16, 20, 25, 32, 50, 100, 300, 1000)
 _FAR_STEPS = (10**4, 10**6)
 """A sequence is not followed this far."""
-_SEARCHED = ("1", "8", "30", "1000", "137/101")
+DISTANCES = tuple(map(fmpq, ("1", "8", "30", "1000", "137/101")))
+"""How far the search's samples lie from the first step."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,14 +137,14 @@ class SearchClaim(StepClaim):
     @cached_property
     def samples(self) -> list[Sample]:
         """From an early one to a late one, and then a generic one. They need not be whole steps."""
-        steps, distances = self.steps, map(fmpq, _SEARCHED)
+        steps = self.steps
         if not isinstance(steps, Recurrent):
-            return [Sample(common_field([K]), {STEP: self.first + each}) for each in distances]
+            return [Sample(common_field([K]), {STEP: self.first + each}) for each in DISTANCES]
         for value in (*formulas_of(self.whole.blank), *self.shapes):
             steps.reduced(value)  # This completes the tower.
         field = common_field([VARIABLE**1, *(root**HALF for root in steps.tower.roots)])
         unit = steps.tower.low or ONE
-        return [Sample(field, {VARIABLE: steps.tower.low + each * unit}) for each in distances]
+        return [Sample(field, {VARIABLE: steps.tower.low + each * unit}) for each in DISTANCES]
 
     def is_positive(self, value: Scalar) -> bool:
         return self.whole.is_positive(self.restored(value))

@@ -51,7 +51,8 @@ def verify(
 
     `lyapunov` is V, with x* = 0 and f* = 0. Without `rate`, V must not rise. A flow's claim is for
     the times between `start` and `until`. A parameter without a value, and mu="mu", stand for every
-    positive number. A model with noise is verified on its drift. The rest is as for `best_rate`.
+    positive number. A model with noise is verified on its drift. A method's V may hold k and the
+    model's sequences, and is then claimed from step `start` on. The rest is as for `best_rate`.
     """
     text = str(lyapunov) if isinstance(lyapunov, Lyapunov) else lyapunov
     options = read_options(model, keywords)

@@ -90,13 +90,20 @@ def _coefficients(certificate: Certificate, ratio: Scalar, limit: fmpq) -> Itera
         yield from (to_digits(least * fmpq(share), 3, ROUND_DOWN) for share in _SHARES)
 
 
+def has_start(certificate: Certificate) -> bool:
+    """Whether a few steps from rest reach its first one, and show the measure from iterate 1 on."""
+    setting, stepwise = certificate.setting, certificate.stepwise
+    assert stepwise is not None and setting.rest is not None
+    calls = (stepwise.first - setting.rest.step + 1) * len(setting.system.outputs)
+    is_covered = 1 + setting.quantity.start >= setting.rest.step
+    return is_covered and calls <= _MOST_EARLY_CALLS and not setting.rest.fault
+
+
 def with_constant(certificate: Certificate, solve: Solve) -> Certificate | None:
     """A proof with a power, verified with a small constant from rest; None if there is none."""
     setting, stepwise = certificate.setting, certificate.stepwise
-    assert stepwise is not None and setting.rest is not None and setting.sequences is not None
-    calls = (stepwise.first - setting.rest.step + 1) * len(setting.system.outputs)
-    is_covered = 1 + setting.quantity.start >= setting.rest.step and calls <= _MOST_EARLY_CALLS
-    if not stepwise.power or setting.rest.fault or not is_covered:
+    assert stepwise is not None and setting.sequences is not None
+    if not stepwise.power or not has_start(certificate):
         return None
     bound = Powered(stepwise.first, stepwise.power, least=stepwise.least)
     template = certificate.inequalities.template
