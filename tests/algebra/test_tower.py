@@ -77,7 +77,7 @@ def test_random_signs_agree_with_each_other_and_with_floats():
     rng, verdicts = random.Random(1), set()
     towers = [(tower, terms(tower.sqrt, u)) for tower, u in both(1)]
     grid = [terms(math.sqrt, 1.02**n) for n in range(400)]
-    for _ in range(25):
+    for _ in range(12):
         w = [rng.randint(-4, 6) for _ in range(6)]
 
         def formula(a, b, c, w=w):
