@@ -13,6 +13,7 @@ nav:
   - Analysing a model:
       - equations.md
       - methods.md
+      - powers.md
       - flows.md
       - derivation.md
       - verify.md
