@@ -61,10 +61,10 @@ class StepScope(Scope):
 
     def define(self, equations: Equations) -> None:
         """Read the sequences, once `mu` and `L` are known."""
+        uses_step = self.uses_step
         for name in sorted(self._sequences):
             own = [each for each in equations.recurrences if each.children[0].text == name]
             self.recurrences[name] = self._recurrence(own, equations.text)
-        uses_step = self.uses_step
         for rule, _, fixed in self.recurrences.values():
             for written in filter(None, (rule, *fixed.values())):
                 self.evaluate(*_parts(written))  # This finds faults, and the parameters in use.
