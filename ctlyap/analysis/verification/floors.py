@@ -56,6 +56,11 @@ def power_of(floors: list[float]) -> int:
     return max(0, math.floor(math.log(floors[-1] / floors[-2]) / math.log(late / middle) + 0.65))
 
 
+def is_nearly_best(claim: SearchClaim, floor: Scalar, floors: list[float]) -> bool:
+    """Whether a floor comes near the estimates, or those give no power."""
+    return not power_of(floors) or float(claim.samples[_SAMPLES - 1](floor)) > 0.8 * floors[-1]
+
+
 def _multiples(claim: SearchClaim, floors: list[float]) -> list[Scalar]:
     """For each shape, a simple multiple that fits below the floors; the largest first."""
     found = []
@@ -75,8 +80,8 @@ def _multiples(claim: SearchClaim, floors: list[float]) -> list[Scalar]:
 def _tries(claim: SearchClaim, floors: list[float]) -> Iterator[Scalar | None]:
     """First a coefficient of V that is nearly the best. None stands for the guesses' own search."""
     if floors and floors[-1] > 0:
-        multiples, late = _multiples(claim, floors), claim.samples[_SAMPLES - 1]
-        own = [c for c in multiples if c in claim.shapes and float(late(c)) > 0.8 * floors[-1]]
+        multiples = _multiples(claim, floors)
+        own = [c for c in multiples if c in claim.shapes and is_nearly_best(claim, c, floors)]
         yield from dict.fromkeys([*own, None, *multiples[:_MOST_TRIED]])
         yield from (floor / 2 for floor in multiples[:1])
     yield ZERO

@@ -13,12 +13,18 @@ from ctlyap.algebra.ring import STEP, Scalar, depends_on_step, holds, symbols_in
 from ctlyap.analysis.options import Options
 from ctlyap.analysis.rates.in_steps.known import with_constant, with_power
 from ctlyap.analysis.verification.counterexample import Counterexample, counterexample
-from ctlyap.analysis.verification.floors import positivity, power_of, with_best_floor
+from ctlyap.analysis.verification.floors import (
+    is_nearly_best,
+    positivity,
+    power_of,
+    with_best_floor,
+)
 from ctlyap.analysis.verification.guesses import critical_samples, in_formulas
 from ctlyap.analysis.verification.multipliers import Found
 from ctlyap.analysis.verification.polynomials import in_polynomials
 from ctlyap.analysis.verification.step_claims import StepClaim
 from ctlyap.analysis.verification.verdict import VerifyResult, claim_text, unproved
+from ctlyap.builders.conditions import FLOOR
 from ctlyap.engines.protocol import Engine
 from ctlyap.engines.session import Session
 from ctlyap.errors import ModelError, TooHard
@@ -74,7 +80,7 @@ def verify_in_steps(
             if proof := proof or _searched(each, engine, bounding):
                 hint = _later_constant(each, proof, engine)
                 return VerifyResult("proved", _text(each), hint=hint, certificate=proof, best=proof)
-    reason = f"{missing or 'no multipliers were found'}, and no step that was tried fails"
+    reason = f"{missing or 'no multipliers were found for all k'}, and no counterexample was found"
     return VerifyResult("undecided", _text(claim), reason, setting=setting)
 
 
@@ -112,7 +118,7 @@ def _undefined(claim: StepClaim) -> str:
 
 
 def _guessed(claim: StepClaim, engine: Engine, bounding: bool) -> Certificate | None:
-    """A proof whose multipliers are guessed formulas, unless polynomials give a higher power."""
+    """A proof whose multipliers are guessed formulas, unless polynomials give a better bound."""
     with suppress(TooHard):
         decrease = in_formulas(claim.search, claim.search.decrease, ZERO, engine)
         if decrease is None:
@@ -123,11 +129,17 @@ def _guessed(claim: StepClaim, engine: Engine, bounding: bool) -> Certificate | 
             return None
         found = {unknown: bounded.search.restored(value) for unknown, value in lower.items()}
         proof = _verified(bounded, found | bounded.carried(claim, decrease.multipliers), engine)
-        if proof and proof.stepwise and proof.stepwise.power < power_of(floors):
-            better = in_polynomials(bounded, power_of(floors), Session(engine))
-            return (better and _verified(bounded, better, engine)) or proof
-        return proof
+        if proof is None or is_nearly_best(bounded.search, lower[FLOOR], floors):
+            return proof
+        searched = in_polynomials(bounded, power_of(floors), Session(engine))
+        other = searched and _verified(bounded, searched, engine)
+        return max(proof, other, key=_strength) if other else proof
     return None
+
+
+def _strength(proof: Certificate) -> tuple[fmpq, fmpq]:
+    assert proof.stepwise is not None
+    return proof.stepwise.power, proof.stepwise.least
 
 
 def _searched(claim: StepClaim, engine: Engine, bounding: bool) -> Certificate | None:

@@ -4,19 +4,22 @@ The power is a whole p, with a large a such that c(k) ≥ a·n^p at iterate n. T
 is then a small LMI in the multipliers of the first steps.
 """
 
-import math
 from collections.abc import Iterator
 from dataclasses import replace
 from decimal import ROUND_CEILING, ROUND_DOWN
-from itertools import pairwise
 
 from flint import fmpq
 
+from ctlyap.algebra import balls
+from ctlyap.algebra.calculus import shift
 from ctlyap.algebra.digits import to_digits
 from ctlyap.algebra.forms import Combination
-from ctlyap.algebra.numbers import ONE, from_float
+from ctlyap.algebra.numbers import ONE, ZERO, from_float
 from ctlyap.algebra.rationals import near
+from ctlyap.algebra.recurrences import Recurrent
 from ctlyap.algebra.ring import Formula, K, Scalar, holds
+from ctlyap.algebra.steps import Steps
+from ctlyap.algebra.tower import VARIABLE
 from ctlyap.analysis.rates.in_steps.proving import simple_constant
 from ctlyap.analysis.rates.in_steps.start import StartLmi
 from ctlyap.builders.conditions import FLOOR
@@ -32,6 +35,7 @@ from ctlyap.proof.in_steps import steps_of
 from ctlyap.proof.verifier import verify
 
 _LATE = 100
+_HIGHEST_POWER = 3
 _MOST_EARLY_CALLS = 12
 _SHARES = ("99/100", "9/10", "1/2", "1/10")
 
@@ -45,7 +49,7 @@ def with_power(certificate: Certificate) -> Certificate:
     n = K - certificate.lag
     try:
         steps = steps_of(certificate, certificate.bounded_from + certificate.lag)
-        power, limit = _growth(certificate, floor)
+        power, limit = _growth(steps, floor)
         for least in _coefficients(certificate, floor / n**power, limit) if power > 0 else ():
             if steps.is_nonnegative(floor - least * n**power):
                 found = stepwise._replace(power=fmpq(power), least=least)
@@ -60,24 +64,25 @@ def _at(certificate: Certificate, value: Scalar, iterate: int) -> fmpq:
     return certificate.setting.sequences.at(value, iterate + certificate.lag)
 
 
-def _growth(certificate: Certificate, floor: Formula) -> tuple[int, fmpq]:
-    """The p and the a for which the floor is like a·n^p. For a sequence's terms that is a guess.
+def _growth(steps: Steps, floor: Formula) -> tuple[int, fmpq]:
+    """The whole p and the a for which the floor c is like a·n^p; or else p = 0.
 
-    It comes from a late p-th difference, which tends to p!·a.
+    For a sequence they are read off far along its half-line. There the differences of c have
+    Δc/c = p/n and c·Δ²c/(Δc)² = 1 − 1/p.
     """
     size = floor.top.leading_coefficient()
-    if not holds("term", floor):
+    if not isinstance(steps, Recurrent) or not holds("term", floor):
         return floor.top.total_degree() - floor.bottom.total_degree(), size
-    late = certificate.bounded_from + _LATE
-    doubling = _at(certificate, floor, 2 * late) / _at(certificate, floor, late)
-    if doubling > 5:  # No power says as much as such a floor does.
+    far = {VARIABLE.name: (steps.tower.low + 1) * 10**60}
+    enclosed = (balls.enclosure(steps.reduced(shift(floor, n)), far, bits=2000) for n in range(3))
+    c, next_c, last_c = map(balls.midpoint, enclosed)
+    rise = next_c - c
+    share = 1 - c * (last_c - next_c - rise) / rise**2 if rise > 0 else ZERO
+    power = round(1 / float(share)) if share > fmpq(1, _HIGHEST_POWER + 1) else 0
+    if abs(share * power - 1) > fmpq(1, 10**9):
         return 0, size
-    power = max(0, round(math.log2(doubling)))
-    values = [_at(certificate, floor, 2 * late + j) for j in range(power + 1)]
-    while len(values) > 1:
-        values = [after - before for before, after in pairwise(values)]
-    ratio = float(values[0] / math.factorial(power) / size)
-    return power, size * near(ratio, abs(ratio) / 200)
+    ratio = float(c * (rise / (c * power)) ** power / size)
+    return power, size * near(ratio, abs(ratio) * 1e-13)
 
 
 def _coefficients(certificate: Certificate, ratio: Scalar, limit: fmpq) -> Iterator[fmpq]:

@@ -9,6 +9,7 @@ from itertools import product
 from typing import NamedTuple
 
 import numpy as np
+from flint import fmpq
 
 from ctlyap.algebra.numbers import ONE, ZERO
 from ctlyap.analysis.limits import require_memory
@@ -44,14 +45,26 @@ class _Form(NamedTuple):
 def polynomial_proof(setting: Setting, options: Options, solve: Solve) -> Certificate | None:
     """The first that gives a power. `TooHard` if the sequences are beyond the verifier."""
     _require_slow_growth(setting)
-    for form in _forms(setting, options.history):
-        proof = _proof(setting, form, solve)
-        if proof is not None and proof.converges:
-            if from_rest := with_constant(proof, solve):
-                return from_rest
+    for forms in _forms(setting, options.history):
+        found = (_proof(setting, form, solve) for form in forms)
+        proofs = [proof for proof in found if proof is not None and proof.converges]
+        # A far longer proof is slow to check, and of no use to a reader.
+        proofs = [each for each in proofs if _length(each) <= 3 * min(map(_length, proofs))]
+        if from_rest := list(filter(None, (with_constant(proof, solve) for proof in proofs))):
+            return min(from_rest, key=_constant)
+        for proof in proofs:
             if verify(proof).status == "proved":
                 return proof
     return None
+
+
+def _length(proof: Certificate) -> int:
+    return len("".join(str(value) for value in proof.values.values() if value))
+
+
+def _constant(proof: Certificate) -> fmpq:
+    assert proof.stepwise is not None and proof.stepwise.from_rest is not None
+    return proof.stepwise.from_rest.constant
 
 
 def _require_slow_growth(setting: Setting) -> None:
@@ -63,14 +76,15 @@ def _require_slow_growth(setting: Setting) -> None:
         raise TooHard(f"{name} changes faster than a power of k, but `verify` takes a V in it")
 
 
-def _forms(setting: Setting, history: int | None) -> Iterator[_Form]:
+def _forms(setting: Setting, history: int | None) -> Iterator[list[_Form]]:
+    """Groups of forms, within which the least constant wins."""
     histories = [setting.least_history if history is None else history]
     if history is None and (histories[0] + 3) * len(setting.system.outputs) <= _MOST_POINTS:
         histories.append(histories[0] + 1)
     for degree in (2, 1):
-        yield from (_Form(own, degree, width=1, every_value=False) for own in histories)
-        yield _Form(histories[-1], degree, width=1, every_value=True)
-    yield _Form(histories[0], degree=2, width=2, every_value=False)
+        yield [_Form(own, degree, width=1, every_value=False) for own in histories]
+        yield [_Form(histories[-1], degree, width=1, every_value=True)]
+    yield [_Form(histories[0], degree=2, width=2, every_value=False)]
 
 
 def _proof(setting: Setting, form: _Form, solve: Solve) -> Certificate | None:
