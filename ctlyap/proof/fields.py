@@ -85,7 +85,7 @@ def read_rational(text: object) -> fmpq:
     if isinstance(text, str) and len(text) < numbers.MAX_BITS:
         if re.fullmatch(r"-?[0-9]+(/0*[1-9][0-9]*)?", text):
             return fmpq(text)
-        if re.fullmatch(r"-?[0-9]{0,400}\.?[0-9]{1,400}([eE][+-]?[0-9]{1,2})?", text):
+        if re.fullmatch(r"-?[0-9]{0,400}\.?[0-9]{1,400}([eE][+-]?[0-9]{1,3})?", text):
             return numbers.from_decimal(text)
     raise CertificateError(f"{text!r:.40} is not a rational number in a string")
 

@@ -98,7 +98,7 @@ class Members:
 
         rows = propagation(free, count, complex)
         rows /= np.sqrt(self._of(run.initial, rows))
-        is_ordinary = np.abs(rows).max(axis=0) < 1e140
+        is_ordinary = np.isfinite(rows).all(axis=0)
         self.rows = rows[:, is_ordinary & (not run.directions)]
         """None obeys a search."""
 

@@ -163,7 +163,7 @@ class Scaled:
         for row, equation in zip(table, equations, strict=True):
             row[[columns[j] for j in equation]] = [float(c) for c in equation.values()]
         table[:, :count] *= self.units
-        lengths = np.linalg.norm(table[:, :count], axis=1)
+        lengths = np.abs(table[:, :count]).max(axis=1)
         lengths[lengths == 0] = 1
         table /= lengths[:, None]
         order, distances = pivoted_columns(table[:, :count].T)

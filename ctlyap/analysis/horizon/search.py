@@ -38,6 +38,8 @@ MOST_BYTES = 1.8e9
 _MARGIN = 1.5e-7
 """The share of the constant that is given up for a matrix whose definiteness survives rounding."""
 _GAP = 3e-8
+_LARGEST = 1e135
+"""A length whose square, and the inverse of that, floats hold with digits to spare."""
 _DIGITS = 8
 _ROUNDS = 30
 _MARGINS = (1, 1, 3, 100, 10_000)
@@ -149,6 +151,10 @@ class Search:
     def _worst_case(self, face: Face) -> _Solved | None:
         """With a negative margin, the worst case pays for its length along a null direction."""
         signals = self._basis.signals(face.null)
+        lengths = np.abs(signals).max(axis=1)
+        if not all(1 / _LARGEST < length < _LARGEST for length in lengths if length):
+            self._found.failure = "the run's vectors leave the range of floating point: take fewer steps"
+            return None
         margins = np.where(self._is_null(face), -1.0, 1.0)
         return self._solve(face, signals, range(len(face.places)), [*face.values.values()], margins)
 

@@ -144,7 +144,8 @@ def _system(setting: Setting, unrolled: Horizon) -> dict[str, Any]:
     start, *steps = unrolled.unrolling.stages
     at_rest = rest_point(system)
     assert rest is not None and at_rest is not None
-    while not steps[-1].rows:
+    last = max((entry.stage for entry in unrolled.measure.entries), default=1)
+    while len(steps) > last and not steps[-1].rows:
         steps.pop()
 
     def label(named: Label) -> list[str | int]:

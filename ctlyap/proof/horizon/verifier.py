@@ -4,6 +4,7 @@ Signs, function values and null directions are checked in rationals. The rest of
 positive definite, which is shown in ball arithmetic: its exact entries may have 10⁴ digits.
 """
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -47,14 +48,24 @@ def verify_run(run: Run, proof: Proof) -> Verification:
         if not is_direction or signals.expanded(gradient_of(form, signals.along(direction))):
             return Verification("refuted", "the matrix does not vanish in a null direction")
     basis = basis_of(form, signals, proof.null)
+    bits = 128 + _lost_bits(signals)
     for doubling in range(_DOUBLINGS):
-        with ctx.workprec((128 + 2 * len(basis)) << doubling), np.errstate(all="ignore"):
+        with ctx.workprec(bits << doubling), np.errstate(all="ignore"):
             is_definite = _is_definite(enclosure(form, signals, basis)) if basis else True
         if is_definite:
             return Verification("proved")
         if is_definite is not None:
             return Verification("refuted", "the matrix is not positive semidefinite")
     return Verification("undecided", "the matrix is singular, or nearly so")
+
+
+def _lost_bits(signals: Signals) -> int:
+    """About how many bits wider the last balls are than the first."""
+    losses: list[float] = []
+    for definition in signals.definitions:
+        terms = [losses[n] + math.log2(abs(float(c)) or 1.0) for n, c in (definition or {}).items()]
+        losses.append(float(np.logaddexp2.reduce([0.0, *terms])))
+    return math.ceil(max(losses, default=0))
 
 
 def basis_of(form: Form, signals: Signals, null: Sequence[Vector]) -> list[int]:
