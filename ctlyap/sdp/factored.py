@@ -19,11 +19,14 @@ class Layer(NamedTuple):
 
 def packed_squares(layers: Sequence[Layer], count: int) -> Floats:
     """Each of the `count` variables' matrices, packed, as a column."""
-    rows, columns, factors = triangle(layers[0].vectors.shape[1])
-    packed = np.zeros((count, len(rows)))
-    for weights, vectors in layers:
-        packed[: len(weights)] += (weights[:, None] * vectors)[:, rows] * vectors[:, columns]
-    return np.asarray((packed * factors).T)
+    size = layers[0].vectors.shape[1]
+    plain, weighted = np.zeros((2, count, len(layers), size))
+    for r, (weights, vectors) in enumerate(layers):
+        plain[: len(weights), r], weighted[: len(weights), r] = vectors, weights[:, None] * vectors
+    rows, columns, factors = triangle(size)
+    packed = (plain.mT @ weighted).reshape(count, -1).take(rows * size + columns, axis=1)
+    packed *= factors
+    return np.asarray(packed.T)
 
 
 @dataclass(frozen=True, eq=False)

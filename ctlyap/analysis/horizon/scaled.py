@@ -207,9 +207,11 @@ def _layers(initial: Floats, weights: Floats, vectors: Floats) -> tuple[Layer, .
         top = Layer(np.zeros(1), np.zeros((1, len(own))))
         if r < rank:
             top = Layer(own[order[r], None], axes.T[order[r], None])
-        if r < weights.shape[1] and weights[:, r].any():
+        having = np.flatnonzero(weights[:, r]) if r < weights.shape[1] else []
+        if len(having):
+            end = having[-1] + 1
             layers.append(
-                Layer(np.r_[top.weights, weights[:, r]], np.r_[top.vectors, vectors[:, r]])
+                Layer(np.r_[top.weights, weights[:end, r]], np.r_[top.vectors, vectors[:end, r]])
             )
         elif r < rank or r == 0:
             layers.append(top)

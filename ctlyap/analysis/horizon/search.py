@@ -7,7 +7,7 @@ it breaks none, it bounds the constant from below, and the multipliers are round
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import ROUND_CEILING
 from typing import NamedTuple
 
@@ -86,11 +86,11 @@ class Search:
     def __init__(
         self, run: Run, engine: Engine, width: float, offer: Callable[[Found], None] | None = None
     ) -> None:
-        self._run, self._session, self._width, self._offer = run, Session(engine), width, offer
+        self._run, self._engine, self._width, self._offer = run, engine, width, offer
         self._pairs = {key: Pairs(run, rule) for key, rule in run.rules.items()}
         self._open = open_directions(run)
         self._found = Found()
-        self._failures = 0
+        self._failures = self._idle = 0
         propagation = Propagation(run)
         members = Members(run, propagation)
         self._basis = Basis(run, propagation, members)
@@ -104,7 +104,7 @@ class Search:
     def __call__(self) -> Found:
         """All that the search finds."""
         run, found = self._run, self._found
-        places, idle = list(run.places(near=True)), 0
+        places = list(run.places(near=True))
         for round_ in range(_ROUNDS):
             face = Face(run, places, self._open)
             if face.contradiction:
@@ -121,12 +121,11 @@ class Search:
             if not solved.is_ray and (is_settled or self._offer or round_ == _ROUNDS - 1):
                 self._prove(face, solved)
                 self._failures += is_settled and not self._has_proof_near(upper)
-            idle += is_settled
-            if found.is_within(self._width) or idle >= _IDLE_ROUNDS:
+            self._idle += is_settled
+            if found.is_within(self._width) or self._idle >= _IDLE_ROUNDS:
                 break
             self._rescale(face, solved, path)
             places = self._next_places(solved, wanted)
-        found.solves = self._session.calls
         return found
 
     def _has_proof_near(self, upper: float) -> bool:
@@ -153,7 +152,9 @@ class Search:
         signals = self._basis.signals(face.null)
         lengths = np.abs(signals).max(axis=1)
         if not all(1 / _LARGEST < length < _LARGEST for length in lengths if length):
-            self._found.failure = "the run's vectors leave the range of floating point: take fewer steps"
+            self._found.failure = (
+                "the run's vectors leave the range of floating point: take fewer steps"
+            )
             return None
         margins = np.where(self._is_null(face), -1.0, 1.0)
         return self._solve(face, signals, range(len(face.places)), [*face.values.values()], margins)
@@ -166,7 +167,10 @@ class Search:
         equations: Sequence[Linear],
         margins: Floats,
     ) -> _Solved | None:
-        run, engine = self._run, self._session.engine
+        run, engine = self._run, self._engine
+        if engine.accuracy is None and not self._idle:
+            # Aiming further costs much, so that waits until a round has fallen short.
+            engine = replace(engine, accuracy=max(engine.finest, _GAP / 3))
         unit = self._unit or float(np.abs(matrix_of(run.measure, signals)).max(initial=0)) or 1.0
         scaled = Scaled(run, self._pairs, signals, unit, face.places, numbers)
         margin = _MARGIN * _MARGINS[self._failures] / len(margins)
@@ -175,7 +179,8 @@ class Search:
         if reason := shortage(needed + engine.memory(problem), MOST_BYTES):
             self._found.failure = f"{engine.name} was not started, since {reason}"
             return None
-        claim = self._session(problem if engine.takes_factors else problem.expanded())
+        claim = Session(engine)(problem if engine.takes_factors else problem.expanded())
+        self._found.solves += 1
         x, z = usable(claim.x, len(problem.c)), usable(claim.z, len(problem.b))
         is_ray = claim.status == "infeasible"
         if z is None or (x is None and not is_ray):
@@ -222,7 +227,7 @@ class Search:
         for trial in (_with_short_constant(self._run, proof), proof):
             verdict = verify_run(self._run, trial)
             if verdict.status == "proved":
-                found.proof, found.solves = trial, self._session.calls
+                found.proof = trial
                 if self._offer:
                     self._offer(found)
                 return
