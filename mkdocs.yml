@@ -14,6 +14,7 @@ nav:
       - equations.md
       - methods.md
       - powers.md
+      - steps.md
       - flows.md
       - derivation.md
       - verify.md

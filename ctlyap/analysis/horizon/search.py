@@ -99,7 +99,7 @@ class Search:
         if (member := members.worst()) is not None:
             self._unit = abs(member.of(run.measure))
             if all((p.slacks(member) >= -p.rounding(member)).all() for p in self._pairs.values()):
-                self._consider(member, loss=1e-12 * self._unit)
+                self._consider(member, loss=_GAP * self._unit)
 
     def __call__(self) -> Found:
         """All that the search finds."""
