@@ -55,7 +55,7 @@ def answer(subject: Subject, truth: Truth, engine: str, level: Level) -> dict[st
     result = ctlyap.best_rate(engine=engine, tol=level.width, **subject)
     found = {
         "status": result.status,
-        "value": result.rate,
+        "value": result.constant if result.kind == "horizon" else result.rate,
         "iterations": result.solves,
         "engine_seconds": result.engine_seconds,
     }

@@ -45,7 +45,8 @@ def field_line(name: str, text: str, is_sum: bool = False) -> str:
     return f"  {name:10}" + textwrap.indent(wrapped(text, 88), " " * 12)[12:]
 
 
-def _model_text(echo: Mapping[str, list[str]]) -> str:
+def model_text(echo: Mapping[str, list[str]]) -> str:
+    """The equations as they were understood, and the parameters' values."""
     equations, values = "; ".join(echo["equations"]), ", ".join(echo["parameters"])
     return f"{equations}, with {values}" if values else equations
 
@@ -55,7 +56,7 @@ def question_lines(setting: Setting | None) -> list[str]:
     if setting is None:
         return []
     classes = "; ".join(f"{name} in {c}" for name, c in setting.components.items())
-    lines = [field_line("model", _model_text(echo_of(setting))), field_line("class", classes)]
+    lines = [field_line("model", model_text(echo_of(setting))), field_line("class", classes)]
     if setting.given:
         lines.append(field_line("V", setting.given.echo, is_sum=True))
     return lines
@@ -99,7 +100,7 @@ def report(theorem: Theorem) -> str:
     decrease = statement.decrease(theorem)
     count = sum(map(len, multipliers.values()))
     fields = {
-        "model": _model_text(theorem["model"]["echo"]),
+        "model": model_text(theorem["model"]["echo"]),
         **statement.theorem(theorem),
         "verified": f"{_how(theorem)}: {lower}, and {decrease} "
         f"(matrix inequalities: {len(multipliers)}, multipliers: {count})",

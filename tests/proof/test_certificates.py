@@ -89,7 +89,8 @@ def test_no_field_survives_damage(path):
     data = json.loads(path.read_text())
     places = list(leaves(data))
     # A proof in formulas takes far longer to check, and its other fields are like any proof's.
-    slow = data["version"] > 1 and data["lyapunov"]["time"]
+    slow = data["version"] > 1 and data.get("lyapunov", {}).get("time")
+    slow = slow or data.get("null")  # Any multiple of a null direction is one too.
     for place, value in [leaf for leaf in places if leaf[0][0] == "claim"] if slow else places:
         # Without its given V, or with another unused mu or L, it says nothing false.
         idle = "given" in place or ("constants" in place and "splitting" in path.name)

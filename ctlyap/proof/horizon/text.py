@@ -16,7 +16,7 @@ from ctlyap.model.signals import Form, signal
 from ctlyap.proof.horizon.certificate import HorizonCertificate
 from ctlyap.proof.horizon.verifier import basis_of
 from ctlyap.proof.layout import Display, Identity, Paragraph, Passage, joined, quoted, tree_of
-from ctlyap.proof.text import _model_text, field_line
+from ctlyap.proof.text import field_line, model_text
 from ctlyap.proof.theorem import Theorem
 from ctlyap.proof.written import (
     SOLUTION,
@@ -35,7 +35,7 @@ def report(theorem: Theorem) -> str:
     """The lines that say what a verified certificate proves, and how."""
     how = "in exact arithmetic, and again by the independent checker"
     fields = {
-        "model": _model_text(theorem["model"]["echo"]),
+        "model": model_text(theorem["model"]["echo"]),
         **statement.theorem(theorem),
         "verified": f"{how} (multipliers: {len(theorem['multipliers'])})",
     }
