@@ -48,7 +48,7 @@ def priced(
     for place, weight, unit in zip(scaled.places, weights, scaled.units[1:], strict=True):
         if place.rule == ORTHOGONALITY:
             loss += abs(path.of(run.inequality(place))) * unit / scaled.unit * max(weight, 1.0)
-    return Prices(2 * loss * scaled.unit, _tightest(pairs, absent))
+    return Prices(2 * float(loss) * scaled.unit, _tightest(pairs, absent))
 
 
 def _tightest(

@@ -207,7 +207,7 @@ def _layers(initial: Floats, weights: Floats, vectors: Floats) -> tuple[Layer, .
         top = Layer(np.zeros(1), np.zeros((1, len(own))))
         if r < rank:
             top = Layer(own[order[r], None], axes.T[order[r], None])
-        having = np.flatnonzero(weights[:, r]) if r < weights.shape[1] else []
+        having = np.flatnonzero(weights[:, r : r + 1])
         if len(having):
             end = having[-1] + 1
             layers.append(
