@@ -38,6 +38,7 @@ CLOSED_FORMS = {
     "backward recurrence": ("ogm-g", {"L": 1, "steps": 5}, 2 / theta(5) ** 2),
     "nonsmooth": ("proximal-point", {"params": {"gamma": 0.7}, "steps": 8}, 1 / (4 * 0.7 * 8)),
     "composite": ("proximal-gradient", {"L": 3.7e4, "steps": 4}, 3.7e4 / 16),
+    "in a limit": ("proximal-gradient", {"L": 1, "steps": 3, "initial": "value"}, 1),
     "anchor": ("halpern", {"steps": 15}, 4 / 16**2),
     "contraction": (
         "x[k+1] = T(x[k])",

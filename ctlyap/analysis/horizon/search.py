@@ -207,12 +207,27 @@ class Search:
         ):
             self._found.lower, self._found.worst = ratio, path
 
+    def _on_face(self, face: Face) -> _Solved | None:
+        """The solution without the null directions.
+
+        The margin costs the constant the worst case's squared lengths. Where these are larger than
+        the basis expects, as in a limit along a null direction, the problem is scaled again.
+        """
+        signals = self._basis.signals(face.null)[:, ~self._is_null(face)]
+        for _ in range(2):
+            solved = self._solve(face, signals, face.kept, face.equations, np.ones(len(signals.T)))
+            if solved is None or solved.is_ray:
+                return None
+            squares = np.maximum(solved.gram.diagonal(), 1)
+            if squares.mean() < 2:
+                break
+            signals = signals * np.sqrt(squares)
+        return solved
+
     def _prove(self, face: Face, solved: _Solved) -> None:
         """Round the multipliers onto the face, and keep them if they are a better proof."""
         if not face.is_whole:
-            signals = self._basis.signals(face.null)[:, ~self._is_null(face)]
-            reduced = self._solve(face, signals, face.kept, face.equations, np.ones(len(signals.T)))
-            if reduced is None or reduced.is_ray:
+            if (reduced := self._on_face(face)) is None:
                 return
             solved = reduced
         found, scaled = self._found, solved.scaled
