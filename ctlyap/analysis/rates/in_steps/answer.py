@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 
 from ctlyap.algebra.numbers import float_above
 from ctlyap.algebra.ring import holds
@@ -13,7 +14,9 @@ from ctlyap.engines.session import Session, limited_threads
 from ctlyap.errors import TooHard
 from ctlyap.model.setting import Setting
 from ctlyap.proof.certificate import Certificate
+from ctlyap.sdp.problem import Claim, Problem
 
+_MOST_SOLVES = 250
 _HORIZON = "--steps N gives the worst case after N steps"
 
 
@@ -27,10 +30,15 @@ def rate_in_steps(setting: Setting, options: Options) -> RateResult:
             if holds("term", *coefficients):
                 result = _in_terms(setting, options, solve)
             else:
-                result = _searched(StepSearch(setting, options, solve))
+                result = _searched(StepSearch(setting, options, partial(_within_budget, solve)))
     except TooHard as error:
         result = undecided_in_steps(setting, options, str(error))
     return replace(result, solves=solve.calls)
+
+
+def _within_budget(solve: Session, problem: Problem) -> Claim:
+    """A search has many fallbacks, and with an engine that errs it would try them all."""
+    return solve(problem) if solve.calls < _MOST_SOLVES else Claim("unknown")
 
 
 def undecided_in_steps(setting: Setting, options: Options, reason: str) -> RateResult:

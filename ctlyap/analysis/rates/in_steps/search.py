@@ -31,7 +31,7 @@ _HIGHEST_DEGREE = 8
 _HIGHEST_POWER = 50
 _MOST_POINTS = 6
 """Oracle calls in the decrease condition, beyond which no longer history is tried."""
-_MOST_EARLY_CALLS = 10
+_MOST_EARLY_CALLS = 8
 _MOST_RIVALS = 2
 _GAPS = (fmpq(1, 1000), fmpq(1, 20))
 _LATE_ITERATES = (1, 10, 100, 1000)
@@ -59,13 +59,15 @@ class StepSearch:
     def _trials(self, goal: Goal, degree: int) -> Iterator[Trial]:
         """The simplest first: then with denominators, and then with a longer history."""
         setting, asked = self.setting, self.options.history
-        history = setting.least_history if asked is None else asked
-        plain = Trial(setting, history, self.options.psd, goal, degree, extra=1)
+        least = setting.least_history if asked is None else min(asked, setting.least_history)
+        plain = Trial(setting, least, self.options.psd, goal, degree, extra=1)
         yield plain
         if setting.system.changes_with_k:
             yield replace(plain, divided=True)
-        if asked is None and (history + 3) * len(setting.system.outputs) <= _MOST_POINTS:
-            yield replace(plain, history=history + 1)
+        if asked is None and (least + 3) * len(setting.system.outputs) <= _MOST_POINTS:
+            yield replace(plain, history=least + 1)
+        elif asked is not None and asked > least:
+            yield replace(plain, history=asked)
 
     def _probe(self, trial: Trial, speed: Speed) -> Verdict:
         if speed.power > _HIGHEST_POWER:
@@ -185,7 +187,7 @@ class StepSearch:
         if not speed.power or setting.rest.fault or 1 + setting.quantity.start < setting.rest.step:
             return []
         latest = max(earliest, _MOST_EARLY_CALLS // len(setting.system.outputs))
-        return sorted({min(earliest * 2**n, latest) for n in range(4)})
+        return sorted({min(earliest + later, latest) for later in (0, 1, 3)})
 
 
 def _like(trial: Trial, speed: Speed) -> Iterator[Trial]:
