@@ -6,7 +6,6 @@ from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from decimal import ROUND_CEILING
 from functools import cached_property, partial
-from itertools import islice
 
 from flint import fmpq
 
@@ -26,9 +25,13 @@ from ctlyap.lmi.margin import Solve
 from ctlyap.proof.certificate import Certificate, Stepwise
 from ctlyap.proof.verifier import verify
 
-_SIMPLE = 1000
+_SIMPLE = ((2e-5, 1000), (2e-8, 300_000))
+"""Errors, each with a height up to which a fraction is unlikely to lie that near by chance."""
+_SLACKS = (1e-3, 0.02, 0.2, 1.0)
+_SMALL = 60
+"""The variables of a V whose digits are worth a second search, if there are more than `_SHORT`."""
 _SHORT = 6
-_MOST_ROUNDS = 6
+_MOST_ROUNDS = 5
 
 
 @dataclass(frozen=True)
@@ -87,11 +90,9 @@ class Attempt:
     @property
     def simple(self) -> fmpq | None:
         """That constant, if it is a simple fraction times a power of the outputs' unit."""
-        return (
-            simple_constant(self.least, self.trial.conditions.unit)
-            if self.least < math.inf
-            else None
-        )
+        if self.least == math.inf:
+            return None
+        return simple_constant(self.least, self.trial.conditions.unit)
 
     def proof(self) -> Certificate | None:
         """A verified certificate. Samples only suggest its numbers."""
@@ -99,12 +100,23 @@ class Attempt:
         if lmi is None or (self.from_rest and self.least == math.inf):
             return None
         forms = self._with_constants(lmi) if self.from_rest else self._sparse_first(lmi)
-        proofs = filter(None, map(self._by_cutting_planes, forms))
-        found = next(proofs, None)
-        if found and not self.simple and _digits(found) > _SHORT:
-            # With few multipliers, V must match the digits of the model's own coefficients.
-            return min([found, *islice(proofs, 1)], key=_digits)
+        found = next(filter(None, map(self._by_cutting_planes, forms)), None)
+        if found and self.trial.ansatz.count <= _SMALL and _digits(found) > _SHORT:
+            return min(found, self._with_all_multipliers(lmi, found) or found, key=_digits)
         return found
+
+    def _with_all_multipliers(self, lmi: AsymptoticLmi, found: Certificate) -> Certificate | None:
+        """The same terms and constant. With few multipliers, V needs the digits of the model."""
+        variables = self.trial.ansatz.variables
+        absent = (u for u, value in found.values.items() if u.in_function and not value)
+        zeros = [Combination({k: ONE}) for u in absent for k in variables[u].values()]
+        if found.stepwise and found.stepwise.from_rest:
+            zeros += self._with_constant(found.stepwise.from_rest.constant)
+        fewer = self._restricted(lmi, zeros)
+        return fewer and self._by_cutting_planes(fewer)
+
+    def _with_constant(self, constant: fmpq) -> list[Linear]:
+        return [Combination({self.start.constant: ONE, ANCHOR: -constant})]
 
     def _by_cutting_planes(self, lmi: AsymptoticLmi) -> Certificate | None:
         """Where a point fails between the samples, there is one more."""
@@ -132,34 +144,27 @@ class Attempt:
         """The LMI with these forms at 0, unless it then has no point for large k or at samples."""
         found = lmi.copy()
         found.impose(zeros)
-        return (
-            found if self._is_feasible(found) and self._is_feasible(self._sampled(found)) else None
-        )
+        has_point = self._is_feasible(found) and self._is_feasible(self._sampled(found))
+        return found if has_point else None
 
     def _with_constants(self, lmi: AsymptoticLmi) -> Iterator[AsymptoticLmi]:
         """With the least constant if that is a simple number; with larger ones; and with any."""
-        variable, simple = self.start.constant, self.simple
-
-        def at(constant: fmpq) -> list[Linear]:
-            return [Combination({variable: ONE, ANCHOR: -constant})]
-
-        if simple and (tight := self._restricted(lmi, at(simple))):
+        simple = self.simple
+        if simple and (tight := self._restricted(lmi, self._with_constant(simple))):
             yield from self._sparse_first(tight)
             simple = None
-        for slack in (1e-3, 0.05, 1.0):
+        for slack in _SLACKS:
             constant = to_digits(from_float(self.least * (1 + slack)), 3, ROUND_CEILING)
-            loose = self._restricted(lmi, at(constant))
+            loose = self._restricted(lmi, self._with_constant(constant))
             if loose is None:
                 continue
             zeros = self._unused(loose)
             if simple:  # Its face is easier to find among fewer unknowns.
-                yield from filter(None, [self._restricted(lmi, zeros + at(simple))])
+                yield from filter(
+                    None, [self._restricted(lmi, zeros + self._with_constant(simple))]
+                )
                 simple = None
-            own = self.trial.ansatz.variables.items()
-            in_V = {k for unknown, powers in own if unknown.in_function for k in powers.values()}
-            for some in (zeros, [form for form in zeros if form.keys() <= in_V]):
-                yield from filter(None, [self._restricted(loose, some)])
-            yield loose
+            yield self._restricted(loose, zeros) or loose
         yield lmi
 
     def _sparse_first(self, lmi: AsymptoticLmi) -> Iterator[AsymptoticLmi]:
@@ -218,10 +223,12 @@ def _digits(certificate: Certificate) -> int:
 
 def simple_constant(value: float, unit: fmpq) -> fmpq | None:
     """A simple fraction times a power of the unit, within an engine's error of the value."""
-    found = []
-    for scale in (unit**n for n in (0, 1, 2, -1, -2)):
-        ratio = value / float(scale)
-        fraction = near(ratio, ratio * 2e-5)
-        found.append((fraction.p * fraction.q, fraction * scale))
-    height, constant = min(found)
-    return constant if height <= _SIMPLE else None
+    scales = [unit**n for n in (0, 1, 2, -1, -2)]
+    for error, most in _SIMPLE:
+        fractions = [near(value / float(s), value / float(s) * error) for s in scales]
+        height, scale, fraction = min(
+            (f.p * f.q, s, f) for f, s in zip(fractions, scales, strict=True)
+        )
+        if height <= most:
+            return fraction * scale
+    return None
