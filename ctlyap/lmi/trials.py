@@ -244,6 +244,7 @@ class FractionTrials:
     """
 
     _SMALLEST, _LARGEST = fmpq(1, 10**6), 10**6
+    _BY_CHANCE = fmpq(1, 4)
 
     def __init__(self, bracket: Bracket, guess: fmpq, tol: float) -> None:
         self._bracket, self._last = bracket, guess
@@ -277,6 +278,11 @@ class FractionTrials:
             return fmpq((2 * low).floor() + 1)
         if not low:
             return self._SMALLEST
+        # An end that is far simpler than the bracket's width explains is likely to be the true one.
+        for end, side in ((low, 1 + self._step), (high, 1 - self._step)):
+            is_new = low < end * side < high and float(end * side) not in self.fractions
+            if (high - low) * end.q**2 < self._BY_CHANCE and is_new:
+                return end * side
         if bracket.probes % 3 == 1 or low.q > 100:
             # A value from the middle quarter makes sure that the bracket shrinks.
             skipped = (high - low) * fmpq(3, 8)

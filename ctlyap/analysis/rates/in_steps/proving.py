@@ -113,7 +113,7 @@ class Attempt:
         if found.stepwise and found.stepwise.from_rest:
             zeros += self._with_constant(found.stepwise.from_rest.constant)
         fewer = self._restricted(lmi, zeros)
-        return fewer and self._by_cutting_planes(fewer)
+        return self._by_cutting_planes(fewer) if fewer else None
 
     def _with_constant(self, constant: fmpq) -> list[Linear]:
         return [Combination({self.start.constant: ONE, ANCHOR: -constant})]

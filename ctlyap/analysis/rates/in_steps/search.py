@@ -81,18 +81,22 @@ class StepSearch:
         self, trials: Iterator[Trial], speed_of: Callable[[fmpq], Speed], tol: float
     ) -> Best | None:
         """The largest number whose speed is feasible. A later trial must beat the best so far."""
-        found, best = None, ZERO
+        found, best, beyond = None, ZERO, None
         for trial in trials:
             if trial.degree > 4 and not (found and found.speed.power > trial.degree - 3):
                 continue  # A high degree serves only a power that is near it.
             probe = partial(self._probe_number, trial, speed_of)
             guess = best * (1 + near(tol / 2, tol / 8)) if found else ONE
+            if beyond and beyond.q < best.q and float(beyond / best) < 1 + 2 * tol:
+                guess = beyond  # The earlier trial came near this number, but did not attain it.
             verdict = probe(guess)
             if not found and verdict != "feasible":
                 verdict = probe(LEAST_RATE)
             if verdict != "feasible":
                 continue
-            edge = largest_feasible(probe, tol, fmpq(best.floor() + 1))
+            edge = largest_feasible(
+                probe, tol, guess if guess == beyond else fmpq(best.floor() + 1)
+            )
             if edge.best and edge.best > best:
                 best, beyond = edge.best, edge.beyond
                 if not edge.converged:  # Too near the end, the margin is too small to be seen.
