@@ -165,6 +165,8 @@ def require_use(mu: object, L: object, used: set[str], components: Mapping[str, 
     if idle:
         classes = " and ".join(f"{name} is {component}" for name, component in components.items())
         name, component = next(iter(components.items()))
+        if component.is_map:
+            raise ModelError(f"nothing uses {' or '.join(idle)}, since {classes}: leave it out")
         words = "strongly-convex(mu)&smooth(L)"
         if component.operator:
             words = "strongly-monotone(mu)&lipschitz(L)"
