@@ -16,7 +16,7 @@ from ctlyap.engines.protocol import Engine, Option
 from ctlyap.errors import ModelError
 from ctlyap.language.equations import read_equations
 from ctlyap.model.catalogue import Model, find_model
-from ctlyap.model.reading import ModelKeywords, Parameter
+from ctlyap.model.reading import ModelKeywords, Parameter, as_definition, is_list
 from ctlyap.model.setting import ModelLike, Setting, prepare, require_known
 
 
@@ -116,6 +116,10 @@ def read_options(model: ModelLike, keywords: Keywords, few_solves: bool = False)
     require_known(keywords, Keywords.__optional_keys__)
     rest: dict[str, Option] = dict(keywords)
     own = {key: rest.pop(key) for key in ModelKeywords.__optional_keys__ if key in rest}
+    if own.get("params"):
+        own["params"] = {
+            n: as_definition(v, n) if is_list(v) else v for n, v in own["params"].items()
+        }
     time_limit = rest.pop("time_limit", None)
     require_time_limit(time_limit)
     name = rest.pop("engine", "auto")

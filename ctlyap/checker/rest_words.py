@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from .horizon.statement import expression_terms, point_name
-from .notation import Formula, Sentence, output_name, relation, vector_sum
+from .horizon.statement import expression_terms, start_sentence
+from .notation import Sentence
 
 
 def as_horizon(data: Any) -> dict[str, Any]:
@@ -28,13 +28,4 @@ def checked_initial(data: Any) -> str:
 
 def start(data: Any) -> Sentence:
     """Which vectors are free, and what each other state is."""
-    state, first = data["from_rest"]["state"], data["claim"]["steps"]["begins"]
-    inputs = [*state["vectors"], *(output_name(data, *call) for call in state["calls"])]
-    sentence: Sentence = ["at rest: ", Formula("list", "", *state["vectors"]), " may lie anywhere"]
-    equations = []
-    for label, row in zip(data["system"]["states"], state["dynamics"], strict=True):
-        point, value = point_name(label, first), vector_sum(zip(row, inputs, strict=True))
-        name = output_name(data, label[2], point) if label[2] else point
-        if name != value:
-            equations.append(relation(name, "=", value))
-    return [*sentence, ", and ", Formula("list", "", *equations)] if equations else sentence
+    return start_sentence(as_horizon(data))

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.linalg import solve_triangular
 
+from ctlyap.analysis.horizon.answer import has_bounded_gradient, looseness_of
 from ctlyap.analysis.horizon.pairs import Pairs
 from ctlyap.analysis.horizon.paths import Members, Path, Propagation
 from ctlyap.analysis.horizon.result import counted
@@ -43,11 +44,26 @@ class WorstRun(WorstCase):
         where = f"in dimension {self.dimension}, after {counted(theorem['steps'])}"
         ratio = f"{statement.measure(theorem)} = {self.attained:.7g}*{statement.initial(theorem)}"
         head = [f"worst case {where}, with the solution at 0", field_line("attained", ratio)]
-        return "\n".join([*head, *self.data_lines()])
+        caution = [field_line("caution", self.caution)] if self.caution else []
+        return "\n".join([*head, *caution, *self.data_lines()])
+
+    @property
+    def caution(self) -> str:
+        """Why no member of the classes may give these points; empty if one does."""
+        setting = self.certificate.setting
+        if reason := looseness_of(setting):
+            return f"these points obey the inequalities, but may be no run of the method: {reason}"
+        if has_bounded_gradient(setting):
+            return "a function's lipschitz(M) holds only once these points are scaled down enough"
+        return ""
 
     def to_json(self) -> dict[str, Any]:
         steps = self.certificate.setting.steps
-        return super().to_json() | {"steps": steps, "attained": self.attained}
+        return super().to_json() | {
+            "steps": steps,
+            "attained": self.attained,
+            "caution": self.caution,
+        }
 
 
 def worst_run(certificate: HorizonCertificate, path: Path | None, engine: str | Engine) -> WorstRun:

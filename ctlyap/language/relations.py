@@ -100,6 +100,22 @@ class Expansion:
         """The components whose output is x − T(x)."""
         return self._operators.maps
 
+    def inline_outputs(self) -> None:
+        """After g[k] = grad(x[k]), put the output for g in the other relations.
+
+        So g[k-1] is an earlier output, and at rest is the one at x[0].
+        """
+        for place, definition in enumerate(self.relations):
+            variables = [atom for atom in definition if isinstance(atom[0], str)]
+            hows = {self.calls[n].how for n, _ in definition if isinstance(n, int)}
+            if len(variables) != 1 or not hows or not hows <= {"grad", "apply"}:
+                continue
+            ((name, offset),) = variables
+            for other in (r for n, r in enumerate(self.relations) if n != place):
+                for atom in [atom for atom in other if atom[0] == name]:
+                    moved = advanced(definition, atom[1] - offset)
+                    other.add(moved, -other[atom] / moved[atom])
+
     def _error(self, node: Node, message: str) -> ModelError:
         return pointing_at(self._equations.text, node.position, message)
 

@@ -136,6 +136,7 @@ class Sweep(Report):
             "cells": len(self.cells),
             "resumed": self.resumed,
             "counts": {status: counts[status] for status in STATUSES},
+            "measure": self.options.measure,
             "best": best,
         }
 
@@ -155,6 +156,8 @@ class Sweep(Report):
             ties = sum((c.kind, c.figure) == (cell.kind, cell.figure) for c in self.cells) - 1
             others = f", and in {ties} more cells" if ties else ""
             lines.append(f"best: {what} {figure} at {where}{others}")
+            if cell.kind in ("horizon", "polynomial") and summary["measure"]:
+                lines.append(f"measure: {summary['measure']}")
         if late := sum(cell.was_cut_short for cell in self.cells):
             lines.append(f"{late} cells ran out of time, and a rerun tries them again")
         reasons = [cell.reason for cell in self.cells if cell.status == "undecided"]

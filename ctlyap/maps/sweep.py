@@ -78,7 +78,9 @@ def sweep(
     count = len(where.values)
     # From the middle, in strides of a prime, so that the first few are spread over the grid.
     spread = ((count // 2 + k * 7919) % count for k in range(min(count, 200)))
-    require_valid_somewhere(options, where.names, (where.values[n].tolist() for n in spread))
+    options = require_valid_somewhere(
+        options, where.names, (where.values[n].tolist() for n in spread)
+    )
     journal = None if out is None else Journal(out, options, where)
     found_before = journal.read() if journal and not overwrite else {}
     cells = {number: cell for number, cell in found_before.items() if cell.status != "undecided"}

@@ -44,6 +44,7 @@ _NO_RATE = 1000.0
 _ONLY_POLYNOMIAL = 500.0
 """Added to the loss of a polynomial rate, so that any linear rate beats it."""
 _MOST_NAMES = 8
+_STEPS_IN_RANGE = 30
 _CONSTANT_TOL = 1e-3
 _EXPONENT_DIGITS = 3
 """A power of t is handled through a root of it, whose degree must stay small."""
@@ -104,6 +105,8 @@ class _Landscape:
         self._losses: dict[tuple[float, ...], float] = {}
         self._power: float | None = None
         self._warm = WarmStart()
+        self._in_k = False
+        """Whether each point needs a search for a V in k, which is slow in long numbers."""
         in_exponents = exponents(options.model, options.params)
         self._coarse = np.isin(names, [] if options.discrete else in_exponents)
 
@@ -113,6 +116,10 @@ class _Landscape:
         ratio = np.where(log, high, 1) / np.where(log, low, 1)
         x = np.where(log, low * ratio**u, low + (high - low) * u)
         x = np.where(self._coarse, x.round(_EXPONENT_DIGITS), x)
+        if self._in_k:
+            resolution = np.where(log, x, high - low) / _STEPS_IN_RANGE
+            unit = 10 ** np.floor(np.log10(resolution))
+            x = (x / unit).round() * unit
         return tuple(np.clip([float(f"{value:.11g}") for value in x], low, high).tolist())
 
     def __call__(self, u: Floats) -> float:
@@ -131,7 +138,8 @@ class _Landscape:
         if values not in self.results:
             try:
                 here = at_point(self.options, self.names, values)
-                self.results[values] = replace(self._search(here, values), trace=())
+                self.results[values] = found = replace(self._search(here, values), trace=())
+                self._in_k |= bool(found.proof and found.proof.stepwise)
             except ModelError:
                 self.results[values] = None
         return self.results[values]
@@ -152,6 +160,8 @@ class _Landscape:
             return loss + _ONLY_POLYNOMIAL if result.kind == "polynomial" else loss
         if result.kind != "polynomial" or result.rate < self._power:
             return _NO_RATE
+        if result.proof.stepwise:
+            return math.log(result.constant) if result.constant else _NO_RATE - 1
         from ctlyap.illustrate.from_rest import constant_from_rest
 
         return min(math.log(constant_from_rest(result.proof, self.options.engine)), _NO_RATE - 1)
@@ -213,7 +223,7 @@ def _tune(options: Options, offer: Offer[TuneResult], names: list[str], ends: Fl
     landscape = _Landscape(options, names, ends, offer)
     rng = np.random.default_rng(0)
     samples = _samples(rng, len(names))
-    require_valid_somewhere(options, names, map(landscape.values, samples))
+    landscape.options = require_valid_somewhere(options, names, map(landscape.values, samples))
     losses: list[float] = []
     for u in samples:
         losses.append(landscape(u))

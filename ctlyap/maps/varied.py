@@ -18,7 +18,7 @@ from ctlyap.maps.cells import at_point, counts_steps
 from ctlyap.maps.points import Points
 from ctlyap.model.components import is_infinite
 from ctlyap.model.reading import definitions_of
-from ctlyap.model.setting import ModelLike
+from ctlyap.model.setting import ModelLike, Setting
 
 
 def options_for_loop(model: ModelLike, keywords: Keywords) -> Options:
@@ -56,12 +56,25 @@ def variable_names(options: Options) -> frozenset[str]:
     """The names that a sweep may vary: those of the parameters, and `mu` and `L`."""
     model, keywords = options.model, options.keywords
     equations = read_equations(model.equations)
-    sources = [Written(tree, model.equations) for tree in equations.dynamics]
+    sources = [
+        Written(tree, model.equations) for tree in (*equations.dynamics, *equations.recurrences)
+    ]
     names = mentioned(*sources, *definitions_of(model, keywords).values())
     classes = {**model.classes, **(keywords.get("classes") or {})}
     for argument in re.findall(r"\(([^&]*)\)", "&".join(map(str, classes.values()))):
         names |= frozenset(map(plain_name, re.findall(r"[^\W\d]\w*", argument)))
-    others = {*equations.variables, *classes, *ORACLES, *FUNCTIONS, "f", "t", "k", "noise", "pi"}
+    others = {
+        *equations.variables,
+        *equations.sequences,
+        *classes,
+        *ORACLES,
+        *FUNCTIONS,
+        "f",
+        "t",
+        "k",
+        "noise",
+        "pi",
+    }
     return (names - (others - {"theta"})).union(
         CONSTANTS, ["steps"] if counts_steps(options) else []
     )
@@ -80,8 +93,11 @@ def fixed_constants(options: Options) -> RangeConstants:
 
 def require_valid_somewhere(
     options: Options, names: Sequence[str], samples: Iterable[Sequence[float]]
-) -> None:
-    """Refuse a question that is bad input at every one of these points."""
+) -> Options:
+    """Refuse a question that is bad input at every one of these points.
+
+    The options that come back have one measure for all points, where its default may vary.
+    """
     fixed = {*map(plain_name, options.params)}
     fixed |= {name for name in (*CONSTANTS, "steps") if options.keywords.get(name) is not None}
     if both := fixed & set(names):
@@ -89,18 +105,22 @@ def require_valid_somewhere(
     errors = []
     for values in samples:
         try:
-            _prepare(at_point(options, names, list(map(float, values))))
-            return
+            setting = _prepare(at_point(options, names, list(map(float, values))))
         except ModelError as error:
             errors.append(error)
+        else:
+            return options.changed(measure=setting.measure) if setting.rest else options
     raise errors[0]
 
 
-def _prepare(options: Options) -> None:
+def _prepare(options: Options) -> Setting:
     """All that comes before a search, which may find the question to be bad input."""
     if options.keywords.get("steps") is None:
-        _ = candidates_of(options).inequalities
-    else:
-        from ctlyap.builders.horizon.stages import horizon_of
+        candidates = candidates_of(options)
+        _ = candidates.inequalities
+        return candidates.setting
+    from ctlyap.builders.horizon.stages import horizon_of
 
-        horizon_of(options.prepare())
+    setting = options.prepare()
+    horizon_of(setting)
+    return setting

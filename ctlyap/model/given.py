@@ -138,12 +138,16 @@ def _own_output(
     return None
 
 
-def read_function(text: str, expansion: Expansion, system: System) -> FunctionReader:
+def read_function(
+    text: str, expansion: Expansion, system: System, is_measure: bool = False
+) -> FunctionReader:
     """V, with the outputs of the model's own steps wherever it is about their points.
 
     `system` is that of the expansion so far, which gains an oracle for each other point. A first
-    reading finds how far back V reaches without its values.
+    reading finds how far back V reaches without its values. A measure may reach back any distance.
     """
+    if is_measure and not system.later:
+        return FunctionReader(expansion, text, partial(_own_output, system, -math.inf))
     trial = copy.copy(expansion)
     trial.calls = list(expansion.calls)
     trial.definitions = {}

@@ -32,7 +32,7 @@ def require_measure(measure: object) -> None:
 
 
 def chosen_measure(
-    asked: Measure | None, components: Mapping[str, Component], in_steps: bool
+    asked: Measure | None, system: System, components: Mapping[str, Component], in_steps: bool
 ) -> Measure:
     """The measure that was asked for, or else the one that is likely to fall."""
     operators = [name for name, component in components.items() if component.operator]
@@ -40,8 +40,13 @@ def chosen_measure(
         raise ModelError(f"{operators[0]} is an operator, so it has no value to be measured")
     if asked:
         return asked
-    if in_steps and not any(component.mu for component in components.values()):
-        return measure_without_curvature(components)
+    if in_steps:
+        # A nonsmooth function's value is bounded only where the method calls it.
+        has_value = all(c.L is not None or system.locate(c.name) for c in components.values())
+        if measure_without_curvature(components) == "value" and (has_value or len(components) == 1):
+            return "value"
+        if not any(component.mu for component in components.values()):
+            return "gradient"
     return "value" if len(components) == 1 and not operators else "distance"
 
 
@@ -55,9 +60,12 @@ def with_sites(
     system: System, components: Mapping[str, Component], measure: Measure
 ) -> tuple[System, Sites]:
     """The system with the oracles whose values, or outputs, the measure sums."""
+    own = {c.name: _own_output(system, c) for c in components.values() if measure == "gradient"}
+    if all(own.values()):  # None of them would be taken at the measured variable.
+        own = {}
     sites = []
     for component in components.values() if measure in ("value", "gradient") else ():
-        site = _own_output(system, component) if measure == "gradient" else None
+        site = own.get(component.name)
         if site is None:
             system, site = reduction.with_oracle(system, component.name)
         sites.append(site)

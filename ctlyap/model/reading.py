@@ -5,7 +5,6 @@ from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple, TypedDict, cast
 
-import numpy as np
 from flint import fmpq
 
 from ctlyap.algebra import numbers
@@ -182,12 +181,12 @@ class Reading:
         forms = [FunctionReader(self._expansion, text).form for text in texts]
         return tuple(int(atoms[0][0]) for form in forms for atoms in form)
 
-    def function(self, text: str) -> FunctionReader:
-        """A given V."""
+    def function(self, text: str, is_measure: bool = False) -> FunctionReader:
+        """A given V, or a measure."""
         if not self.scope.names.strict:
             return FunctionReader(self._expansion, text)
         system, _ = realise(self._equations, self._expansion, self.operators, None)
-        return read_function(text, self._expansion, system)
+        return read_function(text, self._expansion, system, is_measure)
 
     def require_all_used(self, elsewhere: Collection[str]) -> None:
         """Refuse a parameter or a constant that was given for nothing."""
@@ -198,7 +197,7 @@ class Reading:
         used = scope.used.union(elsewhere)
         require_use(keywords.get("mu"), keywords.get("L"), used, self.components)
 
-    def system(self) -> tuple[System, str]:
+    def system(self, from_rest: bool = False) -> tuple[System, str]:
         """The state-space form, and the measured variable."""
         for call in self.calls:
             if call.how == "grad" and call.function in self.operators:
@@ -207,7 +206,9 @@ class Reading:
         if at:
             at = _point_name(at, self._equations, self.scope)
         found = None
-        if self._compiled and self._numbers is not None:
+        if from_rest:
+            self._expansion.inline_outputs()
+        elif self._compiled and self._numbers is not None:
             found = self._compiled.system(self._numbers, self.operators, at)
         return found or realise(self._equations, self._expansion, self.operators, at)
 
@@ -255,17 +256,25 @@ def _given(params: Mapping[str, Parameter]) -> dict[str, fmpq | str]:
             raise ModelError(f"{name} cannot be set as a parameter{hint}")
         if name in given:
             raise ModelError(f"{name} is set twice")
-        given[name] = _definition(value, name)
+        given[name] = as_definition(value, name)
     return given
 
 
-def _definition(value: object, name: str) -> fmpq | str:
-    """A number, or a text, in which a list is list(a, b, ...)."""
+def is_list(value: object) -> bool:
+    """Whether a parameter's value is a list or an array, or a text such as [1, 2]."""
     if isinstance(value, str):
-        return re.sub(r"(?s)\A\[(.*)\]\Z", r"list(\1)", value.strip())
-    if isinstance(value, Sequence) or np.ndim(value):  # type: ignore[arg-type]
-        entries = [str(_definition(entry, name)) for entry in cast(Sequence[object], value)]
-        if not entries:
-            raise ModelError(f"the list for {name} is empty")
-        return f"list({', '.join(entries)})"
-    return numbers.to_exact(value, name)
+        return value.strip().startswith("[") and value.strip().endswith("]")
+    return isinstance(value, Sequence) or getattr(value, "ndim", 0) > 0
+
+
+def as_definition(value: object, name: str) -> fmpq | str:
+    """A number, or a text, in which a list is list(a, b, ...)."""
+    if not is_list(value):
+        return value.strip() if isinstance(value, str) else numbers.to_exact(value, name)
+    if isinstance(value, str):
+        inside = value.strip()[1:-1].strip()
+    else:
+        inside = ", ".join(str(as_definition(each, name)) for each in cast(Sequence[object], value))
+    if not inside:
+        raise ModelError(f"the list for {name} is empty")
+    return f"list({inside})"

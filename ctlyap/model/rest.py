@@ -14,7 +14,7 @@ import numpy as np
 from ctlyap.algebra import matrices
 from ctlyap.algebra.matrices import Matrix
 from ctlyap.algebra.numbers import HALF, ONE, ZERO
-from ctlyap.algebra.ring import Scalar, depends_on_step
+from ctlyap.algebra.ring import Scalar, depends_on_step, generators_in
 from ctlyap.errors import ModelError
 from ctlyap.language.equations import Equations
 from ctlyap.language.quadratic_forms import FunctionReader
@@ -56,6 +56,7 @@ def rest_of(system: System, scope: StepScope, operators: Operators, initial: str
     step, fault = _first_step(system, scope)
     if fault and scope.steps is not None:
         raise ModelError(fault)
+    _require_whole_lists(system, step)
     starts, state, common = _variables_at_rest(system, step)
     stored = [label.function for label in system.states if label.function]
     _require_stored_outputs_at_rest(system, common)
@@ -123,6 +124,19 @@ def _first_step(system: System, scope: StepScope) -> tuple[int, str]:
         else:
             return step, ""
     return faults[0]
+
+
+def _require_whole_lists(system: System, step: int) -> None:
+    """Refuse a list whose first entry would be passed over."""
+    firsts: dict[str, Scalar] = {}
+    for each in generators_in(*system.dynamics.flat, *system.points.flat):
+        if each.kind == "term" and each.name.startswith("list("):
+            firsts[each.name] = min(step + each.arguments[0], firsts.get(each.name, ONE))
+    if any(first > 0 for first in firsts.values()):
+        raise ModelError(
+            "a list counts from 0, but the first step would read a later entry: "
+            "give its name an earlier index, as in h[k-1]"
+        )
 
 
 def _variables_at_rest(system: System, step: int) -> tuple[tuple[str, ...], Matrix, str | None]:

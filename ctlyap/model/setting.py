@@ -163,11 +163,11 @@ def prepare(
     # These three may call an oracle at a new point, so they are read before the system is.
     held = reading.held_oracles()
     V = None if lyapunov is None else reading.function(lyapunov)
-    expression = reading.function(str(asked)) if is_expression else None
+    expression = reading.function(str(asked), is_measure=True) if is_expression else None
     in_steps = in_steps or reading.changes_with_k or keywords.get("steps") is not None
     if not in_steps and keywords.get("initial") is None:
         reading.require_all_used(used)
-    system, at = reading.system()
+    system, at = reading.system(from_rest=in_steps and isinstance(scope, StepScope))
     require_equilibrium(system)
     if (in_steps or keywords.get("initial") is not None) and not system.discrete:
         raise ModelError("only a method has a bound from rest, so a flow takes no --initial")
@@ -179,7 +179,7 @@ def prepare(
         reading.require_all_used(used)
 
     sole = _sole(components)
-    measure = chosen_measure(asked, components, in_steps)
+    measure = chosen_measure(asked, system, components, in_steps)
     if system.searches and (sole is None or reading.operators or system.later):
         raise ModelError("a search needs one function, and coefficients that do not cycle")
     symbolic = exact or scope.uses_time or scope.uses_step

@@ -84,7 +84,7 @@ def _result(nothing: HorizonResult, unrolled: Horizon, width: float, found: Foun
     setting = nothing.setting
     assert setting is not None
     result = replace(nothing, solves=found.solves, bracket=(found.lower, math.inf))
-    looseness = _looseness(setting)
+    looseness = looseness_of(setting)
     if found.proof is not None:
         certificate = HorizonCertificate.verified(setting, found.proof, unrolled)
         constant, converged = certificate.safe_constant, found.is_within(width)
@@ -104,6 +104,8 @@ def _result(nothing: HorizonResult, unrolled: Horizon, width: float, found: Foun
     reason = (
         f"no constant follows from the classes' inequalities, which do not bound {found.unbounded}"
     )
+    if has_bounded_gradient(setting):
+        reason += "; a function's lipschitz(M) adds none, since x[0] may be arbitrarily near x*"
     if looseness:
         return result.noting(f"{reason}; but one may exist, since {looseness}")
     return replace(
@@ -111,7 +113,7 @@ def _result(nothing: HorizonResult, unrolled: Horizon, width: float, found: Foun
     )
 
 
-def _looseness(setting: Setting) -> str:
+def looseness_of(setting: Setting) -> str:
     """Why a run that obeys all the inequalities may not be one of the method; else empty."""
     if setting.system.searches:
         return "a search is known only by the orthogonality after it"
@@ -121,6 +123,11 @@ def _looseness(setting: Setting) -> str:
         if name in setting.proxed and not component.convex:
             return f"the prox of {name} is taken to be any stationary point"
     return ""
+
+
+def has_bounded_gradient(setting: Setting) -> bool:
+    """Whether some function's class has the word `lipschitz`."""
+    return any(not c.operator and "lipschitz" in c.constants for c in setting.components.values())
 
 
 def _is_exact(component: Component) -> bool:

@@ -214,6 +214,9 @@ class Search:
         the basis expects, as in a limit along a null direction, the problem is scaled again.
         """
         signals = self._basis.signals(face.null)[:, ~self._is_null(face)]
+        if not signals.size:  # Only equations are left, so a block that always holds stands in.
+            signals = np.zeros((len(signals), 1))
+            return self._solve(face, signals, face.kept, face.equations, -np.ones(1))
         for _ in range(2):
             solved = self._solve(face, signals, face.kept, face.equations, np.ones(len(signals.T)))
             if solved is None or solved.is_ray:

@@ -9,7 +9,7 @@ from ctlyap.analysis.rates.candidates import Candidates, candidates_of
 from ctlyap.analysis.rates.result import RateResult
 from ctlyap.analysis.rates.sublinear import sublinear_rate
 from ctlyap.errors import ModelError
-from ctlyap.model.measures import Measure
+from ctlyap.model.measures import Measure, measure_without_curvature
 from ctlyap.model.setting import Setting
 
 
@@ -35,6 +35,8 @@ def power_rate(
     measures = _measures(setting, options)
     if not setting.system.discrete and not options.measure:
         measures = [measure for measure in measures if measure == "value"]
+    if in_a_loop:  # Its points are compared with each other.
+        measures = measures[:1]
     if measures in ([], ["distance"]):
         return None
 
@@ -54,8 +56,9 @@ def _measures(setting: Setting, options: Options) -> list[Measure]:
     """The one that was asked for, or else those that may have a rate."""
     if options.measure:
         return [options.measure]
-    has_operator = any(component.operator for component in setting.components.values())
-    return ["gradient"] if has_operator else ["value", "gradient"]
+    if any(component.operator for component in setting.components.values()):
+        return ["gradient"]
+    return list(dict.fromkeys([measure_without_curvature(setting.components), "value", "gradient"]))
 
 
 def _first_with_rate(measures: list[Measure], rate: Callable[[Measure], RateResult]) -> RateResult:

@@ -16,8 +16,10 @@ from ..notation import (
     gap,
     minus,
     output_name,
+    relation,
     signed_sum,
     square,
+    vector_sum,
 )
 from ..quantities import NAMED as NAMED
 
@@ -120,11 +122,26 @@ def bound(data: Any) -> str:
     return "".join(map(str, bound_sentence(data)))
 
 
+def start_sentence(data: Any) -> Sentence:
+    """Which vectors are free, and what each other state is."""
+    state, first = data["system"]["start"], data["system"]["first"]
+    inputs = [*state["vectors"], *(output_name(data, *call) for call in state["calls"])]
+    sentence: Sentence = ["at rest: ", Formula("list", "", *state["vectors"]), " may lie anywhere"]
+    equations = []
+    for label, row in zip(data["system"]["states"], state["dynamics"], strict=True):
+        point, value = point_name(label, first), vector_sum(zip(row, inputs, strict=True))
+        name = output_name(data, label[2], point) if label[2] else point
+        if name != value:
+            equations.append(relation(name, "=", value))
+    return [*sentence, ", and ", Formula("list", "", *equations)] if equations else sentence
+
+
 def theorem(data: Any) -> dict[str, str]:
     """The named lines of a report: the classes, the bound, and what it takes for granted."""
     lines = {
         "class": "; ".join(f"{name} in {text}" for name, text in data["classes"].items()),
         "bound": bound(data),
+        "start": "".join(map(str, start_sentence(data))),
     }
     where = data["system"]["where"]
     if used := [

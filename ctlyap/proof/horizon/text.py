@@ -62,7 +62,8 @@ def _hypotheses(theorem: Theorem) -> Iterator[Template]:
 def _claim(certificate: HorizonCertificate) -> Iterator[Passage]:
     setting, theorem = certificate.setting, certificate.theorem
     equations = joined("; ", (t"{equation}" for equation in setting.echo.equations))
-    opening = t"Let {equations}, with {joined(' and ', _hypotheses(theorem))}. Then"
+    opening = t"Let {equations}, with {joined(' and ', _hypotheses(theorem))}."
+    opening += t" Let it start {quoted(statement.start_sentence(theorem))}. Then"
     yield Paragraph(opening, heading="Claim.")
     yield Display(quoted(statement.bound_sentence(theorem)))
     setup = t"Move the solution {SOLUTION} to 0"

@@ -1,0 +1,74 @@
+"""However a method is spelled, its start, its measure and its steps are those that are meant."""
+
+import numpy as np
+import pytest
+
+import ctlyap
+
+
+def constant(model, steps=3, **asked):
+    return ctlyap.best_rate(model, steps=steps, **asked).constant
+
+
+@pytest.mark.parametrize(
+    ("named", "plain"),
+    [
+        (
+            "g[k] = grad(x[k]); x[k+1] = x[k] - 0.3*(2*g[k] - g[k-1])",
+            "x[k+1] = x[k] - 0.3*(2*grad(x[k]) - grad(x[k-1]))",
+        ),
+        ("g[k+1] = grad(x[k+1]); x[k+1] = x[k] - g[k]", "x[k+1] = x[k] - grad(x[k])"),
+    ],
+)
+def test_a_name_for_a_gradient_changes_nothing(named, plain):
+    assert constant(named, L=1) == pytest.approx(constant(plain, L=1), rel=2e-6)
+
+
+def test_the_report_says_what_rest_is():
+    found = ctlyap.best_rate("heavy-ball", mu=1, L=4, steps=2)
+    assert "x[-1] = x[0]" in str(found)
+    assert "x[-1] = x[0]" in " ".join(ctlyap.proof_text(found.certificate).split())
+
+
+def test_a_list_is_read_from_its_first_entry():
+    sizes = {"L": 1, "steps": 2, "params": {"h": [1, 1.5]}}
+    assert constant("x[k] = x[k-1] - h[k-1]*grad(x[k-1])", **sizes) == pytest.approx(1 / 12)
+    with pytest.raises(ctlyap.ModelError, match="counts from 0"):
+        constant("x[k] = x[k-1] - h*grad(x[k-1])", **sizes)
+
+
+def test_the_gradient_is_taken_at_the_measured_variable():
+    averaged = "x[k+1] = prox(f, 1, x[k]); z[k+1] = z[k] + (x[k+1] - z[k])/(k + 1)"
+    assert ctlyap.best_rate(averaged, steps=3, at="z", measure="gradient").status == "none"
+
+
+def test_a_value_by_its_expression():
+    assert constant("proximal-point", steps=2, measure="f(x[k])") == pytest.approx(1 / 8)
+
+
+def test_a_bound_from_the_values_alone():
+    assert constant("line-search", steps=2, initial="value") == pytest.approx(1)
+
+
+def test_points_that_may_be_no_run_say_so():
+    found = ctlyap.best_rate("line-search", mu=1, L=10, steps=1)
+    assert "may be no run" in ctlyap.worst_case(found).to_json()["caution"]
+
+
+def test_a_sweep_has_one_measure():
+    found = ctlyap.sweep("forward", {"mu": [0, 0.5]}, L=1, params={"gamma": 0.2}, steps=2, jobs=1)
+    measure = found.to_json()["measure"]
+    assert f"measure: {measure}" in str(found)
+    asked = {"L": 1, "params": {"gamma": 0.2}, "steps": 2, "measure": measure}
+    assert found.constant.tolist() == [constant("forward", mu=mu, **asked) for mu in (0, 0.5)]
+
+
+def test_a_sweep_does_not_change_its_measure_for_one_cell():
+    assert ctlyap.sweep("line-search", {"L": [1]}, jobs=1).status.tolist() == ["none"]
+
+
+def test_an_array_is_a_list_in_a_sweep(tmp_path):
+    asked = {"params": {"alpha": np.array([0.5, 0.5])}, "steps": 2, "out": tmp_path / "a.csv"}
+    assert ctlyap.sweep("gradient-descent", {"L": [2]}, jobs=1, **asked).constant == pytest.approx(
+        0.2
+    )
