@@ -6,7 +6,7 @@ then a function of u. If the rule never lowers u, then by induction u stays abov
 once had, so what holds on that half-line holds at every later step.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from decimal import ROUND_DOWN
 from functools import cached_property
 from itertools import combinations_with_replacement
@@ -47,6 +47,8 @@ class Recurrence(NamedTuple):
     number: int
     value: Scalar
     rule: Scalar
+    earlier: Mapping[int, Scalar]
+    """The terms before that one, which are given apart from the rule."""
 
 
 def offsets_in(*values: Scalar) -> set[int]:
@@ -65,6 +67,7 @@ class Terms:
 
     def __init__(self, rule: Scalar, tower: Tower, first: int, value: Scalar) -> None:
         self.tower, self.first, self._rule = tower, first, rule
+        self.earlier: Mapping[int, Scalar] = {}
         self._known: dict[tuple[Scalar, int], Scalar] = {}
         self._inverses: dict[Scalar, Scalar] = {}
         self._are_numbers = not symbols_in(value)
@@ -76,6 +79,8 @@ class Terms:
         return self.first + len(self._terms) - 1
 
     def __getitem__(self, number: int) -> Scalar:
+        if number in self.earlier:
+            return self.of(self.earlier[number])
         if number < self.first:
             raise TooHard("a formula holds a term before the first of its sequence")
         while self.last < number:
@@ -143,9 +148,12 @@ class Recurrent:
     ) -> None:
         self.recurrence, self.first, self.earliest = recurrence, first, earliest
         self._meaning = meaning
-        name, index, value, rule = recurrence
+        name, index, value, rule, earlier = recurrence
+        if first + earliest < index:
+            raise TooHard(f"the rule of {name} holds only from {name}[{index}] on")
         self.numbers = Terms(rule, Tower(ZERO), index, value)
         """The sequence itself, in square roots of numbers."""
+        self.numbers.earlier = earlier
         self.since = min(first + earliest, index + _EXACT_TERMS)
         """The number of the first term that is known to lie on the half-line."""
         start = self.numbers[self.since]

@@ -3,6 +3,7 @@
 They are written in s = n + 1, where n is the iterate whose measure V[k] holds.
 """
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -13,7 +14,7 @@ from ctlyap.algebra.matrices import Matrix
 from ctlyap.algebra.numbers import ONE, ZERO
 from ctlyap.algebra.ring import Scalar
 from ctlyap.builders.ansatz import Ansatz, ClearedConditions
-from ctlyap.builders.conditions import FLOOR, Condition, Inequalities
+from ctlyap.builders.conditions import FLOOR, Condition, Inequalities, Unknown
 from ctlyap.builders.family import aligned
 from ctlyap.builders.powers import Base, common_denominator, powers_of
 from ctlyap.lmi.asymptotic import ANCHOR
@@ -38,6 +39,32 @@ class StepConditions(ClearedConditions):
                 multiple *= divisor
             scaled = self._scaled(in_s, len(setting.system.states))
             self.clear(own, scaled, inequalities.constants, multiple)
+        self._without_units()
+
+    def _without_units(self) -> None:
+        """Divide each unknown by a power of the unit, so that the LMI is the same for every L.
+
+        That power is the size of the unknown's entries. A function value counts as one unit.
+        """
+        if self.unit == 1:
+            return
+        sizes: dict[Unknown, float] = {}
+        for cleared in self.cleared:
+            for source, effect in cleared.effects.items():
+                for key, powers in effect.items():
+                    size = abs(float(powers[max(powers)])) * (
+                        float(self.unit) if len(key) == 1 else 1
+                    )
+                    sizes[source.unknown] = max(size, sizes.get(source.unknown, 0.0))
+        exponents = {u: round(math.log(size) / math.log(self.unit)) for u, size in sizes.items()}
+        exponents = {u: min(max(n, 0), 2) for u, n in exponents.items()}
+        for unknown, n in exponents.items():
+            self.divisors[unknown] *= self.unit ** (n - exponents.get(FLOOR, 0))
+        for cleared in self.cleared:
+            for source, effect in cleared.effects.items():
+                for key in effect:
+                    n = exponents[source.unknown] - (len(key) == 1)
+                    effect[key] = effect[key] / self.unit**n
 
     def _measure_in_s(self, condition: Condition) -> tuple[Condition, Scalar]:
         """The condition, in which only the measure may hold k, and the measure's denominator."""

@@ -30,7 +30,9 @@ def _inequality(data: Any, name: str, terms: Any) -> str:
 
 def _sequence(data: Any) -> list[str]:
     name = data["name"]
-    lines = [f"{name}[{data['index']}] = {data['value']}", f"{name}[k+1] = {data['rule']}"]
+    terms = {**data.get("earlier", {}), str(data["index"]): data["value"]}
+    lines = [f"{name}[{number}] = {value}" for number, value in terms.items()]
+    lines.append(f"{name}[k+1] = {data['rule']}")
     return lines + [f"{other} = {meaning}" for other, meaning in data["meanings"].items()]
 
 

@@ -38,12 +38,16 @@ class Terms:
         for node in self._rule.nodes():
             is_other = node.head.startswith(("[k+", "[k-")) or node in self._meanings
             require(not is_other, "the rule holds another term than the one before")
+        given = data.get("earlier", {}) if value is None else {}
+        self._earlier = {int(number): parse(text) for number, text in given.items()}
         self._known: dict[tuple[Tree, int], Coefficient] = {}
         self._inverses: dict[Coefficient, Coefficient] = {}
         self._terms: list[Coefficient] = []
         self._terms.append(self.value(parse(data["value"]), first) if value is None else value)
 
     def __getitem__(self, number: int) -> Coefficient:
+        if number < self._first and number in self._earlier:
+            return self.value(self._earlier[number], number)
         require(number >= self._first and self._terms, "a formula holds a term before the first")
         while (last := self._first + len(self._terms) - 1) < number:
             self._terms.append(self.value(self._rule, last))
@@ -130,6 +134,7 @@ class Recurrent(InTerms):
     def __init__(self, data: Any, first: int) -> None:
         earliest, name = whole(data["earliest"], _FARTHEST, -_FARTHEST), f"{data['name']}[k]"
         self._first, self._numbers = first, at_step(data, 0)
+        require(first + earliest >= data["index"], "the proof begins before the sequence's rule")
         since = self._numbers.later(min(first + earliest, data["index"] + _EXACT_TERMS))
         start = since.read(name)
         falls = not since.is_nonnegative(since.later(1).read(name) - start)

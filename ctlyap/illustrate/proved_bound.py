@@ -1,6 +1,7 @@
 """What a certificate says about the measure along one run. It is NaN where nothing is said."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 from flint import arb
@@ -27,8 +28,18 @@ def first_time(proof: Proof) -> float:
     )
 
 
+def applicable(proof: Proof | None, run: Run, notes: list[str]) -> Proof | None:
+    """The proof, but without a bound from rest if the run starts otherwise."""
+    if not isinstance(proof, Certificate) or proof.stepwise is None:
+        return proof
+    if proof.stepwise.from_rest is None or run.initial() is not None:
+        return proof
+    notes.append(f"the start is not at rest, so the bound is from V[{proof.stepwise.first}]")
+    return replace(proof, stepwise=proof.stepwise._replace(from_rest=None))
+
+
 def bound_along(run: Run, proof: Proof | None, sigma: float, notes: list[str]) -> Floats:
-    """The bound at each time. `notes` gains a remark if it is not the one that is printed."""
+    """The bound at each time. `notes` gains a remark if it says nothing about this run."""
     bound = np.full(len(run.times), np.nan)
     if isinstance(proof, HorizonCertificate):
         if (initial := run.initial()) is None:
@@ -46,10 +57,6 @@ def bound_along(run: Run, proof: Proof | None, sigma: float, notes: list[str]) -
         constant = float(proof.stepwise.from_rest.constant)
         bound[1:] = constant * initial / run.times[1:] ** float(proof.stepwise.power)
     else:
-        if proof.stepwise.from_rest:
-            notes.append(
-                f"the start is not at rest, so the bound is from V[{proof.stepwise.first}]"
-            )
         _in_steps(bound, run, proof, proof.stepwise)
         if np.isnan(bound).all():
             notes.append(f"the bound begins at k = {proof.bounded_from}")

@@ -16,7 +16,7 @@ from ctlyap.illustrate.floats import verified
 from ctlyap.illustrate.functions import FunctionLike
 from ctlyap.illustrate.instance import Instance, vector
 from ctlyap.illustrate.motion import Motion, diffuse, integrate, iterate
-from ctlyap.illustrate.proved_bound import Proof, bound_along, first_time
+from ctlyap.illustrate.proved_bound import Proof, applicable, bound_along, first_time
 from ctlyap.illustrate.run import Run
 from ctlyap.illustrate.trajectory import Trajectory as Trajectory
 from ctlyap.illustrate.worst_case import WorstCase
@@ -87,6 +87,7 @@ def simulate(
         if reached < len(times):
             notes.append("the path diverges, and is cut short")
         run = Run(instance, phases, times[:reached], path)
+        proof = applicable(proof, run, notes)
         return _trajectory(run, bound_along(run, proof, sigma, notes), proof, notes)
 
 

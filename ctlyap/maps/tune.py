@@ -104,7 +104,7 @@ class _Landscape:
         self.best_point: Floats = np.full(len(names), 0.5)
         self._losses: dict[tuple[float, ...], float] = {}
         self._power: float | None = None
-        self._warm = WarmStart()
+        self._warm: WarmStart | None = WarmStart()
         self._in_k = False
         """Whether each point needs a search for a V in k, which is slow in long numbers."""
         in_exponents = exponents(options.model, options.params)
@@ -146,7 +146,7 @@ class _Landscape:
 
     def _search(self, here: Options, values: tuple[float, ...]) -> RateResult:
         if here.keywords.get("steps") is None:
-            return search(here, warm=self._warm.at(values))
+            return search(here, warm=self._warm.at(values) if self._warm else None)
         return least_constant(here).without_run()
 
     def _loss(self, result: RateResult | None) -> float:
@@ -165,6 +165,15 @@ class _Landscape:
         from ctlyap.illustrate.from_rest import constant_from_rest
 
         return min(math.log(constant_from_rest(result.proof, self.options.engine)), _NO_RATE - 1)
+
+    def prove_constants(self, measure: str, u: Floats) -> None:
+        """From now on each point gets a V in k and its constant, if that works at this one."""
+        options = self.options.changed(measure=measure)
+        if search(at_point(options, self.names, self.values(u))).constant is None:
+            return
+        assert self._power is not None
+        self.options, self._warm, self._in_k, self.results = options, None, True, {}
+        self.rank_by_constant(self._power)
 
     def rank_by_constant(self, power: float) -> None:
         """From now on the loss is the constant's logarithm, wherever the rate is that power."""
@@ -239,9 +248,10 @@ def _tune(options: Options, offer: Offer[TuneResult], names: list[str], ends: Fl
     if best.kind == "polynomial" and best.rate is not None:
         starts = np.vstack([landscape.best_point, samples[: len(losses)]])
         landscape.rank_by_constant(best.rate * (1 - options.tol))
-        _descend(
-            landscape, starts[np.argsort(list(map(landscape, starts)))[:2]], rng, _CONSTANT_TOL
-        )
+        starts = starts[np.argsort(list(map(landscape, starts)))[:2]]
+        if best.proof and not best.proof.stepwise and options.discrete:
+            landscape.prove_constants(best.measure, starts[0])
+        _descend(landscape, starts, rng, _CONSTANT_TOL)
     return landscape.answer()
 
 

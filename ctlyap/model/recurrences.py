@@ -87,9 +87,17 @@ def recurrence_of(scope: StepScope, values: Iterable[Scalar]) -> Recurrence:
     rule = shift(_value(scope, written), 1 - offset)
     if STEP in all_generators_in(rule) or [each**1 for each in _terms_in(rule)] != [term(name)]:
         raise TooHard(f"{name}[k+1] is not a function of {name}[k] alone")
-    if any(node.kind == "index" for node in fixed[index].node.walk()):
-        raise TooHard(f"{name}[{index}] is given by another term")
-    return Recurrence(name, index, _value(scope, fixed[index]), rule)
+    for number, given in fixed.items():
+        if any(node.kind == "index" for node in given.node.walk()):
+            raise TooHard(f"{name}[{number}] is given by another term")
+    terms = {number: _value(scope, given) for number, given in sorted(fixed.items())}
+    return Recurrence(name, index, terms.pop(index), rule, earlier=terms)
+
+
+def first_covered(scope: StepScope, values: Iterable[Scalar]) -> int:
+    """The least k at which the formulas hold only terms from which the rule goes on."""
+    formulas = [in_one_sequence(scope, value) for value in dict.fromkeys(values)]
+    return recurrence_of(scope, formulas).number - min(offsets_in(*formulas))
 
 
 def recurrent(scope: StepScope, values: Iterable[Scalar], first: int) -> Recurrent:
@@ -104,9 +112,12 @@ def recurrence_data(
 ) -> dict[str, Any]:
     """The recurrence of the `values` as plain data, with what each other `written` term means."""
     formulas = [in_one_sequence(scope, value) for value in values]
-    name, index, value, rule = recurrence_of(scope, formulas)
+    name, index, value, rule, earlier = recurrence_of(scope, formulas)
     others = sorted({each.name for each in _terms_in(*written)} - {name})
-    return {
+    given: dict[str, Any] = (
+        {"earlier": {str(n): str(each) for n, each in earlier.items()}} if earlier else {}
+    )
+    return given | {
         "name": name,
         "index": index,
         "value": str(value),

@@ -14,7 +14,7 @@ import numpy as np
 from ctlyap.algebra import matrices
 from ctlyap.algebra.matrices import Matrix
 from ctlyap.algebra.numbers import HALF, ONE, ZERO
-from ctlyap.algebra.ring import Scalar, depends_on_step, generators_in
+from ctlyap.algebra.ring import STEP, Formula, Scalar, depends_on_step, generators_in
 from ctlyap.errors import ModelError
 from ctlyap.language.equations import Equations
 from ctlyap.language.quadratic_forms import FunctionReader
@@ -57,6 +57,8 @@ def rest_of(system: System, scope: StepScope, operators: Operators, initial: str
     if fault and scope.steps is not None:
         raise ModelError(fault)
     _require_whole_lists(system, step)
+    if scope.steps is None:
+        _require_no_later_pole(system, step)
     starts, state, common = _variables_at_rest(system, step)
     stored = [label.function for label in system.states if label.function]
     _require_stored_outputs_at_rest(system, common)
@@ -124,6 +126,16 @@ def _first_step(system: System, scope: StepScope) -> tuple[int, str]:
         else:
             return step, ""
     return faults[0]
+
+
+def _require_no_later_pole(system: System, step: int) -> None:
+    """Refuse a method that divides by zero at some step after its first."""
+    for entry in {*system.dynamics.flat, *system.points.flat}:
+        if isinstance(entry, Formula) and entry.field.roots == {STEP: 1}:
+            for factor, _ in entry.bottom.factor()[1]:
+                pole = -factor(ZERO) / factor.leading_coefficient()
+                if factor.total_degree() == 1 and pole.q == 1 and pole > step:
+                    raise ModelError(f"the coefficient {entry!s:.60} divides by zero at k = {pole}")
 
 
 def _require_whole_lists(system: System, step: int) -> None:

@@ -100,7 +100,10 @@ def interim(proof: Certificate, engine: Engine, solves: int) -> RateResult:
 
 def diverging(setting: Setting, engine: Engine, quadratic: Quadratic) -> RateResult:
     """The result `none`, from a member on which the model does not converge."""
-    return no_rate(setting, engine, failure_text(setting, quadratic))
+    reason = failure_text(setting, quadratic)
+    if not setting.sole and not all(c.convex for c in setting.components.values()):
+        reason += "; beside a nonconvex function, x* is any stationary point, not only a minimiser"
+    return no_rate(setting, engine, reason)
 
 
 def _no_progress(setting: Setting) -> float:

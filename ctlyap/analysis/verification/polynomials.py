@@ -46,7 +46,7 @@ class _GivenTrial(Trial):
     def _multiple_of_V(self) -> Iterator[Linear]:
         coefficients: dict[int, Scalar] = {}
         for unknown, value in self.V.items():
-            own = powers_of(self.conditions.base.in_s(value))
+            own = powers_of(self.conditions.base.in_s(value) * self.conditions.divisors[unknown])
             coefficients |= {k: own.get(p, ZERO) for p, k in self.ansatz.variables[unknown].items()}
         first = next(variable for variable, c in coefficients.items() if c)
         multiple = {first: 1 / coefficients[first]} if self.degree else {ANCHOR: ONE}

@@ -302,10 +302,12 @@ def _times(options: Options, setting: Setting) -> Times:
         raise ModelError("--from and --until must be rational numbers")
     if start < 0 or (end is not None and end <= start):
         raise ModelError("the times must satisfy 0 <= --from < --until")
-    if setting.system.discrete and (end or (start and not setting.rest)):
-        raise ModelError("only a flow takes --until, and a method takes --from only with a k")
-    if setting.rest and start.q != 1:
+    if setting.system.discrete and end:
+        raise ModelError("only a flow has a last time, so a method takes no --until")
+    if setting.system.discrete and start.q != 1:
         raise ModelError(f"--from must be a whole step, not {start}")
+    if setting.system.discrete and not setting.rest:
+        return ZERO, None  # Without k, the claim is the same at every step.
     if reason := setting.undefined_before(end):
         raise ModelError(f"{reason}: give an --until no later than that")
     return start, end

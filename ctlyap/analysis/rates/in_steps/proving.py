@@ -56,6 +56,7 @@ class Attempt:
         trial, s = self.trial, fmpq(self.iterate + 1)
         V = {
             unknown: Combination({k: s ** int(power.p) for power, k in powers.items()})
+            / trial.conditions.divisors[unknown]
             for unknown, powers in trial.ansatz.variables.items()
             if unknown.in_function
         }

@@ -23,7 +23,7 @@ from ctlyap.lmi.asymptotic import FreeValues
 from ctlyap.lmi.faces import Face, decide
 from ctlyap.lmi.margin import Solve
 from ctlyap.model.classes import Component
-from ctlyap.model.recurrences import recurrence_of, recurrent
+from ctlyap.model.recurrences import first_covered, recurrence_of, recurrent
 from ctlyap.model.setting import Setting
 from ctlyap.proof.certificate import Certificate, Stepwise
 from ctlyap.proof.verifier import verify
@@ -93,8 +93,12 @@ def _proof(setting: Setting, form: _Form, solve: Solve) -> Certificate | None:
     components = {name: _without_curvature(c) for name, c in setting.components.items()}
     inequalities = build(replace(setting, components=components), form.history, False)
     require_memory(inequalities.template)
-    first = setting.rest.step + form.history
-    steps = recurrent(setting.sequences, inequalities.signals[1].flat, first)
+    formulas, sequences = list(inequalities.signals[1].flat), setting.sequences
+    first = max(setting.rest.step + form.history, first_covered(sequences, formulas))
+    steps = recurrent(sequences, formulas, first)
+    if not steps.tower.low:  # At a term of 0, V would vanish.
+        first += 1
+        steps = recurrent(sequences, formulas, first)
     left_out = _left_out(setting, inequalities.template, form.every_value)
     ansatz = TermAnsatz(setting, inequalities, steps, form.degree, form.width, left_out)
     lmi = ansatz.lmi()
