@@ -134,7 +134,9 @@ class Recurrent(InTerms):
     def __init__(self, data: Any, first: int) -> None:
         earliest, name = whole(data["earliest"], _FARTHEST, -_FARTHEST), f"{data['name']}[k]"
         self._first, self._numbers = first, at_step(data, 0)
-        require(first + earliest >= data["index"], "the proof begins before the sequence's rule")
+        require(
+            first + earliest >= data["index"], "the proof holds a term before the first of the rule"
+        )
         since = self._numbers.later(min(first + earliest, data["index"] + _EXACT_TERMS))
         start = since.read(name)
         falls = not since.is_nonnegative(since.later(1).read(name) - start)

@@ -105,6 +105,7 @@ class _Landscape:
         self._losses: dict[tuple[float, ...], float] = {}
         self._power: float | None = None
         self._warm: WarmStart | None = WarmStart()
+        self._searches = 0
         self._in_k = False
         """Whether each point needs a search for a V in k, which is slow in long numbers."""
         in_exponents = exponents(options.model, options.params)
@@ -119,7 +120,7 @@ class _Landscape:
         if self._in_k:
             resolution = np.where(log, x, high - low) / _STEPS_IN_RANGE
             unit = 10 ** np.floor(np.log10(resolution))
-            x = (x / unit).round() * unit
+            x = np.where((u > 0) & (u < 1), (x / unit).round() * unit, x)
         return tuple(np.clip([float(f"{value:.11g}") for value in x], low, high).tolist())
 
     def __call__(self, u: Floats) -> float:
@@ -136,6 +137,7 @@ class _Landscape:
 
     def _result(self, values: tuple[float, ...]) -> RateResult | None:
         if values not in self.results:
+            self._searches += 1
             try:
                 here = at_point(self.options, self.names, values)
                 self.results[values] = found = replace(self._search(here, values), trace=())
@@ -184,7 +186,7 @@ class _Landscape:
 
     def answer(self) -> TuneResult:
         """The result at the best point so far."""
-        values, count = self.values(self.best_point), len(self.results)
+        values, count = self.values(self.best_point), self._searches
         if self.best_loss < _NO_RATE and (result := self.results[values]):
             return _tuned(result, dict(zip(self.names, values, strict=True)), count)
         sought = "rate" if self.options.keywords.get("steps") is None else "constant"

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import ctlyap
+from ctlyap import checker
 
 
 def constant(model, steps=3, **asked):
@@ -65,6 +66,49 @@ def test_a_sweep_has_one_measure():
 
 def test_a_sweep_does_not_change_its_measure_for_one_cell():
     assert ctlyap.sweep("line-search", {"L": [1]}, jobs=1).status.tolist() == ["none"]
+
+
+@pytest.mark.parametrize("first", ["t[-1] = 1; t[0] = 1", "t[-1] = 0"])
+def test_a_sequence_with_a_term_before_the_first_step(first):
+    model = (
+        f"{first}; t[k+1] = (1 + sqrt(1 + 4*t[k]^2))/2; x[k+1] = y[k] - grad(y[k]); "
+        "y[k] = x[k] + (t[k-1] - 1)/t[k]*(x[k] - x[k-1])"
+    )
+    found = ctlyap.best_rate(model, L=1, at="x")
+    assert (found.rate, found.constant) == (2, 2)
+    assert checker.check(found.theorem).status == "proved"
+    early = found.theorem | {
+        "system": found.theorem["system"]
+        | {"sequence": found.theorem["system"]["sequence"] | {"index": 3}}
+    }
+    assert checker.check(early).status == "refuted"
+
+
+def test_a_step_that_divides_by_zero_is_refused():
+    with pytest.raises(ctlyap.ModelError, match="divides by zero at k = 20"):
+        ctlyap.best_rate("gradient-descent", L=1, params={"alpha": "1 + 1/(k - 20)"})
+
+
+def test_the_power_does_not_depend_on_the_units():
+    model = (
+        "y[k] = (k*x[k] + 2*z[k])/(k + 2); z[k+1] = z[k] - (k + 1)/(2*L)*grad(y[k]); "
+        "x[k+1] = y[k] - grad(y[k])/L"
+    )
+    found = ctlyap.best_rate(model, L=1e4, at="x")
+    assert (found.rate, found.constant) == (2, 2e4)
+
+
+def test_a_printed_function_that_contracts_is_proved():
+    asked = {"mu": 0.1, "L": 1}
+    found = ctlyap.best_rate("fast-gradient", **asked)
+    again = ctlyap.verify("fast-gradient", found.lyapunov, rate=found.exact_rate, start=1, **asked)
+    assert again.bound.startswith("f(x[k]) - f* <=")
+
+
+def test_tuning_compares_proved_constants():
+    """The constant is 1/(λ(1 − λ))."""
+    found = ctlyap.tune("krasnoselskii-mann", {"lambda": (0.2, 0.9)})
+    assert found.constant == pytest.approx(4, rel=0.01)
 
 
 def test_an_array_is_a_list_in_a_sweep(tmp_path):

@@ -36,6 +36,7 @@ from ctlyap.proof.in_steps import formulas_of
 
 _MOST_SKIPPED = 3
 """The first steps that may be left out because a coefficient has no value there."""
+_FEW_TERMS = 6
 _LATER_STARTS = (1, 2, 3, 5, 10, 100)
 
 
@@ -67,7 +68,7 @@ def verify_in_steps(
 
     engine = options.engine
     missing = _undefined(claim)
-    proof = None if missing else _guessed(claim, engine, bounding)
+    proof = None if missing else _first_proof(claim, engine, bounding)
     found = None if proof else _counterexample(exact, engine)
     if found is not None:
         result = unproved(_text(claim), setting, rate, found.condition, found)
@@ -76,8 +77,9 @@ def verify_in_steps(
     # true V may be proved only from the next step on.
     for each in (claim, replace(claim, start=claim.start + 1)):
         if not _undefined(each):
-            proof = proof or (None if each is claim else _guessed(each, engine, bounding))
-            if proof := proof or _searched(each, engine, bounding):
+            if each is not claim:
+                proof = _first_proof(each, engine, bounding)
+            if proof:
                 hint = _later_constant(each, proof, engine)
                 return VerifyResult("proved", _text(each), hint=hint, certificate=proof, best=proof)
     reason = f"{missing or 'no multipliers were found for all k'}, and no counterexample was found"
@@ -115,6 +117,17 @@ def _undefined(claim: StepClaim) -> str:
         return str(error)
     found = (value for value in formulas_of(claim.blank) if not steps.is_defined(value))
     return next((f"{value!s:.60} cannot be shown to be finite for all k" for value in found), "")
+
+
+def _first_proof(claim: StepClaim, engine: Engine, bounding: bool) -> Certificate | None:
+    """Guesses find a textbook's short multipliers, but for a V of many terms they take long."""
+    terms = [u for u, value in claim.blank.values.items() if u.in_function and value]
+    if len(terms) <= _FEW_TERMS:
+        return _guessed(claim, engine, bounding) or _searched(claim, engine, bounding)
+    searched = _searched(claim, engine, bounding)
+    if searched and (searched.converges or not bounding):
+        return searched
+    return _guessed(claim, engine, bounding) or searched
 
 
 def _guessed(claim: StepClaim, engine: Engine, bounding: bool) -> Certificate | None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import product
 
 from flint import fmpq
 
@@ -26,14 +27,15 @@ _HIGHEST_DEGREE = 8
 
 @dataclass(frozen=True)
 class _GivenTrial(Trial):
-    """A multiple of V lies above n^degree times the measure. For the degree 0, V lies above 0."""
+    """A multiple of V lies above n^degree times the measure; or without a floor, V lies above 0."""
 
     V: Mapping[Unknown, Scalar] = field(default_factory=dict, compare=False)
+    has_floor: bool = True
 
     @cached_property
     def ansatz(self) -> Ansatz:
         ansatz = self.conditions.ansatz(self.degree, self.extra)
-        if self.degree:
+        if self.has_floor:
             return ansatz
         powers = {u: [] if u == FLOOR else list(own) for u, own in ansatz.variables.items()}
         return self.conditions.numbered(ZERO, powers, first=ANCHOR + 1)
@@ -49,12 +51,15 @@ class _GivenTrial(Trial):
             own = powers_of(self.conditions.base.in_s(value) * self.conditions.divisors[unknown])
             coefficients |= {k: own.get(p, ZERO) for p, k in self.ansatz.variables[unknown].items()}
         first = next(variable for variable, c in coefficients.items() if c)
-        multiple = {first: 1 / coefficients[first]} if self.degree else {ANCHOR: ONE}
+        multiple = {first: 1 / coefficients[first]} if self.has_floor else {ANCHOR: ONE}
         return (Combination({k: ONE}).add(multiple, -c) for k, c in coefficients.items())
 
 
 def in_polynomials(claim: StepClaim, power: int, solve: Solve) -> Found | None:
-    """The multipliers of both conditions, with a floor of that power; or with none, if it is 0."""
+    """The multipliers of both conditions, with a floor of that power; or with none, if it is 0.
+
+    A V that contracts gets a constant floor if it has one.
+    """
     blank = claim.blank
     V = {unknown: value for unknown, value in blank.values.items() if unknown.in_function}
     formulas = [value for value in V.values() if isinstance(value, Formula)]
@@ -65,7 +70,8 @@ def in_polynomials(claim: StepClaim, power: int, solve: Solve) -> Found | None:
     if blank.first_iterate < 0 or (power and claim.decay != 1):
         return None
     speed, from_rest = Speed(fmpq(power), rational(claim.decay)), bool(power) and has_start(blank)
-    for divided in dict.fromkeys([False, claim.setting.system.changes_with_k]):
+    floors = [bool(power)] if claim.decay == 1 else [True, False]
+    for has_floor, divided in product(floors, sorted({False, claim.setting.system.changes_with_k})):
         trial = _GivenTrial(
             claim.setting,
             claim.history,
@@ -75,6 +81,7 @@ def in_polynomials(claim: StepClaim, power: int, solve: Solve) -> Found | None:
             extra=degree - power,
             divided=divided,
             V=V,
+            has_floor=has_floor,
         )
         if proof := Attempt(trial, speed, blank.first_iterate, from_rest, solve).proof():
             unknown = next(unknown for unknown, value in V.items() if value)
