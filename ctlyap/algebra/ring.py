@@ -29,7 +29,7 @@ type Roots = frozenset[tuple[Generator, int]]
 """Generators G, each with the q for which G^(1/q) is a variable of the polynomials."""
 
 MAX_PERIOD = 62
-CYCLE_AND_STEP = "coefficients that both cycle and change with k need --steps"
+CYCLE_AND_STEP = "beside k or x[0], coefficients that cycle need --steps"
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from flint import fmpq
 
 from ctlyap.algebra.numbers import FUNCTIONS
 from ctlyap.analysis.options import Keywords, Options, read_options
-from ctlyap.analysis.rates.search import candidates_of
+from ctlyap.analysis.rates.candidates import candidates_of
 from ctlyap.errors import ModelError
 from ctlyap.language.equations import read_equations
 from ctlyap.language.grammar import plain_name

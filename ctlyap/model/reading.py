@@ -163,7 +163,8 @@ class Reading:
 
     def rest(self, system: System) -> Rest:
         """A method's start from rest."""
-        assert isinstance(self.scope, StepScope)
+        if not isinstance(self.scope, StepScope):
+            raise ModelError("only a method has a bound from rest, so a flow takes no --initial")
         initial = self._keywords.get("initial")
         found = rest_of(system, self.scope, self._operators, initial)
         count = self.scope.steps or _CHECKED_STEPS

@@ -165,17 +165,15 @@ def prepare(
     V = None if lyapunov is None else reading.function(lyapunov)
     expression = reading.function(str(asked), is_measure=True) if is_expression else None
     in_steps = in_steps or reading.changes_with_k or keywords.get("steps") is not None
-    if not in_steps and keywords.get("initial") is None:
+    needs_rest = in_steps or keywords.get("initial") is not None
+    if not needs_rest:
         reading.require_all_used(used)
     system, at = reading.system(from_rest=in_steps and isinstance(scope, StepScope))
     require_equilibrium(system)
-    if (in_steps or keywords.get("initial") is not None) and not system.discrete:
-        raise ModelError("only a method has a bound from rest, so a flow takes no --initial")
-    if in_steps and system.later and scope.uses_step:
+    if in_steps and system.later:
         raise ModelError(CYCLE_AND_STEP)
-    rest = None
-    if in_steps or keywords.get("initial") is not None:
-        rest = reading.rest(system)
+    rest = reading.rest(system) if needs_rest else None
+    if needs_rest:  # The initial quantity may have had a use for some parameter.
         reading.require_all_used(used)
 
     sole = _sole(components)
@@ -186,16 +184,12 @@ def prepare(
     if V is None and held is None and not is_expression and not in_steps:
         system = _reduced(system, sole if measure in _BY_NAME else None, symbolic)
     system, sites = _with_measured_oracles(system, components, measure)
-    form = None
-    if in_steps or measure not in _BY_NAME:
-        form = _form(system, measure, sites, expression)
-    given = None
-    if V is not None:
-        given = given_function(
-            V, system, form.history if form else reduction.least_history(sites), latest
-        )
-        if not system.discrete:
-            require_no_hessian(system, given)
+    is_by_name = measure in _BY_NAME and not in_steps
+    form = None if is_by_name else _form(system, measure, sites, expression)
+    history = form.history if form else reduction.least_history(sites)
+    given = None if V is None else given_function(V, system, history, latest)
+    if given and not system.discrete:
+        require_no_hessian(system, given)
     parameters, echo = reading.echo()
     return Setting(
         equations=found.equations,

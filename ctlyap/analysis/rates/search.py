@@ -16,8 +16,7 @@ from dataclasses import replace
 
 from ctlyap.analysis.limits import Offer
 from ctlyap.analysis.options import Options
-from ctlyap.analysis.rates.candidates import Candidates
-from ctlyap.analysis.rates.candidates import candidates_of as candidates_of
+from ctlyap.analysis.rates.candidates import Candidates, candidates_of
 from ctlyap.analysis.rates.linear import (
     allowing_for_prox,
     bracket_width,
@@ -35,6 +34,7 @@ from ctlyap.analysis.rates.result import RateResult
 from ctlyap.analysis.rates.warm_start import WarmStart
 from ctlyap.builders.build import default_history
 from ctlyap.errors import ModelError, TooHard
+from ctlyap.model.setting import Setting
 
 _LARGEST_FACTOR = 1e12
 """If no smaller factor bounds a method's growth, it counts as having none."""
@@ -52,14 +52,16 @@ def search(
         result = varying_method(setting, options)
     elif setting.symbolic:
         result = varying_rate(candidates, options)
-    elif (
-        setting.sole and setting.sole.may_stall and sees_variable(setting) and not options.above_one
-    ):
+    elif _may_stall(setting) and not options.above_one:
         reason = "a member of the class has a stationary point that is not its minimiser"
         result = no_rate(setting, options.engine, reason)
     else:
         result = _constant_rate(candidates, options, offer, warm)
     return allowing_for_prox(result)
+
+
+def _may_stall(setting: Setting) -> bool:
+    return setting.sole is not None and setting.sole.may_stall and sees_variable(setting)
 
 
 def _constant_rate(
