@@ -101,7 +101,7 @@ class Expansion:
         return self._operators.maps
 
     def inline_outputs(self) -> None:
-        """After g[k] = grad(x[k]), put the output for g in the other relations.
+        """After g[k] = grad(x[k]), put the output for g wherever else g occurs.
 
         So g[k-1] is an earlier output, and at rest is the one at x[0].
         """
@@ -111,7 +111,8 @@ class Expansion:
             if len(variables) != 1 or not hows or not hows <= {"grad", "apply"}:
                 continue
             ((name, offset),) = variables
-            for other in (r for n, r in enumerate(self.relations) if n != place):
+            arguments = [each for call in self.calls for each in (call.point, *call.directions)]
+            for other in (*self.relations[:place], *self.relations[place + 1 :], *arguments):
                 for atom in [atom for atom in other if atom[0] == name]:
                     moved = advanced(definition, atom[1] - offset)
                     other.add(moved, -other[atom] / moved[atom])

@@ -109,7 +109,9 @@ def report(theorem: Theorem) -> str:
         fields["warning"] = AMBIGUOUS
     if not theorem["claim"]["converges"]:
         fields["caution"] = "this bound does not show convergence"
-        if (
+        if theorem["claim"].get("steps") and "k" in (theorem["claim"]["weight"] or ""):
+            fields["caution"] = "it is not proved that this bound tends to 0"
+        elif (
             _TRANSCENDENTAL.search(theorem["claim"]["weight"] or "")
             and not theorem["system"]["discrete"]
             and not theorem["claim"]["until"]

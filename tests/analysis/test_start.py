@@ -19,6 +19,14 @@ def constant(model, steps=3, **asked):
             "x[k+1] = x[k] - 0.3*(2*grad(x[k]) - grad(x[k-1]))",
         ),
         ("g[k+1] = grad(x[k+1]); x[k+1] = x[k] - g[k]", "x[k+1] = x[k] - grad(x[k])"),
+        (
+            "d[k] = grad(f, x[k]); x[k] = prox(g, 1, x[k-1] - d[k-1])",
+            "x[k+1] = prox(g, 1, x[k] - grad(f, x[k]))",
+        ),
+        (
+            "d[k] = grad(f, x[k]); x[k+1] = prox(g, 1/3, x[k] - (2*d[k] - d[k-1])/3)",
+            "x[k+1] = prox(g, 1/3, x[k] - (2*grad(f, x[k]) - grad(f, x[k-1]))/3)",
+        ),
     ],
 )
 def test_a_name_for_a_gradient_changes_nothing(named, plain):
@@ -29,6 +37,24 @@ def test_the_report_says_what_rest_is():
     found = ctlyap.best_rate("heavy-ball", mu=1, L=4, steps=2)
     assert "x[-1] = x[0]" in str(found)
     assert "x[-1] = x[0]" in " ".join(ctlyap.proof_text(found.certificate).split())
+
+
+def test_an_earlier_output_that_no_step_needs_is_still_checked():
+    model = "x[k+1] = x[k] - grad(x[k]) + k*grad(x[k-1])/(2*k + 2)"
+    found = ctlyap.best_rate(model, L=1, steps=1)
+    assert found.constant == pytest.approx(1 / 6)
+    assert "f(x[1]) - f*" in found.bound
+
+
+def test_a_bound_on_one_of_several_functions_names_its_tangent():
+    found = ctlyap.best_rate("proximal-gradient", L=1, steps=2, measure="f(x[k]) - f(x*)")
+    assert "tangent" in found.bound
+
+
+def test_a_bound_without_a_known_limit_is_not_said_to_stall():
+    model = "x[k+1] = prox(f, A[k], x[k]); A[0] = 1; A[k+1] = 2*A[k]"
+    found = ctlyap.verify(model, lyapunov="(A[k] - 1)*f(x[k]) + |x[k]|^2/2")
+    assert "it is not proved that this bound tends to 0" in str(found)
 
 
 def test_a_list_is_read_from_its_first_entry():

@@ -68,6 +68,8 @@ def horizon_of(setting: Setting) -> Horizon:
         unrolling.evaluate_measured(at_iterate + later)
     for i in range(size):
         stages[0].row("dynamics", i)
+    for j in range(len(rest.calls)):
+        stages[0].row("points", j)
     return Horizon(run, unrolling, measure, initial)
 
 

@@ -100,7 +100,13 @@ def bound_sentence(data: Any) -> Sentence:
     if data["measure"] not in NAMED:
         sentence += [" at ", Formula("relation", "=", "k", str(data["steps"]))]
     sentence.append(", from rest")
+    if _has_expression(data) and len(data["classes"]) > 1:
+        sentence.append(", each term less its value, or tangent, at the solution")
     return sentence + named_solutions(data)
+
+
+def _has_expression(data: Any) -> bool:
+    return data["measure"] not in NAMED or data["initial"] not in NAMED
 
 
 def named_solutions(data: Any) -> Sentence:
@@ -148,9 +154,8 @@ def theorem(data: Any) -> dict[str, str]:
         f"{name} = {text}" for name, text in where if name.partition("[")[0] + "[" in bound(data)
     ]:
         lines["where"] = ", ".join(used)
-    if data["measure"] not in NAMED or data["initial"] not in NAMED:
-        several = "each term is less its value, or tangent, at the solution"
-        lines["origin"] = "x* = 0 and f* = 0" if len(data["classes"]) == 1 else several
+    if _has_expression(data) and len(data["classes"]) == 1:
+        lines["origin"] = "x* = 0 and f* = 0"
     return lines
 
 
