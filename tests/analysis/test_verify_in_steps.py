@@ -216,3 +216,9 @@ def test_otherwise_rate_points_to_steps(model, keywords):
     result = ctlyap.best_rate(model, L=10, **keywords)
     assert result.status == "undecided"
     assert "--steps" in result.reason
+
+
+@pytest.mark.parametrize("L", [2.5e-6, 3.7e5, 1e8])
+def test_a_textbook_function_gives_its_constant_in_any_units(L):
+    V = "2/L*theta[k]^2*((f+g)(x[k+1])) + |theta[k]*x[k+1] - (theta[k] - 1)*x[k]|^2"
+    assert ctlyap.verify("fista", L=L, lyapunov=V).constant == pytest.approx(2 * L)

@@ -28,6 +28,8 @@ from ctlyap.sdp.cone import Cone, Floats
 from ctlyap.sdp.problem import LmiError, Problem
 
 _MOST_GUESSES = 60
+_MODERATE = 3
+"""Units within so many powers of ten need no scaling."""
 _LARGEST_FACTORED = 6
 _POSITION = Generator("symbol", name="position on the line")
 """It stands for a face's last free variable. No formula of the user's can hold this name."""
@@ -78,7 +80,7 @@ def largest_gains(
     lmi.settle()
     face, found = _Face(lmi), []
     for sample in samples:
-        A, gains = face.in_floats(sample)
+        A, gains = face.unitless(sample)
         can_gain = ANCHOR not in lmi.solved and gains.any()
         x = _solved(A, face.cone, gains[1:], engine) if can_gain and face.free else np.ones(1)
         found.append(max(0.0, float(gains @ x)) if can_gain and x is not None else 0.0)
@@ -121,6 +123,28 @@ class _Face:
         forms, variables = [*self.forms, self.lmi.reduced({GAIN: ONE})], (ANCHOR, *self.free)
         rows = np.array([[_estimate(f.get(k, ZERO), sample) for k in variables] for f in forms])
         return rows[:-1], rows[-1]
+
+    def unitless(self, sample: Sample) -> tuple[Floats, Floats]:
+        """The same, with each variable and each row of a matrix in its own unit.
+
+        The units bring the entries' logarithms nearest to 0. Moderate data are left as they are.
+        """
+        A, gains = self.in_floats(sample)
+        firsts = np.cumsum([0, *map(len, self.blocks)])
+        sides = np.concatenate(
+            [
+                np.array(np.tril_indices(len(rows))).T + n
+                for rows, n in zip(self.blocks, firsts[:-1], strict=True)
+            ]
+        )
+        on_rows, on_columns = np.eye(firsts[-1])[sides].sum(axis=1), np.eye(A.shape[1])[:, 1:]
+        i, j = np.nonzero(A)
+        effects = np.c_[on_rows[i], on_columns[j]]
+        powers = np.linalg.lstsq(effects, -np.log10(np.abs(A[i, j])))[0]
+        if np.abs(powers).max() < _MODERATE:
+            return A, gains
+        rows, columns = on_rows @ powers[: firsts[-1]], on_columns @ powers[firsts[-1] :]
+        return A * 10 ** np.add.outer(rows, columns), gains * 10**columns
 
     def gain(self, point: FreeValues) -> Scalar:
         """The gain at a point."""
@@ -169,6 +193,8 @@ class _Search:
         if len(face.free) < 2:
             yield face
             return
+        if self.claim.setting.rest:
+            A, gains = face.unitless(self.samples[-1])
         for guess in self._guesses(face, A, gains):
             smaller = lmi.copy()
             smaller.impose(guess)
