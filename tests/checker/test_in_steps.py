@@ -20,19 +20,6 @@ def sample(name):
     return json.loads((SAMPLES / f"certificate-v4-{name}.json").read_text())
 
 
-def edited(name, edits):
-    """The sample with these paths changed, and its sentence and checksum made to fit."""
-    data = sample(name)
-    for path, value in edits.items():
-        *outer, last = (int(key) if key.isdecimal() else key for key in path.split("."))
-        inner = data
-        for key in outer:
-            inner = inner[key]
-        assert inner[last] != value
-        inner[last] = value
-    return data | {"bound": statement.bound(data), "checksum": checker.checksum(data)}
-
-
 @pytest.mark.parametrize("name", NAMES)
 def test_it_proves_each_sample(name):
     assert checker.check(sample(name)) == checker.Verification("proved")
@@ -73,17 +60,17 @@ def test_it_proves_each_sample(name):
         ("expression", {"claim.quantity.weights.0": "2"}, "positivity"),
     ],
 )
-def test_a_stronger_claim_is_refuted(name, edits, reason):
-    data = edited(name, edits)
+def test_a_stronger_claim_is_refuted(edited_v4, name, edits, reason):
+    data = edited_v4(name, edits)
     verdict = checker.check(data)
     assert verdict.status == "refuted"
     assert re.search(reason, verdict.reason)
     assert ctlyap.check(data).status == "refuted"
 
 
-def test_the_expression_that_is_shown_is_the_one_that_is_checked():
+def test_the_expression_that_is_shown_is_the_one_that_is_checked(edited_v4):
     edits = {"claim.quantity.text": "2*f(x[k])", "measure": "2*f(x[k])"}
-    data = edited("expression", edits)
+    data = edited_v4("expression", edits)
     assert ctlyap.check(data).status == "refuted"
     assert (
         "text was changed"

@@ -1,6 +1,5 @@
 """Both checks against a certificate whose coefficients hold the terms of a sequence."""
 
-import json
 import re
 from dataclasses import replace
 from pathlib import Path
@@ -19,21 +18,8 @@ NEARLY = "1000000000000000000000000000000000000000000000000001/10^51"
 """So near 1 that a sequence which is rounded to 40 digits would not tell them apart."""
 
 
-def edited(edits):
-    """The sample with these paths changed, and its sentence and checksum made to fit."""
-    data = json.loads(SAMPLE.read_text())
-    for path, value in edits.items():
-        *outer, last = (int(key) if key.isdecimal() else key for key in path.split("."))
-        inner = data
-        for key in outer:
-            inner = inner[key]
-        assert inner[last] != value
-        inner[last] = value
-    return data | {"bound": statement.bound(data), "checksum": checker.checksum(data)}
-
-
-def test_the_sample_opens_and_states_its_sequence():
-    data = edited({})
+def test_the_sample_opens_and_states_its_sequence(edited_v4):
+    data = edited_v4("recurrence", {})
     assert checker.check(data).status == ctlyap.check(data).status == "proved"
     assert ("system", "theta[0] = 1") in statement.checked_lines(data)
 
@@ -56,8 +42,8 @@ def test_the_sample_opens_and_states_its_sequence():
         ({"classes.f": "convex&smooth(1001/1000)"}, "refuted", "semidefinite"),
     ],
 )
-def test_a_tampered_certificate_fails_both_checks(edits, status, reason):
-    data = edited(edits)
+def test_a_tampered_certificate_fails_both_checks(edited_v4, edits, status, reason):
+    data = edited_v4("recurrence", edits)
     verdict = checker.check(data)
     assert verdict.status == status
     assert re.search(reason, verdict.reason)
