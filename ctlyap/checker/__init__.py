@@ -31,6 +31,12 @@ EXTENDED_VERSION = 4
 """One that has a proof in k, a map, an initial quantity, or a measure beyond value and distance."""
 HORIZON_VERSION = 5
 """A bound after N steps, which the folder `horizon` checks."""
+LATEST_VERSION = 6
+"""One that has the keys of version 4, and any of `OPTIONAL_KEYS`."""
+OPTIONAL_KEYS = (
+    "second_stage",  # A second function, which carries V's rate over to the measure.
+)
+"""Top-level keys, each absent unless the proof needs it."""
 
 
 @dataclass(frozen=True)
@@ -50,8 +56,8 @@ def check(data: Any) -> Verification:
 
             check_horizon(data)
             return Verification("proved")
-        if data["version"] not in (VERSION, WITNESS_VERSION, EXTENDED_VERSION):
-            versions = f"only versions {VERSION} to {HORIZON_VERSION} are read here"
+        if data["version"] not in (VERSION, WITNESS_VERSION, EXTENDED_VERSION, LATEST_VERSION):
+            versions = f"only versions {VERSION} to {LATEST_VERSION} are read here"
             return Verification("undecided", f"{versions}: `ctlyap check --certificate` writes one")
         require(data["version"] == version_of(data), "the version does not fit")
         require(data["checksum"] == checksum(data), "the model's text was changed")
@@ -82,6 +88,8 @@ def check(data: Any) -> Verification:
 
 def version_of(data: Any) -> int:
     """The first version that has all of this certificate's keys."""
+    if any(key in data for key in OPTIONAL_KEYS):
+        return LATEST_VERSION
     if (
         "initial" in data
         or "maps" in data["system"]
@@ -115,7 +123,7 @@ def checksum(data: Any) -> str:
     """A checksum of the user's text, which is not read here. It shows an edit, not a forgery."""
     texts = [data["model"], data["at"], data["lyapunov"]["given"], data["claim"]["where"]]
     texts += [data["classes"], data["system"]["inequalities"]]
-    if data["version"] == EXTENDED_VERSION:
+    if data["version"] >= EXTENDED_VERSION:
         quantity = data["claim"]["quantity"]
         texts += [data["measure"], quantity and quantity["text"], data["initial"]]
         if rest := data["from_rest"]:

@@ -19,6 +19,7 @@ from ctlyap.checker import (
     EXTENDED_VERSION,
     FORMAT,
     HORIZON_VERSION,
+    LATEST_VERSION,
     VERSION,
     WITNESS_VERSION,
     Verification,
@@ -99,7 +100,7 @@ def check_json(data: object) -> tuple[Verification, Certificate | HorizonCertifi
         from ctlyap.proof.horizon.storage import check_horizon_json
 
         return check_horizon_json(data)
-    if type(data.get("version")) is not int or not 1 <= data["version"] <= EXTENDED_VERSION:
+    if type(data.get("version")) is not int or not 1 <= data["version"] <= LATEST_VERSION:
         raise CertificateError(f"certificate version {data.get('version')!r} needs a newer ctlyap")
     try:
         certificate = _from_json(data)
@@ -199,7 +200,7 @@ def _setting(data: dict[str, Any]) -> Setting:
 
 
 def _steps(data: dict[str, Any]) -> dict[str, Any] | None:
-    if data["version"] != EXTENDED_VERSION:
+    if data["version"] < EXTENDED_VERSION:
         return None
     return optional(field(data, "claim", dict), "steps", dict)
 
@@ -279,7 +280,7 @@ def _from_json(data: dict[str, Any]) -> Certificate:
     ):
         raise _Mismatch("P and the weights are not those of the given function")
     witness = None
-    has_witness = data["version"] == EXTENDED_VERSION and data.get("witness") is not None
+    has_witness = data["version"] >= EXTENDED_VERSION and data.get("witness") is not None
     if timing and (has_witness or data["version"] == WITNESS_VERSION):
         witness = _witness(field(data, "witness", dict), template, values)
     decay = read(lyapunov.get("decay"))
