@@ -34,6 +34,8 @@ def _generator(generator: Generator) -> Any:
     match generator.kind:
         case "symbol":
             return sp.Symbol(generator.name, positive=True)
+        case "real":
+            return sp.Symbol(generator.name, real=True)
         case "pi":
             return sp.pi
         case "radicand":

@@ -97,6 +97,19 @@ def solve(left: Matrix, right: Matrix) -> Matrix | None:
     return solution
 
 
+def determinant(matrix: Matrix) -> Scalar:
+    """By elimination."""
+    result: Scalar = ONE
+    while len(matrix):
+        i = int(matrix[:, 0].astype(bool).argmax())
+        pivot, others = matrix[i], np.delete(matrix, i, axis=0)
+        if not pivot[0]:
+            return ZERO
+        result *= -pivot[0] if i % 2 else pivot[0]
+        matrix = (others - np.outer(others[:, 0], pivot / pivot[0]))[:, 1:]
+    return result
+
+
 def kernel(matrix: Matrix) -> Matrix:
     """Rows that span the null space."""
     rows, pivots = echelon(matrix)

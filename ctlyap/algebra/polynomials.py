@@ -1,6 +1,7 @@
 """Polynomials in a field's variables: their factors, and their quotients in lowest terms."""
 
 import math
+from collections import defaultdict
 from typing import TYPE_CHECKING
 
 from flint import fmpq, fmpq_mpoly
@@ -110,3 +111,26 @@ def factored(polynomial: fmpq_mpoly) -> tuple[fmpq, list[tuple[fmpq_mpoly, int]]
     is_slow = rest.total_degree() > MOST_FACTORED
     content, parts = rest.factor_squarefree() if is_slow else rest.factor()
     return content, factors + [(part.inflate(strides), count) for part, count in parts]
+
+
+def by_monomial(polynomial: fmpq_mpoly, kept: list[int]) -> dict[tuple[int, ...], fmpq_mpoly]:
+    """For each monomial in the other variables, its coefficient in the `kept` ones."""
+    groups = defaultdict[tuple[int, ...], dict[tuple[int, ...], fmpq]](dict)
+    for powers, c in polynomial.terms():
+        outer = tuple(0 if k in kept else n for k, n in enumerate(powers))
+        groups[outer][tuple(n if k in kept else 0 for k, n in enumerate(powers))] = c
+    return {outer: polynomial.context().from_dict(terms) for outer, terms in groups.items()}
+
+
+def moved(polynomial: fmpq_mpoly, place: int, top: fmpq_mpoly, bottom: fmpq_mpoly) -> fmpq_mpoly:
+    """With top/bottom for one variable, and multiplied by bottom to that variable's degree."""
+    context = polynomial.context()
+    variable, total, scale = context.gen(place), context.constant(0), context.constant(1)
+    coefficients = []
+    while polynomial:
+        polynomial, coefficient = divmod(polynomial, variable)
+        coefficients.append(coefficient)
+    for coefficient in reversed(coefficients):
+        total = total * top + coefficient * scale
+        scale *= bottom
+    return total

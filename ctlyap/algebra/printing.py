@@ -22,14 +22,15 @@ type _Monomial = Mapping[Generator, fmpq]
 
 type _Term = tuple[fmpq, _Monomial]
 
-_ORDER = ("pi", "symbol", "placeholder", "radicand", "power", "cos", "exp", "log", "sin", "tan")
+_NAMES = ("pi", "symbol", "real", "placeholder")
+_ORDER = (*_NAMES, "radicand", "power", "cos", "exp", "log", "sin", "tan")
 
 
 def generator_text(generator: Generator) -> str:
     """Such as `mu`, `t + 1` or `log(t + 1)`."""
     texts = [str(argument) for argument in generator.arguments]
     match generator.kind:
-        case "symbol" | "placeholder":
+        case "symbol" | "real" | "placeholder":
             return generator.name
         case "pi":
             return "pi"
@@ -62,7 +63,7 @@ def formula_text(value: Formula) -> str:
         forms.insert(0, _sum(_terms(value.top, value.field, below)))
         common = value.top.term_content()
         ((_, outside),) = _terms(common, value.field, below)
-        is_rational = all(g.kind == "symbol" and n.q == 1 for g, n in outside.items())
+        is_rational = all(g.kind in ("symbol", "real") and n.q == 1 for g, n in outside.items())
         if len(value.top) > 1 and not is_rational:
             inside = _sum(_terms(value.top / common, value.field))
             forms.append(_product(fmpq(1), outside, {inside: fmpq(1)}))
@@ -91,7 +92,7 @@ def _grouped(value: Formula) -> list[Scalar]:
     field, groups = value.field, defaultdict[tuple[int, ...], dict[tuple[int, ...], fmpq]](dict)
     for powers, coefficient in value.top.terms():
         irrational = tuple(
-            n % field.roots[g] if g.kind == "symbol" or g == field.clock else n
+            n % field.roots[g] if g.kind in ("symbol", "real") or g == field.clock else n
             for g, n in zip(field.generators, powers, strict=True)
         )
         groups[irrational][powers] = coefficient

@@ -38,6 +38,7 @@ class Generator:
 
     kind          arguments            meaning
     symbol                             t, k or a parameter, which stands for any positive number
+    real                               a parameter whose range holds numbers that are not positive
     placeholder                        any number, to be filled in later
     pi                                 π
     radicand      b                    the polynomial b, which enters only through a root
@@ -52,6 +53,7 @@ class Generator:
 
     kind: Literal[
         "symbol",
+        "real",
         "placeholder",
         "pi",
         "radicand",
@@ -76,7 +78,7 @@ class Generator:
     @cached_property
     def symbols(self) -> frozenset[Generator]:
         """The symbols that it depends on."""
-        if self.kind in ("symbol", "placeholder"):
+        if self.kind in ("symbol", "real", "placeholder"):
             return frozenset([self])
         if self.kind == "term":
             return frozenset([STEP])

@@ -9,7 +9,6 @@ A polynomial is factored, and each factor's sign is sought in this order:
 """
 
 import math
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -21,7 +20,14 @@ from ctlyap.algebra import balls
 from ctlyap.algebra.calculus import derivative, log_derivative, value_at
 from ctlyap.algebra.functions import power
 from ctlyap.algebra.numbers import ONE, ZERO, exact_power
-from ctlyap.algebra.polynomials import MAX_DEGREE, MAX_TERMS, MOST_FACTORED, factored
+from ctlyap.algebra.polynomials import (
+    MAX_DEGREE,
+    MAX_TERMS,
+    MOST_FACTORED,
+    by_monomial,
+    factored,
+    moved,
+)
 from ctlyap.algebra.ring import TIME, Field, Formula, Generator, Scalar, T, symbols_in, varies
 from ctlyap.errors import TooHard
 
@@ -133,16 +139,16 @@ class Interval:
         constants = [k for k in used if not generators[k].symbols]
         # The coefficients are constants such as √2 if there are any, and else polynomials in t.
         kept = constants or [k for k in used if generators[k] in (TIME, field.clock)]
-        moved = [k for k in used if k not in kept]
-        if len(polynomial) > 1 and math.prod(int(degrees[k]) + 1 for k in moved) > MAX_TERMS:
+        bounded = [k for k in used if k not in kept]
+        if len(polynomial) > 1 and math.prod(int(degrees[k]) + 1 for k in bounded) > MAX_TERMS:
             raise TooHard("a formula holds too many functions of t")
-        for k in moved:
+        for k in bounded:
             bounds = self._bounds(field, k)
             if bounds is None:
                 return None
             polynomial = _onto_positive_numbers(polynomial, k, bounds)
-        coefficients = _coefficients(polynomial, kept)
-        waves = [k for k in moved if generators[k].kind in _WAVES]
+        coefficients = by_monomial(polynomial, kept)
+        waves = [k for k in bounded if generators[k].kind in _WAVES]
         if strict and waves:
             # At ±1, a wave's y is 0 or infinite, and only some of the monomials are left.
             present = {tuple(powers[k] for k in waves) for powers in coefficients}
@@ -228,24 +234,10 @@ def _rational_beside(constant: Scalar, above: bool) -> fmpq:
 
 def _onto_positive_numbers(polynomial: fmpq_mpoly, place: int, bounds: _Bounds) -> fmpq_mpoly:
     """Its variable as low + y, or as (low + high·y)/(1 + y) with the denominator cleared."""
-    context, degree = polynomial.context(), int(polynomial.degrees()[place])
-    y, total = context.gen(place), context.constant(0)
-    for powers, c in polynomial.terms():
-        n, rest = powers[place], context.from_dict({(*powers[:place], 0, *powers[place + 1 :]): c})
-        if bounds.high is None:
-            total += rest * (bounds.low + y) ** n
-        else:
-            total += rest * (bounds.low + bounds.high * y) ** n * (1 + y) ** (degree - n)
-    return total
-
-
-def _coefficients(polynomial: fmpq_mpoly, kept: list[int]) -> dict[tuple[int, ...], fmpq_mpoly]:
-    """For each monomial in the other variables, its coefficient in the `kept` ones."""
-    groups = defaultdict[tuple[int, ...], dict[tuple[int, ...], fmpq]](dict)
-    for powers, c in polynomial.terms():
-        outer = tuple(0 if k in kept else n for k, n in enumerate(powers))
-        groups[outer][tuple(n if k in kept else 0 for k, n in enumerate(powers))] = c
-    return {outer: polynomial.context().from_dict(terms) for outer, terms in groups.items()}
+    y = polynomial.context().gen(place)
+    if bounds.high is None:
+        return moved(polynomial, place, bounds.low + y, y**0)
+    return moved(polynomial, place, bounds.low + bounds.high * y, 1 + y)
 
 
 def _beyond_end(
@@ -269,10 +261,10 @@ def _sign_between(
     polynomial: fmpq_poly, low: fmpq, high: fmpq | None, depth: int = 0
 ) -> int | None:
     """The sign strictly between two points, by Descartes' rule and bisection. None at a root."""
-    moved = polynomial(fmpq_poly([low, ONE if high is None else high - low]))
+    image = polynomial(fmpq_poly([low, ONE if high is None else high - low]))
     if high is not None:
-        moved = fmpq_poly(moved.coeffs()[::-1])(fmpq_poly([1, 1]))
-    signs = [c > 0 for c in moved.numer().coeffs() if c]
+        image = fmpq_poly(image.coeffs()[::-1])(fmpq_poly([1, 1]))
+    signs = [c > 0 for c in image.numer().coeffs() if c]
     changes = sum(a != b for a, b in pairwise(signs))
     if not changes:
         return 1 if signs[0] else -1

@@ -10,13 +10,16 @@ from functools import partial
 from typing import Unpack, cast
 
 from ctlyap.algebra.numbers import Number
+from ctlyap.algebra.ranges import Point
 from ctlyap.analysis.limits import Answer, answered, require_time_limit
 from ctlyap.engines.choice import engine_for_many_faces, engine_for_search
 from ctlyap.engines.protocol import Engine, Option
 from ctlyap.errors import ModelError
 from ctlyap.language.equations import read_equations
+from ctlyap.language.scalars import CONSTANTS
 from ctlyap.model.catalogue import Model, find_model
-from ctlyap.model.reading import ModelKeywords, Parameter, as_definition, is_list
+from ctlyap.model.ranges import constants_at
+from ctlyap.model.reading import ModelKeywords, Parameter, as_definition, definitions_of, is_list
 from ctlyap.model.setting import ModelLike, Setting, prepare, require_known
 
 
@@ -86,12 +89,21 @@ class Options:
         """The same options, but for these keywords."""
         return replace(self, keywords=self.keywords | keywords)
 
+    def at_point(self, point: Point) -> Options:
+        """The question in numbers, at one point of its ranges."""
+        values = {symbol.name: value for symbol, value in point.items()}
+        constants = constants_at(self.keywords, definitions_of(self.model, self.keywords), values)
+        params = {**self.params, **{n: v for n, v in values.items() if n not in CONSTANTS}}
+        numeric = self.changed(ranges=None, params=params, mu=constants["mu"], L=constants["L"])
+        return replace(numeric, used=self.used.union(params))
+
     def prepare(
         self,
         lyapunov: str | None = None,
         latest: int | None = None,
         exact: bool = False,
         in_steps: bool = False,
+        over_range: bool = False,
     ) -> Setting:
         """The prepared model. The arguments are those of `setting.prepare`."""
         return prepare(
@@ -101,6 +113,7 @@ class Options:
             exact=exact,
             used=self.used,
             in_steps=in_steps,
+            over_range=over_range,
             **self.keywords,
         )
 

@@ -84,8 +84,8 @@ scheduler = click.option("--scheduler", metavar="ADDRESS", help="Run on this Das
 tolerance = click.option("--tol", default=1e-7, help="The bracket's relative width (1e-7).")
 _MODEL = (
     click.argument("model"),
-    click.option("--mu", metavar="MU", help="Strong convexity of f (0)."),
-    click.option("--L", "L", metavar="L", help="Smoothness of f (inf)."),
+    click.option("--mu", metavar="MU", help="Strong convexity of f (0); mu for every value."),
+    click.option("--L", "L", metavar="L", help="Smoothness of f (inf); L for every value."),
     click.option(
         "--class",
         "classes",
@@ -95,6 +95,7 @@ _MODEL = (
         help="Such as 'f=strongly-convex(1)&smooth(10)'.",
     ),
     pairs("--set", "params", "NAME=VALUE", "A parameter's value, such as 'alpha=1/L'."),
+    pairs("--for", "ranges", "NAME=LO:HI", "For all values in that range, such as 'a=0:2/L'."),
     click.option(
         "--measure", metavar="WHAT", help="value, distance, gradient, step or an expression."
     ),

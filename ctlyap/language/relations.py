@@ -9,6 +9,7 @@ from flint import fmpq
 from ctlyap.algebra.calculus import derivative, phases, shift
 from ctlyap.algebra.forms import Combination
 from ctlyap.algebra.numbers import FUNCTIONS, ONE, ZERO
+from ctlyap.algebra.ranges import Ranges
 from ctlyap.algebra.ring import Scalar, depends_on_step, holds, varies
 from ctlyap.algebra.signs import is_positive
 from ctlyap.errors import ModelError, pointing_at
@@ -99,6 +100,11 @@ class Expansion:
     def maps(self) -> frozenset[str]:
         """The components whose output is x − T(x)."""
         return self._operators.maps
+
+    @property
+    def ranges(self) -> Ranges:
+        """Those of the parameters in its coefficients."""
+        return self._scope.ranges
 
     def inline_outputs(self) -> None:
         """After g[k] = grad(x[k]), put the output for g wherever else g occurs.
@@ -241,9 +247,15 @@ class Expansion:
             raise self._error(node, f"{function} is a map, so it has no {how}")
         point, size = self._point(argument), self._scalar(step)
         self.steps.append(size)
-        if not holds("placeholder", size) and not all(map(_is_step_size, phases(size))):
-            raise self._error(step, f"the step of {how} must be a positive number")
+        if not holds("placeholder", size) and not all(map(self._is_step_size, phases(size))):
+            throughout = f" for all {self.ranges}" if self.ranges else ""
+            raise self._error(step, f"the step of {how} must be a positive number{throughout}")
         return Combination(point).add(self._output(function, how, point, node, size), -size)
+
+    def _is_step_size(self, value: Scalar) -> bool:
+        """One that depends on k is checked when the first step is known."""
+        is_above_0 = self.ranges.is_positive if self.ranges else is_positive
+        return depends_on_step(value) or (not varies(value) and is_above_0(value))
 
     def _searched(self, node: Node) -> LinearExpression:
         """The point after a search: its start, plus a free step."""
@@ -278,11 +290,6 @@ class Expansion:
             if call.function == function and advanced(call.point, steps) == point - output * size:
                 return number, steps
         return None
-
-
-def _is_step_size(value: Scalar) -> bool:
-    """One that depends on k is checked when the first step is known."""
-    return depends_on_step(value) or (not varies(value) and is_positive(value))
 
 
 def _nonlinear(node: Node) -> ModelError:

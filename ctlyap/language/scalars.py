@@ -8,9 +8,11 @@ from flint import fmpq
 
 from ctlyap.algebra import balls, functions, numbers
 from ctlyap.algebra.calculus import at_step, integral, natural_offset, phases, value_at
+from ctlyap.algebra.ranges import NO_RANGES, Range, Ranges
 from ctlyap.algebra.ring import (
     MAX_PERIOD,
     Formula,
+    Generator,
     Scalar,
     T,
     all_generators_in,
@@ -32,7 +34,7 @@ CONSTANTS = ("mu", "L")
 _NUMERAL = re.compile(r"-?[0-9]+(\.[0-9]*)?([eE][+-]?[0-9]+)?")
 
 
-type Definition = fmpq | str | Written
+type Definition = Scalar | str | Written
 """A parameter's value, or an expression for it."""
 
 type Constants = Mapping[str, Scalar | None]
@@ -107,6 +109,8 @@ class Scope:
         self.rounded: dict[str, fmpq] = {}
         self.needed: dict[str, None] = {}
         """The parameters that a certificate must state."""
+        self.ranges = NO_RANGES
+        """If there are any, each formula must be defined throughout them."""
         self._open: list[str] = []
 
     def value(self, name: str) -> Scalar:
@@ -130,10 +134,34 @@ class Scope:
         if name == "t":
             return self._time()
         if self.exact:
-            return functions.PI if name == "pi" else symbol(name)
+            return functions.PI if name == "pi" else self._symbol(name)
         if name == "pi":
             return self._recorded("pi", [], numbers.rounded("pi"))
         raise ModelError(f"the parameter {name} has no value: give one with --set {name}=VALUE")
+
+    def _symbol(self, name: str) -> Scalar:
+        """A parameter that has a range; or else any positive number, which ranges must state."""
+        if not self.ranges:
+            return symbol(name)
+        if name not in self.ranges.named:
+            own = Range(Generator("symbol", name=name), numbers.ZERO, None)
+            self.ranges = Ranges((*self.ranges, own))
+        return self.ranges.named[name]
+
+    def _require_sign(self, value: Scalar, node: Node, positive: bool) -> None:
+        """Refuse a divisor that may vanish in the ranges, or a radicand that may not be positive.
+
+        This is asked before the ring can cancel it, as in a/a or sqrt(a)^2.
+        """
+        if not self.ranges or not self.ranges.covers(value) or not symbols_in(value):
+            return
+        sign = self.ranges.sign(value, strict=True)
+        if not sign or (positive and sign < 0):
+            fault = "may not be positive" if positive else "may be 0"
+            raise ModelError(
+                f"{node} is not defined for all {self.ranges}, since {value} {fault}: "
+                "narrow the range with --for"
+            )
 
     def _time(self) -> Scalar:
         if not self._has_time:
@@ -231,6 +259,8 @@ class Scope:
         for place, value in factors.items():
             if node.text[place] == "/" and not all(phases(value)):
                 raise ModelError(f"division by zero in {node}")
+            if node.text[place] == "/":
+                self._require_sign(value, node, positive=False)
             result = result / value if node.text[place] == "/" else result * value
             self._limited(result, node)
         return result
@@ -272,6 +302,9 @@ class Scope:
             if not self.exact:
                 return self._recorded(str(node), rationals, rounded)
         self._require_moderate_growth(node, name, values[-1])
+        is_whole = isinstance(exponent := values[-1], fmpq) and exponent.q == 1
+        if name == "log" or (name == "power" and (not is_whole or exponent < 0)):
+            self._require_sign(values[0], node, positive=not is_whole)
         if (value := _exactly(name, values)) is None:
             raise pointing_at(text, node.position, f"{node} is not a finite real number")
         pole = -natural_offset(values[0]) if name == "integral" else numbers.ZERO

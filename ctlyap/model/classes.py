@@ -51,7 +51,7 @@ class Component:
         return hash((self.name, *map(str, self.constants.values())))
 
     def __post_init__(self) -> None:
-        for word, value in self._words:
+        for word, value in self.words:
             if not word.stronger or not isinstance(value, fmpq):
                 continue
             if word.at_most is not None and value > word.at_most:
@@ -71,7 +71,7 @@ class Component:
         return Component, (self.name, self.operator, self.constants, self.custom)
 
     @cached_property
-    def _words(self) -> list[tuple[Word, Scalar]]:
+    def words(self) -> list[tuple[Word, Scalar]]:
         """Each word's declaration, with its constant or 0, in the order of the table."""
         kind = "map" if self.is_map else "operator" if self.operator else "function"
         return [
@@ -92,7 +92,7 @@ class Component:
     @cached_property
     def low(self) -> Scalar | None:
         """The least curvature, or modulus of monotonicity; None if there is none."""
-        bounds = [(word.curvature, c) for word, c in self._words if word.curvature]
+        bounds = [(word.curvature, c) for word, c in self.words if word.curvature]
         if not all(isinstance(c, fmpq) for _, c in bounds):
             # No constant is negative, so m ≥ 0 ≥ −w: only bounds of one sign need comparing.
             signs = [Interval().sign(bound(ONE)) or 0 for bound, _ in bounds]
@@ -102,13 +102,13 @@ class Component:
     @cached_property
     def mu(self) -> Scalar:
         """The least curvature of a quadratic in the class."""
-        bounds = [word.quadratics(c) for word, c in self._words if callable(word.quadratics)]
+        bounds = [word.quadratics(c) for word, c in self.words if callable(word.quadratics)]
         return extreme(max, [*bounds, self.low or ZERO])
 
     @cached_property
     def L(self) -> Scalar | None:
         """The Lipschitz constant of the gradient or operator; None when infinite."""
-        bounds = [word.lipschitz(c) for word, c in self._words if word.lipschitz]
+        bounds = [word.lipschitz(c) for word, c in self.words if word.lipschitz]
         return extreme(min, bounds) if bounds else None
 
     @property
@@ -135,12 +135,12 @@ class Component:
             # The rotations that are tried as members are fitted to these words alone.
             fitted = {"monotone", "strongly-monotone", "lipschitz", "cocoercive"}
             return not names <= fitted | {"nonexpansive", "averaged", "contractive"}
-        if any(word.quadratics is None for word, _ in self._words):
+        if any(word.quadratics is None for word, _ in self.words):
             return True
         # These two cite a Huber function or a point's indicator, which a further inequality may
         # exclude.
         cites_others = not self.mu and not names.isdisjoint({"lipschitz", "indicator"})
-        return cites_others and any(word.between or word.at_solution for word, _ in self._words)
+        return cites_others and any(word.between or word.at_solution for word, _ in self.words)
 
     @property
     def may_stall(self) -> bool:
@@ -162,16 +162,16 @@ class Component:
 
         Two exact inequalities need not be exact together. All bounds on curvature count as one.
         """
-        if self.custom or not all(word.exact for word, _ in self._words):
+        if self.custom or not all(word.exact for word, _ in self.words):
             return False
-        count = sum(1 for word, _ in self._words if word.between or word.at_solution)
+        count = sum(1 for word, _ in self.words if word.between or word.at_solution)
         return count == (0 if self._has_curvature_inequality else 1)
 
     @property
     def _has_curvature_inequality(self) -> bool:
         """Monotonicity is left out where a word's own inequality implies it."""
         if self.is_map or (self.operator and self.low == 0):
-            return not any(word.curvature and word.between for word, _ in self._words)
+            return not any(word.curvature and word.between for word, _ in self.words)
         return self.low is not None
 
     def inequalities[V, F](
@@ -196,7 +196,7 @@ class Component:
                 yield "monotonicity", dg @ dx - (dx @ dx) * self.low
             else:
                 yield from _interpolation(p, q, self.low, self.L)
-        for word, c in self._words:
+        for word, c in self.words:
             formulas = {**word.between, **word.between_prox_points} if alone else word.between
             for name, formula in formulas.items():
                 yield name, formula(p, q, c)
@@ -205,7 +205,7 @@ class Component:
                 yield f"own{number}", own_inequalities.evaluated(terms, p, q)
 
     def _at_solution(self, p: Point) -> Iterator[tuple[str, Form]]:
-        for word, c in self._words:
+        for word, c in self.words:
             for name, formula in word.at_solution.items():
                 yield name, formula(p, c)
         if not self.operator and not self.convex:
@@ -217,7 +217,7 @@ class Component:
 
     def require_company(self) -> None:
         """Refuse a class that says nothing true about a solution shared with other components."""
-        refused = [word.name for word, _ in self._words if word.about_minimiser]
+        refused = [word.name for word, _ in self.words if word.about_minimiser]
         for text, terms in self.custom.items():
             if not own_inequalities.survives_tilt(terms):
                 refused.append(text)

@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from functools import lru_cache
 
 from ctlyap.algebra.numbers import ZERO
-from ctlyap.algebra.ring import Scalar, depends_on_step, holds, varies
+from ctlyap.algebra.ring import Scalar, depends_on_step, holds, symbol, varies
 from ctlyap.errors import ModelError
+from ctlyap.language.grammar import plain_name
 from ctlyap.language.relations import Call
 from ctlyap.language.scalars import CONSTANTS, Scope, constant, mentioned
 from ctlyap.language.spelling import CHARACTERS, Respelled
@@ -87,28 +88,49 @@ def is_infinite(L: object) -> bool:
     return L is None or str(L).strip(" +").lower() in ("inf", "infinity", "∞", r"\infty")
 
 
+def is_symbol(value: object, name: str) -> bool:
+    """Whether `mu` or `L` is given as its own name, in any spelling."""
+    return isinstance(value, str) and plain_name(value) == name
+
+
+def _constants_in_ranges(given: Mapping[str, object], scope: Scope) -> dict[str, Scalar | None]:
+    """Each may be a formula in the other, and in the parameters."""
+    for name in sorted(given, key=lambda name: bool(mentioned(given[name]) & {*CONSTANTS})):
+        value = given[name]
+        if name in scope.ranges.named or value is None or (name == "L" and is_infinite(value)):
+            continue
+        read = _read_constant(value, scope) if isinstance(value, str) else constant(value, name)
+        scope.constants = {**scope.constants, name: read}
+    return dict(scope.constants)
+
+
 def constants_of(
     mu: object, L: object, texts: Mapping[str, str], scope: Scope
 ) -> dict[str, Scalar | None]:
     """`mu` and `L`: as given, or else those of the class of f or of the first that has any."""
+    ranged = {name: scope.ranges.named[name] for name in CONSTANTS if name in scope.ranges.named}
+    scope.constants = {"mu": ZERO, "L": None} | ranged
+    constants: dict[str, Scalar | None]
     if mu is None and L is None:
-        scope.constants = {"mu": ZERO, "L": None}
         found = [read_class(name, text, None, scope) for name, text in texts.items()]
         if not found:
             return dict(scope.constants)
         main = min(found, key=lambda c: (c.name != "f", c.L is None, not c.mu))
-        return {"mu": main.mu, "L": main.L}
-    largest = None if is_infinite(L) else constant(L, "L")
-    if mu == "mu" and largest is None and scope.exact:
-        least = scope.value("mu")
+        constants = {"mu": main.mu, "L": main.L} | ranged
+        if not ranged:
+            return constants
+    elif scope.ranges:
+        constants = _constants_in_ranges({"L": L, "mu": mu}, scope)
+    elif is_symbol(mu, "mu") and is_infinite(L) and scope.exact:
+        constants = {"mu": symbol("mu"), "L": None}
     else:
-        least = constant(0 if mu is None else mu, "mu", {"L": largest})
-    constants = {"mu": least, "L": largest}
+        largest = None if is_infinite(L) else constant(L, "L")
+        constants = {"mu": constant(0 if mu is None else mu, "mu", {"L": largest}), "L": largest}
     scope.constants = constants
     if "f" in texts:
         f = read_class("f", texts["f"], None, scope)
         scope.used.update(CONSTANTS)
-        if (f.mu, f.L) != (least, largest):
+        if (f.mu, f.L) != (constants["mu"], constants["L"]):
             raise ModelError(
                 "f's class differs between --class and --mu, --L: give only one of them"
             )

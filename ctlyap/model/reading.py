@@ -9,6 +9,7 @@ from flint import fmpq
 
 from ctlyap.algebra import numbers
 from ctlyap.algebra.numbers import Number
+from ctlyap.algebra.ranges import NO_RANGES
 from ctlyap.algebra.ring import depends_on_step
 from ctlyap.errors import ModelError
 from ctlyap.language.equations import (
@@ -19,7 +20,7 @@ from ctlyap.language.equations import (
     read_equations,
 )
 from ctlyap.language.grammar import parse_expression, plain_name
-from ctlyap.language.meaning import Written, explicit
+from ctlyap.language.meaning import explicit
 from ctlyap.language.quadratic_forms import FunctionReader
 from ctlyap.language.relations import Call, Expansion, Operators
 from ctlyap.language.scalars import CONSTANTS, Definition, Scope, mentioned
@@ -31,6 +32,14 @@ from ctlyap.model.components import class_text, components_of, constants_of, is_
 from ctlyap.model.given import read_function
 from ctlyap.model.measures import Measure
 from ctlyap.model.parametric import compiled
+from ctlyap.model.ranges import (
+    Span,
+    has_ranges,
+    names_in_ends,
+    read_ranges,
+    require_inside_class,
+    stated_ends,
+)
 from ctlyap.model.realisation import realise
 from ctlyap.model.rest import Rest, rest_of
 from ctlyap.model.system import System
@@ -51,6 +60,8 @@ class ModelKeywords(TypedDict, total=False):
     """A class for each function and operator. The default is convex, or monotone."""
     params: Mapping[str, Parameter] | None
     """Each parameter's value, or a list with one for each step, or an expression in t or k."""
+    ranges: Mapping[str, Span] | None
+    """Parameters that take every value in an open range, such as {"a": "0:2/(L + mu)"}."""
     measure: Measure | None
     """value, distance, gradient, step or an expression. By default, one that has a rate."""
     initial: str | None
@@ -90,7 +101,10 @@ def _with_definitions(
         if re.search("_[0-9]+$", name) or (isinstance(value, str) and _IN_STEPS.search(value))
     )
     equations = read_equations(model.equations, scalars)
-    if taken := given.keys() & (equations.variables | equations.sequences):
+    ranged = stated_ends(keywords.get("ranges") or {}).keys()
+    if both := ranged & given.keys():
+        raise ModelError(f"{min(both)} has both a value and a range")
+    if taken := (ranged | given.keys()) & (equations.variables | equations.sequences):
         raise ModelError(f"{min(taken)} is a variable")
     return equations, {**model.defaults, **equations.defaults, **given}
 
@@ -109,16 +123,18 @@ class Reading:
     ) -> None:
         self._keywords = keywords
         written, definitions = _with_definitions(model, keywords)
+        classes = {plain_name(n): class_text(c) for n, c in (keywords.get("classes") or {}).items()}
+        ranges = read_ranges(keywords, definitions, classes) if has_ranges(keywords) else NO_RANGES
+        definitions |= {n: symbol for n, symbol in ranges.named.items() if n not in CONSTANTS}
         scope, steps = Scope(definitions, {}, strict=strict, exact=exact), keywords.get("steps")
         _require_steps(steps, written, definitions)
         if written.discrete:
             scope = StepScope(definitions, written.sequences, steps, strict, exact)
-        self.scope = scope
+        self.scope, scope.ranges = scope, ranges
         self._ambiguous = not strict and is_ambiguous(written, scope.names)
         scope.checks_rounding = not stored
         self._equations = explicit_equations(written, scope.names)
 
-        classes = {plain_name(n): class_text(c) for n, c in (keywords.get("classes") or {}).items()}
         scope.constants = constants_of(keywords.get("mu"), keywords.get("L"), classes, scope)
         if isinstance(scope, StepScope):
             scope.define(self._equations)
@@ -141,6 +157,8 @@ class Reading:
             self._compiled = compiled(self._equations, frozenset(scope.given), self._operators)
         self._numbers = self._compiled.values(scope) if self._compiled else None
         self.components = components_of(self.calls, classes, defaults, scope)
+        for component in self.components.values() if ranges else ():
+            require_inside_class(scope.ranges, component)
         self.operators = [name for name, c in self.components.items() if c.operator]
 
     @cached_property
@@ -192,11 +210,14 @@ class Reading:
     def require_all_used(self, elsewhere: Collection[str]) -> None:
         """Refuse a parameter or a constant that was given for nothing."""
         scope, keywords = self.scope, self._keywords
-        if unused := self._set.difference(scope.values, elsewhere):
+        ranged = scope.ranges.named.keys() & scope.given.keys()
+        in_ends = names_in_ends(keywords)
+        if unused := (self._set | ranged).difference(scope.values, elsewhere, in_ends):
             known = f" (it has {', '.join(scope.values)})" if scope.values else ""
             raise ModelError(f"the parameter {min(unused)} is unused by the model{known}")
         used = scope.used.union(elsewhere)
-        require_use(keywords.get("mu"), keywords.get("L"), used, self.components)
+        mu, L = (name if name in scope.ranges.named else keywords.get(name) for name in CONSTANTS)
+        require_use(mu, L, used, self.components)
 
     def system(self, from_rest: bool = False) -> tuple[System, str]:
         """The state-space form, and the measured variable."""
@@ -219,13 +240,13 @@ class Reading:
         shown = {
             name: value if isinstance(value, fmpq) else scope.tree(name)
             for name, value in scope.values.items()
-            if name in scope.needed
+            if name in scope.needed and name not in scope.ranges.named
         }
         stated = {n: v if isinstance(v, fmpq) else scope.given[n] for n, v in shown.items()}
         names = equations.variables.union(
-            self.components, shown, mentioned(*stated.values()), equations.taken
+            self.components, shown, mentioned(*stated.values()), equations.taken, scope.ranges.named
         )
-        parameters = {name: v for name, v in stated.items() if not isinstance(v, Written)}
+        parameters = {name: v for name, v in stated.items() if isinstance(v, fmpq | str)}
         return parameters, Echo(equations.indexed, shown, names, self._ambiguous)
 
 

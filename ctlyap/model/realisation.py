@@ -50,7 +50,7 @@ class _Realisation:
         self, equations: Equations, expansion: Expansion, operators: Collection[str]
     ) -> None:
         self.discrete = equations.discrete
-        self.calls = expansion.calls
+        self.calls, self._parameters = expansion.calls, expansion.ranges
         self.operators, self.maps = operators, expansion.maps
         relations = expansion.relations
         if self.discrete:
@@ -140,8 +140,20 @@ class _Realisation:
         size = len(unknowns)
         if len(pivots) > size:
             raise ModelError(f"there are more equations than the {size} that the variables need")
+        if self._parameters:
+            self._require_solvable(table[:, :size])
         rows = chain(-reduced[:, size:], matrices.identity(len(self.columns)))
         return dict(zip(place, rows, strict=True))
+
+    def _require_solvable(self, coefficients: Matrix) -> None:
+        """Refuse ranges in which the unknowns' coefficients lose their rank."""
+        _, rows = matrices.echelon(coefficients.T)
+        divisor = matrices.determinant(coefficients[rows])
+        if self._parameters.covers(divisor) and not self._parameters.is_nonzero(divisor):
+            raise ModelError(
+                f"the equations cannot be solved for all {self._parameters}, since {divisor} may "
+                "be 0: narrow the range with --for"
+            )
 
     def _remove_output_derivatives(self) -> Matrix:
         """Where z' = … + E·g', take w = z − E·g for the state. Then w' = … − E'·g holds no g'.

@@ -9,7 +9,8 @@ from typing import Unpack, cast
 from flint import fmpq
 
 from ctlyap.algebra import matrices
-from ctlyap.algebra.ring import CYCLE_AND_STEP, Scalar
+from ctlyap.algebra.ranges import NO_RANGES, Point, Ranges, roots_in
+from ctlyap.algebra.ring import CYCLE_AND_STEP, Generator, Scalar
 from ctlyap.errors import ModelError
 from ctlyap.language.quadratic_forms import FunctionReader
 from ctlyap.language.scalars import Constants
@@ -28,6 +29,7 @@ from ctlyap.model.measures import (
     with_sites,
 )
 from ctlyap.model.measures import Measure as Measure
+from ctlyap.model.ranges import has_ranges
 from ctlyap.model.reading import Echo, ModelKeywords, Reading
 from ctlyap.model.rest import Rest
 from ctlyap.model.system import System
@@ -35,6 +37,10 @@ from ctlyap.model.system import System
 type ModelLike = Model | str | os.PathLike[str]
 
 _BY_NAME = ("value", "distance")
+_NEEDS_NUMBERS = (
+    "this needs a number for each parameter, and for mu and L: only `rate` and `verify` take "
+    "symbols and --for, and not with --steps"
+)
 
 READER = 2
 """The rules by which text is read. Those of 1 refuse less, and give V oracles of its own."""
@@ -78,6 +84,8 @@ class Setting:
     """The start of a method that is analysed step by step, and so keeps its own states."""
     sequences: StepScope | None = None
     """What gives such a method's coefficients at each step."""
+    ranges: Ranges = NO_RANGES
+    """The values of its symbols, if the question is about a range. It is then defined on all."""
 
     @property
     def steps(self) -> int | None:
@@ -88,6 +96,19 @@ class Setting:
     def quantity(self) -> Given:
         """The measure at iterate k, as a form on the steps from k + `start` on."""
         return self.form or named_quantity(self.system, self.measure, self.sites)
+
+    @cached_property
+    def roots(self) -> dict[Generator, int]:
+        """For each parameter, the q for which the coefficients are rational in its q-th root."""
+        from ctlyap.model.specialising import coefficients_of
+
+        return roots_in(*coefficients_of(self))
+
+    def specialised(self, point: Point) -> Setting:
+        """The setting at one point of its ranges, for a search. It keeps its states and oracles."""
+        from ctlyap.model.specialising import specialised
+
+        return specialised(self, point)
 
     @property
     def least_history(self) -> int:
@@ -137,6 +158,7 @@ def prepare(
     stored: bool = False,
     used: Collection[str] = (),
     in_steps: bool = False,
+    over_range: bool = False,
     **keywords: Unpack[ModelKeywords],
 ) -> Setting:
     """Evaluate a model exactly and bring it to state-space form, with `lyapunov` if given.
@@ -144,8 +166,13 @@ def prepare(
     That function is judged from step k + `latest` or before. `used` has the constants and
     parameters that the caller has a use for, even if the model has none. A `stored` model comes
     from a certificate. With `in_steps` a method gets its `rest`, even if nothing depends on k.
+    A question about a range is refused, unless the caller can answer it `over_range`.
     """
     require_known(keywords, ModelKeywords.__optional_keys__)
+    is_ranged = has_ranges(keywords)
+    if is_ranged and (not over_range or keywords.get("steps") is not None):
+        raise ModelError(_NEEDS_NUMBERS)
+    exact = exact or is_ranged
     found = find_model(model)
     keywords = _with_defaults(keywords, found)
     require_measure(asked := keywords.get("measure"))
@@ -165,11 +192,15 @@ def prepare(
     V = None if lyapunov is None else reading.function(lyapunov)
     expression = reading.function(str(asked), is_measure=True) if is_expression else None
     in_steps = in_steps or reading.changes_with_k or keywords.get("steps") is not None
+    if is_ranged and (in_steps or scope.uses_time):
+        raise ModelError("over a range of parameters, nothing may depend on t, k or x[0]")
     needs_rest = in_steps or keywords.get("initial") is not None
     if not needs_rest:
         reading.require_all_used(used)
     system, at = reading.system(from_rest=in_steps and isinstance(scope, StepScope))
     require_equilibrium(system)
+    if is_ranged and system.noise is not None:
+        raise ModelError("over a range of parameters, a model may have no noise")
     if in_steps and system.later:
         raise ModelError(CYCLE_AND_STEP)
     rest = reading.rest(system) if needs_rest else None
@@ -214,6 +245,7 @@ def prepare(
         initial=keywords.get("initial"),
         rest=rest if in_steps else None,
         sequences=cast(StepScope, scope) if in_steps else None,
+        ranges=scope.ranges,
     )
 
 

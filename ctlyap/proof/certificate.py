@@ -97,7 +97,8 @@ class Certificate:
 
     Without `timing` they are rationals, and V falls at the rate `decay`. With it they are
     formulas, and a flow's V does not rise. With `stepwise` they are formulas in k. A floor of 0
-    claims only that V ≥ 0.
+    claims only that V ≥ 0. If the setting has ranges, there is no `timing`, and the numbers are
+    formulas in its parameters.
     """
 
     setting: Setting
@@ -193,6 +194,9 @@ class Certificate:
             return True
         if self._growth is not None:
             return self._growth.unbounded
+        if ranges := self.setting.ranges:
+            is_method = self.setting.system.discrete
+            return ranges.is_positive(1 - self.decay**2 if is_method else self.decay)
         return is_positive(1 - self.decay if self.setting.system.discrete else self.decay)
 
     @property

@@ -1,12 +1,15 @@
 """The exact verifier: the only source of the word "proved". It uses no engine and no float.
 
-A proof in formulas is checked for every t of its interval, and every positive value of its symbols.
+A proof in formulas is checked for every t of its interval, and every positive value of its symbols;
+or else throughout the ranges of its parameters.
 """
 
 import numpy as np
 
 from ctlyap.algebra import matrices
 from ctlyap.algebra.matrices import Matrix
+from ctlyap.algebra.numbers import ZERO
+from ctlyap.algebra.ranges import Ranges
 from ctlyap.algebra.ring import Scalar, generators_in, varies
 from ctlyap.algebra.semidefinite import Squares, is_semidefinite, squares
 from ctlyap.algebra.signs import Interval
@@ -14,6 +17,7 @@ from ctlyap.builders.assembly import evaluate, evaluate_constants
 from ctlyap.builders.conditions import FLOOR, Condition
 from ctlyap.checker import Verification
 from ctlyap.errors import TooHard
+from ctlyap.model.equilibrium import rest_point
 from ctlyap.proof.certificate import Certificate, Timing
 from ctlyap.proof.faults import Fault, require
 
@@ -24,7 +28,9 @@ _MAX_NESTING = 5
 def verify(certificate: Certificate) -> Verification:
     """Check that V ≥ c·measure with c ≥ 0, and that V decreases as the certificate says."""
     try:
-        if certificate.stepwise is not None:
+        if certificate.setting.ranges:
+            _check_over_ranges(certificate, certificate.setting.ranges)
+        elif certificate.stepwise is not None:
             from ctlyap.proof.in_steps import check_in_steps
 
             check_in_steps(certificate, certificate.stepwise)
@@ -89,7 +95,29 @@ def _check_domain(certificate: Certificate, timing: Timing) -> None:
     require(is_positive, "the scale or the rate cannot be shown to be positive")
 
 
-def _check_formulas(certificate: Certificate, times: Interval) -> None:
+def _check_over_ranges(certificate: Certificate, ranges: Ranges) -> None:
+    """The formulas are in the parameters alone, and smooth throughout their ranges."""
+    setting, decay = certificate.setting, certificate.decay
+    is_steady = not (certificate.timing or certificate.stepwise or certificate.witness)
+    require(is_steady and setting.system.noise is None, "a proof over a range has no t or k")
+    fits = certificate.goal == "contraction" or (decay == 1 and setting.system.discrete)
+    require(fits, f"the rate {decay} does not fit this kind of proof")
+    _, signals, constants = certificate.inequalities
+    formulas = [decay, *certificate.values.values(), *constants, *signals[1].flat]
+    if setting.form:
+        formulas += [*setting.form.P.flat, *setting.form.weights]
+    if setting.system.outputs and (rest := rest_point(setting.system)) is not None:
+        formulas += rest.flat
+    for value in dict.fromkeys(ZERO + value for value in formulas):
+        if any(generator.depth > _MAX_NESTING for generator in generators_in(value)):
+            raise Fault(f"a formula nests more than {_MAX_NESTING} functions")
+        if not (ranges.covers(value) and ranges.is_smooth(value)):
+            raise Fault(f"{value} cannot be shown to be defined for all {ranges}")
+    require(ranges.is_nonnegative(decay), "the rate cannot be shown to be nonnegative")
+    _check_formulas(certificate, ranges)
+
+
+def _check_formulas(certificate: Certificate, times: Interval | Ranges) -> None:
     template, signals, _ = certificate.inequalities
     values, witness = certificate.values, certificate.witness or {}
     # Only the plain 0 claims nothing. A formula that is 0 in disguise would claim a bound.
@@ -105,7 +133,7 @@ def _check_formulas(certificate: Certificate, times: Interval) -> None:
         require(is_sum_of_squares(M, times, witness.get(condition.name)), fault)
 
 
-def is_sum_of_squares(M: Matrix, times: Interval, witness: Squares | None = None) -> bool:
+def is_sum_of_squares(M: Matrix, times: Interval | Ranges, witness: Squares | None = None) -> bool:
     """Whether a smooth M is Σ d·v vᵀ with each d ≥ 0: by the witness, or else by its own pivots.
 
     Where a pivot vanishes, and v has a pole, M is semidefinite by continuity.
