@@ -32,8 +32,14 @@ def default_history(setting: Setting) -> int:
 
 
 @lru_cache(maxsize=8)
-def build(setting: Setting, history: int, psd: bool, goal: Goal = "contraction") -> Inequalities:
-    """The inequalities that prove a rate for `setting`."""
+def build(
+    setting: Setting,
+    history: int,
+    psd: bool,
+    goal: Goal = "contraction",
+    second_rate: Scalar | None = None,
+) -> Inequalities:
+    """The inequalities that prove a rate for `setting`; with a `second_rate`, in two stages."""
     system, least = setting.system, setting.least_history
     oracles = max(1, len(system.outputs))
     most = min(_MOST_POINTS // oracles - 2 - len(system.later), _MOST_POINTS_IN_V // oracles - 1)
@@ -45,8 +51,10 @@ def build(setting: Setting, history: int, psd: bool, goal: Goal = "contraction")
         raise ModelError(f"this model's history must be from {least} to {most}")
     if setting.form and system.later and history != least:
         raise ModelError("in a cycle, only the value and the distance can have a longer history")
+    if second_rate is not None and goal != "contraction":
+        raise ModelError("only a linear rate has a proof in two stages")
     builder = step_inequalities if system.discrete else flow_inequalities
-    shape, constants = shape_of(setting, history, psd, goal)
+    shape, constants = shape_of(setting, history, psd, goal, second_rate)
     return Inequalities(*builder(system, shape), constants)
 
 

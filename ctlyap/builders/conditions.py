@@ -16,7 +16,7 @@ class Unknown(NamedTuple):
     """A number to be found, or for a time-varying proof a function of t.
 
     `group` is "P" (an entry of V's matrix), "weights" (of V's function values), "floor" (the c
-    in V ≥ c·measure) or the condition that a multiplier belongs to.
+    in V ≥ c·measure) or the condition that a multiplier belongs to. `second_stage` adds two more.
     """
 
     group: str

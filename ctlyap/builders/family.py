@@ -84,7 +84,7 @@ def basis_units(setting: Setting, inequalities: Inequalities) -> tuple[Floats, .
     values = []
     conditions = inequalities.template.conditions
     for condition, signals in zip(conditions, inequalities.signals, strict=True):
-        weight = 1 / speed if condition.name == "decrease" else 1.0
+        weight = 1 / speed if condition.name.endswith("decrease") else 1.0
         steps = (signals.shape[1] - len(states)) // max(1, len(outputs))
         bases.append(np.concatenate([states, *[outputs] * steps]) * weight**0.5)
         values += [max(outputs, default=0) * weight] * len(condition.values)
@@ -109,7 +109,9 @@ def aligned(setting: Setting, inequalities: Inequalities) -> tuple[Matrix, ...]:
         velocities = (system.dynamics, inequalities.signals[1][-oracles:])
         if all(map(matrices.is_rational, velocities)):
             basis = _starting_with([matrices.kernel(rows[:, size:]) for rows in velocities])
-            signals[1] = _rebased(signals[1], size, basis)
+            for n, condition in enumerate(inequalities.template.conditions):
+                if condition.name.endswith("decrease"):
+                    signals[n] = _rebased(signals[n], size, basis)
     return tuple(signals)
 
 

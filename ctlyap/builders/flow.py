@@ -12,6 +12,7 @@ import numpy as np
 from ctlyap.algebra import matrices
 from ctlyap.algebra.calculus import derivative
 from ctlyap.algebra.matrices import Matrix
+from ctlyap.builders import second_stage
 from ctlyap.builders.conditions import (
     RATE,
     Candidate,
@@ -36,17 +37,20 @@ def _template(shape: Shape) -> Template:
     velocities = [signal(now.end + i) for i in range(size)]
     point_velocities = [signal(now.end + size + j) for j in range(len(shape.outputs))]
     slopes = [now.outputs[j] @ point_velocities[j] for j in shape.held]
-    decrease = [
-        *times(-1, V.at(now.states, values), factor=RATE),
-        *times(-1, V.at(now.states, values), operand="derivative"),
+    level = V.at(now.states, values)
+    change = [
+        *times(-1, level, operand="derivative"),
         *times(-2, V.quadratic(now.states, velocities)),
         *times(-1, V.linear(slopes)),
     ]
-    positivity = [*V.at(now.states, values), measure(shape, [now], -1)]
-    return V.template(
-        over_class("positivity", positivity, [now], shape),
-        over_class("decrease", decrease, [now], shape),
-    )
+    conditions = {"positivity": level, "decrease": times(-1, level, factor=RATE) + change}
+    if shape.second_rate is None:
+        conditions["positivity"] = [*level, measure(shape, [now], -1)]
+    else:
+        above = [*second_stage.as_second(level), measure(shape, [now], -1)]
+        conditions[second_stage.POSITIVITY] = above
+        conditions[second_stage.DECREASE] = second_stage.second_decrease(shape, level, change)
+    return V.template(*(over_class(name, own, [now], shape) for name, own in conditions.items()))
 
 
 def flow_inequalities(system: System, shape: Shape) -> tuple[Template, tuple[Matrix, ...]]:
@@ -58,6 +62,8 @@ def flow_inequalities(system: System, shape: Shape) -> tuple[Template, tuple[Mat
         point_velocities += matrices.each(derivative, system.points)
     moving = np.concatenate([now, system.dynamics, point_velocities])
     signals = [now, moving]
+    if shape.second_rate is not None:
+        signals += [now, moving]
     if shape.psd:
         signals.append(matrices.identity(size))
     return _template(shape), tuple(signals)

@@ -67,10 +67,12 @@ class Shape(NamedTuple):
     history: int
     psd: bool
     goal: Goal
+    second_rate: Scalar | None = None
+    """The s of a proof in two stages, as in `second_stage`."""
 
 
 def shape_of(
-    setting: Setting, history: int, psd: bool, goal: Goal
+    setting: Setting, history: int, psd: bool, goal: Goal, second_rate: Scalar | None = None
 ) -> tuple[Shape, tuple[Scalar, ...]]:
     """The shape of a setting's inequalities, and the constants that go with it.
 
@@ -99,6 +101,7 @@ def shape_of(
         history=history,
         psd=psd,
         goal=goal,
+        second_rate=second_rate,
     )
     return shape, tuple(constants)
 

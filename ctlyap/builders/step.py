@@ -6,6 +6,7 @@ import numpy as np
 
 from ctlyap.algebra import matrices
 from ctlyap.algebra.matrices import Matrix
+from ctlyap.builders import second_stage
 from ctlyap.builders.conditions import (
     RATE,
     Candidate,
@@ -38,12 +39,12 @@ def _template(shape: Shape) -> Template:
         vectors = window[0].states + [g for step in window for g in step.outputs]
         return V.at(vectors, [step.sites[j].point.f for step in window for j in shape.held])
 
-    positivity = on(now)
-    decrease = times(1, on(now), factor=RATE) + times(-1, on(then), operand="shift")
-    if shape.goal == "contraction":
-        positivity.append(measure(shape, now, -1))
-    else:
+    level, change = on(now), times(-1, on(then), operand="shift")
+    positivity, decrease = list(level), times(1, level, factor=RATE) + change
+    if shape.goal != "contraction":
         decrease.append(measure(shape, now, -1))
+    elif shape.second_rate is None:
+        positivity.append(measure(shape, now, -1))
     conditions = [
         over_class("positivity", positivity, now, shape),
         over_class("decrease", decrease, steps, shape),
@@ -51,6 +52,11 @@ def _template(shape: Shape) -> Template:
     if shape.goal == "last":
         fall = [measure(shape, now), measure(shape, then, -1)]
         conditions.append(over_class("monotonicity", fall, steps, shape))
+    if shape.second_rate is not None:
+        above = [*second_stage.as_second(level), measure(shape, now, -1)]
+        fall = second_stage.second_decrease(shape, level, change)
+        conditions.append(over_class(second_stage.POSITIVITY, above, now, shape))
+        conditions.append(over_class(second_stage.DECREASE, fall, steps, shape))
     return V.template(*conditions)
 
 
@@ -67,6 +73,8 @@ def step_inequalities(system: System, shape: Shape) -> tuple[Template, tuple[Mat
     signals = [now, decrease]
     if shape.goal == "last":
         signals.append(decrease)
+    if shape.second_rate is not None:
+        signals += [now, decrease]
     if shape.psd:
         signals.append(matrices.identity(held))
     return _template(shape), tuple(signals)

@@ -62,6 +62,8 @@ def check(data: Any) -> Verification:
         require(data["version"] == version_of(data), "the version does not fit")
         require(data["checksum"] == checksum(data), "the model's text was changed")
         require(data["bound"] == statement.bound(data), "the bound is not that of the claim")
+        if data["claim"].get("steps") is not None or _is_in_time(data):
+            require("second_stage" not in data, "a V in t or in k has no second stage")
         if data["claim"].get("steps") is not None:
             from .in_steps import check_in_steps
 

@@ -9,6 +9,7 @@ from .notation import (
     Formula,
     Operand,
     Sentence,
+    added,
     as_text,
     brackets,
     combination,
@@ -63,6 +64,19 @@ def decrease_sentence(data: Any) -> Sentence:
     return [relation(f"{V}[k+{period}]", "<=", level)]
 
 
+def second_decrease_sentence(data: Any) -> Sentence:
+    """What it says of the second function, in a proof in two stages."""
+    claim, second = data["claim"], data["second_stage"]
+    V, W, period = claim["function"], second["function"], claim["period"]
+    if not data["system"]["discrete"]:
+        gap = brackets(minus(second["decay"], claim["decay"]))
+        fall = Formula("sum", "-+", times(second["decay"], W), product(gap, V))
+        return [relation(f"{W}'", "<=", fall)]
+    slow, fast = (power(brackets(own["decay"]), str(2 * period)) for own in (claim, second))
+    level = added([product(fast, f"{W}[k]"), product(brackets(minus(slow, fast)), f"{V}[k]")])
+    return [relation(f"{W}[k+{period}]", "<=", level)]
+
+
 def bound_sentence(data: Any) -> Sentence:
     """The inequality that is proved, with its constant and its range."""
     claim = data["claim"]
@@ -102,11 +116,25 @@ def _at_least_0(data: Any, V: Operand) -> Operand:
     return V
 
 
+def _at_first(data: Any, function: str) -> Operand:
+    first = data["claim"]["first"]
+    if data["system"]["discrete"]:
+        return f"{function}[{int(first)}]"
+    return Formula("call", function, first)
+
+
+def _level(data: Any) -> Operand:
+    """What falls at the rate, at the first step or time: V, or in two stages max(V, W)."""
+    V = _at_first(data, data["claim"]["function"])
+    if "second_stage" in data:
+        W = _at_first(data, data["second_stage"]["function"])
+        return Formula("call", "max", Formula("list", "", V, W))
+    return _at_least_0(data, V)
+
+
 def _first_level(data: Any) -> Operand:
     """A method's first V, times any constant."""
-    claim = data["claim"]
-    level = _at_least_0(data, f"{claim['function']}[{int(claim['first'])}]")
-    return times(claim["constant"], level)
+    return times(data["claim"]["constant"], _level(data))
 
 
 def _first_iterate(data: Any) -> int:
@@ -175,8 +203,7 @@ def _bound_of_flow(data: Any) -> Sentence:
     """measure <= bias, or with noise E[measure] <= bias + σ²·growth."""
     claim, noise = data["claim"], data["claim"]["noise"]
     first, rate = claim["first"], claim["decay"]
-    value = Formula("call", claim["function"], first)
-    level = _at_least_0(data, value)
+    value, level = _at_first(data, claim["function"]), _level(data)
     variance = "0" if noise is None else noise["variance"]
     bias: Operand
     growth: Operand

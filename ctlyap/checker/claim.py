@@ -28,6 +28,11 @@ def check_constants(data: Any) -> None:
     check_common(data, proof)
     stated = [(rational(c), term) for c, term in claim["V"]]
     require(stated == terms_of(data, proof), "the V of the claim is not the one that is proved")
+    if proof.second:
+        stated = [(rational(c), term) for c, term in data["second_stage"]["W"]]
+        require(stated == terms_of(data, proof.second), "W is not the one that is proved")
+        is_plain = claim["constant"] is not None and data["system"]["noise"] is None
+        require(is_plain, "two stages need a bound, and no noise")
     _check_range(data, proof)
     if claim["constant"] is not None:
         require(rational(claim["constant"]) * floor >= 1, "the constant is too small")
@@ -55,6 +60,8 @@ def _check_names(data: Any) -> None:
     names += data["classes"]
     names += [name.partition("[")[0] for name, _ in claim["where"]]
     own = [claim["function"]]
+    if "second_stage" in data:
+        own.append(data["second_stage"]["function"])
     if claim["noise"]:
         own.append(claim["noise"]["symbol"])
     require(all(name.isidentifier() for name in names + own), "a name is not a plain word")

@@ -7,6 +7,13 @@ With c the floor, m the measure, and V⁺ for V after one cycle of N steps:
     best           V             V − V⁺ − c·m
     last           V             V − V⁺ − c·m            c·m − c·m⁺
 
+A proof in two stages has no c·m in its positivity. It has a second function W, and a rate s:
+
+    second_positivity    W − c·m
+    second_decrease      σ·W + (ρ^(2N) − σ)·V − W⁺ with σ = s^(2N), or −W' − s·W + (s − τ)·V
+
+If V's factor there is not negative, then max(V, W) falls at the rate of V.
+
 Each is ≥ 0 if, less its multipliers times the inequalities of the classes, it is a sum of squares.
 In a proof in t, τ is scale'/scale, and V' includes the derivatives of V's coefficients.
 In a proof in k, V⁺ has the coefficients of step k + 1.
@@ -14,6 +21,7 @@ In a proof in k, V⁺ has the coefficients of step k + 1.
 
 from __future__ import annotations
 
+import copy
 import math
 from typing import TYPE_CHECKING, Any
 
@@ -64,15 +72,25 @@ class Proof:
         if data["measure"] == "step" and self.goal == "last":
             steps += 1  # The next measure needs the iterate after its own.
         self.run = Run(data, system, self.history, steps)
-        size = len(self._vectors(0))
-        self.P = matrix(function["P"], size, domain.read)
-        transposed = [list(column) for column in zip(*self.P, strict=True)]
-        require(len(self.P) == size and transposed == self.P, "P is not symmetric, or not square")
-        self.weights = self.weights_in(domain)
+        self._read_function(function)
         self.measure = Measure(data, domain, system, self.run, self.components)
         self.floor = domain.read(function["floor"])
         require(domain.is_nonnegative(self.floor), "the floor is negative")
         require(self.goal == "contraction" or self.decay == 1, "the rate does not fit the goal")
+        self.second: Proof | None = None
+        """The same with W in place of V, and s as its decay."""
+        if "second_stage" in data:
+            require(self.goal == "contraction", "only a linear rate has two stages")
+            self.second = copy.copy(self)
+            self.second.decay = domain.read(data["second_stage"]["decay"])
+            self.second._read_function(data["second_stage"])
+
+    def _read_function(self, function: Any) -> None:
+        self._stated, size = function, len(self._vectors(0))
+        self.P = matrix(function["P"], size, self.domain.read)
+        transposed = [list(column) for column in zip(*self.P, strict=True)]
+        require(len(self.P) == size and transposed == self.P, "P is not symmetric, or not square")
+        self.weights = self.weights_in(self.domain)
 
     def weights_in(self, domain: Domain) -> dict[tuple[int, int], Coefficient]:
         """The weight of each value, by its step and its oracle."""
@@ -83,7 +101,7 @@ class Proof:
             for name in site.f
             if site.component and not self.components[site.component].operator
         }
-        stated = self._data["lyapunov"]["weights"]
+        stated = self._stated["weights"]
         return {places[name]: domain.read(weight) for name, weight in stated.items()}
 
     def check(self) -> None:
@@ -131,16 +149,33 @@ class Proof:
 
     def _conditions(self) -> dict[str, Sum]:
         V, measure = self._function(0), self.measure.at(0) * self.floor
-        if not self.system.discrete:
-            return {"positivity": V - measure, "decrease": self._derivative() * -1 - V * self.decay}
-        contraction = math.prod([self.decay] * (2 * self.period)) * self._allowance
-        fall = V * contraction - self._function(self.period)
+        fall = self._fall(V)
+        if self.second:
+            W, gap = self.second._function(0), self._factor() - self.second._factor()
+            require(self.domain.is_nonnegative(gap), "the second stage is slower than the first")
+            return {
+                "positivity": V,
+                "decrease": fall,
+                "second_positivity": W - measure,
+                "second_decrease": self.second._fall(W) + V * gap,
+            }
         if self.goal == "contraction":
             return {"positivity": V - measure, "decrease": fall}
         conditions = {"positivity": V, "decrease": fall - measure}
         if self.goal == "last":
             conditions["monotonicity"] = measure - self.measure.at(self.period) * self.floor
         return conditions
+
+    def _factor(self) -> Coefficient:
+        """That of V in its decrease condition."""
+        if not self.system.discrete:
+            return -self.decay
+        return math.prod([self.decay] * (2 * self.period)) * self._allowance
+
+    def _fall(self, V: Sum) -> Sum:
+        """ρ^(2N)·V − V⁺, or −τ·V − V'."""
+        change = self._function(self.period) if self.system.discrete else self._derivative()
+        return V * self._factor() - change
 
     def _vectors(self, later: int) -> list[Sum]:
         if not self.system.discrete:  # An output has no derivative, so a flow's V holds none.
@@ -158,7 +193,7 @@ class Proof:
         vectors, sites = self._vectors(later), self.run.sites[later:]
         P, weights, domain = self.P, self.weights, self.domain.later(later)
         if domain is not self.domain:
-            P = matrix(self._data["lyapunov"]["P"], len(P), domain.read)
+            P = matrix(self._stated["P"], len(P), domain.read)
             weights = self.weights_in(domain)
         values = (sites[step][j].f * weight for (step, j), weight in weights.items())
         return total([self.quadratic(P, vectors, vectors), *values])

@@ -9,7 +9,7 @@ from typing import Any
 
 from . import rest_words
 from .bounds import bound_sentence as bound_sentence
-from .bounds import decrease_sentence
+from .bounds import decrease_sentence, second_decrease_sentence
 from .bounds import span as span
 from .equations import checked_classes, system_equations
 from .notation import Formula as Formula
@@ -43,6 +43,11 @@ def decrease(data: Any) -> str:
     return as_text(decrease_sentence(data))
 
 
+def second_decrease(data: Any) -> str:
+    """What that of the second stage says."""
+    return as_text(second_decrease_sentence(data))
+
+
 def bound(data: Any) -> str:
     """The inequality that is proved, with its constant and its range."""
     return as_text(bound_sentence(data))
@@ -56,6 +61,8 @@ def theorem(data: Any) -> dict[str, str]:
         "bound": bound(data),
         claim["function"]: f"{lyapunov(data)}, {origin(data)}",
     }
+    if second := data.get("second_stage"):
+        lines[second["function"]] = with_definitions(signed_sum(second["W"]), dict(claim["where"]))
     if claim["pole"]:
         first = claim["first"]
         lines["start"] = (

@@ -14,6 +14,7 @@ from ctlyap.algebra.matrices import Matrix
 from ctlyap.algebra.ring import TIME, Scalar, all_generators_in, depends_on_step, symbols_in, varies
 from ctlyap.builders.assembly import OPERATIONS, Table
 from ctlyap.builders.conditions import FLOOR, Term, Unknown
+from ctlyap.builders.second_stage import as_second
 from ctlyap.errors import ModelError
 from ctlyap.model.setting import Setting
 from ctlyap.proof.certificate import Certificate
@@ -146,6 +147,13 @@ class ConditionAt:
     def lyapunov(self) -> Quantity:
         """V."""
         return self.total(t for t in self.template.conditions[0].terms if t.unknown.in_function)
+
+    @property
+    def functions(self) -> list[Quantity]:
+        """V, and in two stages also W. The largest of them bounds the measure."""
+        V = [term for term in self.template.conditions[0].terms if term.unknown.in_function]
+        has_second = self._certificate.second_rate is not None
+        return list(map(self.total, [V, as_second(V)] if has_second else [V]))
 
     @property
     def floor(self) -> Quantity:

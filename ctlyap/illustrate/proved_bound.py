@@ -68,7 +68,8 @@ def _of_constant_method(bound: Floats, run: Run, proof: Certificate) -> None:
     if proof.history >= len(run.signals):
         return
     positivity = ConditionAt(proof, "positivity")
-    start = run.lyapunov(positivity.lyapunov, 0, proof.history) / positivity.values[FLOOR]
+    level = max(run.lyapunov(V, 0, proof.history) for V in positivity.functions)
+    start = level / positivity.values[FLOOR]
     lag = proof.lag if proof.setting.form else max([0, *(d for _, d in proof.setting.sites)])
     covered = np.arange(run.instance.first_step + proof.history - lag, len(bound), len(run.phases))
     cycles = np.arange(len(covered))
@@ -104,7 +105,7 @@ def _of_flow(bound: Floats, run: Run, proof: Certificate, sigma: float) -> None:
         # V is continuous at the start of its range, where its formulas may still divide by zero.
         time = max(time, float(proof.timing.start) * (1 + 1e-12), 1e-40)
     positivity = ConditionAt(proof, "positivity", time)
-    V = run.lyapunov(positivity.lyapunov, first, 0)
+    V = max(run.lyapunov(function, first, 0) for function in positivity.functions)
     if proof.timing is None:
         decay = np.exp(-float(proof.decay) * (run.times - run.times[0]))
         bound[:] = V / positivity.values[FLOOR] * decay

@@ -14,7 +14,7 @@ from ctlyap.algebra.ring import STEP, K, Scalar, symbols_in
 from ctlyap.algebra.semidefinite import Squares
 from ctlyap.algebra.signs import Interval, is_positive
 from ctlyap.builders.build import build
-from ctlyap.builders.conditions import FLOOR, Inequalities, Place, Unknown
+from ctlyap.builders.conditions import FLOOR, RATE, Inequalities, Place, Unknown
 from ctlyap.builders.shape import Goal
 from ctlyap.model.setting import Setting
 
@@ -111,6 +111,8 @@ class Certificate:
     witness: Witness | None = None
     """Why the formulas have their signs, if the search that found them showed that too."""
     stepwise: Stepwise | None = None
+    second_rate: Scalar | None = None
+    """The s of a proof in two stages. The floor is then that of W, in builders/second_stage.py."""
 
     @property
     def lag(self) -> int:
@@ -132,7 +134,16 @@ class Certificate:
     @property
     def inequalities(self) -> Inequalities:
         """The conditions that the values must meet, built from the model."""
-        return build(self.setting, self.history, self.psd, self.goal)
+        return build(self.setting, self.history, self.psd, self.goal, self.second_rate)
+
+    @property
+    def stage_gap(self) -> Scalar:
+        """θ − σ for a method and σ − θ for a flow, which must not be negative in two stages."""
+        assert self.second_rate is not None
+        system, theta = self.setting.system, self.factors[RATE]
+        if system.discrete:
+            return theta - self.second_rate ** (2 + 2 * len(system.later))
+        return self.second_rate - theta
 
     @cached_property
     def factors(self) -> tuple[Scalar, ...]:

@@ -16,7 +16,7 @@ from ctlyap.errors import ModelError
 from ctlyap.language.tree import Node, name, node, squared, stored, total
 from ctlyap.model.measures import NAMED
 from ctlyap.model.system import Label, fresh_names
-from ctlyap.proof import derivation_in_steps
+from ctlyap.proof import derivation_in_steps, derivation_of_stages
 from ctlyap.proof.certificate import Certificate
 from ctlyap.proof.derivation_from_rest import RestSteps
 from ctlyap.proof.layout import Display, Identity, Paragraph, Passage, joined, quoted, tree_of
@@ -129,6 +129,8 @@ def _claim(proof: _Proof) -> Iterator[Passage]:
         setup += t". Write {_expression(proof, 0)} for the left side of the claim"
     yield Paragraph(setup + t". Let", heading="Proof.")
     yield Display([relation(proof.V, "=", tree_of(statement.combination(claim["V"])))])
+    if "second_stage" in theorem:
+        yield from derivation_of_stages.definition(theorem)
 
 
 def _hypotheses(proof: _Proof) -> Iterator[Template]:
@@ -241,6 +243,10 @@ def _shown_by(proof: _Proof, condition: str) -> tuple[str, list[Term]]:
     less_the_measure = (-floor, _measure(proof))
     if proof.certificate.stepwise and proof.certificate.stepwise.growth:
         decreases = "grows at most slowly"
+    if proof.certificate.second_rate is not None and condition not in ("decrease", "psd"):
+        return derivation_of_stages.shown_by(
+            proof.certificate, proof.theorem, condition, _measure(proof)
+        )
     match condition:
         case "positivity" if contracts and floor:
             return f"{V} bounds the measure", [(ONE, proof.V), less_the_measure]
@@ -315,6 +321,8 @@ def _conclusion(proof: _Proof) -> Iterator[Passage]:
         yield Paragraph(
             t"Integrate the drift, take expectations and apply step 1: the claim follows."
         )
+    elif certificate.second_rate is not None:
+        yield derivation_of_stages.conclusion(proof.theorem)
     elif certificate.goal == "contraction":
         verb = "Repeat" if proof.system.discrete else "Integrate"
         yield Paragraph(t"{verb} step 2, and then apply step 1: the claim follows.")

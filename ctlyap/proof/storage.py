@@ -14,6 +14,7 @@ from ctlyap.algebra.ring import Scalar, holds
 from ctlyap.algebra.semidefinite import Squares
 from ctlyap.builders.build import build, coefficients
 from ctlyap.builders.conditions import FLOOR, Place, Template, Unknown, matrix_entry
+from ctlyap.builders.second_stage import SECOND
 from ctlyap.builders.shape import Goal
 from ctlyap.checker import (
     EXTENDED_VERSION,
@@ -236,6 +237,19 @@ def _multipliers(data: dict[str, Any], template: Template) -> dict[str, Any]:
     return named
 
 
+def _coefficients(function: dict[str, Any], template: Template) -> dict[str, dict[str, Any]]:
+    """The weights and the entries of P, by their group and name."""
+    names, rows = template.vectors, field(function, "P", list)
+    if [len(row) if isinstance(row, list) else None for row in rows] != [len(names)] * len(names):
+        raise _Mismatch("the size of P does not fit the model")
+    P = {
+        matrix_entry(names[i], names[j]).name: rows[i][j]
+        for j in range(len(names))
+        for i in range(j + 1)
+    }
+    return {"weights": field(function, "weights", dict), "P": P}
+
+
 def _from_json(data: dict[str, Any]) -> Certificate:
     setting, lyapunov = _setting(data), data["lyapunov"]
     history, psd = field(lyapunov, "history", int), field(lyapunov, "psd", bool)
@@ -248,20 +262,16 @@ def _from_json(data: dict[str, Any]) -> Certificate:
     if time is not None:
         end = None if time.get("end") is None else read_time(time["end"])
         timing = Timing(read_formula(time.get("scale")), read_time(time.get("start")), end)
-    template = build(setting, history, psd, goal).template
-    names, rows = template.vectors, field(lyapunov, "P", list)
-    if [len(row) if isinstance(row, list) else None for row in rows] != [len(names)] * len(names):
-        raise _Mismatch("the size of P does not fit the model")
+    second = optional(data, "second_stage", dict)
+    second_rate = None if second is None else read_rational(second.get("decay"))
+    template = build(setting, history, psd, goal, second_rate).template
     groups = {
         **_multipliers(data, template),
-        "weights": field(lyapunov, "weights", dict),
+        **_coefficients(lyapunov, template),
         "floor": {FLOOR.name: field(lyapunov, "floor", str)},
-        "P": {
-            matrix_entry(names[i], names[j]).name: rows[i][j]
-            for j in range(len(names))
-            for i in range(j + 1)
-        },
     }
+    if second is not None:
+        groups |= {SECOND + name: own for name, own in _coefficients(second, template).items()}
 
     stepwise = _stepwise(data)
 
@@ -284,7 +294,18 @@ def _from_json(data: dict[str, Any]) -> Certificate:
     if timing and (has_witness or data["version"] == WITNESS_VERSION):
         witness = _witness(field(data, "witness", dict), template, values)
     decay = read(lyapunov.get("decay"))
-    return Certificate(setting, decay, history, psd, values, goal, timing, witness, stepwise)
+    return Certificate(
+        setting,
+        decay,
+        history,
+        psd,
+        values,
+        goal,
+        timing,
+        witness,
+        stepwise,
+        second_rate=second_rate,
+    )
 
 
 def _witness(data: dict[str, Any], template: Template, values: Mapping[Unknown, Scalar]) -> Witness:

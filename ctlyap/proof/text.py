@@ -94,10 +94,12 @@ def _how(theorem: Theorem) -> str:
 def report(theorem: Theorem) -> str:
     """The lines that say what a verified certificate proves, and how."""
     name, multipliers = theorem["claim"]["function"], theorem["multipliers"]
-    lower = f"{name} >= 0"
-    if _has_bound(theorem) and theorem["lyapunov"]["goal"] == "contraction":
+    lower, decrease, functions = f"{name} >= 0", statement.decrease(theorem), [name]
+    if second := theorem.get("second_stage"):
+        functions.append(second["function"])
+        decrease += f"; {functions[1]} bounds the measure, and {statement.second_decrease(theorem)}"
+    elif _has_bound(theorem) and theorem["lyapunov"]["goal"] == "contraction":
         lower = f"{name} bounds the measure"
-    decrease = statement.decrease(theorem)
     count = sum(map(len, multipliers.values()))
     fields = {
         "model": model_text(theorem["model"]["echo"]),
@@ -117,4 +119,4 @@ def report(theorem: Theorem) -> str:
             and not theorem["claim"]["until"]
         ):
             fields["caution"] += ", as far as its limit could be found"
-    return "\n".join(field_line(key, text, is_sum=key == name) for key, text in fields.items())
+    return "\n".join(field_line(key, text, key in functions) for key, text in fields.items())

@@ -22,6 +22,7 @@ from ctlyap.proof.claim_in_steps import estimate_in_steps, sequence_data, steps_
 from ctlyap.proof.estimate import Estimate, function_of, spelled
 from ctlyap.proof.from_rest import from_rest_data
 from ctlyap.proof.measure import quantity_data, sites_of
+from ctlyap.proof.second_stage import second_stage_data
 
 type Theorem = dict[str, Any]
 """JSON data, with every number or formula exact, in a string. docs/formats.md lists the keys."""
@@ -103,6 +104,8 @@ def to_json(certificate: Certificate) -> Theorem:
 def _optional_keys(certificate: Certificate) -> dict[str, Any]:
     """Those of `checker.OPTIONAL_KEYS` that this proof needs."""
     keys: dict[str, Any] = {}
+    if certificate.second_rate is not None:
+        keys["second_stage"] = second_stage_data(certificate)
     return keys
 
 

@@ -28,6 +28,8 @@ _MAX_NESTING = 5
 def verify(certificate: Certificate) -> Verification:
     """Check that V ≥ c·measure with c ≥ 0, and that V decreases as the certificate says."""
     try:
+        if certificate.second_rate is not None:
+            require(not (certificate.timing or certificate.stepwise), "two stages need constants")
         if certificate.setting.ranges:
             _check_over_ranges(certificate, certificate.setting.ranges)
         elif certificate.stepwise is not None:
@@ -53,6 +55,9 @@ def _check_constants(certificate: Certificate) -> None:
     fits = certificate.goal == "contraction" or (decay == 1 and setting.system.discrete)
     if decay < 0 or not fits:
         raise Fault(f"the rate {decay} does not fit this kind of proof")
+    if certificate.second_rate is not None:
+        is_faster = certificate.second_rate >= 0 and certificate.stage_gap >= 0
+        require(is_faster, "the second stage is slower than the first")
     template, signals, _ = certificate.inequalities
     for unknown in template.unknowns:
         if unknown.sign != "free" and values[unknown] < 0:
@@ -104,6 +109,8 @@ def _check_over_ranges(certificate: Certificate, ranges: Ranges) -> None:
     require(fits, f"the rate {decay} does not fit this kind of proof")
     _, signals, constants = certificate.inequalities
     formulas = [decay, *certificate.values.values(), *constants, *signals[1].flat]
+    if certificate.second_rate is not None:
+        formulas.append(certificate.second_rate)
     if setting.form:
         formulas += [*setting.form.P.flat, *setting.form.weights]
     if setting.system.outputs and (rest := rest_point(setting.system)) is not None:
@@ -114,6 +121,9 @@ def _check_over_ranges(certificate: Certificate, ranges: Ranges) -> None:
         if not (ranges.covers(value) and ranges.is_smooth(value)):
             raise Fault(f"{value} cannot be shown to be defined for all {ranges}")
     require(ranges.is_nonnegative(decay), "the rate cannot be shown to be nonnegative")
+    if certificate.second_rate is not None:
+        is_faster = ranges.is_nonnegative(certificate.stage_gap)
+        require(is_faster, "the second stage cannot be shown to be faster than the first")
     _check_formulas(certificate, ranges)
 
 

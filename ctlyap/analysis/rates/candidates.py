@@ -22,7 +22,7 @@ from ctlyap.model.setting import Setting
 from ctlyap.proof.certificate import Certificate
 from ctlyap.proof.verifier import verify
 
-_COSTS = {"positivity": 1.0}
+_COSTS = {"positivity": 1.0, "second_positivity": 1.0}
 """A small V beside the measure gives a good constant."""
 
 
@@ -50,11 +50,13 @@ class Candidates:
     """The family of a neighbouring point."""
     V: Mapping[Unknown, fmpq] | None = None
     """With all the coefficients of one function, only its multiples are candidates."""
+    second_rate: fmpq | None = None
+    """The s of a proof in two stages, as in builders/second_stage.py."""
 
     @cached_property
     def inequalities(self) -> Inequalities:
         """Their conditions. A history or a size that cannot be had is refused here."""
-        found = build(self.setting, self.history, self.psd, self.goal)
+        found = build(self.setting, self.history, self.psd, self.goal, self.second_rate)
         require_memory(found.template)
         return found
 
@@ -77,7 +79,15 @@ class Candidates:
             *others, size = point
             values = dict(zip((u for u in unknowns if u not in self.V), others, strict=True))
             values |= {unknown: value * size for unknown, value in self.V.items()}
-        found = Certificate(self.setting, rate, self.history, self.psd, values, self.goal)
+        found = Certificate(
+            self.setting,
+            rate,
+            self.history,
+            self.psd,
+            values,
+            self.goal,
+            second_rate=self.second_rate,
+        )
         return found if values[FLOOR] > 0 and verify(found).status == "proved" else None
 
     def on_face(self, rate: fmpq, solve: Solve) -> Probe:
