@@ -102,13 +102,13 @@ def aligned(setting: Setting, inequalities: Inequalities) -> tuple[Matrix, ...]:
     if size > 1 and not any(c.low and c.convex for c in setting.components.values()):
         rest = rest_point(system)
         if rest is not None and matrices.is_rational(rest):
-            basis = _starting_with([rest[:, :1].T])
+            basis = starting_with([rest[:, :1].T])
             signals = [_rebased(matrix, 0, basis) for matrix in signals]
     if not system.discrete and oracles > 1:
         # The signals of a flow's decrease end with the velocities of the points.
         velocities = (system.dynamics, inequalities.signals[1][-oracles:])
         if all(map(matrices.is_rational, velocities)):
-            basis = _starting_with([matrices.kernel(rows[:, size:]) for rows in velocities])
+            basis = starting_with([matrices.kernel(rows[:, size:]) for rows in velocities])
             for n, condition in enumerate(inequalities.template.conditions):
                 if condition.name.endswith("decrease"):
                     signals[n] = _rebased(signals[n], size, basis)
@@ -123,7 +123,7 @@ def _rebased(signals: Matrix, start: int, basis: Matrix) -> Matrix:
     return result
 
 
-def _starting_with(rows: list[Matrix]) -> Matrix:
+def starting_with(rows: list[Matrix]) -> Matrix:
     """A basis that holds as many of these rows as it can, each near the place of its pivot."""
     candidates = np.concatenate([*rows, matrices.identity(rows[0].shape[1])[::-1]])
     basis = candidates[matrices.echelon(candidates.T)[1]]

@@ -23,6 +23,7 @@ from __future__ import annotations
 
 import copy
 import math
+from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
 from .algebra import (
@@ -170,7 +171,7 @@ class Proof:
         """That of V in its decrease condition."""
         if not self.system.discrete:
             return -self.decay
-        return math.prod([self.decay] * (2 * self.period)) * self._allowance
+        return math.prod([self.decay] * (2 * self.period), start=Fraction(1)) * self._allowance
 
     def _fall(self, V: Sum) -> Sum:
         """ρ^(2N)·V − V⁺, or −τ·V − V'."""

@@ -92,12 +92,15 @@ class Candidates:
 
     def on_face(self, rate: fmpq, solve: Solve) -> Probe:
         """Decide a rate at which the LMI may have no interior. This is slower than a `Prober`."""
+        from ctlyap.analysis.rates.tight_modes import along_modes
         from ctlyap.lmi.asymptotic import member_of
         from ctlyap.lmi.faces import decide
 
         family = self.family
         if self.goal != "contraction":
             family = _without_units(family, len(self.setting.system.states))
+        else:
+            family = along_modes(family, self.setting, self.inequalities, rate)
         lmi = member_of(family, rate**family.power, _COSTS)
         face = decide(lmi, solve)
 
