@@ -1,5 +1,6 @@
 """The best rate that a Lyapunov function proves."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Unpack
@@ -57,7 +58,18 @@ def best_rate(
     options = read_options(model, keywords, few_solves=read_equations(model.equations).discrete)
     options = replace(options, psd=bool(psd), history=history, above_one=above_one, tol=tol)
     work = partial(_best_rate, closed_form=closed_form)
+    if options.time_limit is not None:
+        work = partial(with_slowest, work)
     return options.answered(work, partial(undecided, options))
+
+
+def with_slowest(
+    work: Callable[..., RateResult], options: Options, offer: Offer[RateResult]
+) -> RateResult:
+    """The work's result, with its slowest member already found, so that a time limit covers it."""
+    result = work(options, offer)
+    _ = result.slowest
+    return result
 
 
 def _best_rate(options: Options, offer: Offer[RateResult], closed_form: bool) -> RateResult:

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from functools import cached_property
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from ctlyap.algebra.digits import number_text
 from ctlyap.analysis.rates.shortening import shortened
@@ -12,8 +12,11 @@ from ctlyap.analysis.report import Certified
 from ctlyap.lmi.probe import Probe
 from ctlyap.model.setting import Measure, Setting
 from ctlyap.proof.certificate import Certificate, Kind
-from ctlyap.proof.text import field_line, question_lines, report
+from ctlyap.proof.text import field_line, report
 from ctlyap.proof.theorem import iterate_of
+
+if TYPE_CHECKING:
+    from ctlyap.analysis.slow.member import SlowMember
 
 type Status = Literal["proved", "none", "undecided"]
 
@@ -68,14 +71,28 @@ class RateResult(Certified):
         rate = self.proof.rate if self.proof else None
         return None if rate is None else number_text(rate)
 
+    @cached_property
+    def slowest(self) -> SlowMember | None:
+        """The slowest member of the classes that is found: a quadratic, a cycle or a spiral."""
+        from ctlyap.analysis.slow.member import slowest_for
+
+        return slowest_for(self)
+
+    @property
+    def attained(self) -> float | None:
+        """The rate on that member, rounded to the fast side. It is 1 or more if a method fails."""
+        return self.slowest.rate if self.slowest else None
+
     @property
     def is_complete(self) -> bool:
         return self.status != "undecided" and self.converged
 
     def __str__(self) -> str:
         """The report that `ctlyap rate` prints."""
+        from ctlyap.analysis.slow.text import report_lines, report_without_proof
+
         if self.theorem is None:
-            return "\n".join([f"{self.status}: {self.reason}", *question_lines(self.setting)])
+            return report_without_proof(self)
         search = f"({self.engine}, solves: {self.solves})"
         if self.rate is not None and self.theorem["lyapunov"]["goal"] == "contraction":
             low, high = self.bracket
@@ -86,10 +103,12 @@ class RateResult(Certified):
         lines = [f"proved: {head}", report(self.theorem), field_line("search", search)]
         if self.reason:
             lines.append(field_line("tight" if self.tight else "note", self.reason))
-        return "\n".join(lines)
+        return "\n".join([*lines, *report_lines(self)])
 
     def to_json(self) -> dict[str, Any]:
         """The result as plain data, with None for an infinite end of the bracket."""
+        from ctlyap.analysis.slow.text import plain_data
+
         names = [
             "status",
             "kind",
@@ -101,11 +120,12 @@ class RateResult(Certified):
             "tight",
             "engine",
         ]
-        names += ["solves", "reason", "bound", "exact_rate"]
+        names += ["solves", "reason", "bound", "exact_rate", "attained"]
         return {name: getattr(self, name) for name in names} | {
             "bracket": [end if math.isfinite(end) else None for end in self.bracket],
             "lyapunov": self.lyapunov and str(self.lyapunov),
             "iterate": self.proof and iterate_of(self.proof),
+            "slowest": self.slowest and plain_data(self.slowest),
             "trace": [
                 {"rate": p.value, "verdict": p.verdict, "solves": p.solves} for p in self.trace
             ],

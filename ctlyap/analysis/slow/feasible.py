@@ -1,0 +1,127 @@
+"""For many z at once, in floats: outputs and values that seem to meet the classes' inequalities.
+
+The inequalities are F(z^k) > 0, as in check.py. They are linear in the function values, and in the
+Gram matrix G of the outputs. With one call a step G is a number, which may be 1, and they leave an
+interval for the value. With several, they are a small semidefinite program.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ctlyap.analysis.slow.batch import hermitian_basis, interior_points
+from ctlyap.analysis.slow.check import Complexes
+from ctlyap.analysis.slow.loop import Loop
+from ctlyap.sdp.cone import Floats
+
+
+class Solutions(NamedTuple):
+    """For each z: the outputs are basis·u, where u·uᴴ = G; and the values are unit·y."""
+
+    basis: Complexes
+    unit: Floats
+    y: Floats
+    """G's coordinates, and then the values. They are NaN if that z has no solution."""
+
+    @property
+    def exist(self) -> NDArray[np.bool_]:
+        """Which z have one."""
+        return np.asarray(~np.isnan(self.y[:, -1]))
+
+    def at(self, place: int) -> tuple[Complexes, Floats]:
+        """The outputs, with the most important coordinate first, and the values."""
+        size = self.basis.shape[-1]
+        y = self.y[place]
+        weights, axes = np.linalg.eigh(np.tensordot(y[: size**2], hermitian_basis(size), 1))
+        outputs = self.basis[place] @ (axes * np.sqrt(abs(weights)))[:, ::-1]
+        return outputs, y[size**2 :] * self.unit[place]
+
+
+def states(loop: Loop, z: Complexes) -> Complexes:
+    """(z·I − A)⁻¹·B for each z, which gives the state from the outputs."""
+    dynamics = loop.floats[0]
+    size = len(dynamics)
+    # Even where z is an eigenvalue of A, the matrix is then not exactly singular.
+    shifted = (z[:, None, None] + 1e-30j) * np.eye(size) - dynamics[:, :size]
+    return np.asarray(np.linalg.solve(shifted, dynamics[:, size:]))
+
+
+def solutions(loop: Loop, logs: Complexes, turn: int) -> Solutions:
+    """Those at each log z, from a sample of the lags k: about `turn` for a turn of the spiral."""
+    size, count = len(loop.dynamics), len(loop.calls)
+    points = loop.floats[1]
+    response = points[:, :size] @ states(loop, np.exp(logs)) + points[:, size:]
+    basis, unit = _balanced(response)
+    a, b, d = _coefficients(loop, np.stack([response @ basis, basis], axis=2), unit)
+
+    exponents = logs[:, None] * _lags(logs.imag, turn, with_zero=count > 1)
+    radii = np.exp(exponents.real.clip(-30, 30))
+    terms = (1 + 0 * radii, radii * np.cos(exponents.imag), -radii * np.sin(exponents.imag))
+    powers = np.stack([*terms, radii**2], axis=-1)
+    # The solution is the limit of z^k at either end.
+    ends = np.broadcast_to(np.eye(4)[[0, 3]], (len(logs), 2, 4))
+    rows = np.concatenate([powers, ends], axis=1)[:, None] @ np.stack([a, b.real, b.imag, d], 2)
+
+    # Between a point and itself there is nothing to ask, so the row a > 0 takes its place.
+    where, lag = np.nonzero((radii == 1) & (terms[1] > 1 - 1e-14))
+    for number, rule in enumerate(loop.rules):
+        if rule.first == rule.second:
+            rows[where, number, lag] = a[where, number]
+    rows = rows.reshape(len(logs), -1, rows.shape[-1])
+    return Solutions(
+        basis, unit, _in_interval(rows) if count == 1 else interior_points(rows, count)
+    )
+
+
+def _balanced(response: Complexes) -> tuple[Complexes, Floats]:
+    """A basis of the outputs in which they and their points are of size 1, and a unit of value.
+
+    `response` gives the points from the outputs. Its size is the ratio of their units.
+    """
+    count = response.shape[-1]
+    step = np.sqrt(np.sum(abs(response) ** 2, axis=(1, 2))) + 1e-100
+    if count == 1:
+        return (1 / step[:, None, None]).astype(complex), 1 / step
+    # Near z = 1 one direction has a pole, which the rest of the matrix does not share.
+    step = np.sqrt(step * np.maximum(abs(np.linalg.det(response)) ** (1 / count), 1e-3 * step))
+    scaled = response / step[:, None, None]
+    factor = np.linalg.cholesky(scaled.mT.conj() @ scaled + np.eye(count))
+    return np.linalg.inv(factor).mT.conj() / step[:, None, None], 1 / step
+
+
+def _coefficients(loop: Loop, calls: Complexes, unit: Floats) -> tuple[Floats, Complexes, Floats]:
+    """a, b and d on the axes (z, rule, unknown), from `calls` on (z, call, point or output, u)."""
+    count = len(loop.calls)
+    basis = hermitian_basis(count).reshape(count**2, -1)
+    a, b, d = np.zeros((3, len(calls), len(loop.rules), count**2 + count), dtype=complex)
+    for number, rule in enumerate(loop.rules):
+        p, q, M = calls[:, rule.first], calls[:, rule.second], rule.matrix.astype(float)
+        parts = ((a, q, M[2:, 2:], q), (b, p, 2 * M[:2, 2:], q), (d, p, M[:2, :2], p))
+        for part, left, block, right in parts:
+            form = np.einsum("nai,ab,nbj->nij", left, block, right.conj())
+            part[:, number, : count**2] = form.reshape(len(calls), -1) @ basis.T / unit[:, None]
+        d[:, number, count**2 + rule.first] = float(rule.weights[0])
+        a[:, number, count**2 + rule.second] = float(rule.weights[1])
+    return a.real, b, d.real
+
+
+def _lags(angles: Floats, turn: int, with_zero: bool) -> Floats:
+    """For each angle of z: the first few lags, and more up to a turn and a quarter; both signs."""
+    stride = np.maximum(2 * math.pi / (turn * np.maximum(abs(angles), 1e-9)), 1)[:, None]
+    counted = np.arange(1, turn + turn // 4 + 1)
+    near = np.where(stride > 1.5, 1, len(counted) + 1)
+    lags = np.concatenate([near, np.round(stride * counted)], axis=1)
+    return np.concatenate([lags, -lags, *[0 * near] * with_zero], axis=1)
+
+
+def _in_interval(rows: Floats) -> Floats:
+    """(1, c) with c in the middle of the interval where all rows·(1, c) > 0; or else NaN."""
+    constant, slope = rows[..., 0], rows[..., 1]
+    roots = -constant / slope
+    low = np.where(slope > 0, roots, -np.inf).max(axis=1)
+    high = np.where(slope < 0, roots, np.inf).min(axis=1)
+    exists = (low < high) & ((slope != 0) | (constant > 0)).all(axis=1)
+    middle = np.where(np.isfinite(high - low), (low + high) / 2, 0)
+    return np.stack([np.ones(len(rows)), np.where(exists, middle, np.nan)], axis=1)
