@@ -17,10 +17,11 @@ from ctlyap.cli import options
     multiple=True,
     metavar="[NAME=]FORMULA",
     help="In x, or x1, x2, ...; one for each component. An operator is its gradient, or a "
-    "list of its coordinates, such as -x2,x1. A map is such a list.",
+    "list of its coordinates, such as -x2,x1. A map is such a list. Or worst-case: the slowest "
+    "member that is found, from its own start.",
 )
-@click.option("--x0", required=True, metavar="X[,X...]", help="The starting point, at rest.")
-@click.option("--until", required=True, type=float, help="The last time, or the number of steps.")
+@click.option("--x0", metavar="X[,X...]", help="The starting point, at rest.")
+@click.option("--until", type=float, help="The last time, or the number of steps.")
 @options.steps
 @click.option("--since", type=float, help="The time at which a flow starts (0).")
 @options.pairs("--start", "start", "STATE=X[,X...]", 'Another state at the start, such as "x\'=1".')
@@ -51,6 +52,10 @@ def simulate(
     if len(functions) > 1 or "=" in functions[0]:
         context = click.get_current_context()
         function = options.assignments(context, context.command.params[0], functions)
+    if function != "worst-case":
+        for name in ("x0", "until"):
+            if keywords[name] is None:
+                raise click.UsageError(f"Missing option '--{name}'.")
     found = ctlyap.simulate(
         function=function,
         certificate=certificate and ctlyap.load_certificate(certificate),

@@ -1,12 +1,16 @@
 """A function of a class F(μ, L) through given points, gradients and values."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ctlyap.errors import ModelError
 from ctlyap.sdp.cone import Floats
+
+_RIDGE = 1e-14
+"""Makes the best mixture of the pieces unique."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,39 +53,55 @@ class Interpolant:
             raise ModelError(f"this function takes a point of dimension {self.points.shape[1]}")
         return point
 
+    @cached_property
+    def pieces(self) -> tuple[Floats, Floats]:
+        """The slope of each affine function, and its value at 0."""
+        slopes = self.gradients - self.mu * self.points
+        moves = slopes / (2 * (self.L - self.mu)) - self.points
+        return slopes, self._excess + np.sum(slopes * moves, axis=1)
+
+    @property
+    def _excess(self) -> Floats:
+        """f − μ|x|²/2 at the points."""
+        return np.asarray(self.values - self.mu * np.sum(self.points**2, axis=1) / 2)
+
+    @property
+    def _misfit(self) -> float:
+        """Without smoothing, the most by which one point's piece lies above another point."""
+        slopes, offsets = self.pieces
+        return abs(float((offsets + self.points @ slopes.T - self._excess[:, None]).max()))
+
     def _envelope(self, x: Floats, step: float) -> tuple[float, Floats]:
         """The value and gradient of f − μ|x|²/2, smoothed further by `step`."""
         if self.mu == self.L:
             return 0.0, np.zeros_like(x)
-        slopes = self.gradients - self.mu * self.points
-        width = 1 / (self.L - self.mu)
-        own = self.values - self.mu * np.sum(self.points**2, axis=1) / 2
-        offsets = own + np.sum(slopes * (width * slopes / 2 - self.points), axis=1)
+        slopes, offsets = self.pieces
+        width = 1 / (self.L - self.mu) + step
         heights = offsets + slopes @ x
-        if not width + step:
+        if not width:
             # Ties are the rule at the given points, where inequalities are tight up to rounding.
-            misfit = (offsets + self.points @ slopes.T - own[:, None]).max()
-            tied = heights >= heights.max() - 2 * abs(misfit) - 1e-14 * np.abs(self.values).max()
+            tied = heights >= heights.max() - 2 * self._misfit - 1e-14 * np.abs(self.values).max()
             distances = np.where(tied, np.sum((x - self.points) ** 2, axis=1), np.inf)
             return float(heights.max()), slopes[distances.argmin()]
-        mixture = _on_simplex((width + step) * slopes @ slopes.T, heights)
+        mixture = _on_simplex(slopes * width**0.5, heights)
         slope = mixture @ slopes
-        return float(mixture @ heights - (width + step) * slope @ slope / 2), slope
+        return float(mixture @ heights - width * slope @ slope / 2), slope
 
 
-def _on_simplex(Q: Floats, c: Floats) -> Floats:
-    """Maximise c·a − aᵀQa/2 over a ≥ 0 with sum 1, by an active-set method."""
-    size = max(float(Q.max()), float(np.ptp(c))) or 1.0
-    Q = Q / size + 1e-14 * np.eye(len(c))
-    c = (c - c.max()) / size
-    active = [int(np.argmax(c - Q.diagonal() / 2))]
+def _on_simplex(S: Floats, c: Floats) -> Floats:
+    """Maximise c·a − |Sᵀa|²/2 over a ≥ 0 with sum 1, by an active-set method."""
+    squares = np.einsum("ij,ij->i", S, S)
+    size = max(float(squares.max()), float(np.ptp(c))) or 1.0
+    S, c = S / size**0.5, (c - c.max()) / size
+    active = [int(np.argmax(c - squares / (2 * size)))]
     a = np.zeros(len(c))
     a[active] = 1
     for _ in range(10 * len(c)):
         # The maximiser with sum 1 on the active coordinates, whatever its signs.
         ones = np.ones((len(active), 1))
         target = np.zeros(len(c))
-        system = np.block([[Q[np.ix_(active, active)], ones], [ones.T, np.zeros((1, 1))]])
+        Q = S[active] @ S[active].T + _RIDGE * np.eye(len(active))
+        system = np.block([[Q, ones], [ones.T, np.zeros((1, 1))]])
         target[active] = np.linalg.solve(system, np.append(c[active], 1))[:-1]
         if blocked := [i for i in active if target[i] < 0]:
             share, leaving = min((a[i] / (a[i] - target[i]), i) for i in blocked)
@@ -89,7 +109,7 @@ def _on_simplex(Q: Floats, c: Floats) -> Floats:
             active.remove(leaving)
             continue
         a = target
-        gains = c - Q @ a
+        gains = c - S @ (a @ S) - _RIDGE * a
         if gains.max() <= gains[active].max() + 1e-16:
             break
         active.append(int(gains.argmax()))

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Unpack
 
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.typing import ArrayLike
 
 import ctlyap
 from ctlyap.analysis.options import Keywords, read_options
+from ctlyap.analysis.slow.text import vector_text
 from ctlyap.checker import statement
 from ctlyap.errors import ModelError
 from ctlyap.illustrate.floats import verified
@@ -18,6 +20,7 @@ from ctlyap.illustrate.instance import Instance, vector
 from ctlyap.illustrate.motion import Motion, diffuse, integrate, iterate
 from ctlyap.illustrate.proved_bound import Proof, applicable, bound_along, first_time
 from ctlyap.illustrate.run import Run
+from ctlyap.illustrate.slow_case import SlowCase, slow_case
 from ctlyap.illustrate.trajectory import Trajectory as Trajectory
 from ctlyap.illustrate.worst_case import WorstCase
 from ctlyap.language.equations import read_equations
@@ -25,20 +28,23 @@ from ctlyap.model.catalogue import find_model
 from ctlyap.model.reading import ModelKeywords, definitions_of
 from ctlyap.model.setting import ModelLike, Setting, prepare
 from ctlyap.proof.horizon.certificate import HorizonCertificate
+from ctlyap.proof.text import model_text
+from ctlyap.proof.theorem import echo_of
 from ctlyap.sdp.cone import Floats
 
 _SAMPLES = 401
 _MOST_STEPS = 100_000
 _MOST_ENTRIES = 100_000
 _JUST_AFTER = 1e-9
+_PATHS = {"linear": "slowest mode", "cycle": "cycle", "spiral": "spiral"}
 
 
 def simulate(
     model: ModelLike,
     function: FunctionLike | Mapping[str, FunctionLike] | WorstCase,
     *,
-    x0: ArrayLike,
-    until: float,
+    x0: ArrayLike | None = None,
+    until: float | None = None,
     since: float | None = None,
     start: Mapping[str, ArrayLike] | None = None,
     sigma: float = 1.0,
@@ -57,12 +63,31 @@ def simulate(
     A model whose coefficients hold `steps`, or are a list, is run with steps = `until`.
     The bound is that of `certificate`, which may be a result that holds one; or else what
     `best_rate` or `bound` proves.
+
+    The function "worst-case" is the slowest member that `best_rate` finds. On such a member the
+    path begins at its own start unless `x0` is given, and `until` may be left out. So may the
+    model's keywords, if they are those that found it.
     """
     discrete = read_equations(find_model(model).equations).discrete
+    is_same_question = not asked.keys() & ModelKeywords.__optional_keys__
+    if isinstance(function, str) and function.strip() == "worst-case":
+        function, is_same_question = slow_case(ctlyap.best_rate(model, **asked)), True
+    case = function if isinstance(function, SlowCase) else None
+    is_on_path = case is not None and x0 is None
+    if case:
+        x0 = case.path.real(case.path.measured) if x0 is None else x0
+        until = case.duration if until is None else until
+    if x0 is None or until is None:
+        raise ModelError(f"{'x0' if x0 is None else 'until'} is needed, except on a slowest member")
     _require_until(until, discrete)
     if discrete and certificate is None and _has_last_step(model, asked):
         asked["steps"] = asked.get("steps") or int(until)
-    setting, proof, notes = _proved(model, certificate, asked)
+    if case and is_same_question and certificate is None:
+        setting, proof, notes = _as_found(model, case)
+    else:
+        setting, proof, notes = _proved(model, certificate, asked)
+    if case and is_on_path:
+        start = _own_start(case, setting, notes) | dict(start or {})
     if setting.steps is not None and until > setting.steps:
         raise ModelError(f"the model has {setting.steps} steps, so until cannot be {until:g}")
     system = setting.system
@@ -88,7 +113,29 @@ def simulate(
             notes.append("the path diverges, and is cut short")
         run = Run(instance, phases, times[:reached], path)
         proof = applicable(proof, run, notes)
-        return _trajectory(run, bound_along(run, proof, sigma, notes), proof, notes)
+        found = _trajectory(run, bound_along(run, proof, sigma, notes), proof, notes)
+    return replace(found, shows_points=case is not None)
+
+
+def _as_found(model: ModelLike, case: SlowCase) -> tuple[Setting, Proof | None, list[str]]:
+    """As `_proved`, for the question that found this member."""
+    setting = case.certificate.setting if case.certificate else case.member.setting
+    if find_model(model).equations != setting.equations:
+        raise ModelError(
+            "this member was found for another model: give the class, as with mu and L"
+        )
+    return setting, case.certificate, [f"the model is {model_text(echo_of(setting))}"]
+
+
+def _own_start(case: SlowCase, setting: Setting, notes: list[str]) -> dict[str, ArrayLike]:
+    """The member's first state, if the model has the same states."""
+    system = setting.system
+    if system.states != case.member.setting.system.states:
+        return {}
+    states = "; ".join(f"{name} = {vector_text(state)}" for name, state in case.states.items())
+    notes.append(f"the start is that of the {_PATHS[case.member.kind]}: {states}")
+    names = (label.text(system.discrete) for label in system.states)
+    return dict(zip(names, case.states.values(), strict=True))
 
 
 def _has_last_step(model: ModelLike, asked: Keywords) -> bool:
@@ -113,6 +160,9 @@ def _steps(instance: Instance, until: int) -> range:
 def _interpolants(worst: WorstCase) -> dict[str, FunctionLike]:
     functions: dict[str, FunctionLike] = {}
     for name, samples in worst.components.items():
+        if isinstance(worst, SlowCase) and name in worst.operators:
+            functions[name] = worst.operators[name]
+            continue
         if samples.function is None:
             raise ModelError(f"this worst case has only points of {name}, and no function to run")
         functions[name] = samples.function

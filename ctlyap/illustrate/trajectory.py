@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ctlyap.analysis.report import Report
+from ctlyap.analysis.slow.text import vector_text
 from ctlyap.figures import new_figure, save_figure
 from ctlyap.proof.certificate import Certificate
 from ctlyap.proof.horizon.certificate import HorizonCertificate
@@ -39,6 +40,8 @@ class Trajectory(Report):
     resolution: float
     """The measure that rounding and the integrator's error may account for."""
     notes: tuple[str, ...]
+    shows_points: bool = False
+    """Whether the report and the picture have the points too, as on a slowest member."""
 
     @cached_property
     def statement(self) -> str | None:
@@ -84,16 +87,28 @@ class Trajectory(Report):
         lines += [field_line("note", note) for note in self.notes]
         width = max(12, len(self.label))
         clock = "k" if self.discrete else "t"
-        lines.append(f"  {clock:10}{self.label:{width}}  bound")
-        for i in np.unique(np.linspace(0, len(self.times) - 1, 6).round().astype(int)):
+        rows = np.unique(np.linspace(0, len(self.times) - 1, 6).round().astype(int))
+        if self.shows_points and self.discrete:  # Consecutive steps show a cycle.
+            rows = np.union1d(np.arange(len(self.times))[:7], rows[-1:])
+        table = [(clock, self.label, "bound", "point")]
+        for i in rows:
             row = (self.measure[i], self.bound[i])
             measure, bound = ("-" if np.isnan(entry) else f"{entry:.6g}" for entry in row)
-            lines.append(f"  {self.times[i]:<10.4g}{measure:<{width}}  {bound}")
+            table.append((f"{self.times[i]:.4g}", measure, bound, vector_text(self._shown(i))))
+        for time, measure, bound, point in table:
+            last = f"{bound:12}  {point}" if self.shows_points else bound
+            lines.append(f"  {time:10}{measure:{width}}  {last}")
         return "\n".join(lines)
+
+    def _shown(self, row: int) -> Floats:
+        """A point, without what rounding left of a 0."""
+        point = self.points[row]
+        return np.where(abs(point) < 1e-9 * abs(point).max(), 0.0, point)
 
     def to_json(self) -> dict[str, Any]:
         """The trajectory as plain data, with None for what is not finite."""
-        arrays = {n: getattr(self, n) for n in ("times", "measure", "error", "bound", "minimiser")}
+        names = ("times", "points", "measure", "error", "bound", "minimiser")
+        arrays = {name: getattr(self, name) for name in names}
         return {
             "status": self.status,
             "holds": self.holds,
@@ -104,8 +119,16 @@ class Trajectory(Report):
         }
 
     def plot(self, path: str | os.PathLike[str]) -> None:
-        """Draw the measure and the bound."""
-        figure, (axes,) = new_figure()
+        """Draw the measure and the bound; and on a slowest member, the path in the plane."""
+        has_plane = self.shows_points and self.points.shape[1] > 1
+        figure, (axes, *others) = new_figure(1 + has_plane)
+        for plane in others:
+            plane.plot(*self.points[:, :2].T, ".-" if self.discrete else "-", linewidth=1)
+            plane.plot(*self.points[0, :2], "o", color="C3", label="start")
+            plane.plot(*self.minimiser[:2], "*", color="black", label="solution")
+            plane.set(xlabel="first coordinate", ylabel="second coordinate")
+            plane.set_aspect("equal", adjustable="datalim")
+            plane.legend()
         seen = np.where(self.measure > self.resolution, self.measure, np.nan)
         style = ".-" if self.discrete and len(seen) <= 100 else "-"
         axes.plot(self.times, seen, style, label="simulated")

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ctlyap.analysis.report import Report
+from ctlyap.analysis.slow.text import answer_line, vector_text
 from ctlyap.builders.conditions import RATE
 from ctlyap.builders.family import to_family
 from ctlyap.checker import statement
@@ -82,14 +83,12 @@ class WorstCase(Report):
 
     def data_lines(self) -> list[str]:
         """The state, and each component's answers."""
-        states = (f"{name} = {_text(state)}" for name, state in self.states.items())
+        states = (f"{name} = {vector_text(state)}" for name, state in self.states.items())
         lines = [field_line("state", "; ".join(states))]
         for name, own in self.components.items():
             for i, point in enumerate(own.names[:-1]):
-                answer = f"output {_text(own.outputs[i])}"
-                if own.values is not None:
-                    answer = f"gradient {_text(own.outputs[i])}, value {own.values[i]:.6g}"
-                lines.append(field_line(name, f"at {point} = {_text(own.points[i])}: {answer}"))
+                value = None if own.values is None else own.values[i]
+                lines.append(answer_line(name, point, own.points[i], own.outputs[i], value))
         return lines
 
     def to_json(self) -> dict[str, Any]:
@@ -157,7 +156,11 @@ def _annotate(axes: Axes, names: tuple[str, ...], spots: Floats) -> None:
 
 
 def worst_case(
-    found: object, *, time: float | None = None, engine: str | Engine = "auto"
+    found: object,
+    *,
+    time: float | None = None,
+    attained: bool = False,
+    engine: str | Engine = "auto",
 ) -> WorstCase:
     """Rebuild the worst case of a certificate, or of a result that holds one.
 
@@ -165,7 +168,18 @@ def worst_case(
     the classes' inequalities with V = 1, one on which V falls least, of low rank. A time-varying
     certificate is taken at `time`, by default 1 after its start. For a bound after N steps, it is
     the whole run with the largest measure.
+
+    With `attained`, or for a result without a proof, it is instead the slowest member that the
+    result has found: a quadratic, a cycle or a spiral, with the start of its path.
     """
+    if attained or (
+        getattr(found, "status", "proved") != "proved" and getattr(found, "slowest", None)
+    ):
+        from ctlyap.illustrate.slow_case import slow_case
+
+        if time is not None:
+            raise ModelError("the slowest member is a whole path, and has no time")
+        return slow_case(found)
     after_steps = getattr(found, "certificate", found)
     if isinstance(after_steps, HorizonCertificate):
         from ctlyap.illustrate.after_steps import worst_run
@@ -297,8 +311,3 @@ def samples_of(
         L = math.inf if component.L is None else float(component.L)
         function = Interpolant(float(component.low), L, points, outputs, values)
     return Samples(names, points, outputs, values, function)
-
-
-def _text(vector: Floats) -> str:
-    entries = ", ".join(f"{entry:.6g}" for entry in vector)
-    return entries if len(vector) == 1 else f"({entries})"

@@ -57,17 +57,24 @@ def description(member: SlowMember) -> str:
     )
 
 
-def report_without_proof(result: RateResult) -> str:
-    """The whole report of a result that is `none` or `undecided`. A cycle is its headline."""
-    lines = [*question_lines(result.setting), *report_lines(result)]
+def headline(result: RateResult) -> str:
+    """Why nothing is proved: a cycle if there is one, and else the result's reason."""
     member = result.slowest
     if member is None or member.length is None or result.status != "none":
-        return "\n".join([f"{result.status}: {result.reason}", *lines])
+        return result.reason
     classes = "class" if member.setting.sole else "classes"
-    cycle = f"on a member of the {classes} it has a cycle of length {member.length}"
-    return "\n".join(
-        [f"none: the method fails: {cycle}", *lines, field_line("search", result.reason)]
+    return (
+        f"the method fails: on a member of the {classes} it has a cycle of length {member.length}"
     )
+
+
+def report_without_proof(result: RateResult) -> str:
+    """The whole report of a result that is `none` or `undecided`."""
+    head = headline(result)
+    lines = [f"{result.status}: {head}", *question_lines(result.setting), *report_lines(result)]
+    if head != result.reason:
+        lines.append(field_line("search", result.reason))
+    return "\n".join(lines)
 
 
 def report_lines(result: RateResult) -> list[str]:
