@@ -58,6 +58,9 @@ class Options:
     start: Number | str = 0
     until: Number | str | None = None
 
+    attained: bool = False
+    """Whether a sweep also looks for the slowest member in each cell."""
+
     used: frozenset[str] = frozenset()
     """Constants and parameters that count as used outside the model, as in a sweep's range."""
 

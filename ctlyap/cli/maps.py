@@ -26,6 +26,7 @@ from ctlyap.cli import options
 @options.psd
 @options.history
 @options.above_one
+@click.option("--attained", is_flag=True, help="Also look for a slow member in each cell.")
 @options.engine
 @options.tolerance
 @options.as_json

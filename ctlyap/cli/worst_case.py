@@ -45,4 +45,6 @@ def worst_case(
         found.plot(plot)
         text += f"\nThe picture is in {plot}."
     proved = {"proved_rate": result.rate, "constant": result.constant, "bound": result.bound}
-    options.finish(found.to_json() | proved, text, as_json)
+    if result.certificate is None:
+        proved |= {"status": result.status, "reason": result.reason}
+    options.finish(found.to_json() | proved, text, as_json, result.certificate is not None)

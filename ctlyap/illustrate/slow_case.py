@@ -57,7 +57,7 @@ class SlowCase(WorstCase):
         outcome = "does not tend" if self.member.fails else "tends"
         return "\n".join(
             [
-                f"slowest member found, in dimension {self.dimension}: the measure {outcome} to 0 on it",
+                f"slowest member, in dimension {self.dimension}: the measure {outcome} to 0 on it",
                 field_line("attained", description(self.member)),
                 *path_lines(self.member),
             ]

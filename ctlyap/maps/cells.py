@@ -8,6 +8,7 @@ from typing import NamedTuple, cast
 
 from ctlyap.analysis.limits import OUT_OF_TIME
 from ctlyap.analysis.options import Options
+from ctlyap.analysis.rates.best import with_slowest
 from ctlyap.analysis.rates.result import RateResult
 from ctlyap.analysis.rates.search import search, undecided
 from ctlyap.analysis.rates.warm_start import WarmStart
@@ -32,6 +33,9 @@ class Cell(NamedTuple):
     reason: str = ""
     constant: float = math.nan
     """Only after N steps, where there is no rate."""
+    attained: float = math.nan
+    member: str = ""
+    """What attains that: `linear`, `cycle` or `spiral`; `unknown`; or empty if none was sought."""
 
     @property
     def figure(self) -> float:
@@ -50,7 +54,9 @@ class Cell(NamedTuple):
         return OUT_OF_TIME in self.reason
 
     def improves_on(self, old: Cell | None) -> bool:
-        """Whether it is to replace what an earlier run left, which ran out of time."""
+        """Whether it is to replace an earlier run's, which ran out of time or sought no member."""
+        if old is not None and not old.member and self.member and self.status == old.status:
+            return not self.was_cut_short
         if old is None or (self.status != "undecided" and not self.was_cut_short):
             return True
         return self.status == "proved" and self.merit > old.merit
@@ -89,9 +95,9 @@ def failed(error: Exception) -> Cell:
     return Cell("undecided", reason=f"error: {cause.splitlines()[0]}")
 
 
-def _kept(result: RateResult) -> Cell:
+def _kept(result: RateResult, attained: bool) -> Cell:
     low, high = result.bracket
-    return Cell(
+    cell = Cell(
         status=result.status,
         rate=math.nan if result.rate is None else result.rate,
         low=low,
@@ -103,6 +109,11 @@ def _kept(result: RateResult) -> Cell:
         if result.kind == "horizon" and result.constant is not None
         else math.nan,
     )
+    if not attained:
+        return cell
+    if result.slowest is None:
+        return cell._replace(member="unknown")
+    return cell._replace(attained=result.slowest.rate, member=result.slowest.kind)
 
 
 def _answer(options: Options, warm: WarmStart) -> RateResult:
@@ -112,6 +123,8 @@ def _answer(options: Options, warm: WarmStart) -> RateResult:
 
         return best_constant(options)
     work = partial(search, warm=warm if options.time_limit is None else WarmStart())
+    if options.attained:
+        work = partial(with_slowest, work)
     return options.answered(work, partial(undecided, options))
 
 
@@ -123,7 +136,8 @@ def solve_run(options: Options, names: Sequence[str], run: Run) -> list[Cell]:
     with limited_threads(1):
         for values in run.values:
             try:
-                found.append(_kept(_answer(at_point(options, names, values), warm.at(values))))
+                result = _answer(at_point(options, names, values), warm.at(values))
+                found.append(_kept(result, options.attained))
             except Exception as error:
                 found.append(failed(error))
             if time.monotonic() > end:

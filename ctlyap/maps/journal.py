@@ -12,7 +12,7 @@ import io
 import math
 import os
 import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from ctlyap.analysis.options import Options
 from ctlyap.errors import ModelError
@@ -20,24 +20,36 @@ from ctlyap.files import append, read_rows, write_atomically
 from ctlyap.maps.cells import Cell, is_after_steps
 from ctlyap.maps.points import Points
 
-
-def cell_columns(after_steps: bool) -> tuple[str, ...]:
-    """What is stored of a cell. Version 2, of a sweep after N steps, adds the constant."""
-    return Cell._fields if after_steps else Cell._fields[:-1]
+_FIRST_COLUMNS = ("status", "rate", "low", "high", "kind", "tight", "reason")
+_ADDED_COLUMNS = {1: (), 2: ("constant",), 3: ("attained", "member")}
 
 
-def columns(after_steps: bool) -> tuple[str, ...]:
+def version_of(options: Options, names: Sequence[str]) -> int:
+    """That of the file: 2 for a sweep after N steps, 3 for one with `attained`, and else 1."""
+    if is_after_steps(options, names):
+        return 2
+    return 3 if options.attained else 1
+
+
+def cell_columns(version: int) -> tuple[str, ...]:
+    """What is stored of a cell."""
+    return *_FIRST_COLUMNS, *_ADDED_COLUMNS[version]
+
+
+def columns(version: int) -> tuple[str, ...]:
     """All columns but the varied names."""
-    return *cell_columns(after_steps), "cell", "sweep"
+    return *cell_columns(version), "cell", "sweep"
 
 
-def _cell(fields: Mapping[str, str]) -> tuple[int, Cell]:
+def _cell(fields: Mapping[str, str], version: int) -> tuple[int, Cell]:
     rate, low, high = (float(fields[name] or "nan") for name in ("rate", "low", "high"))
     constant = float(fields["constant"] or "nan") if fields["kind"] == "horizon" else math.nan
     tight = fields["tight"].lower() == "true"
     cell = Cell(
         fields["status"], rate, low, high, fields["kind"], tight, fields["reason"], constant
     )
+    if version == 3:
+        cell = cell._replace(attained=float(fields["attained"] or "nan"), member=fields["member"])
     return int(fields["cell"].removesuffix(".0")), cell
 
 
@@ -62,18 +74,20 @@ class Journal:
     """The file of one sweep."""
 
     def __init__(self, path: str | os.PathLike[str], options: Options, points: Points) -> None:
-        self._has_constant = is_after_steps(options, points.names)
-        self._version, self._columns = 1 + self._has_constant, columns(self._has_constant)
-        self.path, self._points, self._header = path, points, [*points.names, *self._columns]
+        self.path, self._points = path, points
+        self._version = version_of(options, points.names)
+        self._header = [*points.names, *columns(self._version)]
         digest = hashlib.sha256(f"{_identity(options)}{points.names}".encode())
         digest.update(points.values.astype("<f8").tobytes())
         self._digest = digest.hexdigest()[:12]
 
-    def _mark(self, number: int, cell: Cell) -> str:
+    def _mark(self, number: int, cell: Cell, version: int) -> str:
         content = f"{number} {cell.status} {cell.kind} {cell.tight} {[*map(float, cell[1:4])]}"
-        if self._has_constant:
+        if version == 2:
             content += f" {float(cell.constant)}"
-        return f"v{self._version}-{self._digest}-{zlib.crc32(content.encode()):08x}"
+        if version == 3:
+            content += f" {float(cell.attained)} {cell.member}"
+        return f"v{version}-{self._digest}-{zlib.crc32(content.encode()):08x}"
 
     def _refusal(self, cause: str = "is not from this sweep") -> ModelError:
         return ModelError(f"{self.path} {cause}: choose another file, or give --overwrite")
@@ -82,9 +96,14 @@ class Journal:
         """The cells that an earlier run of this same sweep has left."""
         rows = read_rows(self.path) if os.path.isfile(self.path) else []
         header = [name.lower() for name in rows[0][1]] if rows else []
-        if rows and not set(header) >= set(self._columns):
+        has_members = set(header) >= set(columns(3))
+        if has_members and self._version == 1 and "member" not in map(str.lower, self._header):
+            raise self._refusal("is from a sweep with --attained")
+        # A sweep with `attained` takes up the same sweep without it.
+        version = 1 if self._version == 3 and not has_members else self._version
+        if rows and not set(header) >= set(columns(version)):
             raise self._refusal()
-        cells, ours = {}, f"v{self._version}-{self._digest}"
+        cells, ours = {}, f"v{version}-{self._digest}"
         for line, row in rows[1:]:
             fields = dict(zip(header, row, strict=False))
             mark = fields.get("sweep", "")
@@ -93,8 +112,8 @@ class Journal:
                     break
                 raise self._refusal()
             with contextlib.suppress(ValueError, KeyError):
-                number, cell = _cell(fields)
-                if mark == self._mark(number, cell):
+                number, cell = _cell(fields, version)
+                if mark == self._mark(number, cell, version):
                     cells[number] = cell
         if extra := set(header) - {"", *map(str.lower, self._header)}:
             raise self._refusal(f"has a column {min(extra)!r} that this sweep would not keep")
@@ -111,13 +130,13 @@ class Journal:
 
     def _text(self, cells: Iterable[tuple[int, Cell]]) -> str:
         text, values = io.StringIO(), self._points.values
-        names = cell_columns(self._has_constant)
+        names = cell_columns(self._version)
         csv.writer(text, lineterminator="\n").writerows(
             [
                 *values[number].tolist(),
                 *(_stored(getattr(cell, name)) for name in names),
                 number,
-                self._mark(number, cell),
+                self._mark(number, cell, self._version),
             ]
             for number, cell in cells
         )

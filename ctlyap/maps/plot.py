@@ -19,8 +19,13 @@ from ctlyap.sdp.cone import Floats
 if TYPE_CHECKING:
     from ctlyap.maps.result import Sweep
 
-_COLOURS = {"none": "#dcdcdc", "undecided": "#e4572e"}
-_LEGEND = {"none": "none: no V of this form", "undecided": "undecided"}
+_COLOURS = {"none": "#dcdcdc", "undecided": "#e4572e", "linear": "#6e6e6e", "cycle": "#c48b9f"}
+_LEGEND = {
+    "none": "none: no V of this form",
+    "undecided": "undecided",
+    "linear": "fails: linear member",
+    "cycle": "fails: cycle",
+}
 _RATES = {"geometric": r"$\rho$", "exponential": r"$\tau$", "polynomial": "$p$"}
 _MOST_CURVES = 6
 
@@ -68,11 +73,18 @@ def sweep_figure(sweep: Sweep) -> Figure:
         (star,) = axes.plot(point[across], height, "*", label=f"best: {rate:.5g}")
         star.set(ms=11, mfc="white", mec="black", clip_on=False, zorder=5)
     handles = axes.get_legend_handles_labels()[0]
-    present = [status for status in _COLOURS if (sweep.status == status).any()]
+    present = [status for status in _COLOURS if (_outcomes(sweep) == status).any()]
     legend = _LEGEND | {"none": "none: no constant"} if sweep.is_after_steps else _LEGEND
     handles += [Patch(color=_COLOURS[status], label=legend[status]) for status in present]
     figure.legend(handles=handles, loc="outside upper center", ncols=4, frameon=False, fontsize=8)
     return figure
+
+
+def _outcomes(sweep: Sweep) -> NDArray[np.str_]:
+    """Each cell's status; or where nothing is proved, the kind of member on which it fails."""
+    if not sweep.options.attained:
+        return sweep.status
+    return np.where(sweep.fails & (sweep.status != "proved"), sweep["member"], sweep.status)
 
 
 def _symbol(name: str) -> str:
@@ -94,11 +106,15 @@ def _curves(axes: Axes, sweep: Sweep, rates: Floats, across: int) -> None:
     def lines(array: NDArray[Any]) -> NDArray[Any]:
         return np.atleast_2d(np.moveaxis(array, across, -1))
 
-    columns = (sweep[names[across]], rates, sweep.status, sweep[names[across - 1]])
-    for k, (x, y, status, other) in enumerate(zip(*map(lines, columns), strict=True)):
+    attained = np.where(sweep.fails & np.isnan(rates), np.nan, sweep.attained)
+    columns = (sweep[names[across]], rates, attained, _outcomes(sweep), sweep[names[across - 1]])
+    for k, (x, y, slowest, status, other) in enumerate(zip(*map(lines, columns), strict=True)):
         order = np.argsort(x)
         label = f"{_symbol(names[across - 1])} = {other[0]:.4g}" if len(names) > 1 else None
-        axes.plot(x[order], y[order], ".-" if len(x) < 60 else "-", label=label)
+        (line,) = axes.plot(x[order], y[order], ".-" if len(x) < 60 else "-", label=label)
+        if np.isfinite(slowest).any():
+            label = None if k else "attained"
+            axes.plot(x[order], slowest[order], "--", color=line.get_color(), lw=1, label=label)
         for name, colour in _COLOURS.items():
             marked, strip = x[status == name], axes.get_xaxis_transform()
             axes.plot(
@@ -117,7 +133,7 @@ def _edges(values: Floats) -> Floats:
 def _map(axes: Axes, sweep: Sweep, rates: Floats, colours: str) -> Collection:
     x, y = sweep[sweep.points.names[0]][:, 0], sweep[sweep.points.names[1]][0]
     order = np.ix_(np.argsort(x), np.argsort(y))
-    x, y, status = _edges(np.sort(x)), _edges(np.sort(y)), sweep.status[order]
+    x, y, status = _edges(np.sort(x)), _edges(np.sort(y)), _outcomes(sweep)[order]
     axes.grid(False)
     for name, colour in _COLOURS.items():
         marked = np.where(status == name, 1.0, np.nan).T
@@ -133,8 +149,7 @@ def _map(axes: Axes, sweep: Sweep, rates: Floats, colours: str) -> Collection:
 
 def _scatter(axes: Axes, sweep: Sweep, rates: Floats, colours: str) -> Collection:
     x, y = (sweep[name] for name in sweep.points.names)
-    for (name, colour), marker in zip(_COLOURS.items(), "sx", strict=True):
-        axes.scatter(
-            x[sweep.status == name], y[sweep.status == name], s=18, c=colour, marker=marker
-        )
+    for name, colour in _COLOURS.items():
+        marked, marker = _outcomes(sweep) == name, "x" if name == "undecided" else "s"
+        axes.scatter(x[marked], y[marked], s=18, c=colour, marker=marker)
     return axes.scatter(x, y, s=18, c=rates, cmap=colours)

@@ -16,7 +16,7 @@ from ctlyap.analysis.rates.result import outwards
 from ctlyap.analysis.report import Report
 from ctlyap.errors import ModelError
 from ctlyap.maps.cells import Cell, at_point, is_after_steps
-from ctlyap.maps.journal import Journal, cell_columns
+from ctlyap.maps.journal import Journal, cell_columns, version_of
 from ctlyap.maps.points import Points
 from ctlyap.proof.certificate import Certificate
 from ctlyap.sdp.cone import Floats
@@ -46,7 +46,7 @@ class Sweep(Report):
         columns = dict(zip(Cell._fields, zip(*self.cells, strict=True), strict=True))
         return varied | {
             name: np.array(columns[name], dtype=object if name == "reason" else None)
-            for name in cell_columns(self.is_after_steps)
+            for name in cell_columns(version_of(self.options, self.points.names))
         }
 
     @property
@@ -72,6 +72,16 @@ class Sweep(Report):
     def constant(self) -> Floats:
         """The proved constants after N steps, and NaN elsewhere."""
         return np.reshape([cell.constant for cell in self.cells], self.points.shape)
+
+    @property
+    def attained(self) -> Floats:
+        """The rate of the slowest member that was found, and NaN where none was, or was sought."""
+        return np.reshape([cell.attained for cell in self.cells], self.points.shape)
+
+    @property
+    def fails(self) -> NDArray[np.bool_]:
+        """Where a member was found on which the measure does not tend to 0."""
+        return self.attained >= 1 if self.options.discrete else self.attained <= 0
 
     @cached_property
     def best(self) -> int | None:
@@ -131,7 +141,7 @@ class Sweep(Report):
             }
             if cell.kind == "horizon":
                 best |= {"rate": None, "constant": cell.constant}
-        return {
+        summary = {
             "status": next(status for status in ("proved", "undecided", "none") if counts[status]),
             "cells": len(self.cells),
             "resumed": self.resumed,
@@ -139,6 +149,15 @@ class Sweep(Report):
             "measure": self.options.measure,
             "best": best,
         }
+        if self.options.attained:
+            failures = Counter(self["member"][self.fails].tolist())
+            summary["attained"] = {
+                "fails": failures.total(),
+                "linear": failures["linear"],
+                "cycle": failures["cycle"],
+                "open": int(np.sum((self.status != "proved") & ~self.fails)),
+            }
+        return summary
 
     def __str__(self) -> str:
         """The summary that `ctlyap sweep` prints."""
@@ -158,6 +177,11 @@ class Sweep(Report):
             lines.append(f"best: {what} {figure} at {where}{others}")
             if cell.kind in ("horizon", "polynomial") and summary["measure"]:
                 lines.append(f"measure: {summary['measure']}")
+        if found := summary.get("attained"):
+            lines.append(
+                f"attained: {found['fails']} cells fail, {found['linear']} on a linear member and "
+                f"{found['cycle']} on a cycle; {found['open']} have neither a proof nor a failure"
+            )
         if late := sum(cell.was_cut_short for cell in self.cells):
             lines.append(f"{late} cells ran out of time, and a rerun tries them again")
         reasons = [cell.reason for cell in self.cells if cell.status == "undecided"]

@@ -13,7 +13,7 @@ from ctlyap.engines.pool import core_count, on_cores, on_executor
 from ctlyap.errors import ModelError
 from ctlyap.files import require_writable
 from ctlyap.maps.cells import Cell, Run, counts_steps, failed, is_after_steps, solve_run
-from ctlyap.maps.journal import Journal, columns
+from ctlyap.maps.journal import Journal, columns, version_of
 from ctlyap.maps.points import Points, Values, grid, listed, with_whole_steps
 from ctlyap.maps.result import Sweep
 from ctlyap.maps.varied import (
@@ -42,6 +42,7 @@ def sweep(
     psd: bool = False,
     history: int | None = None,
     above_one: bool = False,
+    attained: bool = False,
     tol: float = 1e-7,
     **keywords: Unpack[Keywords],
 ) -> Sweep:
@@ -52,7 +53,8 @@ def sweep(
     resumes from it, trying again the cells that are `undecided` or ran out of time; another
     sweep's file needs `overwrite`. The work runs on `jobs` cores (by default all) or on `executor`.
     `time_limit` is for one cell. The other arguments are those of `best_rate`. With `steps`, which
-    may also be varied, each cell has the least constant after that many steps.
+    may also be varied, each cell has the least constant after that many steps. With `attained`,
+    each also has the rate of the slowest member that is found there.
     """
     if bool(vary) == (points is not None):
         raise ModelError("give either --vary or --points")
@@ -67,13 +69,18 @@ def sweep(
         where = grid(vary or {}, known)
     else:
         where = listed(points, variable_names(options), known)
-    options = replace(options, used=known.used)
+    options = replace(options, used=known.used, attained=bool(attained))
     if "steps" in where.names and counts_steps(options):
         where = with_whole_steps(where, may_round=isinstance((vary or {}).get("steps"), str))
     after_steps = is_after_steps(options, where.names)
+    if after_steps and attained:
+        raise ModelError(
+            "--attained has no meaning after N steps, where the bracket has both sides"
+        )
     if after_steps:
         options = options_after_steps(options, keywords, where)
-    if taken := {name for name in where.names if name.lower() in columns(after_steps)}:
+    reserved = columns(version_of(options, where.names))
+    if taken := {name for name in where.names if name.lower() in reserved}:
         raise ModelError(f"{min(taken)} names a column of the results: rename that parameter")
     count = len(where.values)
     # From the middle, in strides of a prime, so that the first few are spread over the grid.
@@ -87,7 +94,10 @@ def sweep(
     if journal:
         journal.write(cells)
     progress(len(cells), count)
-    missing = [n for n in range(count) if n not in cells or cells[n].was_cut_short]
+    done = {
+        n for n, cell in cells.items() if not cell.was_cut_short and (cell.member or not attained)
+    }
+    missing = [n for n in range(count) if n not in done]
     for solved in _solved(options, where, missing, jobs or core_count(), executor):
         found = [(number, cell) for number, cell in solved if cell.improves_on(cells.get(number))]
         cells.update(found)

@@ -117,12 +117,12 @@ def test_a_time_varying_proof_is_taken_at_a_time():
     assert f.gradient(x) @ x == pytest.approx(f(x))
 
 
-def test_only_a_proof_has_a_worst_case():
+def test_a_worst_case_needs_a_proof_or_a_slow_member():
     result = ctlyap.best_rate("gradient-flow", mu=1)
     with pytest.raises(ctlyap.ModelError, match="proves nothing"):
         ctlyap.worst_case(replace(result.certificate, decay=2 * result.certificate.decay))
     with pytest.raises(ctlyap.ModelError, match="certificate is needed"):
-        ctlyap.worst_case(ctlyap.best_rate("x' = grad(x)", mu=1))
+        ctlyap.worst_case(ctlyap.best_rate("x' = -grad(x)/t^2", mu=1))
 
 
 def test_the_command(cli, tmp_path):
