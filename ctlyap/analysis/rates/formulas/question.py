@@ -1,0 +1,81 @@
+"""A question about a range, with what is asked of it more than once."""
+
+from dataclasses import replace
+from functools import cached_property
+
+from ctlyap.algebra.ranges import Point
+from ctlyap.analysis.options import Options
+from ctlyap.analysis.rates.formulas.guesses import Guess, slowest
+from ctlyap.analysis.rates.formulas.modes import modes_of
+from ctlyap.analysis.rates.formulas.points import points_of
+from ctlyap.analysis.rates.result import RateResult
+from ctlyap.analysis.rates.search import search
+from ctlyap.builders.build import default_history
+from ctlyap.engines.protocol import Engine
+from ctlyap.engines.session import Session
+from ctlyap.errors import TooHard
+from ctlyap.sdp.problem import Claim, Problem
+
+_SOLVES_BEFORE_LOADING = 40
+"""As many as take the time that a quicker engine needs to load."""
+
+
+class Solver:
+    """The options' engine. If they leave its choice open, a long search turns to a quicker one."""
+
+    def __init__(self, options: Options) -> None:
+        self._options, self._session, self.calls = options, Session(options.engine), 0
+
+    def __call__(self, problem: Problem) -> Claim:
+        """The engine's claim about `problem`."""
+        self.count(1)
+        return self._session(problem)
+
+    def count(self, solves: int) -> None:
+        """Take note of that many solves."""
+        if self.calls < _SOLVES_BEFORE_LOADING <= self.calls + solves:
+            self._session = Session(self._options.engine_in_time)
+        self.calls += solves
+
+    @property
+    def engine(self) -> Engine:
+        """The one that is now in use."""
+        return self._session.engine
+
+
+class Question:
+    """The options, the model in formulas, and the best rates at single points."""
+
+    def __init__(self, options: Options, solve: Solver | None = None) -> None:
+        self.options, self.solve = options, solve or Solver(options)
+        self.setting = options.prepare(exact=True, over_range=True)
+        self.points = points_of(self.setting)
+        self._results: dict[object, RateResult] = {}
+
+    @property
+    def histories(self) -> list[int]:
+        """The one that was asked for; or else the least, and the usual one."""
+        if self.options.history is not None:
+            return [self.options.history]
+        return sorted({self.setting.least_history, default_history(self.setting)})
+
+    @cached_property
+    def guesses(self) -> list[Guess]:
+        """The slowest mode at each of `points`. Empty if there are no modes."""
+        try:
+            modes = modes_of(self.setting)
+            return [slowest(self.setting, modes, point) for point in self.points if modes]
+        except TooHard:
+            return []
+
+    def at(self, point: Point, tol: float = 1e-6, history: int | None = None) -> RateResult:
+        """The answer to the same question in numbers."""
+        key = (*point.values(), tol, history)
+        if key not in self._results:
+            options = self.options.at_point(point).changed(measure=self.setting.measure)
+            options = replace(options, tol=tol, engine=self.solve.engine)
+            if history is not None:
+                options = replace(options, history=history)
+            self._results[key] = search(options)
+            self.solve.count(self._results[key].solves)
+        return self._results[key]
