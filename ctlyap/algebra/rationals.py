@@ -6,6 +6,8 @@ from flint import fmpq
 
 from ctlyap.algebra.numbers import HALF, from_float
 
+_CHANCE = 1e-2
+
 
 def simplest(low: fmpq, high: fmpq) -> fmpq:
     """The rational of least denominator strictly between two others."""
@@ -17,6 +19,19 @@ def simplest(low: fmpq, high: fmpq) -> fmpq:
     if low == whole:
         return whole + fmpq(1, (1 / (high - whole)).floor() + 1)
     return whole + 1 / simplest(1 / (high - whole), 1 / (low - whole))
+
+
+def simple_between(low: float, high: float) -> fmpq | None:
+    """A fraction in this range, times a power of 10, that is too simple to lie there by chance.
+
+    A range of width w holds a denominator up to q with a chance of about q²·w.
+    """
+    if not 0 < low <= high:
+        return None
+    unit = fmpq(10) ** math.floor(math.log10(high))
+    ends = (from_float(low * (1 - 1e-12)) / unit, from_float(high * (1 + 1e-12)) / unit)
+    share = simplest(*ends)
+    return share * unit if int(share.q) ** 2 * float(ends[1] - ends[0]) <= _CHANCE else None
 
 
 def near(value: float, error: float) -> fmpq:

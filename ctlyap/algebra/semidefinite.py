@@ -13,6 +13,10 @@ type Squares = list[tuple[Scalar, list[Scalar]]]
 def is_semidefinite(matrix: fmpz_mat | fmpq_mat) -> bool:
     """For symmetric M: det(sI + M) has no root s > 0 exactly when no coefficient is negative."""
     whole = matrix if isinstance(matrix, fmpz_mat) else matrix.numer_denom()[0]
+    rows = whole.tolist()
+    used = [i for i, row in enumerate(rows) if any(row)]
+    if len(used) < len(rows):  # Rows of zeros would leave the short test below no margin.
+        whole = fmpz_mat([[rows[i][j] for j in used] for i in used])
     size, tries = whole.nrows(), [whole]
     # Dropping low bits moves each entry by less than 1, so the matrix by less than size·I. If
     # what is left after that is semidefinite then so is M, and short numbers show it far sooner.

@@ -48,6 +48,11 @@ class Face:
             return point
         return leading.rounded(_roundings(smallest, inner / inner[0]))
 
+    def inner_point(self) -> FreeValues | None:
+        """The same for a point well inside the face, which takes no further solve."""
+        assert self.leading is not None and self.inner is not None
+        return self.leading.rounded(_roundings(None, self.inner / self.inner[0]))
+
 
 def _smallest(leading: LeadingTerms, solve: Solve) -> Floats | None:
     """The solution with the least sum of cost·trace."""

@@ -72,6 +72,18 @@ class Layout:
             spare=tuple((int(columns[k]), row) for k, row in self.spare),
         )
 
+    def keeping(self, kept: Indices) -> Layout:
+        """The layout in which all other variables are 0. `kept` is sorted, and has the anchor."""
+        entries = np.isin(self.places[2], kept)
+        factors, rows, variables = self.places[:, entries]
+        return replace(
+            self,
+            variables=tuple(self.variables[k] for k in kept),
+            places=np.array([factors, rows, np.searchsorted(kept, variables)]),
+            coefficients=self.coefficients[entries],
+            spare=(),
+        )
+
     def in_floats(self, constants: tuple[float, ...]) -> Floats:
         """The coefficients of θ⁰ and θ¹, by row and variable."""
         values = self._floats * np.array([1.0, 1.0, *constants])[self.places[0]]
@@ -113,6 +125,10 @@ class Family:
         sizes = tuple(math.isqrt(2 * len(block.left)) for block in self.layout.blocks)
         sizes = tuple(basis.shape[1] for basis in self.bases) if self.bases else sizes
         return shared_cone(len(self.layout.equalities), len(self.layout.inequalities), sizes)
+
+    def keeping(self, kept: Indices) -> Family:
+        """The family in these variables, with the others at 0."""
+        return replace(self, layout=self.layout.keeping(kept), scales=[])
 
     def in_rationals(self) -> Matrix:
         """The coefficients of θ⁰ and θ¹, with each block as the lower triangle of its matrix."""

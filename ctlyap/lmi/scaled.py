@@ -84,7 +84,7 @@ def scaled_in_floats(family: Family) -> ScaledLmi | None:
     if not np.all(data[:, face.diagonal].any(axis=(0, 2))):
         return None
     if not family.scales:
-        family.scales.append((_row_units(family, face, data) * face.weights)[:, None])
+        family.scales.append((row_units(family, face, data) * face.weights)[:, None])
     A, slope = data * family.scales[0]
     return ScaledLmi(A, slope, face, inverse, fmpq(0))
 
@@ -100,13 +100,13 @@ def scaled_exactly(family: Family, theta: fmpq | None = None) -> ScaledLmi | Non
     reduced = presolve.presolve(family, theta)
     if reduced is None:
         return None
-    units = _row_units(family, family.cone, family.in_floats())[reduced.rows]
+    units = row_units(family, family.cone, family.in_floats())[reduced.rows]
     exact = reduced.data * from_floats(units)[:, None]
     A, slope = exact.astype(float) * reduced.cone.weights[:, None]
     return ScaledLmi(A, slope, reduced.cone, reduced.inverse, fmpq(0), exact)
 
 
-def _row_units(family: Family, cone: Cone, data: Floats) -> Floats:
+def row_units(family: Family, cone: Cone, data: Floats) -> Floats:
     """Powers of two that scale the rows, and keep each block a congruence of itself.
 
     An inequality is scaled to size 1 when each variable has an effect of size 1 elsewhere.

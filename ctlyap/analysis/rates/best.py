@@ -10,7 +10,7 @@ from ctlyap.analysis.limits import Offer
 from ctlyap.analysis.options import Keywords, Options, read_options
 from ctlyap.analysis.rates.alternatives import alternative
 from ctlyap.analysis.rates.candidates import candidates_of
-from ctlyap.analysis.rates.linear import inexactness, on_boundary
+from ctlyap.analysis.rates.linear import inexactness
 from ctlyap.analysis.rates.result import RateResult
 from ctlyap.analysis.rates.search import search, undecided
 from ctlyap.analysis.rates.shortening import shortened
@@ -86,10 +86,6 @@ def _best_rate(options: Options, offer: Offer[RateResult], closed_form: bool) ->
         return result.noting(hint) if hint else result
     if options.keywords.get("initial") and result.kind == "geometric" and result.proof:
         result = result.noting("a geometric rate is in terms of V, and has no use for --initial")
-    if closed_form and result.kind == "geometric" and not (result.proof and result.proof.stepwise):
-        if offer:
-            offer(result)
-        return on_boundary(result, candidates_of(options), options.engine)
     return result
 
 

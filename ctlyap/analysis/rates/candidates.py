@@ -90,8 +90,11 @@ class Candidates:
         )
         return found if values[FLOOR] > 0 and verify(found).status == "proved" else None
 
-    def on_face(self, rate: fmpq, solve: Solve) -> Probe:
-        """Decide a rate at which the LMI may have no interior. This is slower than a `Prober`."""
+    def on_face(self, rate: fmpq, solve: Solve, smallest: bool = True) -> Probe:
+        """Decide a rate at which the LMI may have no interior. This is slower than a `Prober`.
+
+        The point is the `smallest`, or else one in the middle of the face.
+        """
         from ctlyap.analysis.rates.tight_modes import along_modes
         from ctlyap.lmi.asymptotic import member_of
         from ctlyap.lmi.faces import decide
@@ -105,7 +108,7 @@ class Candidates:
         face = decide(lmi, solve)
 
         def point() -> list[fmpq]:
-            free = face.point(solve) or {}
+            free = (face.point(solve) if smallest else face.inner_point()) or {}
             count = len(self.family.layout.variables)
             return [rational(lmi.value({k: ONE}, free)) for k in range(count)]
 

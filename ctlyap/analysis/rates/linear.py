@@ -4,10 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
-from flint import fmpq
-
-from ctlyap.algebra.numbers import as_printed, from_float
-from ctlyap.algebra.rationals import simplest
+from ctlyap.algebra.numbers import as_printed
 from ctlyap.analysis.limits import Offer
 from ctlyap.analysis.options import Options
 from ctlyap.analysis.rates.candidates import Candidates
@@ -256,25 +253,3 @@ def ruled_out_again(candidates: Candidates, engine: Engine, warm: WarmStart) -> 
         memory.ray = None
         return None
     return replace(ruled_out(setting, engine), solves=probe.solves, trace=(probe,))
-
-
-def on_boundary(result: RateResult, candidates: Candidates, engine: Engine) -> RateResult:
-    """The result with the simple rational in its bracket as the rate, if that can be proved."""
-    low, high = result.bracket
-    if not (result.status == "proved" and result.converged and 0 < low <= high):
-        return result
-    unit = fmpq(10) ** math.floor(math.log10(high))
-    ends = (from_float(low * (1 - 1e-12)) / unit, from_float(high * (1 + 1e-12)) / unit)
-    share = simplest(*ends)
-    # A bracket of width w holds a fraction with a denominator up to q with a chance of about q²·w.
-    if int(share.q) ** 2 * float(ends[1] - ends[0]) > 1e-3:
-        return result
-    exact = share * unit
-    probe = candidates.on_face(exact, Session(engine))
-    result = replace(result, solves=result.solves + probe.solves)
-    certificate = candidates.proof(exact, probe.point()) if probe.point else None
-    if certificate is None or (rate := certificate.safe_rate) is None:
-        return result
-    discrete = candidates.setting.system.discrete
-    bracket = (min(low, rate), rate) if discrete else (rate, max(rate, high))
-    return replace(result, rate=rate, bracket=bracket, proof=certificate)

@@ -17,6 +17,7 @@ from dataclasses import replace
 from ctlyap.analysis.limits import Offer
 from ctlyap.analysis.options import Options
 from ctlyap.analysis.rates.candidates import Candidates, candidates_of
+from ctlyap.analysis.rates.exact import on_boundary
 from ctlyap.analysis.rates.linear import (
     allowing_for_prox,
     bracket_width,
@@ -24,7 +25,6 @@ from ctlyap.analysis.rates.linear import (
     interim,
     linear_rate,
     no_rate,
-    on_boundary,
     ruled_out_again,
 )
 from ctlyap.analysis.rates.modes import sees_variable
@@ -96,8 +96,10 @@ def _constant_rate(
         return _growing(result, growth)
     if not slowest.converges and slowest.flat:
         return power_rate(candidates, options, offer, in_a_loop=warm is not None) or result
-    if setting.system.discrete or warm:
+    if warm:
         return result
+    if offer:
+        offer(result)
     return on_boundary(result, candidates, engine)
 
 

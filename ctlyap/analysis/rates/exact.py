@@ -1,0 +1,52 @@
+"""The exact rate, where the bracket holds a simple rational and a V attains it."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from flint import fmpq
+
+from ctlyap.algebra.rationals import simple_between
+from ctlyap.analysis.rates.candidates import Candidates
+from ctlyap.engines.protocol import Engine
+from ctlyap.engines.session import Session
+from ctlyap.proof.certificate import Certificate
+
+if TYPE_CHECKING:
+    from ctlyap.analysis.rates.result import RateResult
+
+_MOST_UNKNOWNS = 120
+"""Beyond this many, a search in exact arithmetic takes far longer than the one in floats."""
+
+
+def simple_rate(low: float, high: float, discrete: bool) -> fmpq | None:
+    """The simple rational in this bracket, if any. A method's factor may be simple as 1 − ρ."""
+    found = simple_between(low, high)
+    if found is None and discrete and (gap := simple_between(1 - high, 1 - low)):
+        return 1 - gap
+    return found
+
+
+def on_boundary(result: RateResult, candidates: Candidates, engine: Engine) -> RateResult:
+    """The result with the simple rational in its bracket as the rate, if that can be proved."""
+    (low, high), discrete = result.bracket, candidates.setting.system.discrete
+    exact = simple_rate(low, high, discrete) if result.proof and result.converged else None
+    if exact is None:
+        return result
+    solve = Session(engine)
+    proof = _proof_of(exact, candidates, solve)
+    result = replace(result, solves=result.solves + solve.calls)
+    if proof is None or (rate := proof.safe_rate) is None:
+        return result
+    bracket = (min(low, rate), rate) if discrete else (rate, max(rate, high))
+    return replace(result, rate=rate, bracket=bracket, proof=proof)
+
+
+def _proof_of(rate: fmpq, candidates: Candidates, solve: Session) -> Certificate | None:
+    """With the least history, which is far quicker, or else with that of the search."""
+    for history in dict.fromkeys([candidates.setting.least_history, candidates.history]):
+        these = replace(candidates, history=history) if history < candidates.history else candidates
+        if len(these.inequalities.template.unknowns) <= _MOST_UNKNOWNS:
+            probe = these.on_face(rate, solve, smallest=False)
+            if found := probe.point and these.proof(rate, probe.point()):
+                return found
+    return None
