@@ -53,7 +53,7 @@ class Pruning:
             np.moveaxis(A[block][square(size)[0]], -1, 0)
             for size, block in zip(cone.psd, cone.blocks, strict=True)
         ]
-        self._trace = sum(M.trace(axis1=1, axis2=2) for M in self._blocks)
+        self._trace: Floats = np.sum([M.trace(axis1=1, axis2=2) for M in self._blocks], axis=0)
         self._trace[self._signed] += 1
 
         x = np.array([float(value) for value in point]) * self._units
@@ -74,7 +74,7 @@ class Pruning:
 
     def values(self, point: Sparse) -> Floats:
         """The family's variables at a point."""
-        return point.x / self._units
+        return np.asarray(point.x / self._units)
 
     def drop_first(self, groups: Iterable[set[int]]) -> None:
         """Drop the first of these groups of variables that can go."""
