@@ -7,6 +7,7 @@ from flint import fmpq
 
 from ctlyap.algebra.rationals import simple_between
 from ctlyap.analysis.rates.candidates import Candidates
+from ctlyap.analysis.rates.two_stages import in_two_stages
 from ctlyap.engines.protocol import Engine
 from ctlyap.engines.session import Session
 from ctlyap.proof.certificate import Certificate
@@ -33,7 +34,7 @@ def on_boundary(result: RateResult, candidates: Candidates, engine: Engine) -> R
     if exact is None:
         return result
     solve = Session(engine)
-    proof = _proof_of(exact, candidates, solve)
+    proof = _proof_of(exact, candidates, solve, is_attained=result.tight)
     result = replace(result, solves=result.solves + solve.calls)
     if proof is None or (rate := proof.safe_rate) is None:
         return result
@@ -41,12 +42,23 @@ def on_boundary(result: RateResult, candidates: Candidates, engine: Engine) -> R
     return replace(result, rate=rate, bracket=bracket, proof=proof)
 
 
-def _proof_of(rate: fmpq, candidates: Candidates, solve: Session) -> Certificate | None:
-    """With the least history, which is far quicker, or else with that of the search."""
-    for history in dict.fromkeys([candidates.setting.least_history, candidates.history]):
+def _proof_of(
+    rate: fmpq, candidates: Candidates, solve: Session, is_attained: bool
+) -> Certificate | None:
+    """With the least history, which is far quicker, or else with that of the search.
+
+    At a rate that a quadratic attains, V may vanish where the measure does not, and need a second
+    stage.
+    """
+    least = candidates.setting.least_history
+    for history in dict.fromkeys([least, candidates.history]):
         these = replace(candidates, history=history) if history < candidates.history else candidates
-        if len(these.inequalities.template.unknowns) <= _MOST_UNKNOWNS:
-            probe = these.on_face(rate, solve, smallest=False)
-            if found := probe.point and these.proof(rate, probe.point()):
-                return found
+        if len(these.inequalities.template.unknowns) > _MOST_UNKNOWNS:
+            break
+        probe = these.on_face(rate, solve, smallest=False)
+        found = these.proof(rate, probe.point()) if probe.point else None
+        if found is None and is_attained and history == least:
+            found = in_two_stages(these, rate, solve)
+        if found:
+            return found
     return None

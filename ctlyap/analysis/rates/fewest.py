@@ -17,6 +17,7 @@ from ctlyap.analysis.rates.candidates import Candidates
 from ctlyap.analysis.rates.exact import simple_rate
 from ctlyap.analysis.rates.face import ProofFace
 from ctlyap.builders.conditions import FLOOR, Condition, Unknown, matrix_entry
+from ctlyap.builders.second_stage import in_second
 from ctlyap.engines.session import Session
 from ctlyap.lmi.family import Family
 from ctlyap.lmi.margin import Memory
@@ -38,7 +39,7 @@ def with_least_history(proof: Certificate, solve: Session) -> Certificate:
     """Bisection, after the least history of all. A V with a short one has any longer one too."""
     rate, is_exact = rational(proof.decay), _has_simple_rate(proof)
     history = least = proof.setting.least_history
-    while least < proof.history:
+    while least < proof.history and proof.second_rate is None:
         candidates = Candidates(proof.setting, history, proof.psd)
         if is_exact:
             probe = candidates.on_face(rate, solve, smallest=False)
@@ -66,8 +67,11 @@ def _probe(family: Family, rate: fmpq, solve: Session) -> Probe:
 def with_fewest_terms(proof: Certificate, solve: Session) -> Certificate:
     """No term of V can go; and with those that stay, no inequality can."""
     unknowns = proof.inequalities.template.unknowns
-    used = [k for k, unknown in enumerate(unknowns) if proof.values[unknown] or unknown.in_function]
-    family = Candidates(proof.setting, proof.history, proof.psd).family.keeping(np.array(used))
+    used = [
+        k for k, unknown in enumerate(unknowns) if proof.values[unknown] or unknown.sign == "free"
+    ]
+    whole = Candidates(proof.setting, proof.history, proof.psd, second_rate=proof.second_rate)
+    family = whole.family.keeping(np.array(used))
     with np.errstate(all="ignore"):
         pruning = _pruned(proof, family, [unknowns[k] for k in used])
     for sparse in _exact_points(proof, family, [unknowns[k] for k in used], pruning, solve):
@@ -93,6 +97,7 @@ def _pruned(proof: Certificate, family: Family, unknowns: list[Unknown]) -> Prun
     pruning.drop_first(V - numbers(form) for form in _simple_forms(proof))
     pruning.drop_negligible()
     pruning.prune(V, share=0.6)
+    pruning.prune(numbers(list(filter(in_second, unknowns))), share=0.6)
     conditions = proof.inequalities.template.conditions
     for done, condition in enumerate(conditions):
         pruning.drop_first([numbers(_after_the_cycle(proof, condition))])

@@ -19,6 +19,7 @@ from ctlyap.algebra.rationals import near
 from ctlyap.algebra.ring import rational
 from ctlyap.analysis.rates.face import ProofFace
 from ctlyap.builders.conditions import FLOOR, Unknown, matrix_entry
+from ctlyap.builders.second_stage import in_second
 from ctlyap.lmi.margin import Solve
 from ctlyap.proof.certificate import Certificate
 from ctlyap.proof.verifier import verify
@@ -72,9 +73,10 @@ def _in_order(proof: Certificate) -> list[Unknown]:
 
     These are the large multipliers. V comes last, and ends with its largest weight.
     """
+    ranks = {FLOOR.group: 1, "P": 3, "weights": 4}
 
     def place(unknown: Unknown) -> tuple[int, fmpq]:
-        rank = {FLOOR.group: 1, "P": 2, "weights": 3}.get(unknown.group, 0)
+        rank = 2 if in_second(unknown) else ranks.get(unknown.group, 0)
         size = abs(rational(proof.values[unknown]))
         return rank, size if rank else -size
 
@@ -104,7 +106,7 @@ def _greedy(
     Q, R = np.linalg.qr(A[:, :-1])  # The last unknown sets the scale, and stays 1.
     found, slack = list(start), cone.identity
     changes = np.zeros(len(R.T))
-    in_V = sum(unknown.in_function for unknown in face.free[:-1])
+    in_V = sum(unknown.in_function or in_second(unknown) for unknown in face.free[:-1])
     shares = np.r_[
         np.linspace(0, _MARGIN_FOR_V, in_V + 1)[1:],
         np.linspace(_MARGIN_FOR_V if in_V else 0, _MARGIN_FOR_ALL, len(changes) - in_V + 1)[1:],

@@ -26,7 +26,7 @@ def in_two_stages(candidates: Candidates, rate: fmpq, solve: Solve) -> Certifica
     """A verified proof of exactly this rate, with a second function that bounds the measure."""
     for s in second_rates(rate, candidates.setting.system.discrete):
         these = replace(candidates, second_rate=s, like=None)
-        probe = these.on_face(rate, solve)
+        probe = these.on_face(rate, solve, smallest=False)
         if probe.point and (found := these.proof(rate, probe.point())):
             return found
     return None
