@@ -7,7 +7,7 @@ from functools import cached_property
 from flint import fmpq
 
 from ctlyap.algebra.numbers import ONE, as_printed
-from ctlyap.algebra.ring import rational
+from ctlyap.algebra.ring import Scalar, rational
 from ctlyap.analysis.limits import require_memory
 from ctlyap.analysis.options import Options
 from ctlyap.builders.build import build, default_history
@@ -50,7 +50,7 @@ class Candidates:
     """The family of a neighbouring point."""
     V: Mapping[Unknown, fmpq] | None = None
     """With all the coefficients of one function, only its multiples are candidates."""
-    second_rate: fmpq | None = None
+    second_rate: Scalar | None = None
     """The s of a proof in two stages, as in builders/second_stage.py."""
 
     @cached_property
