@@ -1,10 +1,10 @@
 """Positive semidefinite matrices, exactly: the test for numbers, and sums of squares."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from flint import fmpq_mat, fmpz_mat
 
-from ctlyap.algebra.ring import Scalar
+from ctlyap.algebra.ring import Formula, Scalar
 
 type Squares = list[tuple[Scalar, list[Scalar]]]
 """Weights d and vectors v, which stand for the matrix Σ d·v vᵀ."""
@@ -37,14 +37,52 @@ def squares(matrix: Sequence[Sequence[Scalar]]) -> Squares | None:
     """
     found: Squares = []
     for i in range(len(matrix)):
-        top = matrix[i]
-        if top[i]:
-            vector = [entry / top[i] for entry in top]
-            found.append((top[i], vector))
-            matrix = [
-                [a - b * row[i] for a, b in zip(row, vector, strict=True)] if row[i] else row
-                for row in matrix
-            ]
-        elif any(top):
+        if matrix[i][i]:
+            found.append(_square(matrix, i))
+            matrix = _without_square(matrix, i)
+        elif any(matrix[i]):
             return None
     return found
+
+
+def shortest_squares(
+    matrix: Sequence[Sequence[Scalar]], allowed: Callable[[Scalar], bool] = lambda _: True
+) -> Squares | None:
+    """The same, with the square that is shortest in print first, among those of allowed numbers."""
+    found: Squares = []
+    while any(map(any, matrix)):
+        choices = {i: _tidied(*_square(matrix, i)) for i, row in enumerate(matrix) if row[i]}
+        numbers = {i: [weight, *filter(None, vector)] for i, (weight, vector) in choices.items()}
+        lengths = {
+            i: sum(len(str(c)) for c in own) for i, own in numbers.items() if all(map(allowed, own))
+        }
+        if not lengths:
+            return None
+        best = min(lengths, key=lengths.__getitem__)
+        found.append(choices[best])
+        matrix = _without_square(matrix, best)
+    return found
+
+
+def _tidied(weight: Scalar, vector: list[Scalar]) -> tuple[Scalar, list[Scalar]]:
+    """The same square, with no formula in a denominator, and a first entry without a minus."""
+    for i in range(len(vector)):
+        if isinstance(entry := vector[i], Formula) and not entry.bottom.is_constant():
+            bottom = entry.field.quotient(entry.bottom)
+            weight, vector = weight / bottom**2, [c * bottom for c in vector]
+    if str(next(filter(None, vector))).startswith("-"):
+        vector = [-c for c in vector]
+    return weight, vector
+
+
+def _square(matrix: Sequence[Sequence[Scalar]], i: int) -> tuple[Scalar, list[Scalar]]:
+    """The one that takes up all of row i."""
+    return matrix[i][i], [entry / matrix[i][i] for entry in matrix[i]]
+
+
+def _without_square(matrix: Sequence[Sequence[Scalar]], i: int) -> list[Sequence[Scalar]]:
+    _, vector = _square(matrix, i)
+    return [
+        [a - b * row[i] for a, b in zip(row, vector, strict=True)] if row[i] else row
+        for row in matrix
+    ]

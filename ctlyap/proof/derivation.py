@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from string.templatelib import Template
 from typing import TYPE_CHECKING
 
+from ctlyap.algebra import matrices
 from ctlyap.algebra.digits import number_text
 from ctlyap.algebra.matrices import Matrix
 from ctlyap.algebra.numbers import ONE
@@ -19,6 +20,7 @@ from ctlyap.model.system import Label, fresh_names
 from ctlyap.proof import derivation_in_steps, derivation_of_stages
 from ctlyap.proof.certificate import Certificate
 from ctlyap.proof.derivation_from_rest import RestSteps
+from ctlyap.proof.document import document
 from ctlyap.proof.layout import Display, Identity, Paragraph, Passage, joined, quoted, tree_of
 from ctlyap.proof.measure import sites_of
 from ctlyap.proof.theorem import estimate_of, theorem_of
@@ -27,7 +29,8 @@ from ctlyap.proof.written import (
     NOUGHT,
     SOLUTION,
     Term,
-    is_long,
+    hypotheses,
+    on_remainder,
     relation,
     rule_name,
     signed,
@@ -36,6 +39,7 @@ from ctlyap.proof.written import (
     stated_rules,
     times,
     weighted_sum,
+    written_squares,
 )
 
 if TYPE_CHECKING:
@@ -55,16 +59,7 @@ def proof_text(certificate: Certificate | HorizonCertificate, latex: bool = Fals
         raise ModelError(f"this certificate proves nothing: {verdict.reason}")
     proof = _Proof(certificate)
     blocks = [*_claim(proof), *_rules(proof), *_steps(proof), *_conclusion(proof)]
-    if proof.rounded:
-        remark = (
-            t"The claim and {proof.name} are exact. The long numbers after them are rounded to "
-            t"seven digits; the certificate holds them exactly."
-        )
-        blocks.append(Paragraph(remark))
-    if not latex:
-        return "\n".join(block.text() for block in blocks).strip()
-    body = "\n".join(block.latex() for block in blocks).strip()
-    return f"\\begin{{sloppypar}}\n{body}\n\\end{{sloppypar}}"
+    return document(blocks, proof.setting.echo.names, latex)
 
 
 class _Proof:
@@ -78,8 +73,8 @@ class _Proof:
         self.theorem = theorem_of(certificate)
         self.name: str = self.theorem["claim"]["function"]
         self.V = stored(f"{self.name}[k]" if self.system.discrete else self.name)
-        self.rounded: set[Scalar] = set()
-        """The numbers of the proof that are too long to be shown exactly."""
+        self.has_remainder = False
+        """Whether an identity ends with a name in place of its squares."""
         self.has_pole = False
         """Whether a square in k has a denominator that vanishes at some step."""
         self.from_rest = None
@@ -88,7 +83,6 @@ class _Proof:
 
     def scaled(self, value: Scalar) -> Scalar:
         """A value of the certificate, in the scale in which V is shown."""
-        self.rounded.update(filter(is_long, [value]))
         return value * self.estimate.scale
 
     def fresh(self, stem: str) -> Node:
@@ -135,13 +129,8 @@ def _claim(proof: _Proof) -> Iterator[Passage]:
 
 def _hypotheses(proof: _Proof) -> Iterator[Template]:
     """The parameters' values, the classes, and the symbols that stand for any number."""
-    theorem = proof.theorem
-    if values := [line.split(" = ") for line in theorem["model"]["echo"]["parameters"]]:
-        equations = (relation(name(parameter), "=", stored(value)) for parameter, value in values)
-        yield t"{joined(', ', (t'{equation}' for equation in equations))}"
-    for function, text in theorem["classes"].items():
-        yield t"{name(function)} in {text}"
-    for symbol in theorem["claim"]["symbols"]:
+    yield from hypotheses(proof.setting)
+    for symbol in proof.theorem["claim"]["symbols"]:
         yield t"any {relation(name(symbol), '>', NOUGHT)}"
 
 
@@ -156,7 +145,7 @@ def _rules(proof: _Proof) -> Iterator[Passage]:
     }
     if proof.from_rest:
         used |= proof.from_rest.rules()
-    yield from stated_rules(proof.setting, used, proof.rounded)
+    yield from stated_rules(proof.setting, used)
 
 
 def _multiplied(proof: _Proof, place: Place) -> Node:
@@ -180,17 +169,23 @@ def _multiplied(proof: _Proof, place: Place) -> Node:
     return node("call", rule, point(place.first), point(place.second))
 
 
-def _remainder(proof: _Proof, condition: Condition, signals: Matrix) -> Iterator[Term]:
+def _remainder(proof: _Proof, condition: Condition, signals: Matrix) -> list[Term]:
     """The condition's matrix, as a weighted sum of squares."""
     certificate = proof.certificate
     M = evaluate(condition, signals, certificate.values, certificate.factors)[1]
-    if certificate.stepwise:
+    terms: list[Term] | None
+    if matrices.is_rational(M):
+        terms = written_squares(M.tolist(), condition.basis)
+    elif certificate.stepwise:
         found = derivation_in_steps.squares_in_steps(certificate, M)
         proof.has_pole |= derivation_in_steps.has_pole(certificate, found)
+        terms = square_terms(found, condition.basis)
     else:
-        found = squares(M.tolist()) or []
-    for weight, square in square_terms(found, condition.basis, proof.rounded):
-        yield proof.scaled(weight), square
+        terms = square_terms(squares(M.tolist()) or [], condition.basis)
+    if terms is None:
+        proof.has_remainder = True
+        return [(ONE, proof.fresh("R"))]
+    return [(proof.scaled(weight), square) for weight, square in terms]
 
 
 def _measure(proof: _Proof, later: int = 0) -> Node:
@@ -293,6 +288,8 @@ def _steps(proof: _Proof) -> Iterator[Passage]:
                 right.append((weight, _multiplied(proof, condition.places[unknown])))
         right += _remainder(proof, condition, basis)
         yield Identity(weighted_sum(left), signed(right))
+    if proof.has_remainder:
+        yield on_remainder(proof.fresh("R"))
     if proof.has_pole:
         yield Paragraph(t"Where a denominator vanishes, the sum of squares is meant as its limit.")
 
@@ -306,7 +303,7 @@ def _conclusion(proof: _Proof) -> Iterator[Passage]:
         yield from derivation_in_steps.conclusion(certificate, theorem=proof.theorem)
         if proof.from_rest:
             number = len(certificate.inequalities.template.conditions) + 1
-            yield from proof.from_rest.passages(number, proof.rounded)
+            yield from proof.from_rest.passages(number)
     elif proof.system.noise is not None:
         from ctlyap.proof.noise import injection
 

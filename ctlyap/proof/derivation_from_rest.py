@@ -5,19 +5,18 @@ from collections.abc import Iterator
 from flint import fmpq
 
 from ctlyap.algebra.digits import number_text
-from ctlyap.algebra.numbers import ONE
-from ctlyap.algebra.ring import Scalar
+from ctlyap.algebra.numbers import DIGITS, ONE
 from ctlyap.builders.from_rest import Powered, rest_claims
-from ctlyap.builders.horizon.run import Run
 from ctlyap.checker.horizon.statement import initial
 from ctlyap.checker.notation import raised, times
 from ctlyap.checker.rest_words import as_horizon
 from ctlyap.language.tree import Node, name, stored
-from ctlyap.proof.certificate import Certificate, RestBound
-from ctlyap.proof.horizon.text import MOST_SQUARES, multiplied, sum_of_squares
+from ctlyap.model.system import fresh_names
+from ctlyap.proof.certificate import Certificate
+from ctlyap.proof.horizon.text import multiplied, sum_of_squares
 from ctlyap.proof.layout import Identity, Paragraph, Passage, tree_of
 from ctlyap.proof.theorem import Theorem
-from ctlyap.proof.written import Term, is_long, relation, signed, weighted_sum
+from ctlyap.proof.written import Term, on_remainder, relation, signed, weighted_sum
 
 
 class RestSteps:
@@ -58,37 +57,36 @@ class RestSteps:
             terms += [(c * self._stepwise.least, m) for c, m in self._measures(count)]
         return [terms, *map(self._measures, range(1, count + 1)), []]
 
-    def passages(self, number: int, rounded: set[Scalar]) -> Iterator[Passage]:
-        """The identities, as step `number`. `rounded` gains the long numbers."""
+    def passages(self, number: int) -> Iterator[Passage]:
+        """The identities, as step `number`."""
         prose = t"From rest, each term on the right is nonnegative too. Substitute the first steps"
         if self._rest.early:
             prose += (
                 t", with {stored(f'{self._measure}[k]')} for the measure at iterate {name('k')}"
             )
         yield Paragraph(prose + t", and expand both sides.", heading=f"Step {number}.")
-        level, is_abridged = tree_of(initial(as_horizon(self._theorem))), False
+        setting, level = self._certificate.setting, tree_of(initial(as_horizon(self._theorem)))
+        R, has_remainder = name(next(fresh_names("R", setting.echo.names))), False
         for (run, bound), quantity in zip(self._runs, self._quantities(), strict=True):
-            if not quantity and self._certificate.setting.initial in (None, "distance"):
+            if not quantity and setting.initial in (None, "distance"):
                 continue  # A distance is plainly nonnegative.
             left = [(bound.constant, level), *((-c, term) for c, term in quantity)]
-            right = self._right_side(run, bound)
-            is_abridged |= len(run.signals.basis) > MOST_SQUARES
-            rounded.update(c for c, _ in left + right if is_long(c))
-            rounded.update(filter(is_long, run.remainder(*bound).values()))
-            yield Identity(weighted_sum(left), signed(right))
-        if is_abridged:
-            yield Paragraph(
-                t"Each {name('Q')} is a quadratic form in the start and the outputs. It is a sum "
-                t"of squares, as the checker finds by elimination."
+            right: list[Term] = [
+                (c, multiplied(setting, run, p)) for p, c in bound.multipliers.items()
+            ]
+            form = run.remainder(*bound)
+            # The run has a sequence's irrational terms rounded, so they have no exact squares.
+            is_rounded = "sequence" in self._theorem["system"] and any(
+                len(str(c)) > DIGITS / 2 for c in form.values()
             )
+            squares = None if is_rounded else sum_of_squares(self._theorem, run, form)
+            has_remainder |= squares is None
+            yield Identity(
+                weighted_sum(left), signed(right + ([(ONE, R)] if squares is None else squares))
+            )
+        if has_remainder:
+            yield on_remainder(R)
         yield self._conclusion(number)
-
-    def _right_side(self, run: Run, bound: RestBound) -> list[Term]:
-        setting, basis = self._certificate.setting, list(run.signals.basis)
-        terms: list[Term] = [(c, multiplied(setting, run, p)) for p, c in bound.multipliers.items()]
-        if len(basis) > MOST_SQUARES:
-            return [*terms, (ONE, name("Q"))]
-        return [*terms, *sum_of_squares(self._theorem, run, run.remainder(*bound), basis)]
 
     def _conclusion(self, number: int) -> Paragraph:
         stepwise, first = self._stepwise, _from(self._certificate.bounded_from)

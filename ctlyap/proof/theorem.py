@@ -14,6 +14,7 @@ from ctlyap.algebra.ring import TIME, Scalar, symbols_in
 from ctlyap.algebra.semidefinite import Squares
 from ctlyap.builders.conditions import FLOOR
 from ctlyap.checker import statement
+from ctlyap.language.tree import Node
 from ctlyap.model.equilibrium import rest_point
 from ctlyap.model.setting import Setting
 from ctlyap.model.system import Label, fresh_names
@@ -187,13 +188,19 @@ def _text(value: Scalar | None) -> str | None:
     return None if value is None else str(value)
 
 
-def echo_of(setting: Setting) -> dict[str, list[str]]:
-    """The model as it was understood, with explicit products and brackets."""
+def echoed_parameters(setting: Setting) -> list[tuple[str, fmpq | Node]]:
+    """Each parameter of the equations, with its number or its formula."""
     values = sorted(setting.echo.parameters.items())
     trees = [*setting.echo.equations, *(v for _, v in values if not isinstance(v, fmpq))]
     uses_mu = any(node.text == "mu" for tree in trees for node in tree.walk())
     if uses_mu and not setting.constants["mu"]:  # The class line then says only "convex".
         values.append(("mu", ZERO))
+    return values
+
+
+def echo_of(setting: Setting) -> dict[str, list[str]]:
+    """The model as it was understood, with explicit products and brackets."""
+    values = echoed_parameters(setting)
     return {
         "equations": list(map(str, setting.echo.equations)),
         "parameters": [f"{n} = {abridged(v) if isinstance(v, fmpq) else v}" for n, v in values],

@@ -1,43 +1,40 @@
 """The formulas of a printed proof: sums, squares, and the inequalities of the classes."""
 
 from collections.abc import Iterable, Iterator, Sequence, Set
+from string.templatelib import Template
 
 from flint import fmpq
 
 from ctlyap.algebra.digits import number_text
 from ctlyap.algebra.forms import Combination
-from ctlyap.algebra.numbers import ONE, short
+from ctlyap.algebra.numbers import ONE
 from ctlyap.algebra.ring import Scalar
-from ctlyap.algebra.semidefinite import Squares
+from ctlyap.algebra.semidefinite import Squares, shortest_squares
 from ctlyap.checker import statement
 from ctlyap.language.tree import Node, name, node, product, squared, stored, total
 from ctlyap.model.classes import Component
 from ctlyap.model.setting import Setting
 from ctlyap.model.signals import Point
 from ctlyap.model.words import MAP_WORDS
-from ctlyap.proof.layout import Display, Paragraph, Passage
+from ctlyap.proof.layout import Display, Paragraph, Passage, joined
+from ctlyap.proof.theorem import echoed_parameters
 
 type Term = tuple[Scalar, Node]
 """A coefficient, and what it multiplies."""
 
-_LONGEST_NUMBER = 24
+MOST_SQUARES = 12
+_MOST_DIGITS = 4000
 NOUGHT = node("number", "0")
 SOLUTION = node("star", "", name("x"))
 _P, _Q = name("p"), name("q")
 
 
-def is_long(value: Scalar) -> bool:
-    """Whether it is a rational that a proof shows rounded."""
-    return isinstance(value, fmpq) and len(number_text(value)) > _LONGEST_NUMBER
-
-
 def signed(terms: Iterable[Term]) -> list[tuple[str, Node]]:
-    """The sign and the size of each nonzero term, with long rationals rounded."""
+    """The sign and the size of each nonzero term."""
     found = []
     for coefficient, quantity in terms:
         if coefficient:
-            text = short(float(coefficient)) if is_long(coefficient) else number_text(coefficient)
-            sign, size = statement.sign_and_size(text)
+            sign, size = statement.sign_and_size(number_text(coefficient))
             found.append((sign, quantity if size == "1" else times(stored(size), quantity)))
     return found
 
@@ -88,12 +85,43 @@ def written_point(component: Component, x: Node) -> Point[_Written, _Written]:
     return Point(_Written({x: ONE}), _Written({output: ONE}), _Written({value: ONE}))
 
 
-def square_terms(found: Squares, basis: Sequence[str], rounded: set[Scalar]) -> list[Term]:
-    """Σ weight·|Σ entry·vector|^2. `rounded` gains each long entry."""
+def square_terms(found: Squares, basis: Sequence[str]) -> list[Term]:
+    """Σ weight·|Σ entry·vector|^2."""
     vectors = [stored(statement.factor(text)) for text in basis]  # A map's output is a difference.
-    rounded.update(entry for _, row in found for entry in row if is_long(entry))
     sums = ((weight, weighted_sum(zip(row, vectors, strict=True))) for weight, row in found)
     return [(weight, squared_norm(vector)) for weight, vector in sums]
+
+
+def written_squares(M: Sequence[Sequence[Scalar]], basis: Sequence[str]) -> list[Term] | None:
+    """A semidefinite matrix of rationals as squares; None if they would fill pages."""
+    if sum(map(any, M)) > MOST_SQUARES:
+        return None
+    found = shortest_squares(M) or []
+    digits = sum(len(str(c)) for weight, vector in found for c in (weight, *vector))
+    return square_terms(found, basis) if digits <= _MOST_DIGITS else None
+
+
+def on_remainder(Q: Node) -> Paragraph:
+    """What an identity means that ends with a remainder in place of its squares."""
+    return Paragraph(
+        t"Such an identity defines {Q}. The function values cancel in it, which leaves a quadratic "
+        t"form in the vectors. Its matrix is positive semidefinite, as the checker "
+        t"finds in exact arithmetic. Its squares are too long to print."
+    )
+
+
+def hypotheses(setting: Setting) -> Iterator[Template]:
+    """The parameters' values and the rationals that stand for irrationals, exactly; the classes."""
+    parameters = echoed_parameters(setting)
+    values = ((own, number_text(v) if isinstance(v, fmpq) else str(v)) for own, v in parameters)
+    if equations := [t"{relation(name(own), '=', stored(value))}" for own, value in values]:
+        yield t"{joined(', ', equations)}"
+    shown = " ".join(map(str, [*setting.echo.equations, *(value for _, value in parameters)]))
+    for text, value in setting.rounded.items():
+        if text.partition(" at ")[0] in shown:
+            yield t"{text} taken as {stored(number_text(value))}"
+    for function, component in setting.components.items():
+        yield t"{name(function)} in {component}"
 
 
 def rule_name(setting: Setting, rule: str, function: str) -> str:
@@ -101,8 +129,8 @@ def rule_name(setting: Setting, rule: str, function: str) -> str:
     return rule if setting.sole else f"{rule}_{function}"
 
 
-def stated_rules(setting: Setting, used: Set[str], rounded: set[Scalar]) -> Iterator[Passage]:
-    """The inequalities with these names, between points p and q. `rounded` gains long numbers."""
+def stated_rules(setting: Setting, used: Set[str]) -> Iterator[Passage]:
+    """The inequalities with these names, between points p and q."""
     is_sole = bool(setting.sole)
     for function, component in setting.components.items():
         p, q = written_point(component, _P), written_point(component, _Q)
@@ -113,7 +141,6 @@ def stated_rules(setting: Setting, used: Set[str], rounded: set[Scalar]) -> Iter
         if rules:
             yield Paragraph(t"As {name(function)} is in {component}, for all {_P} and {_Q},")
         for rule, other, form in rules:
-            rounded.update(filter(is_long, form.values()))
             definition = relation(
                 node("call", rule_name(setting, rule, function), _P, other), "=", form.tree()
             )

@@ -1,11 +1,8 @@
 """A bound after N steps as a report, and as a proof to be read."""
 
 from collections.abc import Iterator
-from string.templatelib import Template
 
-from ctlyap.algebra.numbers import HALF, ZERO
-from ctlyap.algebra.ring import Scalar
-from ctlyap.algebra.semidefinite import squares
+from ctlyap.algebra.numbers import HALF, ONE, ZERO
 from ctlyap.builders.conditions import Place
 from ctlyap.builders.horizon.run import ORTHOGONALITY, Run, gradient_of
 from ctlyap.checker.horizon import statement
@@ -13,22 +10,24 @@ from ctlyap.checker.notation import Formula, output_name
 from ctlyap.language.tree import Node, name, node, stored
 from ctlyap.model.setting import Setting
 from ctlyap.model.signals import Form, signal
+from ctlyap.model.system import fresh_names
+from ctlyap.proof.document import document
 from ctlyap.proof.horizon.certificate import HorizonCertificate
 from ctlyap.proof.horizon.verifier import basis_of
 from ctlyap.proof.layout import Display, Identity, Paragraph, Passage, joined, quoted, tree_of
 from ctlyap.proof.text import field_line, model_text
 from ctlyap.proof.theorem import Theorem
 from ctlyap.proof.written import (
+    MOST_SQUARES,
     SOLUTION,
-    relation,
+    Term,
+    hypotheses,
+    on_remainder,
     rule_name,
     signed,
-    squared_norm,
     stated_rules,
-    weighted_sum,
+    written_squares,
 )
-
-MOST_SQUARES = 12
 
 
 def report(theorem: Theorem) -> str:
@@ -45,24 +44,13 @@ def report(theorem: Theorem) -> str:
 def proof_text(certificate: HorizonCertificate, latex: bool = False) -> str:
     """The claim, the inequalities that it rests on, and the identity that adds them up."""
     blocks = [*_claim(certificate), *_identity(certificate)]
-    if not latex:
-        return "\n".join(block.text() for block in blocks).strip()
-    body = "\n".join(block.latex() for block in blocks).strip()
-    return f"\\begin{{sloppypar}}\n{body}\n\\end{{sloppypar}}"
-
-
-def _hypotheses(theorem: Theorem) -> Iterator[Template]:
-    for line in theorem["model"]["echo"]["parameters"]:
-        parameter, _, value = line.partition(" = ")
-        yield t"{relation(name(parameter), '=', stored(value))}"
-    for function, text in theorem["classes"].items():
-        yield t"{name(function)} in {text}"
+    return document(blocks, certificate.setting.echo.names, latex)
 
 
 def _claim(certificate: HorizonCertificate) -> Iterator[Passage]:
     setting, theorem = certificate.setting, certificate.theorem
     equations = joined("; ", (t"{equation}" for equation in setting.echo.equations))
-    opening = t"Let {equations}, with {joined(' and ', _hypotheses(theorem))}."
+    opening = t"Let {equations}, with {joined(' and ', hypotheses(setting))}."
     opening += t" Let it start {quoted(statement.start_sentence(theorem))}. Then"
     yield Paragraph(opening, heading="Claim.")
     yield Display(quoted(statement.bound_sentence(theorem)))
@@ -76,7 +64,7 @@ def _claim(certificate: HorizonCertificate) -> Iterator[Passage]:
     yield Paragraph(setup + t".", heading="Proof.")
     run = certificate.horizon.run
     used = {multiplied(setting, run, place).text for place in certificate.proof.multipliers}
-    yield from stated_rules(setting, used, rounded=set())
+    yield from stated_rules(setting, used)
 
 
 def multiplied(setting: Setting, run: Run, place: Place) -> Node:
@@ -99,38 +87,25 @@ def _identity(certificate: HorizonCertificate) -> Iterator[Passage]:
     setting = certificate.setting
     right = [(c, multiplied(setting, run, place)) for place, c in proof.multipliers.items()]
     form = run.remainder(proof.constant, proof.multipliers)
-    basis = basis_of(form, run.signals, proof.null)
+    terms = sum_of_squares(theorem, run, form)
+    R = name(next(fresh_names("R", setting.echo.names)))
     yield Paragraph(t"Substitute the steps from rest, and expand both sides of")
-    if len(basis) <= MOST_SQUARES:
-        basis += map(max, proof.null)
-        yield Identity(tree_of(left), signed([*right, *sum_of_squares(theorem, run, form, basis)]))
-        ending = t"Each term on the right is nonnegative, so the claim follows."
-    else:
-        rest = name("Q")
-        yield Identity(tree_of(left), [*signed(right), ("+", rest)])
-        ending = (
-            t"The function values cancel, which leaves {rest} a quadratic form in the start and "
-            t"the outputs. It is a sum of {len(basis)} squares, as the Cholesky factor that the "
-            t"checker finds from the certificate shows. So the claim follows."
-        )
-    yield Paragraph(ending)
-    yield Paragraph(
-        t"The claim is exact. The long numbers after it are rounded to seven digits; the "
-        t"certificate holds the multipliers exactly."
-    )
+    yield Identity(tree_of(left), signed(right + ([(ONE, R)] if terms is None else terms)))
+    if terms is None:
+        yield on_remainder(R)
+    yield Paragraph(t"Each term on the right is nonnegative, so the claim follows.")
 
 
-def sum_of_squares(
-    theorem: Theorem, run: Run, form: Form, basis: list[int]
-) -> Iterator[tuple[Scalar, Node]]:
-    """The form as a weighted sum of squares, in all free vectors that it has."""
-    names = {number: stored(text) for number, text in run.starts.items()}
+def sum_of_squares(theorem: Theorem, run: Run, form: Form) -> list[Term] | None:
+    """The form as a weighted sum of squares of the free vectors; None if that is too long."""
+    basis = basis_of(form, run.signals, null=())
+    if len(basis) > MOST_SQUARES:
+        return None
+    names = dict(run.starts)
     for call in run.calls.values():
-        text = call.name
-        if call.function:
-            text = output_name(theorem, call.function, call.name)
-        names[call.g] = node("brackets", "", stored(text)) if " - " in text else stored(text)
+        names[call.g] = (
+            output_name(theorem, call.function, call.name) if call.function else call.name
+        )
     rows = (run.signals.expanded(gradient_of(form, run.signals.along(signal(n)))) for n in basis)
-    for weight, vector in squares([[row.get(n, ZERO) * HALF for n in basis] for row in rows]) or ():
-        terms = zip(vector, (names[number] for number in basis), strict=True)
-        yield weight, squared_norm(weighted_sum(terms))
+    M = [[row.get(n, ZERO) * HALF for n in basis] for row in rows]
+    return written_squares(M, [names[number] for number in basis])
