@@ -34,6 +34,7 @@ HORIZON_VERSION = 5
 LATEST_VERSION = 6
 """One that has the keys of version 4, and any of `OPTIONAL_KEYS`."""
 OPTIONAL_KEYS = (
+    "squares",  # V's products as a few squares, where that is shorter.
     "second_stage",  # A second function, which carries V's rate over to the measure.
 )
 """Top-level keys, each absent unless the proof needs it."""

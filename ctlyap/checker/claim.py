@@ -44,12 +44,27 @@ def check_common(data: Any, proof: Proof) -> None:
     """The names, the period and the average, which mean the same in every domain."""
     claim = data["claim"]
     _check_names(data)
+    if "squares" in data:
+        _check_squares(data, proof)
     require(whole(claim["period"], proof.period) == proof.period, "the period is not the cycle's")
     convex = all(f.low is not None and f.low >= 0 for f in proof.components.values())
     is_convex = data["measure"] == "distance" or (convex and data["measure"] == "value")
     has_equal_weights = not claim.get("steps") or rational(claim["steps"]["power"]) == 1
     averages = proof.goal == "best" and is_convex and has_equal_weights
     require(claim["average"] is averages, "only a convex measure bounds the average iterate")
+
+
+def _check_squares(data: Any, proof: Proof) -> None:
+    """Σ weight·|Σ entry·vector|² must have the products of the claim's V."""
+    names, read = data["lyapunov"]["vectors"], proof.domain.read
+    weights = [read(weight) for weight, _ in data["squares"]]
+    rows = matrix([row for _, row in data["squares"]], len(names), read)
+    stated = {term: read(c) for c, term in data["claim"]["V"]}
+    for i, first in enumerate(names):
+        for j, second in enumerate(names[i:], i):
+            entry = dot(weights, [row[i] * row[j] for row in rows])
+            term, c = (f"|{first}|^2", entry) if i == j else (f"<{first}, {second}>", 2 * entry)
+            require(not stated.get(term, 0) - c, "the squares do not add up to V")
 
 
 def _check_names(data: Any) -> None:

@@ -108,6 +108,7 @@ def check_brackets(data: Any) -> None:
     """A sentence brackets a sum by the spaces around its signs, and would misprint t+1."""
     claim, system = data["claim"], data["system"]
     factors = [claim["decay"], claim["constant"], system["phases"], system["noise"]]
+    factors.append(data.get("squares"))
     factors += [c for c, _ in claim["V"] + (claim["start"] or [])]
     if quantity := claim.get("quantity"):
         factors += [quantity["P"], quantity["weights"]]

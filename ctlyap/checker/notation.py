@@ -199,6 +199,14 @@ def quadratic_terms(P: Sequence[Sequence[str]], names: Sequence[str]) -> list[tu
     return terms
 
 
+def in_squares(terms: Terms, squares: Iterable[Sequence[Any]], names: Sequence[str]) -> Terms:
+    """The terms of V, with any squares in place of its products. Each has a weight and entries."""
+    written = [
+        (weight, f"|{vector_sum(zip(row, names, strict=True))}|^2") for weight, row in squares
+    ]
+    return [*(term for term in terms if term[1][0] not in "|<"), *written] if written else terms
+
+
 def definitions_in(text: str, definitions: Mapping[str, str]) -> Sentence:
     """What each name in the text stands for that is not the model's own."""
     needed: Sentence = []

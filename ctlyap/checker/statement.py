@@ -14,10 +14,11 @@ from .bounds import span as span
 from .equations import checked_classes, system_equations
 from .notation import Formula as Formula
 from .notation import Label as Label
+from .notation import Operand, as_text, definitions_in, relation
 from .notation import Sentence as Sentence
-from .notation import as_text, definitions_in, relation
 from .notation import combination as combination
 from .notation import factor as factor
+from .notation import in_squares as in_squares
 from .notation import sign_and_size as sign_and_size
 from .notation import signed_sum as signed_sum
 from .notation import value_name as value_name
@@ -28,13 +29,19 @@ from .quantities import NAMED, checked_expression, origin
 
 def lyapunov(data: Any) -> str:
     """V, as `ctlyap verify` reads it."""
-    return with_definitions(signed_sum(data["claim"]["V"]), dict(data["claim"]["where"]))
+    return with_definitions(str(lyapunov_formula(data)), dict(data["claim"]["where"]))
+
+
+def lyapunov_formula(data: Any) -> Operand:
+    """V alone, in squares if the certificate has them."""
+    vectors = data["lyapunov"]["vectors"]
+    return combination(in_squares(data["claim"]["V"], data.get("squares", []), vectors))
 
 
 def lyapunov_sentence(data: Any) -> Sentence:
     """The same, as an equation."""
     claim = data["claim"]
-    V = combination(claim["V"])
+    V = lyapunov_formula(data)
     return [relation(claim["function"], "=", V), *definitions_in(str(V), dict(claim["where"]))]
 
 

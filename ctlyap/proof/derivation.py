@@ -122,7 +122,7 @@ def _claim(proof: _Proof) -> Iterator[Passage]:
     if proof.setting.measure not in NAMED:
         setup += t". Write {_expression(proof, 0)} for the left side of the claim"
     yield Paragraph(setup + t". Let", heading="Proof.")
-    yield Display([relation(proof.V, "=", tree_of(statement.combination(claim["V"])))])
+    yield Display([relation(proof.V, "=", tree_of(statement.lyapunov_formula(theorem)))])
     if "second_stage" in theorem:
         yield from derivation_of_stages.definition(theorem)
 

@@ -2,14 +2,18 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 from flint import fmpq
 
 from ctlyap.algebra.digits import number_text
 from ctlyap.algebra.numbers import ONE
-from ctlyap.algebra.ring import Scalar
+from ctlyap.algebra.ring import TIME, Scalar, depends_on_step, generators_in, holds, varies
+from ctlyap.algebra.semidefinite import shortest_squares
 from ctlyap.builders.conditions import Template, Unknown, matrix_entry
 from ctlyap.checker import statement
+
+_MOST_VECTORS = 6
 
 
 @dataclass(frozen=True)
@@ -31,10 +35,39 @@ class Lyapunov:
             terms += [(2 * self.P[i][j], f"<{first}, {second}>") for j, second in later]
         return [term for term in terms if term[0]]
 
+    @cached_property
+    def squares(self) -> list[tuple[str, list[str]]]:
+        """P as Σ weight·|Σ entry·vector|², if the squares are fewer than vectors, and shorter."""
+        entries, size = [entry for row in self.P for entry in row], sum(map(any, self.P))
+        if size > _MOST_VECTORS or not all(map(_is_plain, entries)):
+            return []
+        found = shortest_squares(self.P, allowed=_is_plain) or []
+        texts = [(number_text(weight), list(map(number_text, row))) for weight, row in found]
+        is_shorter = len(texts) < size and len(self._text(texts)) < len(self._text([]))
+        return texts if is_shorter else []
+
+    def _text(self, squares: list[tuple[str, list[str]]]) -> str:
+        terms = statement.in_squares(spelled(self.terms()), squares, self.vectors)
+        return statement.signed_sum(terms)
+
     def __str__(self) -> str:
         """V exactly, as `verify` reads it."""
-        text = statement.signed_sum(spelled(self.terms()))
-        return statement.with_definitions(text, self.definitions)
+        return statement.with_definitions(self._text(self.squares), self.definitions)
+
+
+def _is_plain(value: Scalar) -> bool:
+    """A number, or a polynomial in t, k, the terms of a sequence, and parameters or their roots.
+
+    Parameters that are positive may also divide it.
+    """
+    if isinstance(value, fmpq):
+        return True
+    if value.field.roots.get(TIME, 1) > 1:
+        return False
+    bottom = value.field.quotient(value.bottom)
+    has_no_pole = len(value.bottom) == 1 and not (varies(bottom) or holds("real", bottom))
+    kinds = {generator.kind for generator in generators_in(value)}
+    return has_no_pole and not depends_on_step(bottom) and kinds <= {"symbol", "real", "term"}
 
 
 def spelled(terms: Iterable[tuple[Scalar, str]]) -> list[list[str]]:

@@ -115,7 +115,7 @@ def check_json(data: object) -> tuple[Verification, Certificate | HorizonCertifi
 
 def _require_consistency(data: dict[str, Any], certificate: Certificate) -> None:
     """Each field must follow from the model and the numbers, and the checker must agree."""
-    latest = to_json(certificate)
+    latest = to_json(certificate, stored=data)
     if data["version"] >= VERSION:
         # The checker ties these two to the stated data, however the formulas in it are spelled.
         derived, latest = latest | {key: data.get(key) for key in ("bound", "checksum")}, data

@@ -70,11 +70,14 @@ def checked_formulas(text: str) -> checker.Verification:
     return checker.check(json.loads(text))
 
 
-def to_json(certificate: Certificate) -> Theorem:
-    """The data of a certificate, which nothing here checks."""
-    setting = certificate.setting
+def to_json(certificate: Certificate, stored: Theorem | None = None) -> Theorem:
+    """The data of a certificate, which nothing here checks.
+
+    V has many forms in squares. It keeps the one of the file that it was `stored` in, or none.
+    """
+    setting, estimate = certificate.setting, estimate_of(certificate)
     theorem: Theorem = shared_fields(certificate) | {
-        "claim": _claim(certificate),
+        "claim": _claim(certificate, estimate),
         "system": _system(setting),
         "multipliers": {
             condition.name: [
@@ -95,6 +98,9 @@ def to_json(certificate: Certificate) -> Theorem:
     if certificate.witness is not None:
         theorem["witness"] = _witness(certificate, certificate.witness)
     optional = _optional_keys(certificate)
+    squares = stored.get("squares") if stored else estimate.V.squares
+    if squares:
+        optional["squares"] = json.loads(json.dumps(squares))
     if optional or setting.form or setting.initial or "maps" in theorem["system"]:
         _extend(theorem, certificate)
     theorem |= optional
@@ -245,8 +251,8 @@ def _system(setting: Setting) -> dict[str, Any]:
     return data | {"maps": maps} if maps else data
 
 
-def _claim(certificate: Certificate) -> dict[str, Any]:
-    setting, estimate = certificate.setting, estimate_of(certificate)
+def _claim(certificate: Certificate, estimate: Estimate) -> dict[str, Any]:
+    setting = certificate.setting
     system, taken = setting.system, setting.echo.names
     convex = all(component.convex for component in setting.components.values())
     is_convex = setting.measure == "distance" or (convex and setting.measure == "value")
