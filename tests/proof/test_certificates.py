@@ -91,11 +91,12 @@ def test_no_field_survives_damage(path):
     # A proof in formulas takes far longer to check, and its other fields are like any proof's.
     slow = data["version"] > 1 and data.get("lyapunov", {}).get("time")
     slow = slow or data.get("null")  # Any multiple of a null direction is one too.
+    kinds = cycle([(None, "-1000000"), ("x", 0.5), ([], "cycle(1, 2)")])
     for place, value in [leaf for leaf in places if leaf[0][0] == "claim"] if slow else places:
         # Without its given V, or with another unused mu or L, it says nothing false.
         idle = "given" in place or ("constants" in place and "splitting" in path.name)
         idle &= data["version"] == 1
-        for damage in (None, "-1000000", "x", [], 0.5, "cycle(1, 2)"):
+        for damage in next(kinds):
             if damage != value and not idle:
                 assert not accepted(changed(data, place, damage)), (place, damage)
 

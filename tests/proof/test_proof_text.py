@@ -1,4 +1,4 @@
-"""The printed identities are read back, and evaluated on a run of the model written out here."""
+"""The printed identities are read back, and evaluated exactly on a run that is written out here."""
 
 import re
 import shutil
@@ -16,6 +16,7 @@ from ctlyap.language.tree import stored
 from ctlyap.proof.layout import quoted, sentence_latex, sentence_text
 from ctlyap.proof.theorem import theorem_of
 
+Q = sp.Rational
 t, k, point = sp.symbols("t k point")
 # The identities are algebra, so they hold for functions outside the class too.
 F, G = point**4 / 4 + point**2 / 2 + point**3 / 5, point**2
@@ -51,12 +52,15 @@ def read(text, names):
     text = re.sub(r"\|([^|]*)\|", r"(\1)", re.sub(r"<(.*?)>", r"Mul(\1)", text))
     text = re.sub(r"(\w)\[(k[^\]]*|\d+)\]", r"\1(\2)", text.replace("grad(g,", "grad(0,"))
     known = {"f": sp.Lambda(point, F), "g": sp.Lambda(point, G), "grad": grad, "B": grad}
-    return sp.sympify(text, {"t": t, "k": sp.S.Zero, **known, **names})
+    return sp.sympify(text, {"t": t, "k": sp.S.Zero, **known, **names}, rational=True)
 
 
 def identities(case):
     """The displayed equations after the claim: V, the inequalities, and the steps."""
-    text = ctlyap.proof_text(certificate(case)).partition("Proof.")[2]
+    text = ctlyap.proof_text(certificate(case))
+    numbers = dict(re.findall(r"(?m)^      (c\d+) = (\S+) \(about", text))
+    text = re.sub(r"    where(\n      c\d+ = .*)+", "", text.partition("Proof.")[2])
+    text = re.sub(r"\bc\d+\b", lambda name: f"({numbers[name[0]]})", text.partition("From rest")[0])
     lines = re.findall(r"(?m)^    \S.*(?:\n     .*)*", text)
     return [" ".join(line.split()).removesuffix(" >= 0").split(" = ")[:2] for line in lines]
 
@@ -69,9 +73,7 @@ def check(shown, names):
             names[match[1]] = sp.Lambda(tuple(own.values()), read(right, own))
         elif left != "I":
             numbers = names.get("numbers", {})
-            value = read(right, names).subs(numbers)
-            size = abs(read("V" if "dV" in names else "V(0)", names).subs(numbers))
-            assert abs(read(left, names).subs(numbers) - value) < 2e-5 * size, left
+            assert sp.simplify((read(left, names) - read(right, names)).subs(numbers)) == 0, left
             steps += 1
     assert steps >= 2
 
@@ -86,20 +88,21 @@ def test_a_flows_identities_add_up(case):
         slope = -V.diff(x) * grad(x) * (t + 1) ** sp.Rational(-2, 3)
     else:
         slope = V.diff(x) * v - V.diff(v) * (damping[case] * v + grad(x))
-    check(shown, {"V": V, "dV": V.diff(t) + slope, "numbers": {x: 0.7, v: -0.4, t: 1.3, mu: 0.6}})
+    numbers = {x: Q("0.7"), v: Q("-0.4"), t: Q("1.3"), mu: Q("0.64")}
+    check(shown, {"V": V, "dV": V.diff(t) + slope, "numbers": numbers})
 
 
 @pytest.mark.parametrize("case", ["momentum", "sublinear", "cycle", "split", "operator", "search"])
 def test_a_methods_identities_add_up(case):
     step = {
-        "momentum": lambda i, a, b: b + 0.2 * (b - a) - 0.1 * grad(b),
+        "momentum": lambda i, a, b: b + (b - a) / 5 - grad(b) / 10,
         "sublinear": lambda i, a, b: b - grad(b) / 2,
-        "cycle": lambda i, a, b: b - (0.1, 0.2)[i % 2] * grad(b),
-        "split": lambda i, a, b: (b - grad(b) / 10) / 1.2,
+        "cycle": lambda i, a, b: b - grad(b) / (10, 5)[i % 2],
+        "split": lambda i, a, b: (b - grad(b) / 10) / Q("1.2"),
         "operator": lambda i, a, b: b - grad(b) / 9,
-        "search": lambda i, a, b: 0.3 - b / 2,
+        "search": lambda i, a, b: Q("0.3") - b / 2,
     }[case]
-    xs = {-4: 0.6, -3: 0.9}
+    xs = {-4: Q("0.6"), -3: Q("0.9")}
     for i in range(-3, 4):
         xs[i + 1] = step(i, xs[i - 1], xs[i])
     (_, text), *shown = identities(case)
@@ -116,7 +119,14 @@ def test_the_oscillators_proof_reads_as_published():
 
 def test_lines_are_wrapped():
     lines = ctlyap.proof_text(certificate("momentum")).splitlines()
-    assert max(map(len, lines)) <= 100
+    assert max(len(line) for line in lines if "(about " not in line) <= 100
+
+
+def test_an_irrational_step_is_stated_as_the_rational_that_is_proved():
+    result = ctlyap.best_rate("x[k+1] = x[k] - grad(x[k])/sqrt(30)", mu=1, L=5)
+    text = ctlyap.proof_text(result.certificate)
+    assert "sqrt(30) taken as c1" in text
+    assert abs(Q(re.search(r"c1 = (\S+) \(about", text)[1]) ** 2 - 30) < 1e-30
 
 
 def test_a_false_certificate_is_not_printed():
