@@ -142,7 +142,7 @@ def with_largest_floor(proof: Certificate, solve: Solve) -> Certificate:
         units = np.linalg.norm(A[:, :count], axis=0)
         c = -np.eye(count)[-1]
         step = usable(solve(Problem(c, A[:, :count] / units, cone.identity, cone)).x, count)
-    if step is None:
+    if step is None or not step[-1] > 0:
         return proof
     rest = [rational(proof.values[u]) for u in face.free[count:]]
     tries = (free + rest for free in _near_best(start + step / units, start))
@@ -154,7 +154,10 @@ def _near_best(best: Floats, inner: Floats) -> Iterator[list[fmpq]]:
     simple = [near(value, 1e-4 * abs(value) + 1e-6 * best[-1]) for value in best.tolist()]
     if all(len(number_text(value)) <= _SHORT for value in simple):
         yield simple
-    *multipliers, floor = map(from_float, (best + _FLOOR_LOSS * (inner - best)).tolist())
-    for digits in range(2, 12):
-        constant = to_digits(1 / floor, min(digits, 3), ROUND_CEILING)
+    least = from_float(1.0001 / float(best[-1]))
+    constants = (to_digits(least, digits, ROUND_CEILING) for digits in (1, 2, 3))
+    constant = next(c for c in constants if c * from_float(1 - _FLOOR_LOSS) <= least)
+    share = min(1.0, (best[-1] - float(1 / constant)) / (best[-1] - inner[-1]))
+    multipliers = list(map(from_float, (best + share * (inner - best))[:-1].tolist()))
+    for digits in range(1, 12):
         yield [*(to_digits(value, digits) for value in multipliers), 1 / constant]
