@@ -125,12 +125,12 @@ def by_monomial(polynomial: fmpq_mpoly, kept: list[int]) -> dict[tuple[int, ...]
 def moved(polynomial: fmpq_mpoly, place: int, top: fmpq_mpoly, bottom: fmpq_mpoly) -> fmpq_mpoly:
     """With top/bottom for one variable, and multiplied by bottom to that variable's degree."""
     context = polynomial.context()
-    variable, total, scale = context.gen(place), context.constant(0), context.constant(1)
-    coefficients = []
-    while polynomial:
-        polynomial, coefficient = divmod(polynomial, variable)
-        coefficients.append(coefficient)
-    for coefficient in reversed(coefficients):
-        total = total * top + coefficient * scale
-        scale *= bottom
-    return total
+    others = [k for k in range(context.nvars()) if k != place]
+    coefficients = {powers[place]: c for powers, c in by_monomial(polynomial, others).items()}
+    total, scale, last = context.constant(0), context.constant(1), max(coefficients, default=0)
+    # Horner's rule, which leaps over the powers that are missing: a degree may be in the thousands.
+    for degree in sorted(coefficients, reverse=True):
+        scale *= bottom ** (last - degree)
+        total = total * top ** (last - degree) + coefficients[degree] * scale
+        last = degree
+    return total * top**last
