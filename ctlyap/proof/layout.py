@@ -112,7 +112,7 @@ class Identity:
     def latex(self) -> str:
         """As a quotation."""
         right = (f"\\quad ${{}}{sign} {as_latex(term)}$" for sign, term in self._lines())
-        return _quotation("\\\\\n".join([f"${as_latex(self.left)}$", *right]))
+        return _quotation("\\\\[3pt]\n".join([f"${as_latex(self.left)}$", *right]))
 
 
 def _displayed(text: str, indent: int, hanging: int) -> str:
