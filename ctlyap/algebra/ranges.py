@@ -28,8 +28,9 @@ type Point = Mapping[Generator, fmpq]
 
 _PARAMETERS = ("symbol", "real")
 _BITS = 400
-_SHARES = (HALF, fmpq(1, 10), fmpq(9, 10), fmpq(1, 1000), fmpq(999, 1000))
-_MOST_SAMPLES = 125
+_WIDTH = fmpq(1, 10)
+_SHARES = (HALF, *(s for n in (10, 1000, 4, 10**6) for s in (fmpq(1, n), 1 - fmpq(1, n))))
+_MOST_SAMPLES = 120
 
 
 class Range(NamedTuple):
@@ -41,6 +42,10 @@ class Range(NamedTuple):
     symbol: Generator
     low: Scalar | None
     high: Scalar | None
+
+    def at(self, values: Mapping[Generator, Scalar]) -> Range:
+        """The range where the earlier symbols have these values."""
+        return Range(self.symbol, *(end and substitute(end, values) for end in self[1:]))
 
     def covering(self, s: Scalar, root: int = 1) -> Scalar:
         """symbol^(1/root), as a function of s that rises through its range as s does from 0."""
@@ -155,24 +160,30 @@ class Ranges:
         return True
 
     def point(
-        self, shares: Sequence[fmpq], roots: Mapping[Generator, int] | None = None
+        self,
+        shares: Sequence[fmpq],
+        roots: Mapping[Generator, int] | None = None,
+        width: fmpq = _WIDTH,
     ) -> dict[Generator, fmpq]:
         """A point in short rationals, with each parameter at about that share of its range.
 
-        A parameter that has a q in `roots` has a rational q-th root.
+        A parameter that has a q in `roots` has a rational q-th root. The odds share/(1 − share)
+        are met to within the relative `width`.
         """
         point: dict[Generator, fmpq] = {}
-        for (symbol, *ends), share in zip(self, shares, strict=True):
-            root, odds = (roots or {}).get(symbol, 1), share / (1 - share)
-            own = Range(symbol, *(end and substitute(end, point) for end in ends))
-            window = (own.covering(odds * side, root) for side in (fmpq(9, 10), fmpq(10, 9)))
-            point[symbol] = simplest(*map(approximation, window)) ** root
+        for own, share in zip(self, shares, strict=True):
+            root, odds = (roots or {}).get(own.symbol, 1), share / (1 - share)
+            sides = (odds * (1 - width), odds / (1 - width))
+            window = (own.at(point).covering(side, root) for side in sides)
+            point[own.symbol] = simplest(*map(approximation, window)) ** root
         return point
 
     def samples(self, roots: Mapping[Generator, int] | None = None) -> Iterator[Point]:
-        """Points in the middle first, and then ever nearer to the ends."""
-        count = max(n for n in range(1, len(_SHARES) + 1) if n ** len(self) <= _MOST_SAMPLES)
-        for places in sorted(product(range(count), repeat=len(self)), key=sum):
+        """The middle, then the points that differ from it in one parameter, in two, and so on."""
+        count = max(n for n in range(3, len(_SHARES) + 1) if n ** len(self) <= 10_000)
+        choices = product(range(count), repeat=len(self))
+        ordered = sorted(choices, key=lambda places: (sum(map(bool, places)), sum(places)))
+        for places in ordered[:_MOST_SAMPLES]:
             yield self.point([_SHARES[place] for place in places], roots)
 
 

@@ -8,7 +8,8 @@ Read it in this order: `system`, `classes`, `conditions`, `measures`, `claim`, `
 `algebra` and `witness`. A proof in t adds `in_time` and `start` for its claim, and `times` for its
 coefficients, which rests on `grammar`, `ratios`, `formulas` and `signs`. A proof in k adds
 `in_steps` and `steps` to those, and `from_rest` for its constant. A sequence adds `recurrences` and
-`surds`.
+`surds`. A proof for ranges of parameters adds `over_ranges` and `parameters`, which rest on
+`quotients`, `polynomials` and `orthant`.
 """
 
 from __future__ import annotations
@@ -19,7 +20,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from . import statement
-from .algebra import Refuted, Undecided, require
+from .algebra import Constants, Refuted, Undecided, require
 from .claim import check_constants
 from .quantities import NAMED
 
@@ -36,6 +37,7 @@ LATEST_VERSION = 6
 OPTIONAL_KEYS = (
     "squares",  # V's products as a few squares, where that is shorter.
     "second_stage",  # A second function, which carries V's rate over to the measure.
+    "ranges",  # The parameters, for all of whose values the claim holds.
 )
 """Top-level keys, each absent unless the proof needs it."""
 
@@ -65,18 +67,23 @@ def check(data: Any) -> Verification:
         require(data["bound"] == statement.bound(data), "the bound is not that of the claim")
         if data["claim"].get("steps") is not None or _is_in_time(data):
             require("second_stage" not in data, "a V in t or in k has no second stage")
+            require("ranges" not in data, "a V in t or in k has no ranges")
         if data["claim"].get("steps") is not None:
             from .in_steps import check_in_steps
 
             check_in_steps(data)
         elif data.get("from_rest") is not None:
             raise Refuted("only a proof in k has a bound from rest")
+        elif _has_parameters(data):
+            from .over_ranges import check_over_ranges
+
+            check_over_ranges(data)
         elif _is_in_time(data):
             from .in_time import check_in_time  # A proof in constants never loads these files.
 
             check_in_time(data)
         else:
-            check_constants(data)
+            check_constants(data, Constants())
         statement.checked_lines(data)  # What cannot be printed is malformed.
     except Refuted as error:
         return Verification("refuted", str(error))
@@ -102,6 +109,12 @@ def version_of(data: Any) -> int:
     return VERSION if data.get("witness") is None else WITNESS_VERSION
 
 
+def _has_parameters(data: Any) -> bool:
+    """Whether its constants are formulas in parameters."""
+    claim = data["claim"]
+    return "ranges" in data or (claim["symbols"] != [] and claim["weight"] is None)
+
+
 def _is_in_time(data: Any) -> bool:
     return data["lyapunov"]["time"] is not None and not data["system"]["discrete"]
 
@@ -112,6 +125,7 @@ def unchecked(data: Any) -> str:
     if (
         data["version"] != HORIZON_VERSION
         and _is_in_time(data)
+        and not _has_parameters(data)
         and (data["claim"]["weight"] or data["claim"]["constant"])
     ):
         from .in_time import untied_definitions

@@ -142,6 +142,10 @@ class Constants:
     def read(self, text: str, poles: bool = False) -> Fraction:
         return rational(text)
 
+    def read_rate(self, text: str) -> Fraction:
+        """A rate, which is no different here."""
+        return rational(text)
+
     def later(self, steps: int) -> Domain:
         return self
 
@@ -156,6 +160,11 @@ class Constants:
         used, C = _products(form)
         M = _congruent(integers(C), integers([vectors[i] for i in used]), len(vectors[0]))
         return semidefinite(_shortened(M)) or semidefinite(M)
+
+
+def constants_of(domain: Domain) -> Callable[[str], Any]:
+    """The reader of what must not change with t or k: a rational, or a formula in parameters."""
+    return getattr(domain, "read_constant", rational)
 
 
 def integers(rows: Sequence[Sequence[Any]]) -> list[list[int]]:

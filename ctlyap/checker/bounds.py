@@ -79,6 +79,30 @@ def second_decrease_sentence(data: Any) -> Sentence:
 
 def bound_sentence(data: Any) -> Sentence:
     """The inequality that is proved, with its constant and its range."""
+    sentence = _bound(data)
+    return (
+        [*sentence, ", for all ", *ranges_sentence(data["ranges"])]
+        if "ranges" in data
+        else sentence
+    )
+
+
+def ranges_sentence(ranges: Any) -> Sentence:
+    """Such as `0 < mu < L`, in which `L > 0` goes without saying."""
+    implied = {high for _, low, high in ranges if low == "0"}
+    sentence: Sentence = []
+    for name, low, high in ranges:
+        if low is None:
+            own: Sentence = ["real ", Formula("list", "", name)]
+            sentence += [" and ", *(own if high is None else [relation(name, "<", high)])]
+        elif high is not None:
+            sentence += [" and ", relation(relation(low, "<", name), "<", high)]
+        elif low != "0" or name not in implied:
+            sentence += [" and ", relation(name, ">", low)]
+    return sentence[1:]
+
+
+def _bound(data: Any) -> Sentence:
     claim = data["claim"]
     if claim["constant"] is None and claim["weight"] is None:
         nonnegative = relation(claim["function"], ">=", "0")

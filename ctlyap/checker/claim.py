@@ -13,31 +13,32 @@ from .algebra import Constants, Undecided, dot, matrix, rational, require, whole
 from .conditions import Proof
 
 if TYPE_CHECKING:
+    from .parameters import Parameters
     from .ratios import Coefficient
 
 
-def check_constants(data: Any) -> None:
+def check_constants(data: Any, domain: Constants | Parameters) -> None:
     """Refute the certificate unless its conditions hold, and its claim follows."""
     claim = data["claim"]
     if claim["weight"] is not None:
         raise Undecided("only a proof in t or in k has a weight")
-    floor, decay = rational(data["lyapunov"]["floor"]), rational(claim["decay"])
+    floor, decay = domain.read(data["lyapunov"]["floor"]), domain.read_rate(claim["decay"])
     require(decay >= 0, "the rate is negative")
-    proof = Proof(data, Constants(), decay)
+    proof = Proof(data, domain, decay)
     proof.check()
     check_common(data, proof)
-    stated = [(rational(c), term) for c, term in claim["V"]]
+    stated = [(domain.read(c), term) for c, term in claim["V"]]
     require(stated == terms_of(data, proof), "the V of the claim is not the one that is proved")
     if proof.second:
-        stated = [(rational(c), term) for c, term in data["second_stage"]["W"]]
+        stated = [(domain.read(c), term) for c, term in data["second_stage"]["W"]]
         require(stated == terms_of(data, proof.second), "W is not the one that is proved")
         is_plain = claim["constant"] is not None and data["system"]["noise"] is None
         require(is_plain, "two stages need a bound, and no noise")
     _check_range(data, proof)
     if claim["constant"] is not None:
-        require(rational(claim["constant"]) * floor >= 1, "the constant is too small")
+        require(domain.read(claim["constant"]) * floor >= 1, "the constant is too small")
     _check_variance(data, proof, floor, decay)
-    _check_rate(data, proof, decay)
+    _check_rate(data, proof, domain, decay)
 
 
 def check_common(data: Any, proof: Proof) -> None:
@@ -105,8 +106,8 @@ def terms_of(data: Any, proof: Proof) -> list[tuple[Coefficient, str]]:
 def _check_range(data: Any, proof: Proof) -> None:
     """V is known once it has its history, and the system describes the method after `transient`."""
     claim = data["claim"]
-    steady = claim["start"] is None and claim["pole"] is False and claim["symbols"] == []
-    require(steady, "constants have no pole and no symbol")
+    steady = claim["start"] is None and claim["pole"] is False
+    require(steady, "constants have no pole")
     first, transient = rational(claim["first"]), whole(data["system"]["transient"], 100)
     if proof.system.discrete:
         aligned = first == proof.history + transient and transient % proof.period == 0
@@ -152,17 +153,18 @@ def _check_variance(data: Any, proof: Proof, floor: Fraction, decay: Fraction) -
     require(covered >= added, "the variance is too small")
 
 
-def _check_rate(data: Any, proof: Proof, decay: Fraction) -> None:
+def _check_rate(data: Any, proof: Proof, domain: Constants | Parameters, decay: Any) -> None:
     claim, discrete = data["claim"], proof.system.discrete
     bounded = claim["constant"] is not None and claim["until"] is None
-    falls = proof.goal != "contraction" or (decay < 1 if discrete else decay > 0)
-    require(claim["converges"] is (bounded and falls), "`converges` does not follow")
+    falls = proof.goal != "contraction" or (decay * decay < 1 if discrete else decay > 0)
+    is_modest = claim["converges"] is False and not isinstance(decay, Fraction)
+    require(is_modest or claim["converges"] is (bounded and falls), "`converges` does not follow")
     if data["lyapunov"]["time"] is None:
-        require(rational(data["lyapunov"]["decay"]) == decay, "the rate is given twice")
+        require(domain.read_rate(data["lyapunov"]["decay"]) == decay, "the rate is given twice")
     if data["rate"] is None:
         require(data["kind"] in ("lyapunov", "formula"), "this kind needs a rate")
         return
     linear = "geometric" if discrete else "exponential"
     kind = linear if proof.goal == "contraction" else "polynomial"
-    fits = bounded and data["kind"] == kind and rational(data["rate"]) == decay
+    fits = bounded and data["kind"] == kind and domain.read_rate(data["rate"]) == decay
     require(fits, "the rate is not the one that is proved")

@@ -96,8 +96,8 @@ OF_MAPS = {
 class Component:
     """A function or an operator, and the constants of its class."""
 
-    def __init__(self, data: Any, name: str) -> None:
-        self.name = name
+    def __init__(self, data: Any, name: str, read: Callable[[str], Any] = rational) -> None:
+        self.name, self._read = name, read
         self.alone = len(data["classes"]) == 1
         self.operator = name in data["system"]["operators"]
         self.own = data["system"]["inequalities"].get(name, [])
@@ -114,7 +114,7 @@ class Component:
                 continue
             known = word in table and table[word].has_constant == bool(constant)
             require(known, f"{part!r:.40} is no class")
-            self.words[word] = rational(constant or "0")
+            self.words[word] = read(constant or "0")
             require(self.words[word] >= 0, f"the constant of {word} is negative")
         require(stated == len(self.own), f"the class of {name} does not state its inequalities")
         self._meanings = [(table[word], c) for word, c in self.words.items()]
@@ -160,7 +160,7 @@ class Component:
 
     def _own(self, number: int, p: Site, q: Site) -> Sum:
         """The user's inequality: products of two of (p.x, p.g, q.x, q.g), and values at p or q."""
-        terms = [(key, rational(c)) for key, c in self.own[number]]
+        terms = [(key, self._read(c)) for key, c in self.own[number]]
         if all(key == [0] or (len(key) == 2 and max(key) < 2) for key, _ in terms):
             require(self.alone, "an inequality about the minimiser needs a single component")
         else:

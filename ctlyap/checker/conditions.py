@@ -32,6 +32,7 @@ from .algebra import (
     Sum,
     Undecided,
     combine,
+    constants_of,
     gram_matrix,
     matrix,
     require,
@@ -62,7 +63,9 @@ class Proof:
         self._data, self.domain, self.decay, self._allowance = data, domain, decay, allowance
         function = data["lyapunov"]
         self.system = system = System(data, domain)
-        self.components = {name: Component(data, name) for name in data["classes"]}
+        self.components = {
+            name: Component(data, name, constants_of(domain)) for name in data["classes"]
+        }
         require(self.components.keys() >= set(system.components) - {""}, "an oracle has no class")
         self.goal: str = function["goal"]
         goals = ("contraction", "best", "last") if system.discrete else ("contraction",)

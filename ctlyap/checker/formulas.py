@@ -84,7 +84,7 @@ class Formula:
         top, _ = parts(c)  # c = size·u^least·rest
         size, least = abs(top[max(top)]), min(top)
         rest = c / ratio({least: size})
-        scaled += [(Atom("root", prime), count * n) for prime, count in _primes(size)]
+        scaled += [(Atom("root", prime), count * n) for prime, count in primes(size)]
         if rest != 1:
             scaled.append((Atom("root", rest), n))
         return Formula([(scaled, ratio({least * n: Fraction(1)}))])
@@ -161,7 +161,7 @@ def exp(x: Formula) -> Formula:
 def log(x: Formula) -> Formula:
     """The logarithm of a positive ratio."""
     c = x.coefficient()
-    factors = _primes(c) if isinstance(c, Fraction) else [(c, Fraction(1))]
+    factors = primes(c) if isinstance(c, Fraction) else [(c, Fraction(1))]
     return Formula(([(Atom("log", base), Fraction(1))], count) for base, count in factors)
 
 
@@ -185,7 +185,7 @@ def _slope(c: Coefficient) -> Coefficient:
     return derivative(c) / c
 
 
-def _primes(c: Fraction) -> list[tuple[Fraction, Fraction]]:
+def primes(c: Fraction) -> list[tuple[Fraction, Fraction]]:
     """Each prime of a positive rational, with its exponent."""
     counts: Counter[int] = Counter()
     for n, side in ((c.numerator, 1), (c.denominator, -1)):

@@ -43,7 +43,7 @@ def _proof_in_time(data: Any) -> tuple[Proof, Times, Formula]:
     coefficients += [function["floor"], multipliers, data.get("witness"), time["scale"]]
     if quantity := data["claim"].get("quantity"):
         coefficients += [quantity["P"], quantity["weights"]]
-    times = times_for(_texts(coefficients), start, end)
+    times = times_for(texts_in(coefficients), start, end)
     scale = times.read_formula(time["scale"])
     require(times.is_positive(scale), "the scale is not positive")
     return Proof(data, times, decay=scale.slope()), times, scale
@@ -95,13 +95,13 @@ def _time_or_none(text: str | None) -> Fraction | None:
     return None if text is None else rational(text)
 
 
-def _texts(data: Any) -> Iterator[str]:
+def texts_in(data: Any) -> Iterator[str]:
     """The strings in some JSON data, but for its keys."""
     if isinstance(data, str):
         yield data
     elif isinstance(data, list | dict):
         for part in data.values() if isinstance(data, dict) else data:
-            yield from _texts(part)
+            yield from texts_in(part)
 
 
 def check_brackets(data: Any) -> None:
@@ -110,11 +110,13 @@ def check_brackets(data: Any) -> None:
     factors = [claim["decay"], claim["constant"], system["phases"], system["noise"]]
     factors.append(data.get("squares"))
     factors += [c for c, _ in claim["V"] + (claim["start"] or [])]
+    if second := data.get("second_stage"):
+        factors += [c for c, _ in second["W"]]
     if quantity := claim.get("quantity"):
         factors += [quantity["P"], quantity["weights"]]
     if claim["noise"] is not None and claim["weight"] is None:
         factors.append(claim["noise"]["variance"])
-    for text in set(_texts(factors)):
+    for text in set(texts_in(factors)):
         if parse(f"{statement.factor(text)}*t").head != "*":
             raise Undecided(f"{text:.40} would be printed without its brackets")
 

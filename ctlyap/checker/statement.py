@@ -10,6 +10,7 @@ from typing import Any
 from . import rest_words
 from .bounds import bound_sentence as bound_sentence
 from .bounds import decrease_sentence, second_decrease_sentence
+from .bounds import ranges_sentence as ranges_sentence
 from .bounds import span as span
 from .equations import checked_classes, system_equations
 from .notation import Formula as Formula
@@ -90,4 +91,5 @@ def checked_lines(data: Any) -> list[tuple[str, str]]:
     plain = data | {"classes": checked_classes(data), "claim": claim}
     if (rest := data.get("from_rest")) and "text" in rest["initial"]:
         plain["from_rest"] = rest | {"initial": {"text": rest_words.checked_initial(data)}}
-    return [*(("system", line) for line in system_equations(data)), *theorem(plain).items()]
+    lines = [*(("system", line) for line in system_equations(data)), *theorem(plain).items()]
+    return lines + [("for all", f"{name} > 0") for name in claim["symbols"]]

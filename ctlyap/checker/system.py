@@ -10,7 +10,7 @@ from __future__ import annotations
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-from .algebra import Domain, Row, Sum, combine, dot, matrix, rational, require, whole
+from .algebra import Domain, Row, Sum, combine, constants_of, dot, matrix, require, whole
 from .notation import Label, value_name, vector_name
 
 _MOST_VECTORS = 300
@@ -80,8 +80,8 @@ class System:
         """
         names = list(dict.fromkeys(filter(None, self.components)))
         require(len(rest) == self.size > 0, "the rest point lacks a state")
-        failure = "the system does not rest at the solution"
-        for column, state in enumerate(zip(*matrix(rest, len(names), rational), strict=True)):
+        failure, read = "the system does not rest at the solution", constants_of(self._domain)
+        for column, state in enumerate(zip(*matrix(rest, len(names), read), strict=True)):
             outputs = [(name == names[column]) - (name == names[0]) for name in self.components]
             both = [*state, *outputs]
             solution = 1 if column == 0 else 0

@@ -8,6 +8,7 @@ from flint import fmpq
 
 from ctlyap.algebra import numbers
 from ctlyap.algebra.calculus import integral
+from ctlyap.algebra.ranges import NO_RANGES, Ranges
 from ctlyap.algebra.ring import K, Scalar, holds, term
 from ctlyap.errors import ModelError
 from ctlyap.language.scalars import Scope, require_degree
@@ -60,13 +61,15 @@ class _StoredStepScope(_StoredScope, StepScope):
         return super().evaluate(node, text)
 
 
-def read_formula(text: object, sequences: StepScope | None = None) -> Scalar:
-    """A formula in t; or with a method's `sequences`, one in k."""
+def read_formula(
+    text: object, sequences: StepScope | None = None, ranges: Ranges = NO_RANGES
+) -> Scalar:
+    """A formula in t and any parameters that have `ranges`; or with `sequences`, one in k."""
     if not isinstance(text, str):
         return read_rational(text)
     if sequences:
         return _StoredStepScope(sequences).of_stored(text)
-    value = _StoredScope({}, {}, exact=True).of_text(text.replace(", from ", ", "))
+    value = _StoredScope(ranges.named, {}, exact=True).of_text(text.replace(", from ", ", "))
     if holds("cycle", value):
         raise CertificateError(f"{text!r:.40} cycles, which only the model's coefficients may")
     return value
@@ -93,6 +96,20 @@ def read_rational(text: object) -> fmpq:
 def read_time(text: object) -> fmpq:
     """A rational that is short enough to be a time."""
     return numbers.within_limits(read_rational(text), "a time")
+
+
+def read_spans(data: dict[str, Any]) -> dict[str, list[str | None]] | None:
+    """The ends of each parameter's range, if there are any."""
+    if "ranges" not in data:
+        return None
+    spans = {}
+    for own in field(data, "ranges", list):
+        match own:
+            case [str(name), str() | None as low, str() | None as high]:
+                spans[name] = [low, high]
+            case _:
+                raise CertificateError("a range is a name and two ends")
+    return spans
 
 
 def optional[Value](data: dict[str, Any], key: str, kind: type[Value]) -> Value | None:

@@ -32,7 +32,15 @@ from ctlyap.model.catalogue import Model
 from ctlyap.model.setting import READER, Setting, prepare
 from ctlyap.proof import version1
 from ctlyap.proof.certificate import Certificate, CertificateError, Stepwise, Timing, Witness
-from ctlyap.proof.fields import field, optional, read_formula, read_rational, read_texts, read_time
+from ctlyap.proof.fields import (
+    field,
+    optional,
+    read_formula,
+    read_rational,
+    read_spans,
+    read_texts,
+    read_time,
+)
 from ctlyap.proof.from_rest import read_from_rest
 from ctlyap.proof.theorem import checkers_objection, estimate_of, theorem_of, to_json
 from ctlyap.proof.verifier import verify
@@ -53,6 +61,8 @@ _FORMULAS = (
     ".system.phases",
     ".system.noise",
     ".system.rest",
+    ".second_stage",
+    ".ranges",
 )
 _VECTOR = rf"\b(?!(?:{'|'.join(numbers.FUNCTIONS)})\()\w+\([\w', ]*\)|\w+'+"
 
@@ -147,14 +157,16 @@ def _difference(stated: object, derived: object, path: str, certificate: Certifi
         return ""
     try:
         defined = path.startswith((".lyapunov.definitions", ".claim.where"))
-        in_formulas = certificate.timing or certificate.stepwise
+        in_formulas = certificate.timing or certificate.stepwise or certificate.setting.ranges
         is_formula = in_formulas and path.startswith(_FORMULAS) and not path.endswith(".text")
         if not (defined or is_formula):
             return "" if read_rational(stated) == read_rational(derived) else path[1:]
 
         if defined and isinstance(stated, str) and isinstance(derived, str):
             stated, derived = (re.sub(_VECTOR, _as_symbol, text) for text in (stated, derived))
-        read = partial(read_formula, sequences=None if defined else certificate.setting.sequences)
+        setting = certificate.setting
+        sequences = None if defined else setting.sequences
+        read = partial(read_formula, sequences=sequences, ranges=setting.ranges)
         return "" if _vanishes(read(stated) - read(derived), certificate) else path[1:]
     except CertificateError, ModelError:
         return path[1:]
@@ -175,7 +187,8 @@ def _as_symbol(vector: re.Match[str]) -> str:
 def _setting(data: dict[str, Any]) -> Setting:
     model, lyapunov = field(data, "model", dict), field(data, "lyapunov", dict)
     constants, measure = read_texts(model, "constants"), field(data, "measure", str)
-    if any(isinstance(c, str) and c not in ("mu", "inf") for c in constants.values()):
+    spans = read_spans(data)
+    if not spans and any(isinstance(c, str) and c not in ("mu", "inf") for c in constants.values()):
         constants = {}  # Formulas can only have come from a class, which gives them again.
     reader = 1 if data["version"] == 1 else field(model, "reader", int)
     if not 1 <= reader <= READER:
@@ -186,6 +199,8 @@ def _setting(data: dict[str, Any]) -> Setting:
         L=constants.get("L"),
         classes=read_texts(data, "classes"),
         params=read_texts(model, "parameters"),
+        ranges=spans,
+        over_range=bool(spans),
         measure=measure,
         at=field(data, "at", str),
         values=list(map(str, optional(lyapunov, "values", list) or ())),
@@ -262,8 +277,15 @@ def _from_json(data: dict[str, Any]) -> Certificate:
     if time is not None:
         end = None if time.get("end") is None else read_time(time["end"])
         timing = Timing(read_formula(time.get("scale")), read_time(time.get("start")), end)
+    stepwise = _stepwise(data)
+
+    def read(text: object) -> Scalar:
+        if timing or stepwise or setting.ranges:
+            return read_formula(text, setting.sequences, setting.ranges)
+        return read_rational(text)
+
     second = optional(data, "second_stage", dict)
-    second_rate = None if second is None else read_rational(second.get("decay"))
+    second_rate = None if second is None else read(second.get("decay"))
     template = build(setting, history, psd, goal, second_rate).template
     groups = {
         **_multipliers(data, template),
@@ -272,11 +294,6 @@ def _from_json(data: dict[str, Any]) -> Certificate:
     }
     if second is not None:
         groups |= {SECOND + name: own for name, own in _coefficients(second, template).items()}
-
-    stepwise = _stepwise(data)
-
-    def read(text: object) -> Scalar:
-        return read_formula(text, setting.sequences) if timing or stepwise else read_rational(text)
 
     def value(unknown: Unknown) -> Scalar:
         group = groups.get(unknown.group)

@@ -57,6 +57,8 @@ def question_lines(setting: Setting | None) -> list[str]:
         return []
     classes = "; ".join(f"{name} in {c}" for name, c in setting.components.items())
     lines = [field_line("model", model_text(echo_of(setting))), field_line("class", classes)]
+    if setting.ranges:
+        lines.append(field_line("for all", str(setting.ranges)))
     if setting.given:
         lines.append(field_line("V", setting.given.echo, is_sum=True))
     return lines
@@ -76,7 +78,10 @@ def _how(theorem: Theorem) -> str:
     if theorem["claim"].get("steps"):
         how = f"symbolically, for every k >= {theorem['claim']['first']}"
         return f"{how}, {_AGAIN}" if is_checked else how
-    if is_checked and theorem["claim"]["weight"] is None:
+    if "ranges" in theorem:
+        how = "symbolically, over the whole range"
+        return f"{how}, {_AGAIN}" if is_checked else how
+    if is_checked and theorem["claim"]["weight"] is None and not theorem["claim"]["symbols"]:
         return f"in exact rational arithmetic, {_AGAIN}"
     how = "symbolically"
     if not theorem["system"]["discrete"]:

@@ -61,7 +61,8 @@ def checkers_objection(theorem: Theorem) -> str:
 
 def is_in_formulas(theorem: Theorem) -> bool:
     """Whether its coefficients may be more than rationals."""
-    return theorem["lyapunov"]["time"] is not None or theorem["claim"].get("steps") is not None
+    varies = theorem["lyapunov"]["time"] is not None or theorem["claim"].get("steps") is not None
+    return varies or "ranges" in theorem
 
 
 @lru_cache(maxsize=8)
@@ -111,6 +112,8 @@ def to_json(certificate: Certificate, stored: Theorem | None = None) -> Theorem:
 def _optional_keys(certificate: Certificate) -> dict[str, Any]:
     """Those of `checker.OPTIONAL_KEYS` that this proof needs."""
     keys: dict[str, Any] = {}
+    if ranges := certificate.setting.ranges:
+        keys["ranges"] = [own.texts() for own in ranges]
     if certificate.second_rate is not None:
         keys["second_stage"] = second_stage_data(certificate)
     return keys

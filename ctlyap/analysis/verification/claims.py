@@ -12,6 +12,7 @@ from ctlyap.algebra import matrices
 from ctlyap.algebra.forms import Combination, Linear
 from ctlyap.algebra.matrices import Matrix
 from ctlyap.algebra.numbers import ONE, ZERO
+from ctlyap.algebra.ranges import Ranges
 from ctlyap.algebra.ring import Field, Formula, Scalar, common_field
 from ctlyap.algebra.signs import Interval
 from ctlyap.analysis.limits import require_memory
@@ -179,13 +180,24 @@ class GivenClaim:
         """Those that the claim covers."""
         return self.timing.interval if self.timing else Interval()
 
+    @property
+    def domain(self) -> Interval | Ranges:
+        """Where the signs of its formulas are taken."""
+        return self.times
+
     def is_positive(self, value: Scalar) -> bool:
         """Whether value > 0 can be shown throughout the claim."""
-        return self.times.is_positive(value)
+        return self.domain.is_positive(value)
+
+    def floors(self, bounding: bool) -> list[Scalar | None]:
+        """The floors to try. If `bounding`: the measured value's weight, and None for any other."""
+        assert self.setting.given is not None
+        weights = (self.setting.given.weights[j] for j, _ in self.setting.sites[:1])
+        return [*filter(self.is_positive, weights), None, ZERO] if bounding else [ZERO]
 
     def is_semidefinite(self, M: Matrix) -> bool:
         """Whether M can be shown to be finite and semidefinite throughout the claim."""
-        return is_sum_of_squares(M, self.times) and all(map(self.times.is_smooth, set(M.flat)))
+        return is_sum_of_squares(M, self.domain) and all(map(self.domain.is_smooth, set(M.flat)))
 
     def places_between(self, functions: Sequence[Scalar]) -> Iterable[Assignment]:
         """A place in each stretch on which these functions keep their signs."""
@@ -198,7 +210,7 @@ class GivenClaim:
         require_memory(inequalities.template)
         conditions = inequalities.template.conditions
         tables = list(map(self._table, conditions, inequalities.signals, strict=True))
-        if self.timing is not None or self.setting.rest is not None:
+        if self.timing is not None or self.setting.rest is not None or self.setting.ranges:
             return tables
         pairs = zip(tables, basis_units(self.setting, inequalities)[1:], strict=True)
         return [replace(table, units=own).without_idle_directions() for table, own in pairs]

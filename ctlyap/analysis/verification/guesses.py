@@ -93,7 +93,7 @@ def critical_samples(claim: GivenClaim, table: MultiplierLmi, engine: Engine) ->
     If its equalities leave at most one multiplier free, no such time is missed. With more, these
     are the times at which one of the guesses begins or ceases to work.
     """
-    if len(claim.field.generators) != 1 or not claim.samples:
+    if not claim.samples or (len(claim.field.generators) != 1 and not claim.setting.ranges):
         return []
     functions = [c for form in table.forms.values() for c in form.values()]
     for line in _Search(claim, engine, seeks_gain=False).lines(table.lmi(ZERO)):

@@ -154,6 +154,8 @@ def claim_text(setting: Setting, rate: Scalar, times: Times) -> str:
         when = (f" for t > {start}" if start else "") + (f" until t = {end}" if end else "")
     noise = "" if setting.system.noise is None else " without the noise"
     claim = f"{_name(setting)} >= 0 and {' <= '.join(_sides(setting, rate))}{noise}{when}"
+    if setting.ranges:
+        claim += f", for all {setting.ranges}"
     if not setting.sole and _STAR.search(setting.given.text):
         claim += (
             ", where x* and f* count as 0, each variable is less its own value at the solution, "

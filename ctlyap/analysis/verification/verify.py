@@ -26,6 +26,7 @@ from ctlyap.engines.protocol import Engine
 from ctlyap.engines.session import Session
 from ctlyap.errors import ModelError, TooHard
 from ctlyap.language.scalars import CONSTANTS, Scope, constant, mentioned
+from ctlyap.model.ranges import has_ranges
 from ctlyap.model.reading import definitions_of
 from ctlyap.model.setting import ModelLike, Setting
 from ctlyap.proof import verifier
@@ -51,8 +52,9 @@ def verify(
 
     `lyapunov` is V, with x* = 0 and f* = 0. Without `rate`, V must not rise. A flow's claim is for
     the times between `start` and `until`. A parameter without a value, and mu="mu", stand for every
-    positive number. A model with noise is verified on its drift. A method's V may hold k and the
-    model's sequences, and is then claimed from step `start` on. The rest is as for `best_rate`.
+    positive number; with L="L" or `ranges`, the claim is for all values in a range. A model with
+    noise is verified on its drift. A method's V may hold k and the model's sequences, and is then
+    claimed from step `start` on. The rest is as for `best_rate`.
     """
     text = str(lyapunov) if isinstance(lyapunov, Lyapunov) else lyapunov
     options = read_options(model, keywords)
@@ -82,7 +84,7 @@ def verify_given(
     given = result.setting.given if result.setting else None  # Only a failure has a setting.
     if given and given.start > 0:  # It failed before step 0, where the method has not begun.
         return verify_given(options, offer, latest=0)
-    if given and not latest and (transient := _transient(options)):
+    if given and not latest and (transient := _transient(options, result.setting)):
         later = verify_given(options, offer, latest=given.start - transient)
         if later.status == "proved":
             return later
@@ -93,7 +95,7 @@ def verify_given(
         if is_default_value and not _bounds_measure(result):
             second = _decide(options.changed(measure="distance"), offer, latest)
             return second if _bounds_measure(second) else result
-    elif options.rate is not None and not result.hint:
+    elif options.rate is not None and not result.hint and not has_ranges(options.keywords):
         any_rate = replace(options, rate=None, used=mentioned(options.rate))
         slower = _decide(any_rate, latest=latest, bounding=False)
         if slower.exact_rate:
@@ -107,10 +109,12 @@ def _bounds_measure(result: VerifyResult) -> bool:
     return bool(result.certificate and result.certificate.values[FLOOR])
 
 
-def _transient(options: Options) -> int:
+def _transient(options: Options, setting: Setting | None) -> int:
     """How many first steps it takes to confine the state to a subspace."""
+    if setting and setting.ranges:
+        options = options.at_point(next(setting.ranges.samples()))
     try:
-        system = replace(options, used=frozenset(CONSTANTS)).prepare().system
+        system = replace(options, used=options.used.union(CONSTANTS)).prepare().system
     except ModelError:  # With symbols there is no one subspace.
         return 0
     if system.changes_with_k:  # It is not reduced, but a step may tie one state to the others.
@@ -140,7 +144,7 @@ def _decide(
         first = _in_rationals(GivenClaim(setting, rate), options, offer, bounding)
     if first and first.certificate and not _is_rounded(first.certificate.decay):
         return first
-    setting = options.prepare(options.lyapunov, latest, exact=True)
+    setting = options.prepare(options.lyapunov, latest, exact=True, over_range=True)
     rate = _rate(options, setting)
     if setting.rest is not None:
         from ctlyap.analysis.verification.in_steps import verify_in_steps
@@ -148,8 +152,14 @@ def _decide(
         return verify_in_steps(
             options, setting, rate, _times(options, setting)[0], latest, bounding
         )
+    answer = _in_formulas
+    if setting.ranges:
+        from ctlyap.analysis.verification.over_ranges import verify_over_ranges
+
+        _times(options, setting)
+        answer = verify_over_ranges
     try:
-        result = _in_formulas(setting, rate, options, offer, bounding)
+        result = answer(setting, rate, options, offer, bounding)
     except TooHard as error:
         text = claim_text(setting, rate, _times(options, setting))
         result = VerifyResult("undecided", text, reason=str(error))
@@ -245,13 +255,7 @@ def _multipliers(
 
 def _positivity(claim: GivenClaim, engine: Engine, bounding: bool) -> multipliers.Found | None:
     """The floor is the measured value's weight if that will do, else a large one, else 0."""
-    setting = claim.setting
-    assert setting.given is not None
-    floors: list[Scalar | None] = []
-    if bounding:
-        weights = (setting.given.weights[j] for j, _ in setting.sites[:1])
-        floors = [*filter(claim.times.is_positive, weights), None]
-    for floor in (*floors, ZERO):
+    for floor in claim.floors(bounding):
         if found := in_formulas(claim, claim.tables[0], floor, engine):
             return found.multipliers | {FLOOR: found.gain}
     return None
@@ -276,7 +280,12 @@ def _number(options: Options, setting: Setting, value: Number | str, name: str) 
     if not isinstance(value, str):
         return constant(value, name)
     definitions = definitions_of(options.model, options.keywords)
-    return Scope(definitions, setting.constants, exact=setting.exact).of_text(value)
+    scope = Scope({**definitions, **setting.ranges.named}, setting.constants, exact=setting.exact)
+    scope.ranges = setting.ranges
+    number = scope.of_text(value)
+    if strangers := scope.ranges.named.keys() - setting.ranges.named.keys():
+        raise ModelError(f"{name} holds {min(strangers)}, which needs --set or --for")
+    return number
 
 
 def _rate(options: Options, setting: Setting) -> Scalar:
@@ -287,6 +296,8 @@ def _rate(options: Options, setting: Setting) -> Scalar:
         rate = _number(options, setting, options.rate, "the rate")
     if holds("cycle", rate) or is_positive(-rate):
         raise ModelError(f"the rate must not be negative or cycle, but is {options.rate}")
+    if setting.ranges and varies(rate):
+        raise ModelError("over a range of parameters, the rate may not depend on t")
     given = setting.given
     assert given is not None
     if discrete and varies(rate, *given.P.flat, *given.weights, *setting.system.dynamics.flat):
@@ -302,6 +313,8 @@ def _times(options: Options, setting: Setting) -> Times:
         raise ModelError("--from and --until must be rational numbers")
     if start < 0 or (end is not None and end <= start):
         raise ModelError("the times must satisfy 0 <= --from < --until")
+    if setting.ranges and (start or end):
+        raise ModelError("a claim over a range is the same at all times: leave out --from, --until")
     if setting.system.discrete and end:
         raise ModelError("only a flow has a last time, so a method takes no --until")
     if setting.system.discrete and start.q != 1:

@@ -1,0 +1,151 @@
+"""Proves a given V for all values of some parameters, or refutes it at one point."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from ctlyap.algebra.numbers import ONE, ZERO
+from ctlyap.algebra.ranges import point_text
+from ctlyap.algebra.ring import Scalar
+from ctlyap.analysis.limits import Offer
+from ctlyap.analysis.options import Options
+from ctlyap.analysis.rates.formulas.guesses import slowest
+from ctlyap.analysis.rates.formulas.modes import modes_of
+from ctlyap.analysis.rates.formulas.question import Solver
+from ctlyap.analysis.rates.formulas.unknowns import in_formulas
+from ctlyap.analysis.verification import guesses, multipliers
+from ctlyap.analysis.verification.counterexample import Counterexample, counterexample
+from ctlyap.analysis.verification.range_claims import RangeClaim
+from ctlyap.analysis.verification.samples import Sample
+from ctlyap.analysis.verification.verdict import VerifyResult, claim_text, unproved
+from ctlyap.builders.conditions import FLOOR, Unknown
+from ctlyap.errors import TooHard
+from ctlyap.model.ranges import require_sign
+from ctlyap.model.setting import Setting
+from ctlyap.proof.certificate import Certificate
+from ctlyap.proof.verifier import verify
+
+_MOST_VECTORS_FOR_GUESSES = 3
+"""With more, `guesses` factors matrices whose formulas take minutes."""
+_MOST_FAILURES = 8
+
+
+def verify_over_ranges(
+    setting: Setting, rate: Scalar, options: Options, offer: Offer[VerifyResult], bounding: bool
+) -> VerifyResult:
+    """The verdict. If `bounding`, V ≥ floor·measure is sought with a positive floor."""
+    claim, solve = RangeClaim(setting, rate), Solver(options)
+    text = claim_text(setting, rate, (ZERO, None))
+    search = _Refutation(claim, solve)
+    has_rate = setting.ranges.is_nonnegative(rate)
+    if (
+        search.holds_at(claim.samples[:1])
+        and has_rate
+        and (proof := _proof(claim, solve, bounding))
+    ):
+        result = VerifyResult("proved", text, certificate=proof, best=proof)
+        if offer:
+            offer(result)
+        if options.rate is None and (best := _faster(claim, proof, solve)):
+            return replace(result, certificate=best, best=best)
+        return result
+
+    search.holds_at(_further_samples(claim, solve))
+    if search.found is not None:
+        return unproved(text, setting, rate, search.found.condition, search.found)
+    require_sign(setting.ranges, rate, "the rate is negative", f"{rate} >= 0", strict=False)
+    if search.failures:
+        reason = f"at {search.failures[0]} no multipliers were found, and no counterexample"
+    else:
+        reason = (
+            f"it holds at each of {search.successes} points of the range, but no formulas were "
+            "found for its multipliers"
+        )
+    return VerifyResult("undecided", text, reason, setting=setting)
+
+
+def _is_small(claim: RangeClaim) -> bool:
+    return claim.tables[1].size <= _MOST_VECTORS_FOR_GUESSES
+
+
+def _further_samples(claim: RangeClaim, solve: Solver) -> Iterator[Sample]:
+    """The usual ones, then more; and for a small model, those between changes of sign."""
+    yield from claim.samples[1:]
+    yield from claim.samples_at(claim.further_places())
+    if _is_small(claim):
+        for table in claim.tables:
+            yield from guesses.critical_samples(claim, table, solve.engine)
+
+
+class _Refutation:
+    """Looks for a counterexample at each sample that has no multipliers."""
+
+    def __init__(self, claim: RangeClaim, solve: Solver) -> None:
+        self._claim, self._solve = claim, solve
+        self.found: Counterexample | None = None
+        self.successes = 0
+        self.failures: list[str] = []
+
+    def holds_at(self, samples: Iterable[Sample]) -> bool:
+        """Whether no counterexample is known after these samples too."""
+        for sample in () if self._is_over else samples:
+            self._look_at(sample)
+            if self._is_over:
+                break
+        return self.found is None
+
+    @property
+    def _is_over(self) -> bool:
+        return bool(self.found and self.found.realised) or len(self.failures) >= _MOST_FAILURES
+
+    def _look_at(self, sample: Sample) -> None:
+        claim, solve = self._claim, self._solve
+        for table in reversed(claim.tables):
+            if multipliers.multipliers(table.mapped(sample), ZERO, solve) is None:
+                self.failures.append(point_text(sample.place))
+                found = counterexample(claim, table, [sample], solve)
+                if found and (found.realised or self.found is None):
+                    self.found = found
+                return
+        self.successes += 1
+
+
+def _fixed(claim: RangeClaim) -> dict[Unknown, Scalar]:
+    """V's coefficients."""
+    return {u: value for u, value in claim.blank.values.items() if u.in_function}
+
+
+def _proof(claim: RangeClaim, solve: Solver, bounding: bool) -> Certificate | None:
+    """The floor is the measured value's weight if that will do, else any, else 0."""
+    for floor in claim.floors(bounding):
+        fixed = _fixed(claim) | ({} if floor is None else {FLOOR: floor})
+        found = in_formulas(claim.blank, fixed, solve) or _guessed(claim, floor, solve)
+        if found and (floor is not None or found.values[FLOOR]):
+            return found
+    return None
+
+
+def _guessed(claim: RangeClaim, floor: Scalar | None, solve: Solver) -> Certificate | None:
+    if not _is_small(claim):
+        return None
+    positivity, decreasing = claim.tables
+    lower = guesses.in_formulas(claim, positivity, floor, solve.engine)
+    decrease = lower and guesses.in_formulas(claim, decreasing, ZERO, solve.engine)
+    if lower is None or decrease is None:
+        return None
+    found = claim.certificate(lower.multipliers | decrease.multipliers | {FLOOR: lower.gain})
+    return found if verify(found).status == "proved" else None
+
+
+def _faster(claim: RangeClaim, proof: Certificate, solve: Solver) -> Certificate | None:
+    """The proof at the rate of the slowest quadratic, which no V beats, if this V attains it."""
+    try:
+        modes = modes_of(claim.setting)
+        rate = slowest(claim.setting, modes, claim.samples[-1].place).formula if modes else None
+    except TooHard:
+        return None
+    if rate is None:
+        return None
+    draft = replace(proof, decay=rate)
+    fixed = _fixed(claim) | {FLOOR: proof.values[FLOOR]}
+    found = in_formulas(draft, fixed, solve)
+    return found if found and replace(found, values={FLOOR: ONE}).converges else None

@@ -1,0 +1,95 @@
+"""The sign of a polynomial where all of its variables are positive.
+
+Positive coefficients show that it is positive, and so do those of a multiple by another such
+polynomial (Pólya). Failing that, the orthant is cut in two at s = 1, for one variable s. Then
+s/(2 + s) and 1 + 2s take the whole orthant onto each half.
+"""
+
+from __future__ import annotations
+
+from fractions import Fraction
+
+from .algebra import Undecided
+from .polynomials import (
+    Polynomial,
+    collected,
+    content,
+    evaluated,
+    over,
+    product,
+    scaled,
+    substituted,
+    variables,
+    with_power,
+)
+
+_MOST_PIECES = 2000
+_MOST_TERMS_FOR_POLYA = 100
+
+
+def orthant_sign(p: Polynomial, strict: bool) -> int | None:
+    """1 if p ≥ 0 throughout, −1 if p ≤ 0, and None if it changes sign. p is not 0.
+
+    With `strict`, it is also None if p vanishes somewhere.
+    """
+    sign = 1 if p[max(p)] > 0 else -1
+    return sign if _is_positive(_dehomogenised(scaled(p, sign)), strict) else None
+
+
+def _dehomogenised(p: Polynomial) -> Polynomial:
+    """Where the differences of its exponents have rank r, scaling takes all but r variables to 1.
+
+    That multiplies p by a positive number. The r variables are the pivots of those differences.
+    """
+    first = max(p)
+    rows = [[Fraction(a - b) for a, b in zip(powers, first, strict=True)] for powers in p]
+    for place in range(len(first)):
+        pivot = next((row for row in rows if row[place]), None)
+        if pivot is None:
+            p = evaluated(p, place, 1)
+            continue
+        rows = [
+            [a - b * row[place] / pivot[place] for a, b in zip(row, pivot, strict=True)]
+            for row in rows
+        ]
+    return p
+
+
+def _is_positive(p: Polynomial, strict: bool) -> bool:
+    pieces = [(p, 0)]
+    for _ in range(_MOST_PIECES):
+        piece, turn = pieces.pop(0)
+        if not piece or piece[max(piece)] < 0 or sum(piece.values()) < 0:
+            return False  # It is 0, or it is negative far out or at (1, ..., 1).
+        piece = over(piece, content(piece))
+        if not _has_positive_multiple(piece):
+            used = variables(piece)
+            place = used[turn % len(used)]
+            if strict and not _is_positive(evaluated(piece, place, 1), strict):
+                return False  # Neither half holds the cut itself.
+            pieces += [(half, turn + 1) for half in _halves(piece, place)]
+        if not pieces:
+            return True
+    raise Undecided("the sign of a formula in the parameters was not found")
+
+
+def _has_positive_multiple(p: Polynomial) -> bool:
+    """A multiple is needed where p vanishes at a corner, as x² − xy + y² does."""
+    if min(p.values()) > 0:
+        return True
+    degrees = list(map(max, zip(*p, strict=True)))
+    at_corners = sum(all(n in (0, d) for n, d in zip(powers, degrees, strict=True)) for powers in p)
+    if at_corners == 2 ** len(variables(p)) or len(p) > _MOST_TERMS_FOR_POLYA:
+        return False
+    multiplier = dict.fromkeys(p, 1)
+    return min(product(product(p, multiplier), multiplier).values()) > 0
+
+
+def _halves(p: Polynomial, place: int) -> list[Polynomial]:
+    origin = (0,) * len(max(p))
+
+    def linear(a: int, b: int) -> Polynomial:
+        return collected([(origin, a), (with_power(origin, place, 1), b)])
+
+    below, above = (linear(0, 1), linear(2, 1)), (linear(1, 2), linear(1, 0))
+    return [substituted(p, place, *half) for half in (below, above)]

@@ -1,0 +1,64 @@
+"""A proof whose constants are formulas in parameters, and whether its claim follows.
+
+It is a proof in constants at each point of the ranges, so `claim` checks it, in another domain.
+"""
+
+from __future__ import annotations
+
+import re
+from fractions import Fraction
+from typing import Any
+
+from .algebra import Undecided, require
+from .claim import check_constants
+from .classes import Component
+from .in_time import check_brackets, texts_in
+from .parameters import Parameters
+from .quotients import NotRational
+
+_MOST_UNITS = 4
+
+
+def check_over_ranges(data: Any) -> None:
+    """Refute the certificate unless its claim follows throughout its ranges.
+
+    Without `ranges`, each of the claim's `symbols` is any positive number.
+    """
+    claim, system = data["claim"], data["system"]
+    if system["noise"] is not None or data.get("witness") is not None:
+        raise Undecided("a proof with symbols is read here only without noise and a witness")
+    require("ranges" not in data or claim["symbols"] == [], "the symbols are given twice")
+    ranges = data.get("ranges", [[name, "0", None] for name in claim["symbols"]])
+    labels = [*system["states"], *system["outputs"], system["measured"]]
+    taken = {"t", "k", claim["function"], *data["classes"], *(name for name, _, _ in labels)}
+    require(taken.isdisjoint(name for name, _, _ in ranges), "a name has two meanings")
+    check_brackets(data)
+    *first, last = _units(data)
+    for unit in first:
+        try:
+            return _check(data, Parameters(ranges, unit))
+        except NotRational:
+            continue
+    return _check(data, Parameters(ranges, last))
+
+
+def _units(data: Any) -> list[Fraction]:
+    """The numbers whose square roots occur, after 1. One of them may make each formula rational."""
+    texts = texts_in([data["system"]["phases"], data["lyapunov"]["P"], data["multipliers"]])
+    roots = (n for text in texts for n in re.findall(r"sqrt\(([1-9][0-9]{0,30})\)", text))
+    return [Fraction(n) for n in dict.fromkeys(["1", *roots])][:_MOST_UNITS]
+
+
+def _check(data: Any, domain: Parameters) -> None:
+    for name in data["classes"]:
+        _check_divisors(Component(data, name, domain.read), domain)
+    check_constants(data, domain)
+
+
+def _check_divisors(f: Component, domain: Parameters) -> None:
+    """The inequalities of a class divide by these, so none may vanish for some parameters only."""
+    divisors = [f.words.get(word) for word in ("gradient-dominated", "smooth")]
+    if f.L is not None and f.low is not None:
+        divisors.append(f.L - f.low)
+    are_positive = all(domain.is_positive(divisor) for divisor in divisors if divisor)
+    require(are_positive, f"the ranges leave the class of {f.name}")
