@@ -61,14 +61,13 @@ def test_it_runs_with_nothing_installed(how, tmp_path):
     assert (run("false.json").returncode, run("missing.json").returncode) == (1, 2)
 
 
-@pytest.mark.parametrize("name", CONSTANT)
+@pytest.mark.parametrize("name", [*CONSTANT, "symbols"])
 def test_it_proves_constant_coefficients(name):
     assert checker.check(sample(name)) == checker.Verification("proved")
 
 
-@pytest.mark.parametrize("data", [sample("symbols"), sample("flow", 1)])
-def test_what_is_beyond_it_is_undecided(data):
-    assert checker.check(data).status == "undecided"
+def test_what_is_beyond_it_is_undecided():
+    assert checker.check(sample("flow", 1)).status == "undecided"
 
 
 @pytest.mark.parametrize(

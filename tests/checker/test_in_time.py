@@ -83,7 +83,7 @@ BEYOND = {
     "sin": rate(STEP, "2 + sin(t)"),
     "integral": rate(STEP, "1/log(t+2)"),
     "exp in the model": rate("x'' + x' + exp(t)*grad(x) = 0"),
-    "symbol": given("gradient-flow", "f(x)", mu="mu", rate="2*mu"),
+    "symbol beside t": given("gradient-flow", "exp(2*mu*t)*f(x)", mu="mu"),
     "irrational": given("x' = -grad(x)", "t*f(x) + sqrt(2)*|x|^2"),
 }
 
