@@ -56,20 +56,23 @@ def solutions(loop: Loop, logs: Complexes, turn: int) -> Solutions:
     basis, unit = _balanced(response)
     a, b, d = _coefficients(loop, np.stack([response @ basis, basis], axis=2), unit)
 
-    exponents = logs[:, None] * _lags(logs.imag, turn, with_zero=count > 1)
-    radii = np.exp(exponents.real.clip(-30, 30))
-    terms = (1 + 0 * radii, radii * np.cos(exponents.imag), -radii * np.sin(exponents.imag))
-    powers = np.stack([*terms, radii**2], axis=-1)
-    # The solution is the limit of z^k at either end.
-    ends = np.broadcast_to(np.eye(4)[[0, 3]], (len(logs), 2, 4))
-    rows = np.concatenate([powers, ends], axis=1)[:, None] @ np.stack([a, b.real, b.imag, d], 2)
+    lags = _lags(logs.imag, turn, with_zero=count > 1)
+    radii, angles = np.exp(logs.real[:, None] * lags), logs.imag[:, None] * lags
+    # The last column stays that of z^k = 0, which is the solution.
+    powers = np.zeros((len(logs), 4, lags.shape[1] + 1))
+    powers[:, 0] = 1
+    powers[:, 1:, :-1] = np.stack([radii * np.cos(angles), radii * np.sin(angles), radii**2], 1)
+    # For negative k, take F(1/w)·|w|² = d + Re(conj(b)·w) + a·|w|².
+    forms = np.stack([a, b.real, -b.imag, d, d, b.real, b.imag, a], axis=-1)
+    rows = forms.reshape(len(logs), -1, 4) @ powers
+    rows = rows.reshape(*a.shape, 2, -1)
 
-    # Between a point and itself there is nothing to ask, so the row a > 0 takes its place.
-    where, lag = np.nonzero((radii == 1) & (terms[1] > 1 - 1e-14))
+    # Between a point and itself there is nothing to ask, so the solution's row takes its place.
+    where, lag = np.nonzero((radii == 1) & (powers[:, 1, :-1] > 1 - 1e-14))
     for number, rule in enumerate(loop.rules):
-        if rule.first == rule.second:
-            rows[where, number, lag] = a[where, number]
-    rows = rows.reshape(len(logs), -1, rows.shape[-1])
+        if rule.first == rule.second and where.size:
+            rows[where, number, :, :, lag] = rows[where, number, :, :, -1]
+    rows = np.moveaxis(rows, 2, 1).reshape(len(logs), a.shape[-1], -1).mT
     return Solutions(
         basis, unit, _in_interval(rows) if count == 1 else interior_points(rows, count)
     )
@@ -93,27 +96,30 @@ def _balanced(response: Complexes) -> tuple[Complexes, Floats]:
 
 def _coefficients(loop: Loop, calls: Complexes, unit: Floats) -> tuple[Floats, Complexes, Floats]:
     """a, b and d on the axes (z, rule, unknown), from `calls` on (z, call, point or output, u)."""
-    count = len(loop.calls)
+    count, (first, second, M, weights) = len(loop.calls), loop.rules_in_floats
+    p, q = calls[:, first], calls[:, second]
+    forms = np.stack(
+        [
+            q.mT @ M[:, 2:, 2:] @ q.conj(),
+            p.mT @ (2 * M[:, :2, 2:]) @ q.conj(),
+            p.mT @ M[:, :2, :2] @ p.conj(),
+        ]
+    )
     basis = hermitian_basis(count).reshape(count**2, -1)
-    a, b, d = np.zeros((3, len(calls), len(loop.rules), count**2 + count), dtype=complex)
-    for number, rule in enumerate(loop.rules):
-        p, q, M = calls[:, rule.first], calls[:, rule.second], rule.matrix.astype(float)
-        parts = ((a, q, M[2:, 2:], q), (b, p, 2 * M[:2, 2:], q), (d, p, M[:2, :2], p))
-        for part, left, block, right in parts:
-            form = np.einsum("nai,ab,nbj->nij", left, block, right.conj())
-            part[:, number, : count**2] = form.reshape(len(calls), -1) @ basis.T / unit[:, None]
-        d[:, number, count**2 + rule.first] = float(rule.weights[0])
-        a[:, number, count**2 + rule.second] = float(rule.weights[1])
+    found = np.zeros((*forms.shape[:3], count**2 + count), dtype=complex)
+    found[..., : count**2] = forms.reshape(*forms.shape[:3], -1) @ basis.T / unit[:, None, None]
+    a, b, d = found
+    d[:, range(len(first)), count**2 + first] = weights[:, 0]
+    a[:, range(len(first)), count**2 + second] = weights[:, 1]
     return a.real, b, d.real
 
 
 def _lags(angles: Floats, turn: int, with_zero: bool) -> Floats:
-    """For each angle of z: the first few lags, and more up to a turn and a quarter; both signs."""
+    """For each angle of z: the lag 1, and evenly spaced ones up to a turn and a quarter."""
     stride = np.maximum(2 * math.pi / (turn * np.maximum(abs(angles), 1e-9)), 1)[:, None]
-    counted = np.arange(1, turn + turn // 4 + 1)
-    near = np.where(stride > 1.5, 1, len(counted) + 1)
-    lags = np.concatenate([near, np.round(stride * counted)], axis=1)
-    return np.concatenate([lags, -lags, *[0 * near] * with_zero], axis=1)
+    spread = np.round(stride * np.arange(1, turn + turn // 4 + 1))
+    first = np.ones_like(stride)
+    return np.concatenate([0 * first, first, spread] if with_zero else [first, spread], axis=1)
 
 
 def _in_interval(rows: Floats) -> Floats:

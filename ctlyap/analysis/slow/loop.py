@@ -16,6 +16,7 @@ from itertools import product
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ctlyap.algebra import matrices
 from ctlyap.algebra.matrices import Matrix
@@ -78,6 +79,12 @@ class Loop:
             if first.function == second.function
             for form in forms[first.function]
         ]
+
+    @cached_property
+    def rules_in_floats(self) -> tuple[NDArray[np.int_], NDArray[np.int_], Floats, Floats]:
+        """Each field of the rules, as one array."""
+        first, second, matrix, weights = map(np.array, zip(*self.rules, strict=True))
+        return first, second, matrix.astype(float), weights.astype(float)
 
     @cached_property
     def floats(self) -> tuple[Floats, Floats, Floats]:

@@ -29,8 +29,8 @@ class _Effort(NamedTuple):
     rounds: int
 
 
-_ONE_CALL = _Effort(24, 30, 64, (0.02, 0.1, 0.25, 0.4, 0.55, 0.7, 0.82, 0.92, 0.98), 13, 14)
-_SEVERAL_CALLS = _Effort(8, 9, 16, (0.05, 0.5, 0.85), 5, 4)
+_ONE_CALL = _Effort(24, 30, 44, (0.02, 0.1, 0.25, 0.45, 0.65, 0.8, 0.9, 0.95, 0.985), 13, 11)
+_SEVERAL_CALLS = _Effort(8, 9, 14, (0.05, 0.5, 0.85), 5, 4)
 
 
 def _effort(loop: Loop) -> _Effort:
@@ -69,7 +69,10 @@ def _ever_slower(loop: Loop, low: float, high: float) -> Iterator[tuple[complex,
     """Each best log z so far, from a grid and then from finer ones just above that point."""
     effort = _effort(loop)
     # Slow spirals of a badly conditioned problem turn about as slowly as they shrink.
-    angles = _angles(min(max(abs(low), abs(high)) / 4, 0.3), effort.angles)
+    spread = _angles(min(max(abs(low), abs(high)) / 4, 0.3), effort.angles)
+    # Others lie in narrow peaks, about the angles of short cycles.
+    peaks = 2 * math.pi / np.arange(3, effort.lengths // 2 + 1)
+    angles = np.sort(np.concatenate([spread, peaks]))
     heights = low + (high - low) * np.array(effort.shares)
     best = _highest(loop, heights[:, None] + 1j * angles)
     if best is None:
@@ -77,9 +80,11 @@ def _ever_slower(loop: Loop, low: float, high: float) -> Iterator[tuple[complex,
     yield best[:3]
     log = best.log
     rise = 1.5 * (heights[heights > log.real].min(initial=high) - log.real)
-    reach = (best.ties + 1) / 2 * float(np.interp(log.imag, angles, np.gradient(angles)))
+    reach = (best.ties + 1) / 2 * float(np.interp(log.imag, spread, np.gradient(spread)))
     for _ in range(effort.rounds):
         rise = min(rise, high - log.real)
+        if rise < 1e-5 * abs(log.real):
+            return
         heights = log.real + rise * np.array([0.1, 0.3, 0.6, 0.9])
         best = _highest(loop, heights[:, None] + 1j * (log.imag + reach * _across(effort.stencil)))
         if best is None:
