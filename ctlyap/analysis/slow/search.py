@@ -30,11 +30,12 @@ class _Effort(NamedTuple):
 
 
 _ONE_CALL = _Effort(24, 30, 44, (0.02, 0.1, 0.25, 0.45, 0.65, 0.8, 0.9, 0.95, 0.985), 13, 11)
-_SEVERAL_CALLS = _Effort(8, 9, 14, (0.05, 0.5, 0.85), 5, 4)
+_TWO_CALLS = _Effort(8, 9, 12, (0.05, 0.5, 0.85), 5, 3)
+_MORE_CALLS = _Effort(6, 7, 7, (0.1, 0.7), 3, 2)
 
 
 def _effort(loop: Loop) -> _Effort:
-    return _ONE_CALL if len(loop.calls) == 1 else _SEVERAL_CALLS
+    return {1: _ONE_CALL, 2: _TWO_CALLS}.get(len(loop.calls), _MORE_CALLS)
 
 
 def shortest_cycle(loop: Loop) -> Orbit | None:
