@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MOST_DRAWN = 200
+_ARC = 0.05
+"""A flow's function goes through points of its spiral that are this far apart, at distance 1."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,9 +138,11 @@ def _matrix(path: Path, gain: complex) -> Floats:
 def _samples(path: Path, component: Component, gain: complex | None) -> Samples:
     """The answers on a whole cycle, or else on the path's first turn, and the function."""
     member = path.member
+    if member.orbit and not member.setting.system.discrete:
+        path = path.sampled(_ARC / abs(path.z))
     if member.orbit and member.orbit.turn:
         periods = member.orbit.turn.denominator
-    elif member.setting.system.discrete:
+    elif member.orbit or member.setting.system.discrete:
         periods = min(max(math.ceil(_turn(path.z)), 4 if member.fails else 8), _MOST_DRAWN)
     else:
         periods = 1

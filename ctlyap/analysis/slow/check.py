@@ -10,8 +10,12 @@ Between one call at step k and another at step 0, an inequality reads, with w = 
 
 Here a and d are the same inequality with the solution in place of either call. Other pairs of steps
 are these, scaled. For a spiral k is any integer, but F(w) > 0 once |w| < a/|b| or |w| > |b|/d.
+
+A flow has one call, and w = exp(z·t) for all real t. As F is 0 at t = 0, so must its slope be, and
+that fixes the function's value.
 """
 
+import math
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -28,6 +32,8 @@ from ctlyap.sdp.cone import Floats
 type Complexes = NDArray[np.complex128]
 
 _BITS = 128
+_ORDER = 6
+"""That of Taylor's remainder. On the slowest spirals F is very flat at t = 0."""
 _MOST_LAGS = 20_000
 
 
@@ -35,7 +41,7 @@ class Orbit(NamedTuple):
     """A path on which each vector is multiplied by z at every step."""
 
     z: complex
-    """For a spiral, its parts stand for the decimals that they print as."""
+    """A flow's is its exponent. A spiral's parts stand for the decimals that they print as."""
     turn: Fraction | None
     """For a cycle, z is exactly exp(2πi·turn)."""
     outputs: Complexes
@@ -51,7 +57,7 @@ class Orbit(NamedTuple):
 
 
 def is_member(loop: Loop, orbit: Orbit) -> bool:
-    """Whether the method takes this path on a member of the classes, with a positive measure."""
+    """Whether the model takes this path on a member of the classes, with a positive measure."""
     with ctx.workprec(_BITS):
         if orbit.turn is None:
             z = acb(arb(as_printed(orbit.z.real)), arb(as_printed(orbit.z.imag)))
@@ -64,10 +70,13 @@ def is_member(loop: Loop, orbit: Orbit) -> bool:
             return False
         values = list(map(arb, orbit.values.tolist()))
         calls = np.stack([loop.points @ signals, outputs], axis=1)
-        length = None if orbit.turn is None else orbit.turn.denominator
-        if not all(_holds(rule, calls, values, z, length) for rule in loop.rules):
-            return False
-        return bool(_measure(loop, signals, values, z) > 0)
+        if loop.discrete:
+            length = None if orbit.turn is None else orbit.turn.denominator
+            holds = all(_holds(rule, calls, values, z, length) for rule in loop.rules)
+        else:
+            values = [_value_on_flow(loop.rules[0], calls, z)]
+            holds = len(loop.rules) == 1 and _holds_on_flow(loop.rules[0], calls, values, z)
+        return holds and bool(_measure(loop, signals, values, z) > 0)
 
 
 def _state(loop: Loop, z: acb, outputs: Matrix) -> Matrix:
@@ -83,12 +92,17 @@ def _product(matrix: Matrix, left: Matrix, right: Matrix) -> acb:
     return acb(np.sum(left * (matrix @ np.conjugate(right))))
 
 
-def _holds(rule: Rule, calls: Matrix, values: list[arb], z: acb, length: int | None) -> bool:
-    """Whether F(z^k) > 0 for all k, and against the solution. A cycle has that `length`."""
+def _coefficients(rule: Rule, calls: Matrix, values: list[arb]) -> tuple[arb, acb, arb]:
+    """F's a, b and d, from each call's point and output."""
     p, q, M = calls[rule.first], calls[rule.second], rule.matrix
     d = _product(M[:2, :2], p, p).real + values[rule.first] * rule.weights[0]
     a = _product(M[2:, 2:], q, q).real + values[rule.second] * rule.weights[1]
-    b = 2 * _product(M[:2, 2:], p, q)
+    return a, 2 * _product(M[:2, 2:], p, q), d
+
+
+def _holds(rule: Rule, calls: Matrix, values: list[arb], z: acb, length: int | None) -> bool:
+    """Whether F(z^k) > 0 for all k, and against the solution. A cycle has that `length`."""
+    a, b, d = _coefficients(rule, calls, values)
     if not (a > 0 and d > 0):
         return False
     # Between a point and itself, an inequality says 0 ≥ 0.
@@ -120,6 +134,51 @@ def _holds_inward(a: arb, b: acb, d: arb, z: acb, length: int | None = None) -> 
         safe_steps = (height / (move * radius * (size + 2 * d * radius))).lower()
         k += 1 + int(0.99 * float(safe_steps)) if 0 < safe_steps < 1e12 else 1
     return False
+
+
+def _value_on_flow(rule: Rule, calls: Matrix, z: acb) -> arb:
+    """The one with which F has the slope Re(b·z) + 2d·Re(z) = 0 at t = 0."""
+    _, b, d = _coefficients(rule, calls, [arb(0)])
+    return -(d + (b * z).real / (2 * z.real)) / rational(rule.weights[0])
+
+
+def _holds_on_flow(rule: Rule, calls: Matrix, values: list[arb], z: acb) -> bool:
+    """Whether F(exp(z·t)) > 0 for all t but 0, where F and its slope are 0."""
+    a, b, d = _coefficients(rule, calls, values)
+    if not (a > 0 and d > 0 and z.real < 0):
+        return False
+    return _holds_later(a, b, d, z) and _holds_later(d, b.conjugate(), a, z)
+
+
+def _holds_later(a: arb, b: acb, d: arb, z: acb) -> bool:
+    """The same for t > 0, by Taylor's theorem on one interval after another."""
+    orders = range(_ORDER + 1)
+    turning = [b * z**n / math.factorial(n) for n in orders]
+    shrinking = [d * (2 * z.real) ** n / math.factorial(n) for n in orders]
+    time = arb(0)
+    for _ in range(_MOST_LAGS):
+        w = (z * time).exp()
+        radius = abs(w)
+        if abs(b) * radius < a:
+            return True
+        # F(time + h) ≥ Σ series_n·h^n for all h ≥ 0.
+        square = radius * radius
+        series = [(turning[n] * w).real + shrinking[n] * square for n in orders[:-1]]
+        series.append(-abs(turning[-1]) * radius - abs(shrinking[-1]) * square)
+        series[0] += a
+        reach = _positive_until(series[2:] if time == 0 else series)
+        if not reach * abs(z) > 1e-10:  # Steps shrink without end towards a root of F.
+            return False
+        time = (time + reach).lower()
+    return False
+
+
+def _positive_until(series: list[arb]) -> arb:
+    """An h up to which the polynomial is positive: its term n takes at most 2⁻ⁿ of the first."""
+    if not series[0] > 0:
+        return arb(0)
+    terms = [(n, abs(c).upper()) for n, c in enumerate(series) if not c >= 0]
+    return min((series[0] / size).root(n).lower() for n, size in terms) / 2
 
 
 def _measure(loop: Loop, signals: Matrix, values: list[arb], z: acb) -> arb:

@@ -2,7 +2,8 @@
 
 The inequalities are F(z^k) > 0, as in check.py. They are linear in the function values, and in the
 Gram matrix G of the outputs. With one call a step G is a number, which may be 1, and they leave an
-interval for the value. With several, they are a small semidefinite program.
+interval for the value, or for a flow one number. With several calls, they are a small semidefinite
+program.
 """
 
 import math
@@ -48,15 +49,18 @@ def states(loop: Loop, z: Complexes) -> Complexes:
     return np.asarray(np.linalg.solve(shifted, dynamics[:, size:]))
 
 
+@np.errstate(all="ignore")
 def solutions(loop: Loop, logs: Complexes, turn: int) -> Solutions:
-    """Those at each log z, from a sample of the lags k: about `turn` for a turn of the spiral."""
+    """Those at each log z, or a flow's z, from a sample of the lags: about `turn` to a turn."""
     size, count = len(loop.dynamics), len(loop.calls)
     points = loop.floats[1]
-    response = points[:, :size] @ states(loop, np.exp(logs)) + points[:, size:]
+    response = (
+        points[:, :size] @ states(loop, np.exp(logs) if loop.discrete else logs) + points[:, size:]
+    )
     basis, unit = _balanced(response)
     a, b, d = _coefficients(loop, np.stack([response @ basis, basis], axis=2), unit)
 
-    lags = _lags(logs.imag, turn, with_zero=count > 1)
+    lags = _lags(logs.imag, turn, with_zero=count > 1) if loop.discrete else _times(logs, turn)
     radii, angles = np.exp(logs.real[:, None] * lags), logs.imag[:, None] * lags
     # The last column stays that of z^k = 0, which is the solution.
     powers = np.zeros((len(logs), 4, lags.shape[1] + 1))
@@ -73,9 +77,12 @@ def solutions(loop: Loop, logs: Complexes, turn: int) -> Solutions:
         if rule.first == rule.second and where.size:
             rows[where, number, :, :, lag] = rows[where, number, :, :, -1]
     rows = np.moveaxis(rows, 2, 1).reshape(len(logs), a.shape[-1], -1).mT
-    return Solutions(
-        basis, unit, _in_interval(rows) if count == 1 else interior_points(rows, count)
-    )
+    if not loop.discrete:
+        slope = (b[:, 0] * logs[:, None]).real + 2 * d[:, 0] * logs.real[:, None]
+        y = np.stack([np.ones(len(logs)), -slope[:, 0] / slope[:, 1]], axis=1)
+        return Solutions(basis, unit, np.where((np.matvec(rows, y) > 0).all(1)[:, None], y, np.nan))
+    y = _in_interval(rows) if count == 1 else interior_points(rows, count)
+    return Solutions(basis, unit, y)
 
 
 def _balanced(response: Complexes) -> tuple[Complexes, Floats]:
@@ -120,6 +127,15 @@ def _lags(angles: Floats, turn: int, with_zero: bool) -> Floats:
     spread = np.round(stride * np.arange(1, turn + turn // 4 + 1))
     first = np.ones_like(stride)
     return np.concatenate([0 * first, first, spread] if with_zero else [first, spread], axis=1)
+
+
+def _times(exponents: Complexes, turn: int) -> Floats:
+    """The same for a flow. If it shrinks slowly, it comes near its start again after one turn."""
+    modulus = abs(exponents)[:, None]
+    shares = np.concatenate([[1e-3, 1e-2], np.linspace(0, 1.25, 2 * turn)[1:]])
+    spread = np.minimum(abs(exponents.real[:, None]) / modulus, 0.1)
+    turns = np.concatenate([shares + 0 * spread, 1 + spread * np.linspace(-2, 2, 13)], axis=1)
+    return np.asarray(2 * math.pi * turns / modulus)
 
 
 def _in_interval(rows: Floats) -> Floats:

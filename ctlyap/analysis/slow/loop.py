@@ -1,4 +1,4 @@
-"""What a method and its classes ask of a path that turns and shrinks.
+"""What a model and its classes ask of a path that turns and shrinks.
 
 On such a path each vector is multiplied by one complex number z at every step, and each function
 value by |z|². A complex coordinate is two real ones. So with the state ξ and the outputs g,
@@ -7,6 +7,8 @@ value by |z|². A complex coordinate is two real ones. So with the state ξ and 
 
 The path lies on a member of the classes if their inequalities hold between all its points and the
 solution, and are exact. Where the coefficients cycle, a step is one whole period.
+
+A flow has the same equations, with the factor exp(z·t) after the time t.
 """
 
 from collections.abc import Iterator
@@ -57,6 +59,11 @@ class Loop:
     """The calls that matter, among all those of a period. A member answers the others somehow."""
     is_bounded_below: bool
     """Whether the measure is known to be at least a multiple of the squared distance."""
+
+    @property
+    def discrete(self) -> bool:
+        """Whether the model is a method, and not a flow."""
+        return self.setting.system.discrete
 
     @property
     def period(self) -> int:
@@ -134,9 +141,9 @@ def _grows_with_distance(setting: Setting) -> bool:
 
 
 def loop_of(setting: Setting) -> Loop | None:
-    """The loop of a method with rational coefficients; None if its paths would show nothing."""
+    """The loop of a model with rational coefficients; None if its paths would show nothing."""
     system = setting.system
-    if not system.discrete or not system.states or not system.outputs:
+    if not system.states or not system.outputs:
         return None
     # With a convex sum, 0 is a solution. With a convex prox, the path is one that the method takes.
     if _curvature(setting) < 0 or setting.nonconvex_prox:
@@ -156,6 +163,9 @@ def loop_of(setting: Setting) -> Loop | None:
         needed |= points[needed, size:].astype(bool).any(axis=0)
     numbers = np.flatnonzero(needed).tolist()
     if not 0 < len(numbers) <= _MOST_CALLS:
+        return None
+    # A flow's check is for one function. An operator that is called once may as well be linear.
+    if not system.discrete and (len(numbers) > 1 or system.outputs[numbers[0]].operator):
         return None
     columns = [*range(size), *(size + number for number in numbers)]
     return Loop(

@@ -3,7 +3,7 @@
 import math
 from contextlib import suppress
 from dataclasses import dataclass
-from decimal import ROUND_FLOOR
+from decimal import ROUND_CEILING, ROUND_FLOOR
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
@@ -65,13 +65,15 @@ def slowest_for(result: RateResult) -> SlowMember | None:
         return None
     if setting is None or not _is_constant(setting):
         return None
+    if setting.sole and setting.sole.may_stall and not proved:
+        return None  # The result's reason names a failure, which is not one of these.
     quadratic = worst_quadratic(setting, lambda rate: 1e-7 * abs(rate))
     rate = linear_member_rate(setting, quadratic)
     best = None if rate is None else SlowMember(setting, float(rate), quadratic)
-    if setting.system.discrete and not result.tight and not (best and best.fails and not proved):
+    if not result.tight and not (best and best.fails and not proved):
         # A float that overflows or is singular only loses a candidate.
         with np.errstate(all="ignore"), suppress(np.linalg.LinAlgError):
-            best = _turning(setting, best.rate if best else 0, proved, must_fail) or best
+            best = _turning(setting, best, proved, must_fail) or best
     return best if best and (best.fails or not must_fail) else None
 
 
@@ -90,25 +92,35 @@ def _is_constant(setting: Setting) -> bool:
 
 
 def _turning(
-    setting: Setting, known: float, proved: float | None, must_fail: bool
+    setting: Setting, linear: SlowMember | None, proved: float | None, must_fail: bool
 ) -> SlowMember | None:
-    """A cycle, or else a spiral that is slower than the `known` rate."""
+    """A cycle, or else a spiral that is slower than the `linear` member."""
     from ctlyap.analysis.slow.loop import loop_of
     from ctlyap.analysis.slow.search import shortest_cycle, slowest_spiral
 
     loop = loop_of(setting)
     if loop is None:
         return None
-    if proved is None and (orbit := shortest_cycle(loop)):
+    if loop.discrete and proved is None and (orbit := shortest_cycle(loop)):
         return SlowMember(setting, 1.0, loop=loop, orbit=orbit)
-    least, greatest = max(known, _LEAST_MODULUS), 1.0 if proved is None else proved
-    if must_fail or least >= greatest:
+    if must_fail or linear is None:
         return None
-    orbit = slowest_spiral(loop, least**loop.period, greatest**loop.period)
+
+    def growth(rate: float) -> float:
+        """The log|z|, or a flow's Re(z), of that rate."""
+        return loop.period * math.log(max(rate, _LEAST_MODULUS)) if loop.discrete else -rate / 2
+
+    low, high = growth(linear.rate), 0.0 if proved is None else growth(proved)
+    orbit = slowest_spiral(loop, low, high) if low < high else None
     if orbit is None:
         return None
-    rate = _rate_of(orbit, loop.period)
-    return SlowMember(setting, rate, loop=loop, orbit=orbit) if rate > known else None
+    rate = _rate_of(orbit, loop.period) if loop.discrete else _rate_of_flow(orbit)
+    return SlowMember(setting, rate, loop=loop, orbit=orbit) if growth(rate) > low else None
+
+
+def _rate_of_flow(orbit: Orbit) -> float:
+    """−2·Re(z), rounded up."""
+    return float(to_digits(-2 * as_printed(orbit.z.real), 7, ROUND_CEILING))
 
 
 def _rate_of(orbit: Orbit, period: int) -> float:

@@ -1,5 +1,6 @@
 """The vectors of a slow member's path, in floats. A complex coordinate is two real ones."""
 
+import cmath
 from typing import NamedTuple
 
 import numpy as np
@@ -59,6 +60,10 @@ class Path(NamedTuple):
         if not self.member.setting.system.discrete or is_start(label.name):
             return label.text(False)
         return label.text(True, -label.offset).replace("[k]", f"[{label.offset + later}]")
+
+    def sampled(self, time: float) -> Path:
+        """A flow's path, with that time as its period."""
+        return self._replace(z=cmath.exp(self.z * time))
 
     def visits(self, periods: range) -> list[Visit]:
         """The calls in those periods."""

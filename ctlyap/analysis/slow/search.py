@@ -53,15 +53,12 @@ def shortest_cycle(loop: Loop) -> Orbit | None:
     return None
 
 
-def slowest_spiral(loop: Loop, least: float, greatest: float) -> Orbit | None:
-    """A checked spiral, with about the largest |z| between those two."""
-    for log, found, place in reversed(
-        list(_ever_slower(loop, math.log(least), math.log(greatest)))
-    ):
-        z = cmath.exp(log)
-        if orbit := _checked(
-            loop, complex(round(z.real, 12), round(z.imag, 12)), None, found, place
-        ):
+def slowest_spiral(loop: Loop, low: float, high: float) -> Orbit | None:
+    """A checked spiral, with about the largest log|z|, or a flow's Re(z), between those two."""
+    for log, found, place in reversed(list(_ever_slower(loop, low, high))):
+        z = cmath.exp(log) if loop.discrete else log
+        short = complex(float(f"{z.real:.12g}"), float(f"{z.imag:.12g}"))
+        if orbit := _checked(loop, short, None, found, place):
             return orbit
     return None
 
@@ -70,10 +67,14 @@ def _ever_slower(loop: Loop, low: float, high: float) -> Iterator[tuple[complex,
     """Each best log z so far, from a grid and then from finer ones just above that point."""
     effort = _effort(loop)
     # Slow spirals of a badly conditioned problem turn about as slowly as they shrink.
-    spread = _angles(min(max(abs(low), abs(high)) / 4, 0.3), effort.angles)
-    # Others lie in narrow peaks, about the angles of short cycles.
-    peaks = 2 * math.pi / np.arange(3, effort.lengths // 2 + 1)
-    angles = np.sort(np.concatenate([spread, peaks]))
+    least = max(abs(low), abs(high)) / 4
+    if loop.discrete:
+        spread = _angles(min(least, 0.3), effort.angles)
+        # Others lie in narrow peaks, about the angles of short cycles.
+        peaks = 2 * math.pi / np.arange(3, effort.lengths // 2 + 1)
+        angles = np.sort(np.concatenate([spread, peaks]))
+    else:
+        angles = spread = np.geomspace(least, max(_frequency(loop), 40 * least), effort.angles)
     heights = low + (high - low) * np.array(effort.shares)
     best = _highest(loop, heights[:, None] + 1j * angles)
     if best is None:
@@ -96,6 +97,15 @@ def _ever_slower(loop: Loop, low: float, high: float) -> Iterator[tuple[complex,
         log = best.log
         rise *= 1 if has_room else 0.4
         reach *= max((best.ties + 2) / effort.stencil, 1 if has_room else 0.4)
+
+
+def _frequency(loop: Loop) -> float:
+    """Somewhat more than a flow turns on a quadratic of a few times the least curvature."""
+    dynamics, points, _ = loop.floats
+    curvature = 10 * float(loop.setting.components[loop.calls[0].function].mu)
+    gain = curvature / (1 - curvature * points[0, -1])
+    roots = np.linalg.eigvals(dynamics[:, :-1] + gain * dynamics[:, -1:] @ points[:, :-1])
+    return 3 * float(abs(roots.imag).max())
 
 
 def _across(count: int) -> Floats:

@@ -48,6 +48,8 @@ def description(member: SlowMember) -> str:
     if turn is None:
         factor = f"{z.real!r} {'-' if z.imag < 0 else '+'} {abs(z.imag)!r}*i"
         path = f"the rate is {rate} on a spiral"
+        if not setting.system.discrete:
+            each, factor = "a time t multiplies", f"exp(({factor})*t)"
     else:
         factor = f"exp(2*pi*i*{turn})"
         path = f"the rate is 1 on a cycle of length {member.length}"
