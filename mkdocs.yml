@@ -19,6 +19,7 @@ nav:
       - derivation.md
       - verify.md
       - proofs.md
+      - slow-members.md
       - checking.md
       - sweeps.md
       - mathematics.md

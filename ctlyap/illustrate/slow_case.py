@@ -91,6 +91,8 @@ def slow_case(result: object) -> SlowCase:
             "and a rate that is not a power"
         )
     member = result.slowest
+    if not member.setting.system.states:
+        raise ModelError("the method reaches the solution at once, so it has no slow path")
     path, components = path_of(member), member.setting.components
     gains = {name: _gain(path, component) for name, component in components.items()}
     return SlowCase(

@@ -76,7 +76,10 @@ def sweep_figure(sweep: Sweep) -> Figure:
     present = [status for status in _COLOURS if (_outcomes(sweep) == status).any()]
     legend = _LEGEND | {"none": "none: no constant"} if sweep.is_after_steps else _LEGEND
     handles += [Patch(color=_COLOURS[status], label=legend[status]) for status in present]
-    figure.legend(handles=handles, loc="outside upper center", ncols=4, frameon=False, fontsize=8)
+    in_a_row = 3 if sweep.options.attained else 4
+    figure.legend(
+        handles=handles, loc="outside upper center", ncols=in_a_row, frameon=False, fontsize=8
+    )
     return figure
 
 

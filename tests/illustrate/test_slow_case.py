@@ -54,6 +54,14 @@ def test_a_spirals_function_is_in_the_class_at_every_scale():
         assert gap >= -1e-9 * scale**2
 
 
+def test_a_class_of_one_quadratic():
+    result = ctlyap.best_rate("heavy-ball", mu=2, L=2, params={"beta": 0.25})
+    path = ctlyap.simulate("heavy-ball", ctlyap.worst_case(result, attained=True))
+    assert path.measure[1:] == pytest.approx(0.25 * path.measure[:-1])
+    with pytest.raises(ctlyap.ModelError, match="at once"):
+        ctlyap.simulate("gradient-descent", "worst-case", mu=1, L=1)
+
+
 def test_the_commands(cli, tmp_path):
     question = ("heavy-ball", "--mu", 1, "--L", 25)
     found = cli("worst-case", *question, "--plot", "cycle.png", "--json")

@@ -7,6 +7,7 @@ from decimal import ROUND_CEILING, ROUND_FLOOR
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
+from flint import fmpq
 
 from ctlyap.algebra import matrices
 from ctlyap.algebra.digits import to_digits
@@ -65,6 +66,8 @@ def slowest_for(result: RateResult) -> SlowMember | None:
         return None
     if setting is None or not _is_constant(setting):
         return None
+    if result.proof and not isinstance(result.proof.rate, fmpq):
+        return None  # A formula is about more than this setting's numbers.
     if setting.sole and setting.sole.may_stall and not proved:
         return None  # The result's reason names a failure, which is not one of these.
     quadratic = worst_quadratic(setting, lambda rate: 1e-7 * abs(rate))

@@ -45,7 +45,7 @@ class Path(NamedTuple):
 
     def real(self, vectors: Complexes) -> Floats:
         """The same vectors in real coordinates, without what rounding left of a 0."""
-        pairs = np.stack([vectors.real, vectors.imag], axis=-1).reshape(*vectors.shape[:-1], -1)
+        pairs: Floats = np.array(vectors, dtype=complex, order="C").view(float)
         pairs[abs(pairs) < 1e-14 * abs(pairs).max(axis=-1, keepdims=True, initial=0)] = 0
         return (pairs[..., :1] if self.is_on_a_line else pairs) + 0.0
 
