@@ -64,9 +64,23 @@ class Instance:
             origin if convex and not self._total(origin).any() else zero_of(self._total, x0)
         )
         self.slopes = self._slopes()
-        rest = rest_point(setting.system)
-        assert rest is not None
-        self._rest = matrix_in_time(rest)(1.0)
+        self._rest = self._rest_point()
+
+    def _rest_point(self) -> Floats:
+        """The state at rest, as in `rest_point`. With mu = L the system has the quadratic in it."""
+        system = self.setting.system
+        if system.outputs:
+            rest = rest_point(system)
+            assert rest is not None
+            return matrix_in_time(rest)(1.0)
+        is_combined = any(s.text(system.discrete) in system.definitions for s in system.states)
+        if is_combined or not system.states or self.solution.any():
+            raise ModelError(
+                "with mu = L the class is one quadratic about 0, and this run cannot be set up: "
+                "take L a little larger"
+            )
+        moves = [s.function or (s.offset and not system.discrete) for s in system.states]
+        return np.array([[0.0 if each else 1.0] for each in moves])
 
     def _total(self, x: Floats) -> Floats:
         return np.asarray(sum(own.output(x) for own in self.oracles.values()))

@@ -58,6 +58,8 @@ def test_a_class_of_one_quadratic():
     result = ctlyap.best_rate("heavy-ball", mu=2, L=2, params={"beta": 0.25})
     path = ctlyap.simulate("heavy-ball", ctlyap.worst_case(result, attained=True))
     assert path.measure[1:] == pytest.approx(0.25 * path.measure[:-1])
+    with pytest.raises(ctlyap.ModelError, match="about 0"):
+        ctlyap.simulate("damped-oscillator", "(x - 1)^2", x0=3, until=1, mu=2, L=2)
     with pytest.raises(ctlyap.ModelError, match="at once"):
         ctlyap.simulate("gradient-descent", "worst-case", mu=1, L=1)
 
