@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from decimal import ROUND_CEILING, ROUND_FLOOR
 from typing import TYPE_CHECKING, Any
 
+from flint import fmpq
+
 from ctlyap.algebra.digits import number_text, to_digits
 from ctlyap.algebra.numbers import as_printed
 from ctlyap.analysis.rates.exhibits import member_text
@@ -83,24 +85,23 @@ def report_lines(result: RateResult) -> list[str]:
     """The lines on the slowest member, unless the result's reason has said it all."""
     if result.tight or (member := result.slowest) is None:
         return []
-    proved = result.rate
     text = description(member)
-    if proved is not None:
-        text = f"the true rate is between {_between(member.rate, proved)}: {text}"
+    if result.proof and isinstance(proved := result.proof.rate, fmpq):
+        text = f"the true rate is between {_between(as_printed(member.rate), proved)}: {text}"
     elif not member.fails:
         text = f"no member was found on which the model fails. At the slowest found, {text}"
     lines = [field_line("attained", text)]
     return lines + path_lines(member) if member.kind == "cycle" else lines
 
 
-def _between(*ends: float) -> str:
+def _between(*ends: fmpq) -> str:
     """Two numbers, rounded outwards to the digits that tell them apart, and from 1."""
-    low, high = sorted(ends)
+    low, high = sorted(map(float, ends))
     scale = max(abs(low), abs(high), 1e-300)
     gap = min((high - low) / 2, abs(1 - high) / 10 or 1) / scale
     digits = min(max(4, -math.floor(math.log10(gap + 1e-15))), 15)
-    below = to_digits(as_printed(low), digits, ROUND_FLOOR)
-    above = to_digits(as_printed(high), digits, ROUND_CEILING)
+    below = to_digits(min(ends), digits, ROUND_FLOOR)
+    above = to_digits(max(ends), digits, ROUND_CEILING)
     return f"{number_text(below)} and {number_text(above)}"
 
 
