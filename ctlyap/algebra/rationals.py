@@ -7,6 +7,8 @@ from flint import fmpq
 from ctlyap.algebra.numbers import HALF, from_float
 
 _CHANCE = 1e-2
+_SIMPLE = ((2e-5, 1000), (2e-8, 300_000))
+"""Errors, each with a height up to which a fraction is unlikely to lie that near by chance."""
 
 
 def simplest(low: fmpq, high: fmpq) -> fmpq:
@@ -52,3 +54,16 @@ def decimal_near(value: float, error: float) -> fmpq:
         if abs(float(decimal) - value) <= error:
             break
     return decimal
+
+
+def simple_constant(value: float, unit: fmpq) -> fmpq | None:
+    """A simple fraction times a power of the unit, within an engine's error of the value."""
+    scales = [unit**n for n in (0, 1, 2, -1, -2)]
+    for error, most in _SIMPLE:
+        fractions = [near(value / float(s), value / float(s) * error) for s in scales]
+        height, scale, fraction = min(
+            (f.p * f.q, s, f) for f, s in zip(fractions, scales, strict=True)
+        )
+        if height <= most:
+            return fraction * scale
+    return None

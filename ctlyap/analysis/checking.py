@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal
 
-from ctlyap.algebra.numbers import float_above
 from ctlyap.analysis.horizon.result import AfterSteps
 from ctlyap.analysis.limits import Offer, answered, require_time_limit
-from ctlyap.analysis.report import Certified
+from ctlyap.analysis.report import Certified, constant_of
 from ctlyap.proof.certificate import Certificate
 from ctlyap.proof.horizon import certificate as horizon
 from ctlyap.proof.horizon import text
@@ -40,8 +39,7 @@ class CheckResult(Certified):
             return data
         data |= {key: self.theorem[key] for key in ("kind", "measure", "at", "bound")}
         data |= {"rate": self.certificate.safe_rate, "converges": self.certificate.converges}
-        from_rest = self.certificate.stepwise and self.certificate.stepwise.from_rest
-        data["constant"] = float_above(from_rest.constant) if from_rest else None
+        data["constant"] = constant_of(self.certificate)
         data["iterate"] = iterate_of(self.certificate)
         if self.theorem["model"]["ambiguous"]:
             data["warning"] = AMBIGUOUS

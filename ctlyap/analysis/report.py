@@ -5,10 +5,22 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
+from ctlyap.algebra.numbers import float_above
 from ctlyap.checker import statement
 from ctlyap.proof.certificate import Certificate
 from ctlyap.proof.estimate import Lyapunov
+from ctlyap.proof.text import field_line
 from ctlyap.proof.theorem import Theorem, estimate_of, theorem_of
+
+
+def constant_of(certificate: Certificate | None) -> float | None:
+    """The constant from rest of a proof, rounded up."""
+    return float_above(certificate.constant) if certificate and certificate.constant else None
+
+
+def no_constant_lines(reason: str) -> list[str]:
+    """The line of a report that stands in for the bound from rest, if there is a reason."""
+    return [field_line("from rest", f"no constant: {reason}")] if reason else []
 
 
 class Report:

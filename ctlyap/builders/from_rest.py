@@ -5,16 +5,21 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import NamedTuple
+from operator import mul
+from typing import NamedTuple, Self
 
 from flint import fmpq
 
+from ctlyap.algebra import matrices
 from ctlyap.algebra.numbers import HALF, ONE, ZERO
 from ctlyap.algebra.ring import Scalar
 from ctlyap.builders.conditions import Template, Unknown, matrix_entry
 from ctlyap.builders.horizon.run import Run
 from ctlyap.builders.horizon.stages import AtStep, whole_run
 from ctlyap.builders.shape import Goal
+from ctlyap.model.embedding import Embedding
+from ctlyap.model.given import Given
+from ctlyap.model.measures import named_quantity, with_sites
 from ctlyap.model.setting import Setting
 from ctlyap.model.signals import Form, Vector, signal
 
@@ -60,23 +65,23 @@ def rest_claims(
     lag = quantity.start + quantity.history
     iterates = range(1, bound.first - lag)
 
-    def summed(run: _Steps, last: int) -> Form:
+    def summed(run: FirstSteps, last: int) -> Form:
         """Σ w[j]·m[j] up to that iterate."""
         p = int(bound.power.p)
         return sum((run.measure(j) * (j**p - (j - 1) ** p) for j in range(1, last + 1)), Form())
 
-    run = _Steps(setting, bound.first, at)
+    run = FirstSteps(setting, bound.first, at)
     V = run.function(template, bound.first - history)
     fixed = summed(run, len(iterates)) * bound.least if goal == "best" else Form()
     yield RestClaim(run.run, fixed, V, bound.least * power_below(len(iterates) + 1, bound.growth))
     for n in iterates:
-        run = _Steps(setting, n + lag, at)
+        run = FirstSteps(setting, n + lag, at)
         if goal == "best":
             yield RestClaim(run.run, summed(run, n), {}, ONE)
         else:
             yield RestClaim(run.run, run.measure(n), {}, power_below(n, -bound.power))
     assert setting.rest is not None
-    yield RestClaim(_Steps(setting, setting.rest.step - 1, at).run, Form(), {}, ONE)
+    yield RestClaim(FirstSteps(setting, setting.rest.step - 1, at).run, Form(), {}, ONE)
 
 
 def power_below(base: int, exponent: fmpq) -> fmpq:
@@ -87,12 +92,18 @@ def power_below(base: int, exponent: fmpq) -> fmpq:
     return fmpq(int((fmpq(base) ** sixteenths * 10**96).floor().root(16)), 10**6)
 
 
-class _Steps:
+class FirstSteps:
     """The run from rest with every call up to step `last`."""
 
-    def __init__(self, setting: Setting, last: int, at: AtStep) -> None:
+    def __init__(self, setting: Setting, last: int, at: AtStep, merges: bool = True) -> None:
         self._setting, self._at = setting, at
-        self.run, self._steps = whole_run(setting, last, at)
+        self.run, self._steps = whole_run(setting, last, at, merges)
+
+    @classmethod
+    def through(cls, setting: Setting, iterate: int, at: AtStep, merges: bool = True) -> Self:
+        """The shortest that shows the measure at that iterate."""
+        quantity = _quantity(setting, iterate)
+        return cls(setting, iterate + quantity.start + quantity.history, at, merges)
 
     def _window(self, first: int, steps: int) -> tuple[list[Vector], list[Form]]:
         """The state at step `first` and the outputs from then on; and those outputs' values."""
@@ -103,7 +114,7 @@ class _Steps:
 
     def measure(self, iterate: int) -> Form:
         """m[iterate]."""
-        quantity = self._setting.quantity
+        quantity = _quantity(self._setting, iterate)
         vectors, values = self._window(iterate + quantity.start, quantity.history + 1)
         total = Form()
         for i, row in enumerate(quantity.P):
@@ -113,11 +124,23 @@ class _Steps:
             total.add(value, self._at(weight, iterate))
         return total
 
-    def function(self, template: Template, first: int) -> dict[Unknown, Form]:
-        """What each coefficient of V multiplies, when V's earliest step is `first`."""
+    def function(
+        self, template: Template, first: int, within: Embedding | None = None
+    ) -> dict[Unknown, Form]:
+        """What each coefficient of V multiplies, when V's earliest step is `first`.
+
+        V may be that of a reduced method, which lies `within` this one.
+        """
         names, system = template.vectors, self._setting.system
-        outputs = names[len(system.states) :]
-        vectors, values = self._window(first, len(outputs) // len(system.outputs))
+        size, oracles = len(system.states), len(system.outputs)
+        states, kept = within or (matrices.identity(size), range(oracles))
+        outputs = names[len(states) :]
+        steps = len(outputs) // len(kept)
+        every, values = self._window(first, steps)
+        calls = [step * oracles + j for step in range(steps) for j in kept]
+        vectors = [sum(map(mul, every[:size], row, strict=True), Vector()) for row in states]
+        vectors += [every[size + call] for call in calls]
+        values = [values[call] for call in calls]
         forms = {
             matrix_entry(names[i], names[j]): vectors[i] @ vectors[j] * (1 if i == j else 2)
             for j in range(len(names))
@@ -126,6 +149,17 @@ class _Steps:
         sites = template.conditions[0].sites
         value = {f"{s.function}({s.name})": values[outputs.index(s.output)] for s in sites}
         return forms | {u: value[u.name] for u in template.unknowns if u.group == "weights"}
+
+
+def _quantity(setting: Setting, iterate: int) -> Given:
+    """The measure. In a cycle, its form depends on the step at which it begins."""
+    system = setting.system
+    if not system.later:
+        return setting.quantity
+    first = iterate + setting.quantity.start
+    now, *later = (system.at_step(first + n) for n in range(1 + len(system.later)))
+    sites = with_sites(system, setting.components, setting.measure)[1]
+    return named_quantity(now.changed(later=tuple(later)), setting.measure, sites)
 
 
 def in_basis(run: Run, form: Form) -> Form:

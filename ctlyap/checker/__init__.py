@@ -9,7 +9,8 @@ Read it in this order: `system`, `classes`, `conditions`, `measures`, `claim`, `
 coefficients, which rests on `grammar`, `ratios`, `formulas` and `signs`. A proof in k adds
 `in_steps` and `steps` to those, and `from_rest` for its constant. A sequence adds `recurrences` and
 `surds`. A proof for ranges of parameters adds `over_ranges` and `parameters`, which rest on
-`quotients`, `polynomials` and `orthant`.
+`quotients`, `polynomials` and `orthant`. The constant of a linear rate is in `rest_bound`, and a
+flow's in `flow_from_rest`. Like `from_rest`, they run the `first_steps`.
 """
 
 from __future__ import annotations
@@ -38,6 +39,7 @@ OPTIONAL_KEYS = (
     "squares",  # V's products as a few squares, where that is shorter.
     "second_stage",  # A second function, which carries V's rate over to the measure.
     "ranges",  # The parameters, for all of whose values the claim holds.
+    "rest_bound",  # The constant from rest of a linear rate, or of a flow.
 )
 """Top-level keys, each absent unless the proof needs it."""
 
@@ -71,6 +73,7 @@ def check(data: Any) -> Verification:
         if data["claim"].get("steps") is not None:
             from .in_steps import check_in_steps
 
+            require("rest_bound" not in data, "a proof in k has its own bound from rest")
             check_in_steps(data)
         elif data.get("from_rest") is not None:
             raise Refuted("only a proof in k has a bound from rest")
@@ -143,6 +146,6 @@ def checksum(data: Any) -> str:
     if data["version"] >= EXTENDED_VERSION:
         quantity = data["claim"]["quantity"]
         texts += [data["measure"], quantity and quantity["text"], data["initial"]]
-        if rest := data["from_rest"]:
+        if rest := data["from_rest"] or data.get("rest_bound"):
             texts += [rest["initial"].get("text"), rest["state"]["calls"]]
     return f"{zlib.crc32(json.dumps(texts, sort_keys=True).encode()):08x}"

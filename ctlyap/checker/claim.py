@@ -39,6 +39,21 @@ def check_constants(data: Any, domain: Constants | Parameters) -> None:
         require(domain.read(claim["constant"]) * floor >= 1, "the constant is too small")
     _check_variance(data, proof, floor, decay)
     _check_rate(data, proof, domain, decay)
+    if "rest_bound" in data:
+        _check_from_rest(data, proof)
+
+
+def _check_from_rest(data: Any, proof: Proof) -> None:
+    require("ranges" not in data, "a proof for ranges has no constant from rest")
+    require(data["rest_bound"]["least"] == "1", "a constant V has no weight")
+    if proof.system.discrete:
+        from .rest_bound import check_method_from_rest
+
+        check_method_from_rest(data, proof)
+    else:
+        from .flow_from_rest import check_flow_from_rest
+
+        check_flow_from_rest(data, proof, rational(data["lyapunov"]["floor"]))
 
 
 def check_common(data: Any, proof: Proof) -> None:

@@ -50,6 +50,11 @@ if TYPE_CHECKING:
 _MOST_STEPS = 100
 
 
+def _check_values(name: str, form: Sum) -> None:
+    for key in (key for key in form if isinstance(key, str)):
+        require(not form[key], f"{key} does not cancel in the {name} condition")
+
+
 class Proof:
     """V = Σ P[i][j]·<v_i, v_j> + Σ weights[f]·f, with the multipliers that go with it.
 
@@ -90,7 +95,7 @@ class Proof:
             self.second._read_function(data["second_stage"])
 
     def _read_function(self, function: Any) -> None:
-        self._stated, size = function, len(self._vectors(0))
+        self.stated, size = function, len(self._vectors(0))
         self.P = matrix(function["P"], size, self.domain.read)
         transposed = [list(column) for column in zip(*self.P, strict=True)]
         require(len(self.P) == size and transposed == self.P, "P is not symmetric, or not square")
@@ -105,7 +110,7 @@ class Proof:
             for name in site.f
             if site.component and not self.components[site.component].operator
         }
-        stated = self._stated["weights"]
+        stated = self.stated["weights"]
         return {places[name]: domain.read(weight) for name, weight in stated.items()}
 
     def check(self) -> None:
@@ -123,15 +128,20 @@ class Proof:
         witness = self._data.get("witness")
         require(witness is None or witness.keys() == conditions.keys(), "the witness does not fit")
         for name, form in conditions.items():
-            for key in (key for key in form if isinstance(key, str)):
-                require(not form[key], f"{key} does not cancel in the {name} condition")
+            _check_values(name, form)
             if witness is None:
-                self._check_signs(name, form)
+                self._check_signs(name, form, multipliers.get(name, []))
             else:
                 self._check_witness(name, form, witness[name])
 
-    def _check_signs(self, name: str, form: Sum) -> None:
-        for rule, _, _, weight in self._data["multipliers"].get(name, []):
+    def check_nonnegative(self, name: str, form: Sum, multipliers: Any) -> None:
+        """Refute the certificate unless a further condition on the same run holds."""
+        form -= total(self._term(*multiplier) for multiplier in multipliers)
+        _check_values(name, form)
+        self._check_signs(name, form, multipliers)
+
+    def _check_signs(self, name: str, form: Sum, multipliers: Any) -> None:
+        for rule, _, _, weight in multipliers:
             is_free = rule == "orthogonality"  # It multiplies an equation.
             nonnegative = is_free or self.domain.is_nonnegative(self.domain.read(weight))
             require(nonnegative, f"a multiplier of {rule} is negative")
@@ -152,10 +162,10 @@ class Proof:
         check_squares(witness["matrix"], M, self.domain, f"the {name} condition")
 
     def _conditions(self) -> dict[str, Sum]:
-        V, measure = self._function(0), self.measure.at(0) * self.floor
+        V, measure = self.function(0), self.measure.at(0) * self.floor
         fall = self._fall(V)
         if self.second:
-            W, gap = self.second._function(0), self._factor() - self.second._factor()
+            W, gap = self.second.function(0), self._factor() - self.second._factor()
             require(self.domain.is_nonnegative(gap), "the second stage is slower than the first")
             return {
                 "positivity": V,
@@ -178,7 +188,7 @@ class Proof:
 
     def _fall(self, V: Sum) -> Sum:
         """ρ^(2N)·V − V⁺, or −τ·V − V'."""
-        change = self._function(self.period) if self.system.discrete else self._derivative()
+        change = self.function(self.period) if self.system.discrete else self._derivative()
         return V * self._factor() - change
 
     def _vectors(self, later: int) -> list[Sum]:
@@ -192,12 +202,12 @@ class Proof:
         """Σ P[i][j]·<left_i, right_j>."""
         return total(u @ v * P[i][j] for i, u in enumerate(left) for j, v in enumerate(right))
 
-    def _function(self, later: int) -> Sum:
+    def function(self, later: int) -> Sum:
         """V, some steps on."""
         vectors, sites = self._vectors(later), self.run.sites[later:]
         P, weights, domain = self.P, self.weights, self.domain.later(later)
         if domain is not self.domain:
-            P = matrix(self._stated["P"], len(P), domain.read)
+            P = matrix(self.stated["P"], len(P), domain.read)
             weights = self.weights_in(domain)
         values = (sites[step][j].f * weight for (step, j), weight in weights.items())
         return total([self.quadratic(P, vectors, vectors), *values])

@@ -62,6 +62,7 @@ def check_in_time(data: Any) -> None:
     times.require_nonnegative(spare_decay, "V does not fall at the claimed rate")
     if claim["constant"] is None and claim["weight"] is None:
         bare = claim["start"] is None and claim["pole"] is False and claim["noise"] is None
+        require("rest_bound" not in data, "a claim without a bound has no constant")
         require(bare, "a claim without a bound has no start, pole or variance")
         _check_rate(data, None, times)
         return
@@ -81,6 +82,29 @@ def check_in_time(data: Any) -> None:
     if noisy:
         _check_variance(data, proof, times, scale / r)
     _check_rate(data, weight.slope(), times)
+    if "rest_bound" in data:
+        _check_from_rest(data, proof, times, k, weight)
+
+
+def _check_from_rest(data: Any, proof: Proof, times: Times, k: Formula, weight: Formula) -> None:
+    """The weight is at least a·t^rate or a·exp(rate·t), and `flow_from_rest` does the rest."""
+    from .flow_from_rest import check_flow_from_rest
+
+    def at_0(value: Formula) -> Coefficient:
+        found = limit(value, times.low)
+        if found is None:
+            raise Refuted("a coefficient is infinite at t = 0")
+        return found.coefficient()
+
+    least, rate, t = rational(data["rest_bound"]["least"]), rational(data["rate"]), formula(times.t)
+    is_power = data["kind"] == "polynomial"
+    if not is_power and data["claim"]["weight"] is None:
+        require(rational(data["claim"]["decay"]) == rate, "the rate is given twice")
+    growth = t**rate if is_power else exp(formula(rate) * t)
+    times.require_nonnegative(weight - formula(least) * growth, "the weight is too small")
+    check_flow_from_rest(
+        data, proof, least, lambda c: at_0(formula(c)), lambda c: at_0(k * formula(c))
+    )
 
 
 def untied_definitions(data: Any) -> list[tuple[str, str]]:

@@ -1,4 +1,4 @@
-"""The start from rest of a proof in k, in words. A bound after N steps starts in the same way."""
+"""The start from rest, in words. A bound after N steps starts in the same way."""
 
 from __future__ import annotations
 
@@ -6,6 +6,27 @@ from typing import Any
 
 from .horizon.statement import expression_terms, start_sentence
 from .notation import Sentence
+
+OWN_KEYS = ("states", "outputs", "measured", "phases", "searches", "rest")
+"""Those in which the whole method differs from a reduced `system`."""
+
+
+def from_rest(data: Any) -> dict[str, Any]:
+    """Data that have a `rest_bound`, with its start under the keys of a proof in k."""
+    rest, system = data["rest_bound"], data["system"]
+    claim = data["claim"] | {"steps": {"begins": rest["begins"]}}
+    if not system["discrete"]:
+        # A flow's x(0) becomes x[0]. Derivatives and points get numbers, which are no user's names.
+        labels = enumerate(rest["variables"] + system["outputs"])
+        size = len(rest["variables"])
+        named = [[f"{i}" if n or i >= size else x, 0, f] for i, (x, n, f) in labels]
+        system = system | {"states": named[:size], "outputs": named[size:]}
+        vectors = [name.removesuffix("(0)") + "[0]" for name in rest["state"]["vectors"]]
+        rest = rest | {"state": rest["state"] | {"vectors": vectors}}
+    elif method := rest["method"]:
+        system = system | {key: method[key] for key in OWN_KEYS}
+        claim["values"] = method["values"]
+    return {**data, "system": system, "claim": claim, "from_rest": rest}
 
 
 def as_horizon(data: Any) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from . import rest_words
+from . import rest_sentence, rest_words
 from .bounds import bound_sentence as bound_sentence
 from .bounds import decrease_sentence, second_decrease_sentence
 from .bounds import ranges_sentence as ranges_sentence
@@ -61,6 +61,12 @@ def bound(data: Any) -> str:
     return as_text(bound_sentence(data))
 
 
+def paths(data: Any) -> str:
+    """Those that a bound covers, if it begins at a pole."""
+    first = data["claim"]["first"]
+    return f"any path that has finite limits at t = {first}, where the model has a pole"
+
+
 def theorem(data: Any) -> dict[str, str]:
     """The named lines of a report: the classes, the bound, V, and what they take for granted."""
     claim, classes = data["claim"], data["classes"]
@@ -72,12 +78,13 @@ def theorem(data: Any) -> dict[str, str]:
     if second := data.get("second_stage"):
         lines[second["function"]] = with_definitions(signed_sum(second["W"]), dict(claim["where"]))
     if claim["pole"]:
-        first = claim["first"]
-        lines["start"] = (
-            f"any path that has finite limits at t = {first}, where the model has a pole"
-        )
+        lines["start"] = paths(data)
     if data.get("from_rest"):
         lines["start"] = as_text(rest_words.start(data))
+    if "rest_bound" in data:
+        others = f"; the first bound is for {lines.pop('start')}" if claim["pole"] else ""
+        lines["from rest"] = as_text(rest_sentence.bound_sentence(data))
+        lines["start"] = as_text(rest_sentence.start_sentence(data)) + others
     if claim["noise"] is not None:
         lines["noise"] = f"{claim['noise']['symbol']}^2 bounds the trace of its covariance"
     return lines
@@ -91,5 +98,12 @@ def checked_lines(data: Any) -> list[tuple[str, str]]:
     plain = data | {"classes": checked_classes(data), "claim": claim}
     if (rest := data.get("from_rest")) and "text" in rest["initial"]:
         plain["from_rest"] = rest | {"initial": {"text": rest_words.checked_initial(data)}}
-    lines = [*(("system", line) for line in system_equations(data)), *theorem(plain).items()]
+    lines = [("system", line) for line in system_equations(data)]
+    if rest := data.get("rest_bound"):
+        own = rest_words.from_rest(data)
+        if "text" in rest["initial"]:
+            plain["rest_bound"] = rest | {"initial": {"text": rest_words.checked_initial(own)}}
+        if rest["method"]:
+            lines += [("method", line) for line in system_equations(own)]
+    lines += theorem(plain).items()
     return lines + [("for all", f"{name} > 0") for name in claim["symbols"]]

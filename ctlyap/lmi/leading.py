@@ -104,9 +104,13 @@ class LeadingTerms:
                 for value, unit in zip(x.tolist(), units, strict=True)
             )
             point = dict(zip(self.variables, values, strict=True)) | {ANCHOR: ONE}
-            if all(_holds(part, point) for part in self.parts):
+            if self.holds(point):
                 return point
         return None
+
+    def holds(self, point: FreeValues) -> bool:
+        """Whether a point is feasible, exactly."""
+        return all(_holds(part, point) for part in self.parts)
 
 
 def _holds(part: Part, point: FreeValues) -> bool:

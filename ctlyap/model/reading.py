@@ -180,10 +180,12 @@ class Reading:
         return bool(self._expansion.starts) or self.scope.uses_step
 
     def rest(self, system: System) -> Rest:
-        """A method's start from rest."""
-        if not isinstance(self.scope, StepScope):
-            raise ModelError("only a method has a bound from rest, so a flow takes no --initial")
+        """The start from rest."""
         initial = self._keywords.get("initial")
+        if not isinstance(self.scope, StepScope):
+            from ctlyap.model.flow_rest import flow_rest_of
+
+            return flow_rest_of(system, self.scope, self._operators, initial)
         found = rest_of(system, self.scope, self._operators, initial)
         count = self.scope.steps or _CHECKED_STEPS
         for size in filter(depends_on_step, self._expansion.steps):

@@ -19,7 +19,7 @@ from ctlyap.model.system import Label, System, combination_text, fresh_names
 def minimal(system: System) -> System:
     """`system` without repeated oracles, unseen states or memory that dies out."""
     while True:
-        reduced = _observable(_distinct_oracles(system))
+        reduced = _observable(distinct_oracles(system))
         if system.discrete:
             reduced = _after_transient(reduced)
         if reduced is system:
@@ -166,7 +166,7 @@ def _substituted(system: System, columns: Matrix) -> System:
     )
 
 
-def _distinct_oracles(system: System) -> System:
+def distinct_oracles(system: System) -> System:
     """Merge the calls of one component at one point."""
     size = len(system.states)
     points = system.points.tolist()

@@ -6,7 +6,7 @@ there, such as a dual variable, has no such value. It starts anywhere, as a vect
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -68,26 +68,35 @@ def rest_of(system: System, scope: StepScope, operators: Operators, initial: str
     empty = Equations("", True, (), names, {}, frozenset())
     components = (label.function for label in system.outputs if label.function)
     expansion = Expansion(empty, scope, operators._replace(named=tuple(components)))
-    text = _initial_text(initial, system, starts, common)
+    text = initial_text(initial, system, starts, common)
     function = FunctionReader(expansion, re.sub(r"\[ ?k ?\]", "[0]", text))
     outputs = {name: expansion.output_at_start(name, str(common)) for name in stored}
 
     width = len(starts) + len(expansion.calls)
     basis = matrices.identity(width)
     state = np.concatenate([state, matrices.zeros(len(state), len(expansion.calls))], axis=1)
-    known: dict[str | int, Matrix] = dict(enumerate(basis[len(starts) :]))
+    known: dict[Atom, Matrix] = {(j, 0): row for j, row in enumerate(basis[len(starts) :])}
     for i, label in enumerate(system.states):
         if label.function:
-            state[i] = known[outputs[label.function]]
+            state[i] = known[outputs[label.function], 0]
         elif label.offset + step == 0 and not is_start(label.name):
-            known[label.name] = known[f"{label.name}[0]"] = state[i]
+            known[label.name, 0] = known[f"{label.name}[0]", 0] = state[i]
+    calls, P, weights = initial_form(function, known, starts, system)
+    return Rest(step, starts, calls, state, function.echo, P, weights, fault)
+
+
+def initial_form(
+    function: FunctionReader, known: Mapping[Atom, Matrix], starts: tuple[str, ...], system: System
+) -> tuple[tuple[RestCall, ...], Matrix, list[Scalar]]:
+    """The `calls`, `P` and `weights` of a `Rest`. `known` has the row of each vector at rest."""
 
     def row(atom: Atom) -> Matrix:
-        if atom[1] or atom[0] not in known:
+        if atom not in known:
             raise ModelError(f"--initial may hold only the start, such as {starts[0]}")
-        return known[atom[0]]
+        return known[atom]
 
-    P, weights = matrices.zeros(width, width), [ZERO] * len(expansion.calls)
+    width = len(starts) + len(function.calls)
+    P, weights = matrices.zeros(width, width), [ZERO] * len(function.calls)
     for atoms, c in function.form.items():
         if len(atoms) == 2:
             P += np.outer(row(atoms[0]), row(atoms[1])) * c
@@ -97,12 +106,10 @@ def rest_of(system: System, scope: StepScope, operators: Operators, initial: str
         RestCall(
             call.function, sum((row(a) * c for a, c in call.point.items()), P[0] * 0), call.source
         )
-        for call in expansion.calls
+        for call in function.calls
     ]
     _require_initial(P, weights, calls, system)
-    return Rest(
-        step, starts, tuple(calls), state, function.echo, (P + P.T) * HALF, [*weights], fault
-    )
+    return tuple(calls), (P + P.T) * HALF, [*weights]
 
 
 def _first_step(system: System, scope: StepScope) -> tuple[int, str]:
@@ -197,9 +204,10 @@ def _require_stored_outputs_at_rest(system: System, common: str | None) -> None:
             raise ModelError(f"{label.text(True)} has no value at rest: give it a variable")
 
 
-def _initial_text(
+def initial_text(
     initial: str | None, system: System, starts: tuple[str, ...], common: str | None
 ) -> str:
+    """The initial quantity as an expression."""
     if initial in (None, "distance"):
         return " + ".join(f"|{name}|^2" for name in starts)
     if initial == "value":

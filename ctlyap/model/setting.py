@@ -1,9 +1,9 @@
 """The prepared model: its parameters, classes and measure, and its state-space form."""
 
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Unpack, cast
 
 from flint import fmpq
@@ -86,6 +86,15 @@ class Setting:
     """What gives such a method's coefficients at each step."""
     ranges: Ranges = NO_RANGES
     """The values of its symbols, if the question is about a range. It is then defined on all."""
+    again: Callable[..., Setting] | None = None
+    """`prepare`, with the arguments that gave this setting."""
+
+    @cached_property
+    def from_rest(self) -> Setting:
+        """The same model with its `rest`. A method then has its own states, and is not reduced."""
+        if self.again is None:
+            raise ModelError("this setting does not come from a model's text")
+        return self.again(from_rest=True, measure=self.measure)
 
     @property
     def steps(self) -> int | None:
@@ -159,6 +168,7 @@ def prepare(
     used: Collection[str] = (),
     in_steps: bool = False,
     over_range: bool = False,
+    from_rest: bool = False,
     **keywords: Unpack[ModelKeywords],
 ) -> Setting:
     """Evaluate a model exactly and bring it to state-space form, with `lyapunov` if given.
@@ -167,6 +177,7 @@ def prepare(
     parameters that the caller has a use for, even if the model has none. A `stored` model comes
     from a certificate. With `in_steps` a method gets its `rest`, even if nothing depends on k.
     A question about a range is refused, unless the caller can answer it `over_range`.
+    `from_rest` serves `Setting.from_rest`.
     """
     require_known(keywords, ModelKeywords.__optional_keys__)
     is_ranged = has_ranges(keywords)
@@ -194,10 +205,11 @@ def prepare(
     in_steps = in_steps or reading.changes_with_k or keywords.get("steps") is not None
     if is_ranged and (in_steps or scope.uses_time):
         raise ModelError("over a range of parameters, nothing may depend on t, k or x[0]")
-    needs_rest = in_steps or keywords.get("initial") is not None
+    is_whole = in_steps or (from_rest and isinstance(scope, StepScope))
+    needs_rest = is_whole or keywords.get("initial") is not None
     if not needs_rest:
         reading.require_all_used(used)
-    system, at = reading.system(from_rest=in_steps and isinstance(scope, StepScope))
+    system, at = reading.system(from_rest=is_whole and isinstance(scope, StepScope))
     require_equilibrium(system)
     if is_ranged and system.noise is not None:
         raise ModelError("over a range of parameters, a model may have no noise")
@@ -213,12 +225,14 @@ def prepare(
         raise ModelError("a search needs one function, and coefficients that do not cycle")
     symbolic = exact or scope.uses_time or scope.uses_step
     if V is None and held is None and not is_expression and not in_steps:
-        system = _reduced(system, sole if measure in _BY_NAME else None, symbolic)
+        system = _reduced(system, sole if measure in _BY_NAME else None, symbolic, is_whole)
     system, sites = _with_measured_oracles(system, components, measure)
+    if from_rest and not system.discrete:
+        rest = reading.rest(system)
     is_by_name = measure in _BY_NAME and not in_steps
     form = None if is_by_name else _form(system, measure, sites, expression)
     history = form.history if form else reduction.least_history(sites)
-    given = None if V is None else given_function(V, system, history, latest)
+    given = None if V is None or from_rest else given_function(V, system, history, latest)
     if given and not system.discrete:
         require_no_hessian(system, given)
     parameters, echo = reading.echo()
@@ -243,9 +257,19 @@ def prepare(
         divergence=scope.divergence,
         form=form,
         initial=keywords.get("initial"),
-        rest=rest if in_steps else None,
+        rest=rest if in_steps or from_rest else None,
         sequences=cast(StepScope, scope) if in_steps else None,
         ranges=scope.ranges,
+        again=partial(
+            prepare,
+            found,
+            lyapunov=lyapunov,
+            exact=exact,
+            reader=reader,
+            stored=stored,
+            used=used,
+            **keywords,
+        ),
     )
 
 
@@ -282,10 +306,12 @@ def _is_one_quadratic(f: Component) -> bool:
     return f.plain and f.mu == f.L
 
 
-def _reduced(system: System, sole: Component | None, symbolic: bool) -> System:
-    """The system without the states that no proof needs."""
+def _reduced(system: System, sole: Component | None, symbolic: bool, is_whole: bool) -> System:
+    """The system without the states that no proof needs, unless it is to stay whole."""
     if system.later or system.searches:
         return system
+    if is_whole:
+        return reduction.distinct_oracles(system)
     if symbolic or system.noise is not None:
         return reduction.connected(system)
     if sole and _is_one_quadratic(sole):

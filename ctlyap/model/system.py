@@ -123,6 +123,11 @@ class System:
         """`dynamics` and `points`, rounded."""
         return self.dynamics.astype(float), self.points.astype(float)
 
+    @property
+    def variables(self) -> list[Label]:
+        """The states, with the user's variable in place of each that also holds an output."""
+        return [self.shifted[z].variable if z in self.shifted else z for z in self.states]
+
     def changed(self, **fields: object) -> System:
         """The same as `dataclasses.replace`, which is slow enough to show in a sweep."""
         result = object.__new__(System)

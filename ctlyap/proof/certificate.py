@@ -73,6 +73,20 @@ class FromRest(NamedTuple):
     sign: RestBound
 
 
+class RestConstant(NamedTuple):
+    """Why a rate holds from rest with this constant. proof/rest_bound.py lists the bounds."""
+
+    constant: fmpq
+    step: int
+    """K, at which V is bounded. It is 0 for a flow."""
+    starts: tuple[RestBound, ...]
+    early: tuple[RestBound, ...]
+    between: tuple[RestBound, ...]
+    sign: RestBound
+    least: fmpq = ONE
+    """a, if a flow has a weight."""
+
+
 class Stepwise(NamedTuple):
     """What a method's proof in k adds to its values. proof/in_steps.py has the formulas."""
 
@@ -113,6 +127,8 @@ class Certificate:
     stepwise: Stepwise | None = None
     second_rate: Scalar | None = None
     """The s of a proof in two stages. The floor is then that of W, in builders/second_stage.py."""
+    rest_bound: RestConstant | None = None
+    """The constant from rest of a linear rate or of a flow. A proof in k has its own."""
 
     @property
     def lag(self) -> int:
@@ -135,6 +151,12 @@ class Certificate:
     def inequalities(self) -> Inequalities:
         """The conditions that the values must meet, built from the model."""
         return build(self.setting, self.history, self.psd, self.goal, self.second_rate)
+
+    @property
+    def constant(self) -> fmpq | None:
+        """The C in measure ≤ C·initial·w from rest, where w falls at the rate."""
+        bounds = self.stepwise.from_rest if self.stepwise else self.rest_bound
+        return bounds.constant if bounds else None
 
     @property
     def stage_gap(self) -> Scalar:

@@ -20,6 +20,7 @@ from ctlyap.model.system import Label, fresh_names
 from ctlyap.proof import derivation_in_steps, derivation_of_stages
 from ctlyap.proof.certificate import Certificate
 from ctlyap.proof.derivation_from_rest import RestSteps
+from ctlyap.proof.derivation_of_constant import ConstantSteps, claim_from_rest
 from ctlyap.proof.document import document
 from ctlyap.proof.layout import Display, Identity, Paragraph, Passage, joined, quoted, tree_of
 from ctlyap.proof.measure import sites_of
@@ -77,9 +78,11 @@ class _Proof:
         """Whether an identity ends with a name in place of its squares."""
         self.has_pole = False
         """Whether a square in k has a denominator that vanishes at some step."""
-        self.from_rest = None
+        self.from_rest: RestSteps | ConstantSteps | None = None
         if certificate.stepwise and certificate.stepwise.from_rest:
             self.from_rest = RestSteps(certificate, self.theorem, self.fresh("m").text)
+        elif certificate.rest_bound:
+            self.from_rest = ConstantSteps(certificate, self.theorem, self.fresh("m").text)
 
     def scaled(self, value: Scalar) -> Scalar:
         """A value of the certificate, in the scale in which V is shown."""
@@ -102,11 +105,13 @@ def _claim(proof: _Proof) -> Iterator[Passage]:
     opening = t"Let {equations}, with {joined(' and ', _hypotheses(proof))}."
     if "noise" in lines:
         opening += t" Let {proof.noise_level()} bound the trace of the covariance of the noise."
-    if proof.from_rest:
+    if theorem.get("from_rest"):
         opening += t" Let it start {quoted(rest_words.start(theorem))}."
-    opening += t" Then, for {lines['start']}," if claim["pole"] else t" Then"
+    opening += t" Then, for {statement.paths(theorem)}," if claim["pole"] else t" Then"
     yield Paragraph(opening, heading="Claim.")
     yield Display(quoted(statement.bound_sentence(theorem)))
+    if "rest_bound" in theorem:
+        yield from claim_from_rest(theorem)
 
     setup = t"Move the solution {SOLUTION} to 0"
     if not sole:
@@ -301,9 +306,6 @@ def _conclusion(proof: _Proof) -> Iterator[Passage]:
         yield Paragraph(t"These steps are the claim.")
     elif certificate.stepwise:
         yield from derivation_in_steps.conclusion(certificate, theorem=proof.theorem)
-        if proof.from_rest:
-            number = len(certificate.inequalities.template.conditions) + 1
-            yield from proof.from_rest.passages(number)
     elif proof.system.noise is not None:
         from ctlyap.proof.noise import injection
 
@@ -329,3 +331,6 @@ def _conclusion(proof: _Proof) -> Iterator[Passage]:
             t"Add up step 2. By step 1 the sum of the weighted measures is at most the first "
             t"{proof.name}, and {least} of them is at most their mean: the claim follows."
         )
+    if proof.from_rest:
+        number = len(certificate.inequalities.template.conditions) + 1
+        yield from proof.from_rest.passages(number)

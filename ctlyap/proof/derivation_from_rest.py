@@ -1,22 +1,48 @@
 """The last steps of a printed proof in k: from rest to V's first step. `FromRest` lists them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from flint import fmpq
 
 from ctlyap.algebra.digits import number_text
 from ctlyap.algebra.numbers import DIGITS, ONE
 from ctlyap.builders.from_rest import Powered, rest_claims
+from ctlyap.builders.horizon.run import Run
 from ctlyap.checker.horizon.statement import initial
 from ctlyap.checker.notation import raised, times
 from ctlyap.checker.rest_words import as_horizon
 from ctlyap.language.tree import Node, name, stored
+from ctlyap.model.setting import Setting
 from ctlyap.model.system import fresh_names
-from ctlyap.proof.certificate import Certificate
+from ctlyap.proof.certificate import Certificate, RestBound
 from ctlyap.proof.horizon.text import multiplied, sum_of_squares
 from ctlyap.proof.layout import Identity, Paragraph, Passage, tree_of
 from ctlyap.proof.theorem import Theorem
 from ctlyap.proof.written import Term, on_remainder, relation, signed, weighted_sum
+
+
+def identities(
+    setting: Setting,
+    theorem: Theorem,
+    claims: Iterable[tuple[Run, RestBound, Node, Sequence[Term]]],
+) -> Iterator[Passage]:
+    """For each run, bound, level and quantity: constant·level − quantity, as nonnegative terms."""
+    R, has_remainder = name(next(fresh_names("R", setting.echo.names))), False
+    for run, bound, level, quantity in claims:
+        left = [(bound.constant, level), *((-c, term) for c, term in quantity)]
+        right: list[Term] = [(c, multiplied(setting, run, p)) for p, c in bound.multipliers.items()]
+        form = run.remainder(*bound)
+        # The run has a sequence's irrational terms rounded, so they have no exact squares.
+        is_rounded = "sequence" in theorem["system"] and any(
+            len(str(c)) > DIGITS / 2 for c in form.values()
+        )
+        squares = None if is_rounded else sum_of_squares(theorem, run, form)
+        has_remainder |= squares is None
+        yield Identity(
+            weighted_sum(left), signed(right + ([(ONE, R)] if squares is None else squares))
+        )
+    if has_remainder:
+        yield on_remainder(R)
 
 
 class RestSteps:
@@ -66,26 +92,12 @@ class RestSteps:
             )
         yield Paragraph(prose + t", and expand both sides.", heading=f"Step {number}.")
         setting, level = self._certificate.setting, tree_of(initial(as_horizon(self._theorem)))
-        R, has_remainder = name(next(fresh_names("R", setting.echo.names))), False
-        for (run, bound), quantity in zip(self._runs, self._quantities(), strict=True):
-            if not quantity and setting.initial in (None, "distance"):
-                continue  # A distance is plainly nonnegative.
-            left = [(bound.constant, level), *((-c, term) for c, term in quantity)]
-            right: list[Term] = [
-                (c, multiplied(setting, run, p)) for p, c in bound.multipliers.items()
-            ]
-            form = run.remainder(*bound)
-            # The run has a sequence's irrational terms rounded, so they have no exact squares.
-            is_rounded = "sequence" in self._theorem["system"] and any(
-                len(str(c)) > DIGITS / 2 for c in form.values()
-            )
-            squares = None if is_rounded else sum_of_squares(self._theorem, run, form)
-            has_remainder |= squares is None
-            yield Identity(
-                weighted_sum(left), signed(right + ([(ONE, R)] if squares is None else squares))
-            )
-        if has_remainder:
-            yield on_remainder(R)
+        claims = [
+            (run, bound, level, quantity)
+            for (run, bound), quantity in zip(self._runs, self._quantities(), strict=True)
+            if quantity or setting.initial not in (None, "distance")  # A distance is nonnegative.
+        ]
+        yield from identities(setting, self._theorem, claims)
         yield self._conclusion(number)
 
     def _conclusion(self, number: int) -> Paragraph:

@@ -1,18 +1,24 @@
-"""The bounds from rest of a proof in k, as a certificate's data and back."""
+"""The bounds from rest, as a certificate's data and back."""
 
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from flint import fmpq
 
 from ctlyap.algebra.digits import number_text, rounded_up
+from ctlyap.algebra.matrices import Matrix
 from ctlyap.algebra.ring import rational
 from ctlyap.builders.conditions import Place
+from ctlyap.checker.rest_words import OWN_KEYS
+from ctlyap.model.embedding import embedding, is_same
 from ctlyap.model.rest import Rest
 from ctlyap.model.setting import Setting
-from ctlyap.proof.certificate import CertificateError, FromRest, RestBound
+from ctlyap.proof.certificate import CertificateError, FromRest, RestBound, RestConstant
 from ctlyap.proof.fields import field, read_rational
+from ctlyap.proof.measure import sites_of
 
 _LONGEST_CONSTANT = 12
+_LISTS = ("starts", "early", "between")
 
 
 def stated_constant(from_rest: FromRest) -> fmpq:
@@ -23,20 +29,59 @@ def stated_constant(from_rest: FromRest) -> fmpq:
 
 def from_rest_data(setting: Setting, from_rest: FromRest) -> dict[str, Any]:
     """The key `from_rest`. Its `state` and `initial` are as in a bound after N steps."""
-    rest = setting.rest
-    assert rest is not None
     return {
         "constant": number_text(stated_constant(from_rest)),
-        "state": {
-            "vectors": list(rest.starts),
-            "calls": [[call.function, call.name] for call in rest.calls],
-            "dynamics": [list(map(str, row)) for row in rest.state],
-            "points": [list(map(str, call.point)) for call in rest.calls],
-        },
-        "initial": _initial(rest, setting.initial or "distance"),
+        **_start(setting),
         "start": _bound(from_rest.start),
         "early": list(map(_bound, from_rest.early)),
         "sign": _bound(from_rest.sign),
+    }
+
+
+def rest_bound_data(
+    setting: Setting, bounds: RestConstant, system_data: Callable[[Setting], dict[str, Any]]
+) -> dict[str, Any]:
+    """The key `rest_bound`. `system_data` gives a setting's key `system`."""
+    whole = setting.from_rest
+    assert whole.rest is not None
+    method = None
+    if setting.system.discrete and not is_same(setting.system, whole.system):
+        system = system_data(whole)
+        method = {key: system[key] for key in OWN_KEYS} | {
+            "values": [list(site) for site in sites_of(whole)],
+            "embedding": _rows(embedding(setting.system, whole.system).states),
+        }
+    variables = None
+    if not setting.system.discrete:
+        variables = [[z.name, z.offset, ""] for z in setting.system.variables]
+    return {
+        "constant": number_text(bounds.constant),
+        "method": method,
+        "variables": variables,
+        "begins": whole.rest.step,
+        **_start(whole),
+        "step": bounds.step,
+        "least": str(bounds.least),
+        **{key: list(map(_bound, getattr(bounds, key))) for key in _LISTS},
+        "sign": _bound(bounds.sign),
+    }
+
+
+def _rows(matrix: Iterable[Matrix]) -> list[list[str]]:
+    return [list(map(str, row)) for row in matrix]
+
+
+def _start(setting: Setting) -> dict[str, Any]:
+    rest = setting.rest
+    assert rest is not None
+    return {
+        "state": {
+            "vectors": list(rest.starts),
+            "calls": [[call.function, call.name] for call in rest.calls],
+            "dynamics": _rows(rest.state),
+            "points": _rows(call.point for call in rest.calls),
+        },
+        "initial": _initial(rest, setting.initial or "distance"),
     }
 
 
@@ -65,6 +110,20 @@ def read_from_rest(data: dict[str, Any]) -> FromRest:
     start, sign = (_read_bound(data.get(key)) for key in ("start", "sign"))
     early = tuple(map(_read_bound, field(data, "early", list)))
     return FromRest(read_rational(data.get("constant")), start, early, sign)
+
+
+def read_rest_bound(data: dict[str, Any]) -> RestConstant:
+    """The same for the key `rest_bound`."""
+    starts, early, between = (tuple(map(_read_bound, field(data, key, list))) for key in _LISTS)
+    return RestConstant(
+        constant=read_rational(data.get("constant")),
+        step=field(data, "step", int),
+        starts=starts,
+        early=early,
+        between=between,
+        sign=_read_bound(data.get("sign")),
+        least=read_rational(data.get("least")),
+    )
 
 
 def _read_bound(data: object) -> RestBound:

@@ -12,15 +12,14 @@ like n^(−p) if c(k) ≥ a·n^(p + q). The least m[j] does so if c(k) = a·(n^p
 
 from flint import fmpq
 
-from ctlyap.algebra import matrices
 from ctlyap.algebra.ring import K, Scalar, holds
 from ctlyap.algebra.steps import RationalSteps, Steps
 from ctlyap.builders.assembly import evaluate
 from ctlyap.builders.conditions import FLOOR
-from ctlyap.builders.from_rest import Powered, in_basis, rest_claims
-from ctlyap.builders.horizon.run import ORTHOGONALITY
+from ctlyap.builders.from_rest import Powered, rest_claims
 from ctlyap.proof.certificate import Certificate, FromRest, Stepwise
 from ctlyap.proof.faults import Fault, require
+from ctlyap.proof.rest_bound import check_bound
 
 _HIGHEST_POWER = 100
 _MOST_EARLY = 50
@@ -88,18 +87,8 @@ def _check_from_rest(
     V = {u: steps.at(c, stepwise.first) for u, c in certificate.values.items() if u.in_function}
     for claim, bound in zip(claims, (rest.start, *rest.early, rest.sign), strict=True):
         is_within = 0 < bound.constant <= claim.share * rest.constant or bound is rest.sign
-        require(is_within and bound.constant > 0, "the constant is too small for a bound from rest")
-        run = claim.with_values(V)
-        require(all(map(run.has, bound.multipliers)), "a bound from rest has a false inequality")
-        signed = (c for place, c in bound.multipliers.items() if place.rule != ORTHOGONALITY)
-        require(all(c >= 0 for c in signed), "a bound from rest has a negative multiplier")
-        size = len(run.signals.basis)
-        M = matrices.zeros(size, size)
-        for key, c in in_basis(run, run.remainder(*bound)).items():
-            require(len(key) == 2, "a value does not cancel in a bound from rest")
-            M[key[0], key[1]] = M[key[1], key[0]] = c
-        fault = "the matrix of a bound from rest is not positive semidefinite"
-        require(steps.is_semidefinite(M), fault)
+        require(is_within, "the constant is too small for a bound from rest")
+        check_bound(claim.with_values(V), bound, steps.is_semidefinite)
 
 
 def _check_range(certificate: Certificate, stepwise: Stepwise) -> None:

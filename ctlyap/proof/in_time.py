@@ -13,6 +13,7 @@ from ctlyap.algebra.numbers import ONE, ZERO
 from ctlyap.algebra.ring import Scalar, T, holds, varies
 from ctlyap.algebra.signs import is_positive
 from ctlyap.builders.conditions import FLOOR
+from ctlyap.errors import ModelError
 from ctlyap.proof.certificate import Certificate, Timing
 from ctlyap.proof.estimate import Estimate, Lyapunov, function_of
 from ctlyap.proof.noise import injection
@@ -59,6 +60,34 @@ def estimate_in_time(certificate: Certificate, timing: Timing) -> Estimate:
         variance=integral(noise / unit, first) if is_noisy else None,
         start=_function_at(own, first),
     )
+
+
+def _from_0(certificate: Certificate) -> Estimate:
+    assert certificate.timing is not None
+    estimate = estimate_in_time(certificate, certificate.timing)
+    if estimate.first:
+        raise ModelError(f"the proof begins at t = {estimate.first}, and not at t = 0")
+    return estimate
+
+
+def function_at_0(certificate: Certificate) -> Lyapunov:
+    """V(0) in the user's variables and the outputs, if the bound begins there."""
+    estimate = _from_0(certificate)
+    if estimate.weight is None:
+        system, V = certificate.setting.system, estimate.V
+        return replace(V, P=in_own_variables(system, np.array(V.P, dtype=object))[1].tolist())
+    if estimate.start is None:
+        raise ModelError("V has no plain value at t = 0")
+    return estimate.start
+
+
+def weight_of(certificate: Certificate) -> Scalar:
+    """The ω in measure ≤ V(0)/ω."""
+    estimate = _from_0(certificate)
+    if estimate.weight is not None:
+        return estimate.weight
+    assert estimate.constant is not None
+    return exp(estimate.decay * T) / estimate.constant
 
 
 def _rate_factor(certificate: Certificate, scale: Scalar) -> Scalar:

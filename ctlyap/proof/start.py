@@ -28,7 +28,7 @@ class Start(NamedTuple):
     """Whether a coefficient of the model is infinite then."""
 
 
-class _Unshifted(NamedTuple):
+class Unshifted(NamedTuple):
     """The system in the user's own variables z, where its states are w = z + C·g.
 
     From w' = A·w + B·g follows z' = A·z + (A·C + B − C')·g − C·g'.
@@ -42,7 +42,8 @@ class _Unshifted(NamedTuple):
     points: Matrix
 
 
-def _unshifted(system: System) -> _Unshifted:
+def unshifted(system: System) -> Unshifted:
+    """The system in those variables."""
     size, width = system.dynamics.shape
     shifted = [system.shifted.get(label) for label in system.states]
     more = (output for shift in shifted if shift for output in shift.outputs)
@@ -51,14 +52,13 @@ def _unshifted(system: System) -> _Unshifted:
     for row, shift in zip(change, shifted, strict=False):
         for output, c in shift.outputs.items() if shift else ():
             row[size + outputs.index(output)] = c
-    own = [s.variable if s else label for s, label in zip(shifted, system.states, strict=True)]
     dynamics = system.dynamics @ change - matrices.each(derivative, change[:size])
-    return _Unshifted(own + outputs, change[:size], dynamics, system.points @ change)
+    return Unshifted(system.variables + outputs, change[:size], dynamics, system.points @ change)
 
 
 def in_own_variables(system: System, P: Matrix) -> tuple[list[Label], Matrix]:
     """A quadratic form in the states, as one in the user's variables and the outputs."""
-    own = _unshifted(system)
+    own = unshifted(system)
     return own.vectors, own.states.T @ P @ own.states
 
 
@@ -79,7 +79,7 @@ def _order(value: Scalar, time: fmpq) -> float:
     return -math.inf if term is None else -float(term.power) - 1e-9 * (term.logs > 0)
 
 
-def _starts_anywhere(own: _Unshifted, time: fmpq) -> bool:
+def _starts_anywhere(own: Unshifted, time: fmpq) -> bool:
     """Whether a path can leave rest at any point, at a time that may be a pole.
 
     At rest only the outputs push. A state that is pushed at the order p moves at the order p + 1,
@@ -97,7 +97,7 @@ def _starts_anywhere(own: _Unshifted, time: fmpq) -> bool:
 
 def start_of(system: System, first: fmpq, end: fmpq | None, parts: Iterable[Scalar]) -> Start:
     """`first`, if paths can start there and all these parts of the bound are finite; else later."""
-    own = _unshifted(system)
+    own = unshifted(system)
     noise = [] if system.noise is None else list(system.noise)
     # Where a point runs off to infinity, so may its value, however small the weight.
     if _are_finite([*parts, *own.points.flat], first) and _starts_anywhere(own, first):

@@ -41,7 +41,7 @@ from ctlyap.proof.fields import (
     read_texts,
     read_time,
 )
-from ctlyap.proof.from_rest import read_from_rest
+from ctlyap.proof.from_rest import read_from_rest, read_rest_bound
 from ctlyap.proof.theorem import checkers_objection, estimate_of, theorem_of, to_json
 from ctlyap.proof.verifier import verify
 
@@ -311,6 +311,7 @@ def _from_json(data: dict[str, Any]) -> Certificate:
     if timing and (has_witness or data["version"] == WITNESS_VERSION):
         witness = _witness(field(data, "witness", dict), template, values)
     decay = read(lyapunov.get("decay"))
+    rest_bound = optional(data, "rest_bound", dict)
     return Certificate(
         setting,
         decay,
@@ -322,6 +323,7 @@ def _from_json(data: dict[str, Any]) -> Certificate:
         witness,
         stepwise,
         second_rate=second_rate,
+        rest_bound=None if rest_bound is None else read_rest_bound(rest_bound),
     )
 
 

@@ -21,7 +21,7 @@ from ctlyap.model.system import Label, fresh_names
 from ctlyap.proof.certificate import Certificate, CertificateError, Witness
 from ctlyap.proof.claim_in_steps import estimate_in_steps, sequence_data, steps_data
 from ctlyap.proof.estimate import Estimate, function_of, spelled
-from ctlyap.proof.from_rest import from_rest_data
+from ctlyap.proof.from_rest import from_rest_data, rest_bound_data
 from ctlyap.proof.measure import quantity_data, sites_of
 from ctlyap.proof.second_stage import second_stage_data
 
@@ -116,6 +116,8 @@ def _optional_keys(certificate: Certificate) -> dict[str, Any]:
         keys["ranges"] = [own.texts() for own in ranges]
     if certificate.second_rate is not None:
         keys["second_stage"] = second_stage_data(certificate)
+    if certificate.rest_bound is not None:
+        keys["rest_bound"] = rest_bound_data(certificate.setting, certificate.rest_bound, _system)
     return keys
 
 

@@ -43,6 +43,10 @@ def verify(certificate: Certificate) -> Verification:
         else:
             _check_domain(certificate, certificate.timing)
             _check_formulas(certificate, certificate.timing.interval)
+        if certificate.rest_bound is not None:
+            from ctlyap.proof.rest_bound import check_rest_bound
+
+            check_rest_bound(certificate, certificate.rest_bound)
     except (Fault, TooHard) as fault:
         return Verification("refuted", str(fault))
     return Verification("proved")

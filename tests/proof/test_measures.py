@@ -49,7 +49,7 @@ def test_the_sentence_names_the_measure(model, keywords, left, right):
     assert result.bound.startswith(f"{left} <= ")
     assert result.bound.endswith(right)
     assert ("max(V" in result.bound) == left.startswith("<")
-    assert result.theorem["version"] == 4
+    assert result.theorem["version"] == (6 if result.constant else 4)
     assert ctlyap.check(result.theorem).status == "proved"
     assert r"\le" in ctlyap.proof_text(result.certificate, latex=True)
 

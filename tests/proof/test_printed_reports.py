@@ -124,19 +124,25 @@ class Report:
     REST = r"at rest: x\[0\] may lie anywhere(?:, and (?P<earlier>x\[-1\] = x\[0\]))?"
     VERIFIED = (
         r"(?:.*?for all t > (?P<after>[\d./]+))?.*?: V (?P<lower>bounds the measure|>= 0), and "
-        r"(?P<left>\S+) <= (?P<right>.*?)(?: without the noise)? \([^()]*\)"
+        r"(?P<left>\S+) <= (?P<right>.*?)(?: without the noise)?"
+        r"(?:; W bounds the measure, and (?P<second_left>\S+) <= (?P<second_right>.*?))? \([^()]*\)"
     )
 
     def __init__(self, text):
         self.head, *entries = (" ".join(entry.split()) for entry in re.split(r"\n  (?=\S)", text))
-        self.fields = dict(entry.split(" ", 1) for entry in entries)
+        self.fields = dict(re.sub("^from ", "", entry).split(" ", 1) for entry in entries)
         self.bound = SimpleNamespace(**parts(self.BOUND, self.fields["bound"]).groupdict())
         self.verified = SimpleNamespace(**parts(self.VERIFIED, self.fields["verified"]).groupdict())
         self.V, where = parts(self.FUNCTION, self.fields["V"]).groups()
         clauses = ", ".join(filter(None, (where, self.bound.where)))
         self.definitions = dict(re.findall(r"(\S+) = (.*?)(?=, \S+ = |$)", clauses))
         self.measure = re.sub(r"^E\[(.*)\]$", r"\1", self.bound.measure)
+        self.W = self.fields.get("W", "").partition(", where")[0]
         self.rest = re.fullmatch(self.REST, self.fields.get("start", ""))
+        self.second_bound = None
+        if "rest" in self.fields:  # The first bound is then for any start.
+            self.second_bound = self.rest and parts(self.BOUND, self.fields["rest"])
+            self.rest = None
         if self.rest:
             self.origin = re.search(r"for every k >= (\d+)", self.fields["verified"])[1]
         else:
@@ -145,7 +151,7 @@ class Report:
 
     def limit(self, level, **names):
         """The bound's right side, if V starts at this level."""
-        formula = re.sub(r"V[\[(][\d./]+[\])]", "level", self.bound.limit)
+        formula = re.sub(r"max\(V\S+, W\S+?[\])]\)|V[\[(][\d./]+[\])]", "level", self.bound.limit)
         return evaluate(formula, {self.noise: 0} | names, level=level)
 
     def steps(self, end):
@@ -296,7 +302,8 @@ def check_method(text, case, rng):
             case.step(run, k)
         names = run.names(report.definitions)
         V = Lazy(lambda k, names=names: evaluate(report.V, names, k=k))
-        level = V[int(report.origin)]
+        W = Lazy(lambda k, names=names: evaluate(report.W, names, k=k)) if report.W else V
+        level = max(V[int(report.origin)], W[int(report.origin)])
         rounding = 1e-40 * abs(level)
         for k in steps:
             measure, limit = evaluate(report.measure, names, k=k), report.limit(level, **names, k=k)
@@ -308,9 +315,27 @@ def check_method(text, case, rng):
             sides = report.verified.left, report.verified.right
             left, right = (evaluate(side, V=V, k=k, measure=measure) for side in sides)
             require(left <= right + rounding, f"V does not decrease as claimed at k = {k}")
-            if report.verified.lower == "bounds the measure" and not report.rest:
-                cover = report.limit(V[k] + rounding, k=int(report.origin))
+            if report.W:
+                sides = report.verified.second_left, report.verified.second_right
+                left, right = (evaluate(side, V=V, W=W, k=k) for side in sides)
+                require(left <= right + rounding, f"W does not decrease as claimed at k = {k}")
+            if report.W or (report.verified.lower == "bounds the measure" and not report.rest):
+                cover = report.limit(W[k] + rounding, k=int(report.origin))
                 require(measure <= cover, f"V does not bound the measure at k = {k}")
+        if report.second_bound:
+            check_from_rest(report, case, Run(rng, case, extreme))
+
+
+def check_from_rest(report, case, run):
+    run.x[-1] = run.x[0]
+    for k in range(14):
+        case.step(run, k)
+    names = run.names(report.definitions)
+    for k in range(int(report.second_bound["since"]), 12):
+        measure, limit = (
+            evaluate(report.second_bound[n], names, k=k) for n in ("measure", "limit")
+        )
+        require(measure <= limit * (1 + mp.mpf(1e-40)), f"the bound from rest fails at k = {k}")
 
 
 def bounded_values(report, names, k):
@@ -501,7 +526,8 @@ def names_at(report, case, function, t, state):
 def starting_level(report, case, function, state):
     """V where the bound starts: by the formula in the bound, if there is one."""
     t = evaluate(report.origin)
-    return evaluate(report.bound.start or report.V, names_at(report, case, function, t, state))
+    names = names_at(report, case, function, t, state)
+    return max(evaluate(V, names) for V in (report.bound.start or report.V, report.W) if V)
 
 
 def times_from(first, origin, last, count):
@@ -551,7 +577,8 @@ def check_path(report, level, samples):
             require(grown <= before * SLACK, f"V does not decrease as claimed at t = {t}")
             if covered:
                 require(grown <= level * SLACK, f"V exceeds its printed start at t = {t}")
-                require(measure <= limit_at(report, grown, t), f"V is too small at t = {t}")
+                cover = evaluate(report.W, names) * mp.exp(growth) if report.W else grown
+                require(measure <= limit_at(report, cover, t), f"V is too small at t = {t}")
             before = grown
 
 
@@ -832,6 +859,7 @@ def steady_noise():
 FALSIFIED = {
     "constant": (one_step, r"<= (?=\S*V\[0\])", "<= 0.999999999999999*", "bound fails"),
     "from rest": (from_rest, r"<= (?=\S*\|x\[0\])", "<= 0.01*", "bound fails"),
+    "linear from rest": (one_step, r"<= (?=\S*\|x\[0\])", "<= 0.99*", "from rest fails"),
     "decrease": (one_step, r"\^2\*V\[k\]", "^2*0.999999999999999*V[k]", "not decrease"),
     "steps": (long_step, r" for k = 0, 2, 4, \.\.\.(?=\n  V)", "", "bound fails"),
     "times": (late_start, r"for t >= 1", "for t >= 0.5", "bound fails"),

@@ -26,7 +26,8 @@ FLOWS = [
 @pytest.mark.parametrize(("model", "question"), FLOWS)
 def test_the_witness_stands_in_for_a_search_for_signs(model, question, monkeypatch, tmp_path):
     result = ctlyap.best_rate(model, **question)
-    assert result.theorem["version"] == 3
+    assert result.theorem["witness"]
+    assert result.theorem["version"] == (6 if result.constant else 3)
     assert checker.check(result.theorem).status == "proved"
     assert verifier.verify(replace(result.certificate, witness=None)).status == "proved"
     monkeypatch.setattr(verifier, "squares", None)

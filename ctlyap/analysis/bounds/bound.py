@@ -220,10 +220,10 @@ def _searched(options: Options) -> BoundResult:
     bounded = with_bounded_noise(setting)
     candidates = Candidates(bounded, history=0, psd=options.psd)
     found = varying_rate(candidates, options, noisy=True)
-    if found.certificate is not None:
-        return _from(transferred(found.certificate, setting))
+    if found.short_proof is not None:
+        return _from(transferred(found.short_proof, setting))
     unrestricted = replace(candidates, setting=setting)
-    if bounded is not setting and varying_rate(unrestricted, options).certificate:
+    if bounded is not setting and varying_rate(unrestricted, options).proof:
         raise NeedsSmoothness
     found = allowing_for_prox(found)
     return BoundResult(found.status, setting.measure, setting.at, found.reason, setting=setting)

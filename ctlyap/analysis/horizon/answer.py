@@ -91,7 +91,6 @@ def _result(nothing: HorizonResult, unrolled: Horizon, width: float, found: Foun
         return replace(
             result,
             status="proved",
-            constant=constant,
             bracket=(min(found.lower, constant), constant),
             converged=converged,
             tight=converged and not looseness,

@@ -64,6 +64,11 @@ class HorizonResult(AfterSteps, RateResult):
         """The proof of the constant."""
         return self.proved
 
+    @property
+    def constant(self) -> float | None:
+        """A proved C in measure ≤ C·initial after the steps."""
+        return self.proved.safe_constant if self.proved else None
+
     def without_run(self) -> Self:
         """The same answer in little memory, for a loop that keeps thousands."""
         proved = self.proved and replace(self.proved)

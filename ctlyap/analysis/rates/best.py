@@ -84,8 +84,6 @@ def _best_rate(options: Options, offer: Offer[RateResult], closed_form: bool) ->
             offer(result)
         hint = alternative(options, _kind_of_rate)
         return result.noting(hint) if hint else result
-    if options.keywords.get("initial") and result.kind == "geometric" and result.proof:
-        result = result.noting("a geometric rate is in terms of V, and has no use for --initial")
     return result
 
 
@@ -103,4 +101,4 @@ def proof_of(options: Options, kind: str, rate: float) -> Certificate | None:
         probe = Prober(candidates.family, Session(engine), engine.tolerance)(rate)
         if probe.point and (found := candidates.proof(as_printed(rate), probe.point())):
             return shortened(found)
-    return search(options).certificate
+    return search(options).short_proof

@@ -78,10 +78,10 @@ def closed_form_rate(options: Options) -> RateResult:
     if unit.symbolic or unit.system.noise is not None or has_idle_state:
         raise ModelError("a closed form needs constant coefficients, no noise and no idle state")
     result = steady_rate(Candidates(unit, history=0, psd=options.psd), options)
-    if result.certificate is None:
+    if result.short_proof is None:
         return _without_closed_form(result, options)
     try:
-        certificate = for_every_mu(result.certificate, setting)
+        certificate = for_every_mu(result.short_proof, setting)
         reason = verify(certificate).reason
     except TooHard as error:
         reason = str(error)

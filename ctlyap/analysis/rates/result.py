@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from ctlyap.algebra.digits import number_text
 from ctlyap.analysis.rates.shortening import shortened
-from ctlyap.analysis.report import Certified
+from ctlyap.analysis.report import Certified, constant_of, no_constant_lines
 from ctlyap.lmi.probe import Probe
 from ctlyap.model.setting import Measure, Setting
 from ctlyap.proof.certificate import Certificate, Kind
@@ -45,8 +45,6 @@ class RateResult(Certified):
     """The best rate of any Lyapunov function of the family lies in here."""
     rate: float | None = None
     """The proved end of the bracket, rounded to the safe side."""
-    constant: float | None = None
-    """A proved C in measure ≤ C·initial/k^rate from rest, or measure ≤ C·initial after N steps."""
     converged: bool = False
     tight: bool = False
     """Whether a member of the class is known to attain the rate, within the tolerance."""
@@ -61,9 +59,35 @@ class RateResult(Certified):
     """The time inside the engine during a search for a linear rate."""
 
     @cached_property
-    def certificate(self) -> Certificate | None:
+    def short_proof(self) -> Certificate | None:
         """The proof, with as few digits in V as still verify."""
         return shortened(self.proof) if self.proof and not self.proof.stepwise else self.proof
+
+    @cached_property
+    def _finished_proof(self) -> tuple[Certificate | None, str]:
+        if self.short_proof is None:
+            return None, ""
+        from ctlyap.analysis.rates.constant.search import with_constant
+
+        return with_constant(self.short_proof)
+
+    @property
+    def certificate(self) -> Certificate | None:
+        """The short proof, with its constant from rest if it has one."""
+        return self._finished_proof[0]
+
+    @property
+    def constant(self) -> float | None:
+        """A proved C in measure ≤ C·initial·w from rest, for all k ≥ 1 or t > 0.
+
+        w is rate^(2k), exp(−rate·t), k^(−rate) or t^(−rate).
+        """
+        return constant_of(self.certificate)
+
+    @property
+    def why_no_constant(self) -> str:
+        """Why a linear rate, or a flow's, has no `constant`."""
+        return self._finished_proof[1]
 
     @property
     def exact_rate(self) -> str | None:
@@ -101,6 +125,7 @@ class RateResult(Certified):
             search = f"the best rate of any such V is in [{ends}]{width} {search}"
         head = f"{self.kind} rate {self.exact_rate}" if self.exact_rate else "the bound below"
         lines = [f"proved: {head}", report(self.theorem), field_line("search", search)]
+        lines[2:2] = no_constant_lines(self.why_no_constant)
         if self.reason:
             lines.append(field_line("tight" if self.tight else "note", self.reason))
         return "\n".join([*lines, *report_lines(self)])
@@ -116,6 +141,7 @@ class RateResult(Certified):
             "at",
             "rate",
             "constant",
+            "why_no_constant",
             "converged",
             "tight",
             "engine",

@@ -97,9 +97,9 @@ def on_its_clock(result: RateResult, change: TimeChange) -> RateResult:
     """The steady flow's result, for the given one from the time that its clock starts."""
     since = f"from t = {change.start} on, " if change.start else ""
     result = replace(result, setting=change.setting)
-    if result.certificate is None or result.rate is None:
+    if result.short_proof is None or result.rate is None:
         return replace(result, reason=since + result.reason)
-    certificate = change.applied(result.certificate)
+    certificate = change.applied(result.short_proof)
     if (verdict := verify(certificate)).status != "proved":
         return undecided_weight(result, verdict.reason)
     found = _proved(result, certificate, result.bracket[1] / result.rate)

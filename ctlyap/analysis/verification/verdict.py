@@ -10,7 +10,7 @@ from flint import fmpq
 from ctlyap.algebra.digits import number_text
 from ctlyap.algebra.numbers import ONE, float_above, short
 from ctlyap.algebra.ring import Scalar
-from ctlyap.analysis.report import Certified
+from ctlyap.analysis.report import Certified, constant_of, no_constant_lines
 from ctlyap.analysis.verification.counterexample import Counterexample
 from ctlyap.builders.conditions import FLOOR
 from ctlyap.checker.statement import factor
@@ -42,6 +42,8 @@ class VerifyResult(Certified):
     counterexample: Counterexample | None = None
     setting: Setting | None = field(default=None, repr=False, compare=False)
     """What was asked, which a report without a proof echoes."""
+    why_no_constant: str = ""
+    """Why a linear rate, or a flow's, has no `constant`."""
 
     @cached_property
     def _about_V(self) -> Certificate | None:
@@ -69,13 +71,11 @@ class VerifyResult(Certified):
 
     @property
     def constant(self) -> float | None:
-        """A proved C in measure ≤ C·initial/k^rate from rest, for every k ≥ 1."""
+        """A proved C in measure ≤ C·initial·w from rest, where w falls at the proved rate."""
         stepwise = self.certificate and self.certificate.stepwise
-        return (
-            float_above(stated_constant(stepwise.from_rest))
-            if stepwise and stepwise.from_rest
-            else None
-        )
+        if stepwise and stepwise.from_rest:
+            return float_above(stated_constant(stepwise.from_rest))
+        return constant_of(self.certificate)
 
     @property
     def index(self) -> str:
@@ -100,6 +100,7 @@ class VerifyResult(Certified):
             f"{self.status}: {self.reason or self.claim}",
             *question_lines(self.setting),
             report(self.theorem) if self.theorem else field_line("claim", self.claim),
+            *no_constant_lines(self.why_no_constant),
             str(self.counterexample or ""),
             *(field_line(name, text) for name, text in notes.items() if text),
         ]
@@ -116,6 +117,7 @@ class VerifyResult(Certified):
             "rate",
             "exact_rate",
             "constant",
+            "why_no_constant",
             "bound",
         )
         return {name: getattr(self, name) for name in names} | {

@@ -64,10 +64,22 @@ def verify(
 
 def _verify(options: Options, offer: Offer[VerifyResult]) -> VerifyResult:
     try:
-        return verify_given(options, offer).finished()
+        return _with_constant(verify_given(options, offer), offer).finished()
     except (NeedsSmoothness, TooHard) as error:
         # The claim itself stands where the noise's term, or a limit of sympy's, is out of reach.
         return replace(_decide(options, bounding=False), hint=f"there is no bound: {error}")
+
+
+def _with_constant(result: VerifyResult, offer: Offer[VerifyResult]) -> VerifyResult:
+    """The result with the constant from rest that the given V alone yields."""
+    from ctlyap.analysis.rates.constant.search import with_constant
+
+    if result.certificate is None:
+        return result
+    if offer:
+        offer(result)
+    certificate, reason = with_constant(result.certificate, second_stage=False)
+    return replace(result, certificate=certificate, why_no_constant=reason)
 
 
 def verify_given(

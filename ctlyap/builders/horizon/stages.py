@@ -51,7 +51,10 @@ def horizon_of(setting: Setting) -> Horizon:
         raise ModelError(f"the measure {quantity.echo} needs {steps + 1 - first} steps or more")
     at_iterate = steps - system.measured_label.offset - rest.step + 1
     last = max(first + quantity.history, at_iterate + 1) + 1
-    stages = [_start(setting), *(_step(setting, rest.step + n, sequences.at) for n in range(last))]
+    stages = [
+        start_stage(rest),
+        *(_step(setting, rest.step + n, sequences.at) for n in range(last)),
+    ]
     outputs = [
         Entry(first + n, size + j) for n in range(quantity.history + 1) for j in range(oracles)
     ]
@@ -61,7 +64,7 @@ def horizon_of(setting: Setting) -> Horizon:
         P=[[sequences.at(entry, steps) for entry in row] for row in quantity.P],
         values={entry: weight for entry, weight in zip(outputs, weights, strict=True) if weight},
     )
-    initial = _initial(rest)
+    initial = initial_quantity(rest)
     unrolling = Unrolling(stages, setting.components)
     run = unrolling.run(rest.starts, measure, initial)
     for later in range({"value": 1, "distance": 1, "step": 2}.get(setting.measure, 0)):
@@ -74,25 +77,26 @@ def horizon_of(setting: Setting) -> Horizon:
 
 
 def whole_run(
-    setting: Setting, last: int, at: AtStep
+    setting: Setting, last: int, at: AtStep, merges: bool = True
 ) -> tuple[Run, dict[int, tuple[list[Vector], list[Point]]]]:
     """The run with every call up to step `last`; and by its k, each step's state and calls."""
     system, rest = setting.system, setting.rest
     assert rest is not None
     size, width = system.dynamics.shape
     steps = range(rest.step, last + 1)
-    stages = [_start(setting), *(_step(setting, k, at) for k in range(rest.step, last + 2))]
+    stages = [start_stage(rest), *(_step(setting, k, at) for k in range(rest.step, last + 2))]
     entries = {k: [Entry(k - rest.step + 1, i) for i in range(width)] for k in steps}
     every = [entry for own in entries.values() for entry in own]
-    unrolling = Unrolling(stages, setting.components)
-    run = unrolling.run(rest.starts, Quadratic([], [], {}), _initial(rest), also=every)
+    unrolling = Unrolling(stages, setting.components, merges)
+    run = unrolling.run(rest.starts, Quadratic([], [], {}), initial_quantity(rest), also=every)
     return run, {
         k: (list(map(unrolling.vector, own[:size])), list(map(unrolling.point, own[size:])))
         for k, own in entries.items()
     }
 
 
-def _initial(rest: Rest) -> Quadratic:
+def initial_quantity(rest: Rest) -> Quadratic:
+    """What a bound from rest is in terms of."""
     starts = len(rest.starts)
     return Quadratic(
         vectors=[Entry(0, i) for i in range(len(rest.P))],
@@ -101,9 +105,8 @@ def _initial(rest: Rest) -> Quadratic:
     )
 
 
-def _start(setting: Setting) -> Stage:
-    rest = setting.rest
-    assert rest is not None
+def start_stage(rest: Rest) -> Stage:
+    """The stage before the first step."""
     return Stage(
         matrices={"dynamics": rest.state, "points": np.array([c.point for c in rest.calls])},
         evaluate=rational,
@@ -115,6 +118,8 @@ def _start(setting: Setting) -> Stage:
 
 def _step(setting: Setting, k: int, at: AtStep) -> Stage:
     system, sole = setting.system, setting.sole
+    if system.later:
+        system = system.at_step(k)
     matrices: dict[Part, Matrix] = {
         "dynamics": system.dynamics,
         "points": system.points,

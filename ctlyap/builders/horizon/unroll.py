@@ -67,11 +67,13 @@ class Unrolling:
     """The run through the stages, of which the first has free vectors as its state.
 
     Sites number the oracles of all stages in order. Calls of a component at one point share their
-    value, and also their output if the class has only one there.
+    value, and also their output if the class has only one there; but not without `merges`.
     """
 
-    def __init__(self, stages: Sequence[Stage], components: Mapping[str, Component]) -> None:
-        self.stages, self._components = stages, components
+    def __init__(
+        self, stages: Sequence[Stage], components: Mapping[str, Component], merges: bool = True
+    ) -> None:
+        self.stages, self._components, self._merges = stages, components, merges
         self._firsts = list(accumulate((len(stage.functions) for stage in stages), initial=0))
         self._signals = Signals()
         self._numbers: dict[Entry, int] = {}
@@ -204,7 +206,8 @@ class Unrolling:
         incoming = x = signals.defined(self._combined(entry.stage, row))
         is_coupled = entry in self._numbers
         component = self._components.get(function)
-        earlier = None if gain or is_coupled else self._earlier(function, x)
+        may_repeat = self._merges and not (gain or is_coupled)
+        earlier = self._earlier(function, x) if may_repeat else None
         if earlier and component and component.L is not None:
             self._numbers[entry] = earlier[1].g
         elif not is_coupled:

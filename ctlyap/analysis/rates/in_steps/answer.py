@@ -4,7 +4,6 @@ import math
 from dataclasses import replace
 from functools import partial
 
-from ctlyap.algebra.numbers import float_above
 from ctlyap.algebra.ring import holds
 from ctlyap.analysis.options import Options
 from ctlyap.analysis.rates.in_steps.search import Best, StepSearch
@@ -112,7 +111,6 @@ def proved_in_steps(proof: Certificate, options: Options, best: Best | None = No
         engine=options.engine.name,
         bracket=bracket,
         rate=rate,
-        constant=rest and float_above(rest.constant),
         converged=bracket[1] - bracket[0] <= options.tol * rate,
         reason="" if rest or kind == "geometric" else _why_no_constant(setting),
         proof=proof,

@@ -15,12 +15,11 @@ from ctlyap.algebra.calculus import shift
 from ctlyap.algebra.digits import to_digits
 from ctlyap.algebra.forms import Combination
 from ctlyap.algebra.numbers import ONE, ZERO, from_float
-from ctlyap.algebra.rationals import near
+from ctlyap.algebra.rationals import near, simple_constant
 from ctlyap.algebra.recurrences import Recurrent
 from ctlyap.algebra.ring import Formula, K, Scalar, holds
 from ctlyap.algebra.steps import Steps
 from ctlyap.algebra.tower import VARIABLE
-from ctlyap.analysis.rates.in_steps.proving import simple_constant
 from ctlyap.analysis.rates.in_steps.start import StartLmi
 from ctlyap.builders.conditions import FLOOR
 from ctlyap.builders.from_rest import Powered, rest_claims

@@ -12,7 +12,7 @@ from flint import fmpq
 from ctlyap.algebra.digits import to_digits
 from ctlyap.algebra.forms import Combination, Linear
 from ctlyap.algebra.numbers import ONE, from_float
-from ctlyap.algebra.rationals import near
+from ctlyap.algebra.rationals import simple_constant
 from ctlyap.algebra.ring import rational
 from ctlyap.analysis.rates.in_steps.start import StartLmi
 from ctlyap.analysis.rates.in_steps.trial import Speed, Trial
@@ -25,8 +25,6 @@ from ctlyap.lmi.margin import Solve
 from ctlyap.proof.certificate import Certificate, Stepwise
 from ctlyap.proof.verifier import verify
 
-_SIMPLE = ((2e-5, 1000), (2e-8, 300_000))
-"""Errors, each with a height up to which a fraction is unlikely to lie that near by chance."""
 _SLACKS = (1e-3, 0.02, 0.2, 1.0)
 _SMALL = 60
 """The variables of a V whose digits are worth a second search, if there are more than `_SHORT`."""
@@ -220,16 +218,3 @@ def _digits(certificate: Certificate) -> int:
     """Those of the longest number in V."""
     V = " ".join(str(value) for u, value in certificate.values.items() if u.in_function)
     return max(len(number.strip("0")) for number in re.findall("[0-9]+", V + " 0"))
-
-
-def simple_constant(value: float, unit: fmpq) -> fmpq | None:
-    """A simple fraction times a power of the unit, within an engine's error of the value."""
-    scales = [unit**n for n in (0, 1, 2, -1, -2)]
-    for error, most in _SIMPLE:
-        fractions = [near(value / float(s), value / float(s) * error) for s in scales]
-        height, scale, fraction = min(
-            (f.p * f.q, s, f) for f, s in zip(fractions, scales, strict=True)
-        )
-        if height <= most:
-            return fraction * scale
-    return None

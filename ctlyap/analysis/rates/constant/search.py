@@ -1,0 +1,263 @@
+"""A small constant for a proof that is already there.
+
+The measure at k = 1, or at t = 0, has a least constant of its own, which no C can beat. The
+shortest proof takes V at its first step, with the largest floor that it allows. If that is far
+from the least constant, a later step and then a second stage are tried.
+"""
+
+import math
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from decimal import ROUND_CEILING
+from functools import cached_property
+from itertools import product
+from typing import NamedTuple
+
+from flint import fmpq
+
+from ctlyap.algebra.digits import number_text, to_digits
+from ctlyap.algebra.numbers import ONE
+from ctlyap.algebra.ring import Scalar, rational
+from ctlyap.analysis.rates.constant.problems import LargestFloor, LeastBound, with_second_rate
+from ctlyap.analysis.rates.two_stages import second_rates
+from ctlyap.builders.conditions import FLOOR, Unknown
+from ctlyap.builders.horizon.run import Run
+from ctlyap.builders.rest_runs import method_runs, weighted
+from ctlyap.engines.registry import get_engine
+from ctlyap.engines.session import Session
+from ctlyap.errors import ModelError, TooHard
+from ctlyap.model.setting import Setting
+from ctlyap.proof.certificate import Certificate, RestBound, RestConstant
+from ctlyap.proof.rest_bound import functions_of, least_constant, require_start, runs_of, start_of
+from ctlyap.proof.verifier import verify
+
+
+class _Price(NamedTuple):
+    """When a longer proof is worth having, in factors of the constant."""
+
+    above_least: float
+    """It is not tried if the constant so far is within this of the least one."""
+    gain: float
+    """It must lower the constant by this much."""
+
+
+_LATER_STEP = _Price(above_least=5, gain=2)
+_SECOND_STAGE = _Price(above_least=10, gain=3)
+_MOST_FOR_TWO_STAGES = 150
+"""Unknowns of a proof beyond which a second stage takes longer than the search did."""
+_LARGER_FLOOR = 1.001
+"""A floor that cannot grow by more than this is kept, with its multipliers."""
+_SHORT = 4
+"""A constant of more characters is rounded up, if that makes it shorter."""
+
+
+class WithConstant(NamedTuple):
+    """The certificate, with a constant from rest; or as it was, and why it has none."""
+
+    certificate: Certificate
+    reason: str = ""
+
+
+def seeks_constant(certificate: Certificate) -> bool:
+    """Whether it has a rate for which a missing constant calls for a reason.
+
+    A power of k has its constant from the search for V, and a range of parameters has none.
+    """
+    setting, kind = certificate.setting, certificate.claim[0]
+    if setting.ranges or setting.system.noise is not None or certificate.rest_bound:
+        return False
+    return kind == "geometric" if setting.system.discrete else certificate.rate is not None
+
+
+def with_constant(certificate: Certificate, second_stage: bool = True) -> WithConstant:
+    """A verified proof of the same rate by the same V, which also bounds the measure from rest.
+
+    Its floor may be larger. With `second_stage`, it may gain a second function.
+    """
+    if not seeks_constant(certificate):
+        return WithConstant(certificate)
+    try:
+        require_start(certificate)
+        search = _Search(certificate, second_stage)
+        found = search.in_time() if certificate.timing else search.best()
+        return WithConstant(found) if found else WithConstant(certificate, search.why_not())
+    except (ModelError, TooHard) as error:
+        return WithConstant(certificate, str(error).partition("\n")[0])
+
+
+class _Search:
+    """The bounds of proof/rest_bound.py for one V."""
+
+    def __init__(self, certificate: Certificate, second_stage: bool) -> None:
+        self._certificate, self._setting = certificate, certificate.setting
+        self._solve = Session(get_engine("native").without_waiting())
+        is_small = len(certificate.values) <= _MOST_FOR_TWO_STAGES
+        self._starts: dict[int, RestBound | None] = {}
+        self._may_add_stage = second_stage and is_small
+        sizes = (size for c in self._setting.components.values() for size in (c.L, c.mu))
+        self._unit = next((abs(size) for size in sizes if isinstance(size, fmpq) and size), ONE)
+
+    def _least(self, run: Run) -> LeastBound:
+        return LeastBound(run, self._unit, self._solve)
+
+    @cached_property
+    def _at_once(self) -> LeastBound:
+        """The bound on the measure at k = 1, or at t = 0."""
+        return self._least(_first_measure(self._setting))
+
+    def _is_near_enough(self, found: Certificate | None, factor: float) -> bool:
+        if found is None or (least := self._at_once.optimum.value) is None:
+            return False
+        if self._setting.system.discrete:
+            least /= float(self._certificate.decay) ** 2
+        return _size(found) <= factor * least
+
+    def best(self) -> Certificate | None:
+        """The proof with the least constant, unless a shorter one has nearly as small a one."""
+        is_staged = self._certificate.second_rate is not None
+        ways = [(self._with_best_W if is_staged else self._in_one_stage, _LATER_STEP)]
+        if is_staged:
+            ways.append((self._with_own_W, _SECOND_STAGE))
+        elif self._may_add_stage:
+            ways.append((self._with_best_W, _SECOND_STAGE))
+        best = None
+        for (way, price), step in product(ways, self._steps()):
+            if self._is_near_enough(best, price.above_least):
+                break
+            start = self._start(step)
+            found = start and way(step, start)
+            if _size(found) * price.gain < _size(best) and _is_proved(found):
+                best = found
+        return best
+
+    def _steps(self) -> list[int]:
+        """Those at which V may be taken: its first, and the one after."""
+        if not self._setting.system.discrete:
+            return [0]
+        method = method_runs(self._setting)
+        first = method.first_step(self._certificate.history)
+        return [first, first + method.period]
+
+    def _start(self, step: int) -> RestBound | None:
+        """The bound on V at that step."""
+        if step not in self._starts:
+            self._starts[step] = self._bound_on(functions_of(self._certificate)[0], step)
+        return self._starts[step]
+
+    def _bound_on(self, function: Mapping[Unknown, Scalar], step: int) -> RestBound | None:
+        run, forms = start_of(self._certificate, step)
+        return self._least(replace(run, measure=weighted(forms, function))).proved()
+
+    @cached_property
+    def _with_largest_floor(self) -> Certificate:
+        own = self._certificate
+        floor = LargestFloor(own, None, self._unit, self._solve)
+        if (floor.optimum.value or 0) > _LARGER_FLOOR * float(own.values[FLOOR]):
+            found, _ = floor.proved() or (own, [])
+            return max(own, found, key=lambda each: rational(each.values[FLOOR]))
+        return own
+
+    def _in_one_stage(self, step: int, start: RestBound) -> Certificate | None:
+        return self._completed(self._with_largest_floor, step, [start])
+
+    def _with_best_W(self, step: int, start: RestBound) -> Certificate | None:
+        """W need be no smaller at the start than V, so its floor is all there is to improve."""
+        run, forms = start_of(self._certificate, step)
+        for s in self._second_rates():
+            if (first := with_second_rate(self._certificate, s)) is None:
+                break
+            floor = LargestFloor(first, (run, forms, start.constant), self._unit, self._solve)
+            if found := floor.proved():
+                return self._completed(found[0], step, [start, *found[1]])
+        return None
+
+    def _with_own_W(self, step: int, start: RestBound) -> Certificate | None:
+        bound = self._bound_on(functions_of(self._certificate)[1], step)
+        return bound and self._completed(self._certificate, step, [start, bound])
+
+    def _second_rates(self) -> Iterator[fmpq]:
+        certificate = self._certificate
+        if certificate.second_rate is not None:
+            yield rational(certificate.second_rate)
+        elif certificate.converges:
+            yield from second_rates(rational(certificate.decay), self._setting.system.discrete)
+
+    def in_time(self) -> Certificate | None:
+        """The proof of a flow whose V has a weight."""
+        from ctlyap.analysis.rates.constant.weight import least_share
+
+        (run,) = runs_of(self._certificate, 0).starts
+        share = least_share(self._certificate)
+        start = self._least(run).proved()
+        found = start and self._completed(self._certificate, 0, [start], share)
+        return found if _is_proved(found) else None
+
+    def _completed(
+        self, certificate: Certificate, step: int, starts: list[RestBound], least: fmpq = ONE
+    ) -> Certificate | None:
+        """The proof with the remaining bounds, and the constant that all of them give."""
+        runs = runs_of(certificate, step)
+        problems = [self._at_once, *map(self._least, runs.early[1:])] if runs.early else []
+        problems += map(self._least, runs.between)
+        found = [bound for problem in problems if (bound := problem.proved())]
+        sign = self._sign(runs.sign)
+        if sign is None or len(found) < len(problems):
+            return None
+        early, between = tuple(found[: len(runs.early)]), tuple(found[len(runs.early) :])
+        bounds = RestConstant(ONE, step, tuple(starts), early, between, sign, least)
+        constant = least_constant(certificate, bounds)
+        rounded = to_digits(constant, 3, ROUND_CEILING)
+        if len(number_text(constant)) > max(_SHORT, len(number_text(rounded))):
+            constant = rounded
+        return replace(certificate, rest_bound=bounds._replace(constant=constant))
+
+    def _sign(self, run: Run) -> RestBound | None:
+        """That initial ≥ 0. It follows from −initial ≤ B·initial, for any B ≥ 0."""
+        if self._setting.initial in (None, "distance"):
+            return RestBound(ONE, {})
+        found = self._least(replace(run, measure=-run.initial)).proved()
+        if found is None:
+            return None
+        share = 1 / (1 + found.constant)
+        return RestBound(ONE, {place: c * share for place, c in found.multipliers.items()})
+
+    def why_not(self) -> str:
+        """Why no constant was found."""
+        setting, certificate = self._setting, self._certificate
+        rest = setting.from_rest.rest
+        assert rest is not None
+        reason = f"no bound on V at the start in terms of {rest.initial} was found"
+        is_exact = all(component.exact for component in setting.components.values())
+        if not certificate.timing and is_exact and self._at_once.optimum.is_infeasible:
+            when = "k = 1" if setting.system.discrete else "t = 0"
+            reason = f"at {when} the measure is not bounded in terms of {rest.initial}"
+        if setting.initial is None and _has_constant_in_value(certificate):
+            reason += "; `--initial value` gives a constant"
+        return reason
+
+
+def _is_proved(certificate: Certificate | None) -> bool:
+    return certificate is not None and verify(certificate).status == "proved"
+
+
+def _size(certificate: Certificate | None) -> float:
+    return float(certificate.constant) if certificate and certificate.constant else math.inf
+
+
+def _first_measure(setting: Setting) -> Run:
+    if setting.system.discrete:
+        return method_runs(setting).measure(1)
+    from ctlyap.proof.flow_at_rest import flow_run
+
+    return flow_run(setting).measure()
+
+
+def _has_constant_in_value(certificate: Certificate) -> bool:
+    """Whether the same V gives a constant in terms of the initial value."""
+    setting = certificate.setting
+    assert setting.again is not None
+    with suppress(ModelError):
+        other = setting.again(initial="value", measure=setting.measure)
+        return not with_constant(replace(certificate, setting=other)).reason
+    return False
