@@ -16,6 +16,7 @@ nav:
       - powers.md
       - steps.md
       - flows.md
+      - formulas.md
       - derivation.md
       - verify.md
       - proofs.md

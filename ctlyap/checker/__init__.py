@@ -9,8 +9,9 @@ Read it in this order: `system`, `classes`, `conditions`, `measures`, `claim`, `
 coefficients, which rests on `grammar`, `ratios`, `formulas` and `signs`. A proof in k adds
 `in_steps` and `steps` to those, and `from_rest` for its constant. A sequence adds `recurrences` and
 `surds`. A proof for ranges of parameters adds `over_ranges` and `parameters`, which rest on
-`quotients`, `polynomials` and `orthant`. The constant of a linear rate is in `rest_bound`, and a
-flow's in `flow_from_rest`. Like `from_rest`, they run the `first_steps`.
+`quotients`, `polynomials` and `orthant`; and `boxes`, if V depends on the box. The constant of a
+linear rate is in `rest_bound`, and a flow's in `flow_from_rest`. Like `from_rest`, they run the
+`first_steps`.
 """
 
 from __future__ import annotations
@@ -40,6 +41,7 @@ OPTIONAL_KEYS = (
     "second_stage",  # A second function, which carries V's rate over to the measure.
     "ranges",  # The parameters, for all of whose values the claim holds.
     "rest_bound",  # The constant from rest of a linear rate, or of a flow.
+    "boxes",  # Parts of the ranges, each with a V and multipliers of its own.
 )
 """Top-level keys, each absent unless the proof needs it."""
 
@@ -70,6 +72,7 @@ def check(data: Any) -> Verification:
         if data["claim"].get("steps") is not None or _is_in_time(data):
             require("second_stage" not in data, "a V in t or in k has no second stage")
             require("ranges" not in data, "a V in t or in k has no ranges")
+        require("boxes" not in data or "ranges" in data, "boxes need ranges")
         if data["claim"].get("steps") is not None:
             from .in_steps import check_in_steps
 

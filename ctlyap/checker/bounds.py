@@ -80,11 +80,20 @@ def second_decrease_sentence(data: Any) -> Sentence:
 def bound_sentence(data: Any) -> Sentence:
     """The inequality that is proved, with its constant and its range."""
     sentence = _bound(data)
-    return (
-        [*sentence, ", for all ", *ranges_sentence(data["ranges"])]
-        if "ranges" in data
-        else sentence
-    )
+    if "ranges" in data:
+        sentence += [", for all ", *ranges_sentence(data["ranges"])]
+    if len(data.get("boxes", ())) > 1:
+        V = Formula("list", "", data["claim"]["function"])
+        sentence += [", with the ", V, " of a box that holds the parameters"]
+    return sentence
+
+
+def box_sentence(data: Any, box: Any) -> Sentence:
+    """Such as `0.1 <= mu <= 0.2`."""
+    sentence: Sentence = []
+    for (name, _, _), (low, high) in zip(data["ranges"], box["ends"], strict=True):
+        sentence += [" and ", relation(relation(low, "<=", name), "<=", high)]
+    return sentence[1:]
 
 
 def ranges_sentence(ranges: Any) -> Sentence:

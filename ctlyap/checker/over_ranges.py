@@ -9,7 +9,8 @@ import re
 from fractions import Fraction
 from typing import Any
 
-from .algebra import Undecided, require
+from .algebra import Refuted, Undecided, require
+from .boxes import OnBox, check_boxes, with_roots_as_parameters
 from .claim import check_constants
 from .classes import Component
 from .in_time import check_brackets, texts_in
@@ -36,10 +37,19 @@ def check_over_ranges(data: Any) -> None:
     *first, last = _units(data)
     for unit in first:
         try:
-            return _check(data, Parameters(ranges, unit))
+            return _check(data, ranges, unit)
         except NotRational:
             continue
-    return _check(data, Parameters(ranges, last))
+    try:
+        return _check(data, ranges, last)
+    except NotRational:
+        if "boxes" not in data:
+            raise
+    try:
+        wider = with_roots_as_parameters(data)
+        return _check(wider, wider["ranges"], Fraction(1))
+    except Refuted:  # That need only hold at the roots themselves.
+        raise NotRational from None
 
 
 def _units(data: Any) -> list[Fraction]:
@@ -49,10 +59,14 @@ def _units(data: Any) -> list[Fraction]:
     return [Fraction(n) for n in dict.fromkeys(["1", *roots])][:_MOST_UNITS]
 
 
-def _check(data: Any, domain: Parameters) -> None:
+def _check(data: Any, ranges: Any, unit: Fraction) -> None:
+    domain = (OnBox if "boxes" in data else Parameters)(ranges, unit)
     for name in data["classes"]:
         _check_divisors(Component(data, name, domain.read), domain)
-    check_constants(data, domain)
+    if isinstance(domain, OnBox):
+        check_boxes(data, domain)
+    else:
+        check_constants(data, domain)
 
 
 def _check_divisors(f: Component, domain: Parameters) -> None:

@@ -9,6 +9,7 @@ from typing import Any
 
 from . import rest_sentence, rest_words
 from .bounds import bound_sentence as bound_sentence
+from .bounds import box_sentence as box_sentence
 from .bounds import decrease_sentence, second_decrease_sentence
 from .bounds import ranges_sentence as ranges_sentence
 from .bounds import span as span
@@ -77,6 +78,10 @@ def theorem(data: Any) -> dict[str, str]:
     }
     if second := data.get("second_stage"):
         lines[second["function"]] = with_definitions(signed_sum(second["W"]), dict(claim["where"]))
+    if boxes := data.get("boxes"):
+        first = f"{claim['function']} above is for {as_text(box_sentence(data, boxes[0]))}"
+        rest = ", and the certificate has the others" if len(boxes) > 1 else ""
+        lines["boxes"] = f"{len(boxes)} in all: {first}{rest}"
     if claim["pole"]:
         lines["start"] = paths(data)
     if data.get("from_rest"):

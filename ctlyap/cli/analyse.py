@@ -15,7 +15,7 @@ from ctlyap.cli.options import finish, table
 @options.history
 @options.above_one
 @options.steps
-@click.option("--closed-form", is_flag=True, help="Find the exact rate: a flow's for every mu.")
+@click.option("--closed-form", is_flag=True, help="Find the exact rate, roots and all.")
 @options.engine
 @options.tolerance
 @options.certificate

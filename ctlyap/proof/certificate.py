@@ -101,6 +101,13 @@ class Stepwise(NamedTuple):
     from_rest: FromRest | None = None
 
 
+class Box(NamedTuple):
+    """The two ends of each parameter, and the unknowns' values between them, ends included."""
+
+    ends: tuple[tuple[fmpq, fmpq], ...]
+    values: Mapping[Unknown, fmpq]
+
+
 type Witness = Mapping[str | Unknown, Squares]
 """Each condition's matrix, by its name, and each multiplier, as a sum of weighted squares."""
 
@@ -129,6 +136,8 @@ class Certificate:
     """The s of a proof in two stages. The floor is then that of W, in builders/second_stage.py."""
     rest_bound: RestConstant | None = None
     """The constant from rest of a linear rate or of a flow. A proof in k has its own."""
+    boxes: tuple[Box, ...] = ()
+    """If the values hold on one part of the ranges: that part, and others that cover the rest."""
 
     @property
     def lag(self) -> int:

@@ -1,6 +1,7 @@
 """A certificate as a proof that a person can follow, in text or LaTeX."""
 
 from collections.abc import Iterator
+from copy import copy
 from string.templatelib import Template
 from typing import TYPE_CHECKING
 
@@ -17,7 +18,7 @@ from ctlyap.errors import ModelError
 from ctlyap.language.tree import Node, name, node, squared, stored, total
 from ctlyap.model.measures import NAMED
 from ctlyap.model.system import Label, fresh_names
-from ctlyap.proof import derivation_in_steps, derivation_of_stages
+from ctlyap.proof import derivation_in_steps, derivation_of_boxes, derivation_of_stages
 from ctlyap.proof.certificate import Certificate
 from ctlyap.proof.derivation_from_rest import RestSteps
 from ctlyap.proof.derivation_of_constant import ConstantSteps, claim_from_rest
@@ -59,7 +60,8 @@ def proof_text(certificate: Certificate | HorizonCertificate, latex: bool = Fals
     if (verdict := verify(certificate)).status != "proved":
         raise ModelError(f"this certificate proves nothing: {verdict.reason}")
     proof = _Proof(certificate)
-    blocks = [*_claim(proof), *_rules(proof), *_steps(proof), *_conclusion(proof)]
+    steps = _steps_on_boxes if certificate.boxes else _steps
+    blocks = [*_claim(proof), *_rules(proof), *steps(proof), *_conclusion(proof)]
     return document(blocks, proof.setting.echo.names, latex)
 
 
@@ -146,7 +148,7 @@ def _rules(proof: _Proof) -> Iterator[Passage]:
         _multiplied(proof, place).text
         for condition in certificate.inequalities.template.conditions
         for unknown, place in condition.places.items()
-        if certificate.values.get(unknown)
+        if any(own.values.get(unknown) for own in certificate.boxes or [certificate])
     }
     if proof.from_rest:
         used |= proof.from_rest.rules()
@@ -177,6 +179,8 @@ def _multiplied(proof: _Proof, place: Place) -> Node:
 def _remainder(proof: _Proof, condition: Condition, signals: Matrix) -> list[Term]:
     """The condition's matrix, as a weighted sum of squares."""
     certificate = proof.certificate
+    if certificate.boxes:
+        return [(ONE, proof.fresh("R"))]
     M = evaluate(condition, signals, certificate.values, certificate.factors)[1]
     terms: list[Term] | None
     if matrices.is_rational(M):
@@ -297,6 +301,17 @@ def _steps(proof: _Proof) -> Iterator[Passage]:
         yield on_remainder(proof.fresh("R"))
     if proof.has_pole:
         yield Paragraph(t"Where a denominator vanishes, the sum of squares is meant as its limit.")
+
+
+def _steps_on_boxes(proof: _Proof) -> Iterator[Passage]:
+    """The same steps on each box in turn."""
+    for opening, certificate in derivation_of_boxes.parts(
+        proof.certificate, proof.theorem, proof.V
+    ):
+        own = copy(proof)
+        own.certificate = certificate
+        yield from [*opening, *_steps(own)]
+    yield derivation_of_boxes.on_remainders(proof.fresh("R"))
 
 
 def _conclusion(proof: _Proof) -> Iterator[Passage]:

@@ -98,6 +98,19 @@ def read_time(text: object) -> fmpq:
     return numbers.within_limits(read_rational(text), "a time")
 
 
+def read_boxes(data: dict[str, Any]) -> list[tuple[tuple[tuple[fmpq, fmpq], ...], dict[str, Any]]]:
+    """The ends of each box, with its data."""
+    boxes = []
+    for box in optional(data, "boxes", list) or ():
+        if not isinstance(box, dict):
+            raise CertificateError("a box must be an object")
+        sides = field(box, "ends", list)
+        if not all(isinstance(side, list) and len(side) == 2 for side in sides):
+            raise CertificateError("a box has two ends for each parameter")
+        boxes.append((tuple((read_rational(a), read_rational(b)) for a, b in sides), box))
+    return boxes
+
+
 def read_spans(data: dict[str, Any]) -> dict[str, list[str | None]] | None:
     """The ends of each parameter's range, if there are any."""
     if "ranges" not in data:

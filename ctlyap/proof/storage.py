@@ -8,6 +8,8 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast, get_args
 
+from flint import fmpq
+
 from ctlyap.algebra import numbers
 from ctlyap.algebra.calculus import derivative, value_at
 from ctlyap.algebra.ring import Scalar, holds
@@ -31,10 +33,11 @@ from ctlyap.language.scalars import CONSTANTS
 from ctlyap.model.catalogue import Model
 from ctlyap.model.setting import READER, Setting, prepare
 from ctlyap.proof import version1
-from ctlyap.proof.certificate import Certificate, CertificateError, Stepwise, Timing, Witness
+from ctlyap.proof.certificate import Box, Certificate, CertificateError, Stepwise, Timing, Witness
 from ctlyap.proof.fields import (
     field,
     optional,
+    read_boxes,
     read_formula,
     read_rational,
     read_spans,
@@ -287,21 +290,23 @@ def _from_json(data: dict[str, Any]) -> Certificate:
     second = optional(data, "second_stage", dict)
     second_rate = None if second is None else read(second.get("decay"))
     template = build(setting, history, psd, goal, second_rate).template
-    groups = {
-        **_multipliers(data, template),
-        **_coefficients(lyapunov, template),
-        "floor": {FLOOR.name: field(lyapunov, "floor", str)},
-    }
-    if second is not None:
-        groups |= {SECOND + name: own for name, own in _coefficients(second, template).items()}
 
-    def value(unknown: Unknown) -> Scalar:
-        group = groups.get(unknown.group)
-        if not isinstance(group, dict) or unknown.name not in group:
-            raise _Mismatch(f"the model needs {unknown.group}: {unknown.name}, which is missing")
-        return read(group[unknown.name])
+    def values_in(function: dict[str, Any], holder: dict[str, Any]) -> dict[Unknown, Scalar]:
+        """From V's `weights` and `P`, and from the data that holds the multipliers."""
+        groups = {
+            **_multipliers(holder, template),
+            **_coefficients(function, template),
+            "floor": {FLOOR.name: field(lyapunov, "floor", str)},
+        }
+        if second is not None:
+            groups |= {SECOND + name: own for name, own in _coefficients(second, template).items()}
+        return {unknown: read(_entry(groups, unknown)) for unknown in template.unknowns}
 
-    values = {unknown: value(unknown) for unknown in template.unknowns}
+    values = values_in(lyapunov, data)
+    boxes = tuple(
+        Box(ends, {u: _number(value) for u, value in values_in(box, data | box).items()})
+        for ends, box in read_boxes(data)
+    )
     if setting.given and any(
         values[u] - v for u, v in coefficients(setting.given, template).items()
     ):
@@ -324,7 +329,21 @@ def _from_json(data: dict[str, Any]) -> Certificate:
         stepwise,
         second_rate=second_rate,
         rest_bound=None if rest_bound is None else read_rest_bound(rest_bound),
+        boxes=boxes,
     )
+
+
+def _entry(groups: Mapping[str, object], unknown: Unknown) -> object:
+    group = groups.get(unknown.group)
+    if not isinstance(group, dict) or unknown.name not in group:
+        raise _Mismatch(f"the model needs {unknown.group}: {unknown.name}, which is missing")
+    return group[unknown.name]
+
+
+def _number(value: Scalar) -> fmpq:
+    if not isinstance(value, fmpq):
+        raise _Mismatch("on a box, V and the multipliers must be numbers")
+    return value
 
 
 def _witness(data: dict[str, Any], template: Template, values: Mapping[Unknown, Scalar]) -> Witness:

@@ -79,7 +79,7 @@ def _how(theorem: Theorem) -> str:
         how = f"symbolically, for every k >= {theorem['claim']['first']}"
         return f"{how}, {_AGAIN}" if is_checked else how
     if "ranges" in theorem:
-        how = "symbolically, over the whole range"
+        how = "exactly, on each box" if "boxes" in theorem else "symbolically, over the whole range"
         return f"{how}, {_AGAIN}" if is_checked else how
     if is_checked and theorem["claim"]["weight"] is None and not theorem["claim"]["symbols"]:
         return f"in exact rational arithmetic, {_AGAIN}"

@@ -1,6 +1,7 @@
 """A certificate as plain data that holds the whole theorem. It is also the file."""
 
 import json
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -18,7 +19,7 @@ from ctlyap.language.tree import Node
 from ctlyap.model.equilibrium import rest_point
 from ctlyap.model.setting import Setting
 from ctlyap.model.system import Label, fresh_names
-from ctlyap.proof.certificate import Certificate, CertificateError, Witness
+from ctlyap.proof.certificate import Box, Certificate, CertificateError, Witness
 from ctlyap.proof.claim_in_steps import estimate_in_steps, sequence_data, steps_data
 from ctlyap.proof.estimate import Estimate, function_of, spelled
 from ctlyap.proof.from_rest import from_rest_data, rest_bound_data
@@ -80,15 +81,7 @@ def to_json(certificate: Certificate, stored: Theorem | None = None) -> Theorem:
     theorem: Theorem = shared_fields(certificate) | {
         "claim": _claim(certificate, estimate),
         "system": _system(setting),
-        "multipliers": {
-            condition.name: [
-                [*place, str(certificate.values[unknown])]
-                for unknown, place in condition.places.items()
-                if certificate.values.get(unknown)
-            ]
-            for condition in certificate.inequalities.template.conditions
-            if condition.name != "psd"
-        },
+        "multipliers": _multipliers(certificate),
     }
     theorem["model"] |= {
         "reader": setting.reader,
@@ -109,11 +102,37 @@ def to_json(certificate: Certificate, stored: Theorem | None = None) -> Theorem:
     return theorem | {"bound": statement.bound(theorem), "checksum": checker.checksum(theorem)}
 
 
+def _multipliers(certificate: Certificate) -> dict[str, list[list[object]]]:
+    """For each condition, those that are not 0, by their places."""
+    return {
+        condition.name: [
+            [*place, str(certificate.values[unknown])]
+            for unknown, place in condition.places.items()
+            if certificate.values.get(unknown)
+        ]
+        for condition in certificate.inequalities.template.conditions
+        if condition.name != "psd"
+    }
+
+
+def _box(certificate: Certificate, box: Box) -> dict[str, Any]:
+    own = replace(certificate, values=box.values)
+    function = shared_fields(own)["lyapunov"]
+    return {
+        "ends": [list(map(number_text, ends)) for ends in box.ends],
+        "weights": function["weights"],
+        "P": function["P"],
+        "multipliers": _multipliers(own),
+    }
+
+
 def _optional_keys(certificate: Certificate) -> dict[str, Any]:
     """Those of `checker.OPTIONAL_KEYS` that this proof needs."""
     keys: dict[str, Any] = {}
     if ranges := certificate.setting.ranges:
         keys["ranges"] = [own.texts() for own in ranges]
+    if certificate.boxes:
+        keys["boxes"] = [_box(certificate, box) for box in certificate.boxes]
     if certificate.second_rate is not None:
         keys["second_stage"] = second_stage_data(certificate)
     if certificate.rest_bound is not None:

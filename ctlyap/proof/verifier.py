@@ -32,6 +32,8 @@ def verify(certificate: Certificate) -> Verification:
             require(not (certificate.timing or certificate.stepwise), "two stages need constants")
         if certificate.setting.ranges:
             _check_over_ranges(certificate, certificate.setting.ranges)
+        elif certificate.boxes:
+            raise Fault("boxes need a range of parameters")
         elif certificate.stepwise is not None:
             from ctlyap.proof.in_steps import check_in_steps
 
@@ -128,7 +130,12 @@ def _check_over_ranges(certificate: Certificate, ranges: Ranges) -> None:
     if certificate.second_rate is not None:
         is_faster = ranges.is_nonnegative(certificate.stage_gap)
         require(is_faster, "the second stage cannot be shown to be faster than the first")
-    _check_formulas(certificate, ranges)
+    if certificate.boxes:
+        from ctlyap.proof.boxes import check_boxes
+
+        check_boxes(certificate)
+    else:
+        _check_formulas(certificate, ranges)
 
 
 def _check_formulas(certificate: Certificate, times: Interval | Ranges) -> None:

@@ -18,6 +18,7 @@ from ctlyap.engines.session import Session
 from ctlyap.language.equations import read_equations
 from ctlyap.lmi.probe import Prober
 from ctlyap.model.catalogue import find_model
+from ctlyap.model.ranges import has_ranges
 from ctlyap.model.setting import ModelLike
 from ctlyap.proof.certificate import Certificate, kind_of
 
@@ -38,8 +39,12 @@ def best_rate(
     default with mu = 0 and L infinite, or else `classes`; `params` sets parameters. The rate is
     about `measure` at the variable `at`. `psd` asks for P ⪰ 0 and nonnegative weights, `history`
     is the number of earlier steps in V, and `above_one` admits a method's factor above 1.
-    `closed_form` asks for the exact rate: a flow's for every mu. `tol` is the bracket's relative
-    width. `time_limit` is for the whole call. `engine` and its options are those of `solve`.
+    `closed_form` asks for the exact rate, roots and all: a flow's for every mu. `tol` is the
+    bracket's relative width. `time_limit` is for the whole call. `engine` and its options are those
+    of `solve`.
+
+    With `mu="mu"`, `L="L"` or `ranges`, the rate is proved for all values of those parameters: as
+    a formula in `exact_rate`, or else as one number if the ranges are bounded.
 
     With `steps`, the result has instead the least `constant` C in measure ≤ C·initial after that
     many steps from rest.
@@ -73,10 +78,21 @@ def with_slowest(
 
 
 def _best_rate(options: Options, offer: Offer[RateResult], closed_form: bool) -> RateResult:
-    if options.keywords.get("mu") == "mu" or (closed_form and not options.discrete):
+    has_symbol = options.keywords.get("mu") == "mu"
+    if has_symbol and options.discrete and not has_ranges(options.keywords):
+        options = options.changed(ranges={"mu": "0:inf"})
+    if has_ranges(options.keywords):
+        from ctlyap.analysis.rates.formulas.answer import rate_over_range
+
+        return rate_over_range(options, offer)
+    if has_symbol or closed_form:
         from ctlyap.analysis.rates.closed_form import closed_form_rate
 
-        return closed_form_rate(options)
+        return closed_form_rate(options, partial(_in_numbers, options, offer), offer)
+    return _in_numbers(options, offer)
+
+
+def _in_numbers(options: Options, offer: Offer[RateResult]) -> RateResult:
     result = search(options, offer)
     is_loose = result.setting is not None and bool(inexactness(result.setting))
     if result.status == "none" or (result.status == "undecided" and is_loose):

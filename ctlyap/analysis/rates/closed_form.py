@@ -1,6 +1,11 @@
-"""Exact rates. Where a change of units removes μ from a flow, one proof covers every μ > 0."""
+"""The exact rate that `closed_form` asks for, or the remark that none was found.
+
+Where a change of units removes μ from a flow, one proof covers every μ > 0. Any other model has
+numbers, and its exact rate is a formula in no symbol.
+"""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 
 from flint import fmpq
@@ -10,17 +15,24 @@ from ctlyap.algebra.calculus import log_derivative, substitute
 from ctlyap.algebra.functions import exp, power
 from ctlyap.algebra.numbers import ONE, ZERO
 from ctlyap.algebra.ring import Generator, Scalar, T, symbol
+from ctlyap.analysis.limits import Offer
 from ctlyap.analysis.options import Options
 from ctlyap.analysis.rates.candidates import Candidates
+from ctlyap.analysis.rates.exact import simple_rate
 from ctlyap.analysis.rates.result import RateResult
 from ctlyap.analysis.rates.search import steady_rate
 from ctlyap.builders.conditions import matrix_entry
 from ctlyap.builders.scaling_laws import measure_sizes, scaling_of, sizes_of
+from ctlyap.engines.watch import watching
 from ctlyap.errors import ModelError, TooHard
 from ctlyap.language.scalars import constant
 from ctlyap.model.setting import Setting
 from ctlyap.proof.certificate import Certificate, Timing
 from ctlyap.proof.verifier import verify
+
+_NOT_FOUND = "no closed form was found"
+_LONGEST = 120
+"""A longer formula is no closed form, and likely the root of a rounded number."""
 
 
 def _powers_of_mu(entry: Scalar) -> list[fmpq]:
@@ -66,7 +78,7 @@ def _without_closed_form(unit: RateResult, options: Options) -> RateResult:
     return own.noting("there is no closed form for every mu") if own.proof else own
 
 
-def closed_form_rate(options: Options) -> RateResult:
+def _rate_for_every_mu(options: Options) -> RateResult:
     """The rate of a flow as a formula in μ, with its value if the options give μ one."""
     given = options.keywords.get("mu")
     try:
@@ -87,10 +99,14 @@ def closed_form_rate(options: Options) -> RateResult:
         reason = str(error)
     unknown = replace(result, rate=None, bracket=(-math.inf, math.inf))
     if reason:
-        reason = f"no closed form was found: {reason}"
+        reason = f"{_NOT_FOUND}: {reason}"
         return replace(unknown, status="undecided", tight=False, reason=reason, proof=None)
-    reason = "a quadratic attains it" if result.tight else ""
-    result = replace(result, proof=certificate, reason=reason)
+    is_tight = result.tight and _is_exact(result)
+    reason = (
+        "" if _is_exact(result) else f"{_NOT_FOUND} for the number in this rate, which is rounded"
+    )
+    reason = "a quadratic attains it" if is_tight else reason
+    result = replace(result, proof=certificate, reason=reason, tight=is_tight)
     if given in (None, "mu"):
         return replace(result, rate=None, bracket=unknown.bracket)
     if (mu := constant(given, "mu")) <= 0:
@@ -99,3 +115,67 @@ def closed_form_rate(options: Options) -> RateResult:
     rate = math.nextafter(balls.to_float(certificate.rate, {"mu": mu}), 0)
     low, high = result.bracket
     return replace(result, rate=rate, bracket=(rate, rate * high / low))
+
+
+def _is_exact(result: RateResult) -> bool:
+    """Whether the rate is the one simple rational in its bracket."""
+    assert result.proof is not None
+    return result.proof.decay == simple_rate(*result.bracket, result.proof.setting.system.discrete)
+
+
+def closed_form_rate(
+    options: Options, in_numbers: Callable[[], RateResult], offer: Offer[RateResult]
+) -> RateResult:
+    """The exact rate; or else the one `in_numbers`, with the remark that it is rounded."""
+    if options.discrete:
+        return _exact(in_numbers(), options, offer)
+    if options.keywords.get("mu") in (None, "mu") and not options.keywords.get("classes"):
+        return _rate_for_every_mu(options)
+    try:
+        every = _rate_for_every_mu(options)
+    except ModelError:  # The class or the coefficients do not allow a symbol for μ.
+        return _exact(in_numbers(), options, offer)
+    if not every.reason.startswith(_NOT_FOUND):
+        return every
+    own = _exact(in_numbers(), options, offer)
+    why = every.reason.removeprefix(_NOT_FOUND)
+    return own if every.proof else own.noting(f"there is no formula for every mu{why}")
+
+
+def _exact(result: RateResult, options: Options, offer: Offer[RateResult]) -> RateResult:
+    if result.proof is None or result.kind == "polynomial":
+        return result
+    setting = result.proof.setting
+    if setting.symbolic or setting.rest:
+        return result.noting(f"{_NOT_FOUND}: one is sought only if the coefficients are constant")
+    if _is_exact(result):
+        return result
+    rounded = result.noting(f"{_NOT_FOUND}, so this rate is rounded")
+    if offer:
+        offer(rounded)
+    return _in_radicals(result, options) or rounded
+
+
+def _in_radicals(result: RateResult, options: Options) -> RateResult | None:
+    """The result with a rate in its bracket in which no root is rounded."""
+    from ctlyap.analysis.rates.formulas.formula import find_formula
+    from ctlyap.analysis.rates.formulas.question import Question
+
+    try:
+        with watching():
+            question = Question(options)
+            found = find_formula(question)
+    except ModelError:  # A cycle may hold only rationals.
+        return None
+    if found and len(str(found.proof.rate)) > _LONGEST:
+        return None
+    rate, (low, high) = found.proof.safe_rate if found else None, result.bracket
+    if found is None or rate is None or not low * (1 - 1e-12) <= rate <= high * (1 + 1e-12):
+        return None
+    return replace(
+        result,
+        rate=rate,
+        bracket=(min(low, rate), rate) if options.discrete else (rate, max(rate, high)),
+        solves=result.solves + question.solve.calls,
+        proof=found.proof,
+    )

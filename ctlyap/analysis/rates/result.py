@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
 from ctlyap.algebra.digits import number_text
+from ctlyap.algebra.ring import Formula
 from ctlyap.analysis.rates.shortening import shortened
 from ctlyap.analysis.report import Certified, constant_of, no_constant_lines
 from ctlyap.lmi.probe import Probe
@@ -93,6 +94,10 @@ class RateResult(Certified):
     def exact_rate(self) -> str | None:
         """The rate in the certificate: a decimal, a fraction or a formula."""
         rate = self.proof.rate if self.proof else None
+        if isinstance(rate, Formula):
+            from ctlyap.algebra.short_forms import short_text
+
+            return short_text(rate)
         return None if rate is None else number_text(rate)
 
     @cached_property

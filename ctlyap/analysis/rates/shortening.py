@@ -9,7 +9,7 @@ from ctlyap.proof.certificate import Certificate
 
 def shortened(proof: Certificate) -> Certificate:
     """The least history, then the fewest terms and inequalities, and then the shortest numbers."""
-    if proof.timing is not None:
+    if proof.timing is not None or proof.setting.ranges:
         return proof
     if proof.goal != "contraction":  # Its search has found the smallest solution.
         return rounded(proof)

@@ -1,6 +1,6 @@
 """A proof's LMI at one point of a range, in floats, on the subspace that some equations leave."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -15,7 +15,8 @@ from ctlyap.builders.assembly import table_of
 from ctlyap.builders.conditions import FLOOR, Condition, Unknown
 from ctlyap.lmi.margin import Margin, Solve, maximise_margin
 from ctlyap.proof.certificate import Certificate
-from ctlyap.sdp.cone import Floats, shared_cone, triangle
+from ctlyap.sdp.cone import Cone, Floats, shared_cone, triangle
+from ctlyap.sdp.problem import Problem, usable
 from ctlyap.sdp.scaling import without_units
 
 _ROUNDING = 1e-11
@@ -24,6 +25,7 @@ _FLAT = 2e-8
 """A margin nearer to 0 than this is 0."""
 _NEGLIGIBLE = 1e-5
 _LEAST_ANCHOR = 1e-4
+_FAR = 1e8
 
 
 class Entries(NamedTuple):
@@ -34,7 +36,14 @@ class Entries(NamedTuple):
     right: Matrix
 
 
-type Equation = int | Entries
+class Tie(NamedTuple):
+    """The equation that a variable is this multiple of the scale."""
+
+    variable: int
+    multiple: Scalar
+
+
+type Equation = int | Entries | Tie
 """A number stands for the equation that this variable is 0."""
 
 
@@ -70,12 +79,17 @@ class Sample:
             M * np.outer(units, units) * scaled.columns[:, None, None]
             for M, units in zip(blocks, self.units, strict=True)
         ]
+        self.columns = scaled.columns
         self._rows: dict[int, Floats] = {}
 
     def rows(self, equation: Equation) -> Floats:
         """The equation's coefficients."""
         if isinstance(equation, int):
             return np.eye(len(self.equalities.T))[[equation]]
+        if isinstance(equation, Tie):
+            row = np.zeros((1, len(self.columns)))
+            row[0, [0, equation.variable]] = -value_at(equation.multiple, self.point), 1
+            return np.asarray(row * self.columns / np.linalg.norm(row * self.columns))
         if id(equation) not in self._rows:
             left, right = (self._vectors(equation.condition, side) for side in equation[1:])
             images = left @ self.blocks[equation.condition] @ right.T
@@ -141,15 +155,23 @@ class Face:
         """That of the span."""
         return len(self.basis.T)
 
-    def imposing(self, rows: Floats) -> Face:
-        """The part on which these rows vanish; this very face, if they do already."""
+    @classmethod
+    def whole(cls, sample: Sample, solve: Solve) -> Face:
+        """All the solutions of the sample's LMI."""
+        return cls(sample, _split(sample.equalities)[1], solve)
+
+    def imposing(self, equations: Sequence[Equation]) -> Face:
+        """The part on which the equations hold; this very face, if they do already."""
+        if not equations:
+            return self
+        rows = np.concatenate(list(map(self.sample.rows, equations)))
         _, kept = _split(rows @ self.basis)
         is_same = kept.shape[1] == self.dimension
         return self if is_same else Face(self.sample, self.basis @ kept, self.solve)
 
     @cached_property
-    def _centre(self) -> tuple[Margin, Floats] | None:
-        """The largest margin, without what vanishes on the whole span, and the variables there."""
+    def _lmi(self) -> tuple[Floats, Cone, Floats] | None:
+        """Ay in the cone, without what vanishes on the whole span; and the variables, from y."""
         sample, basis = self.sample, self.basis
         signed = [k for k in sample.signed if np.linalg.norm(basis[k]) > _ROUNDING]
         if not set(sample.anchors) <= set(signed):
@@ -163,9 +185,38 @@ class Face:
                 sizes.append(image.shape[1])
         A = np.concatenate(parts)
         effective, _ = _split(A)
-        cone = shared_cone(0, len(signed), tuple(sizes))
-        margin = maximise_margin(A @ effective, cone, self.solve)
-        return None if margin.x is None else (margin, basis @ effective @ margin.x)
+        return A @ effective, shared_cone(0, len(signed), tuple(sizes)), basis @ effective
+
+    @cached_property
+    def _centre(self) -> tuple[Margin, Floats] | None:
+        """The largest margin, and the variables there."""
+        if self._lmi is None:
+            return None
+        A, cone, variables = self._lmi
+        margin = maximise_margin(A, cone, self.solve)
+        return None if margin.x is None else (margin, variables @ margin.x)
+
+    def free_variables(self) -> list[int]:
+        """Those that are no multiple of the scale on the whole span, the signed ones first."""
+        _, moves = _split(self.basis[:1])
+        free = np.flatnonzero(np.linalg.norm(self.basis @ moves, axis=1) > 1e-8).tolist()
+        return sorted(free, key=lambda k: k not in self.sample.signed)
+
+    def interval(self, variable: int) -> tuple[float, float]:
+        """The values that a variable can have, with the scale at 1, in the model's own units."""
+        assert self._lmi is not None
+        A, cone, variables = self._lmi
+        scale, own = variables[0], variables[variable]
+        start, (_, moves) = scale / (scale @ scale), _split(scale[None])
+        ends = []
+        for side in (-1, 1):
+            claim = self.solve(Problem(-side * own @ moves, A @ moves, A @ start, cone))
+            y = usable(claim.x, len(moves.T))
+            end = side * np.inf if y is None else own @ (start + moves @ y)
+            is_far = claim.status == "unbounded" or abs(end) > _FAR
+            ends.append(side * np.inf if is_far else end)
+        unit = self.sample.columns[variable] / self.sample.columns[0]
+        return ends[0] * unit, ends[1] * unit
 
     @property
     def has_interior(self) -> bool:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from itertools import combinations_with_replacement
+from itertools import combinations_with_replacement, takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +17,7 @@ from ctlyap.algebra.ring import Formula, Scalar
 from ctlyap.analysis.rates.formulas.modes import Mode
 from ctlyap.analysis.rates.formulas.points import value_at
 from ctlyap.model.setting import Setting
+from ctlyap.sdp.cone import Floats
 
 _MOST_MONOMIALS = 6
 _FIT = 3e-8
@@ -104,8 +105,8 @@ def fitted(
         used = points[: 2 * len(monomials) + 1]
         if len(monomials) > _MOST_MONOMIALS or degree > 3 or len(used) <= 2 * len(monomials):
             return
-        rates = np.array([[rate_at(point)] for point in used])
-        if not np.isfinite(rates).all():
+        rates = np.array(list(takewhile(math.isfinite, map(rate_at, used))))[:, None]
+        if len(rates) < len(used):
             return
         table = np.array([[value_at(m, point) for m in monomials] for point in used])
         for exponent in (1, 2):
@@ -120,7 +121,7 @@ def fitted(
                 yield top / bottom if exponent == 1 else square_root(top / bottom, used[0])
 
 
-def _null_vector(rows: np.ndarray) -> list[fmpq] | None:
+def _null_vector(rows: Floats) -> list[fmpq] | None:
     """The one direction that the rows annihilate, in simple fractions."""
     units = np.linalg.norm(rows, axis=0)
     _, values, vectors = np.linalg.svd(rows / units)

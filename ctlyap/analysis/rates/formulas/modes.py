@@ -13,9 +13,11 @@ import numpy as np
 from flint import fmpq
 
 from ctlyap.algebra import matrices
+from ctlyap.algebra.functions import power
 from ctlyap.algebra.matrices import Matrix
-from ctlyap.algebra.numbers import ONE, ZERO
+from ctlyap.algebra.numbers import HALF, ONE, ZERO
 from ctlyap.algebra.polynomials import factored
+from ctlyap.algebra.ranges import Ranges
 from ctlyap.algebra.ring import Scalar, common_field
 from ctlyap.model.classes import Component
 from ctlyap.model.setting import Setting
@@ -143,7 +145,8 @@ def modes_of(setting: Setting) -> list[Mode]:
         A = motion[0]
         for later in motion[1:]:
             A = later @ A
-        for factor in _factors(_characteristic(A)):
+        irreducible = _factors(_characteristic(A))
+        for factor in (part for own in irreducible for part in _by_roots(own, setting.ranges)):
             states = matrices.kernel(_polynomial_of(A, factor)).T
             found.append(Mode(member, factor, steps, motion, states))
     return found
@@ -184,12 +187,20 @@ def _characteristic(A: Matrix) -> list[Scalar]:
     """The coefficients of det(z·I − A), from the constant up (Faddeev and LeVerrier)."""
     identity = matrices.identity(len(A))
     coefficients: list[Scalar] = [ONE]
-    power = identity
+    adjugate = identity
     for n in range(1, len(A) + 1):
-        power = A @ power
-        coefficients.append(-sum(power.diagonal(), ZERO) / n)
-        power = power + identity * coefficients[-1]
+        adjugate = A @ adjugate
+        coefficients.append(-sum(adjugate.diagonal(), ZERO) / n)
+        adjugate = adjugate + identity * coefficients[-1]
     return coefficients[::-1]
+
+
+def _by_roots(factor: list[Scalar], ranges: Ranges) -> list[list[Scalar]]:
+    """A quadratic whose roots are real throughout, as two linear factors; any other as it is."""
+    if len(factor) != 3 or not ranges.is_positive(discriminant := factor[1] ** 2 - 4 * factor[0]):
+        return [factor]
+    root = power(discriminant, HALF)
+    return [[(factor[1] + side * root) / 2, ONE] for side in (-1, 1)]
 
 
 def _polynomial_of(A: Matrix, coefficients: list[Scalar]) -> Matrix:

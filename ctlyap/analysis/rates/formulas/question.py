@@ -2,8 +2,12 @@
 
 from dataclasses import replace
 from functools import cached_property
+from typing import Unpack
 
+from ctlyap.algebra.functions import exp
+from ctlyap.algebra.numbers import ONE, ZERO
 from ctlyap.algebra.ranges import Point
+from ctlyap.algebra.ring import Scalar, T
 from ctlyap.analysis.options import Options
 from ctlyap.analysis.rates.formulas.guesses import Guess, slowest
 from ctlyap.analysis.rates.formulas.modes import modes_of
@@ -11,9 +15,12 @@ from ctlyap.analysis.rates.formulas.points import points_of
 from ctlyap.analysis.rates.result import RateResult
 from ctlyap.analysis.rates.search import search
 from ctlyap.builders.build import default_history
+from ctlyap.builders.shape import Goal
 from ctlyap.engines.protocol import Engine
 from ctlyap.engines.session import Session
 from ctlyap.errors import TooHard
+from ctlyap.model.reading import ModelKeywords
+from ctlyap.proof.certificate import Certificate, Timing
 from ctlyap.sdp.problem import Claim, Problem
 
 _SOLVES_BEFORE_LOADING = 40
@@ -52,6 +59,18 @@ class Question:
         self.points = points_of(self.setting)
         self._results: dict[object, RateResult] = {}
 
+    def changed(self, **keywords: Unpack[ModelKeywords]) -> Question:
+        """The same question, but for these keywords."""
+        return Question(self.options.changed(**keywords), self.solve)
+
+    def draft(self, rate: Scalar, history: int, goal: Goal = "contraction") -> Certificate:
+        """A certificate that still lacks its values."""
+        # Without a range, irrational numbers are verified as formulas in no symbol.
+        timing = None if self.setting.ranges else Timing(ONE, ZERO)
+        if timing and not self.setting.system.discrete:
+            timing, rate = Timing(exp(rate * T), ZERO), ZERO
+        return Certificate(self.setting, rate, history, self.options.psd, {}, goal, timing)
+
     @property
     def histories(self) -> list[int]:
         """The one that was asked for; or else the least, and the usual one."""
@@ -68,8 +87,18 @@ class Question:
         except TooHard:
             return []
 
+    @property
+    def mode_has_the_rate(self) -> bool:
+        """Whether the slowest mode's rate may be the best one, to judge by the first point."""
+        if not self.guesses:
+            return False
+        best, own = self.at(self.points[0]).rate, self.guesses[0].value
+        gain = 1 - own if self.setting.system.discrete else own
+        return best is None or abs(best - own) <= min(5e-6 * own + 1e-7, gain / 100)
+
     def at(self, point: Point, tol: float = 1e-6, history: int | None = None) -> RateResult:
         """The answer to the same question in numbers."""
+        history = None if history == self.histories[-1] else history
         key = (*point.values(), tol, history)
         if key not in self._results:
             options = self.options.at_point(point).changed(measure=self.setting.measure)

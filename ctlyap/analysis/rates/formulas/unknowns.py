@@ -14,6 +14,7 @@ point, the choice is made again with that point too. Only the verifier accepts a
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 from itertools import combinations
 
 import numpy as np
@@ -24,9 +25,10 @@ from ctlyap.algebra.matrices import Matrix
 from ctlyap.algebra.numbers import ONE, ZERO
 from ctlyap.algebra.ranges import Point
 from ctlyap.algebra.ring import Scalar
-from ctlyap.analysis.rates.formulas.face import Entries, Equation, Face, Sample
+from ctlyap.analysis.rates.formulas.face import Entries, Equation, Face, Sample, Tie
 from ctlyap.analysis.rates.formulas.modes import impulses, modes_of, runs_of_search
 from ctlyap.analysis.rates.formulas.points import generic, matrix_at, points_of, value_at
+from ctlyap.analysis.rates.formulas.ties import factors_of, tie_on
 from ctlyap.builders.assembly import effects, evaluate
 from ctlyap.builders.conditions import FLOOR, Place, Unknown
 from ctlyap.errors import TooHard
@@ -37,6 +39,7 @@ from ctlyap.proof.verifier import verify
 _DECREASE = 1
 """The number of that condition."""
 _MOST_SAMPLES = 4
+_POINTS_FOR_TIES = 12
 _MOST_UNKNOWNS = 150
 
 
@@ -62,25 +65,53 @@ def _proofs(
     fixed = given or {FLOOR: ONE}
     points = [generic(draft.setting, point) for point in points_of(draft.setting)]
     kernels = _kernels(draft)
-    samples = [Sample(draft, fixed, points[0])]
+
+    @cache
+    def face(number: int) -> Face:
+        return Face.whole(Sample(draft, fixed, points[number]), solve)
+
+    def solved(equations: list[Equation]) -> Certificate | int | None:
+        """A proof; or else the number of a point at which the equations leave none."""
+        found = _solved(draft, fixed, equations)
+        if found is None or (failing := _failing_point(found, points)) is not None:
+            return failing if found else None
+        found = found if given else _in_shortest_scale(found)
+        return found if verify(found).status == "proved" else None
+
+    numbers, loose = [0], []
     for order in _orders(draft, kernels):
         while True:
-            choice = _Choice(samples, kernels, solve)
+            choice = _Choice(list(map(face, numbers)), kernels)
             if not choice.is_feasible:
                 return
-            choice.narrow(order)
-            found = _solved(draft, fixed, choice.equations)
-            if found is None:
+            if not choice.narrow(order):
+                loose.append(choice)
                 break
-            point = _failing_point(found, points)
-            if point is None:
-                found = found if given else _in_shortest_scale(found)
-                if verify(found).status == "proved":
-                    yield found
-            is_new = point is not None and all(point != sample.point for sample in samples)
-            if point is None or not is_new or len(samples) == _MOST_SAMPLES:
+            outcome = solved(choice.equations)
+            if isinstance(outcome, Certificate):
+                yield outcome
+            if not isinstance(outcome, int) or outcome in numbers or len(numbers) == _MOST_SAMPLES:
                 break
-            samples.append(Sample(draft, fixed, point))
+            numbers.append(outcome)
+
+    # The equations left some unknowns free, so those are tied to simple formulas.
+    numbers += range(0, len(points), len(points) // _POINTS_FOR_TIES + 1)
+    for choice in sorted(loose, key=lambda choice: choice.dimension):
+        equations = _tied(choice.equations, list(map(face, set(numbers))), factors_of(draft))
+        if equations and isinstance(outcome := solved(equations), Certificate):
+            yield outcome
+
+
+def _tied(equations: list[Equation], faces: list[Face], factors: list[Scalar]) -> list[Equation]:
+    """The equations, with ties that leave one proof on each face. Empty if none are found."""
+    while True:
+        narrowed = [face.imposing(equations) for face in faces]
+        if narrowed[0].dimension == 1:
+            return equations
+        tie = tie_on(narrowed, factors) if all(face.is_feasible for face in narrowed) else None
+        if tie is None:
+            return []
+        equations = [*equations, tie]
 
 
 def _kernels(draft: Certificate) -> list[Entries]:
@@ -134,22 +165,26 @@ def _likelihood(place: Place) -> tuple[int, int]:
 class _Choice:
     """Equations that leave a proof at each sample."""
 
-    def __init__(self, samples: Sequence[Sample], kernels: Sequence[Entries], solve: Solve) -> None:
-        spaces = (Face(sample, np.eye(len(sample.equalities.T)), solve) for sample in samples)
-        faces = [face.imposing(face.sample.equalities) for face in spaces]
-        self._may_be_needed: list[Equation] = [*samples[0].signed, *kernels]
+    def __init__(self, faces: list[Face], kernels: Sequence[Entries]) -> None:
+        self._may_be_needed: list[Equation] = [*faces[0].sample.signed, *kernels]
         self._faces, self.equations = faces, list[Equation]()
         self.is_feasible = self._take([])
 
-    def narrow(self, order: Sequence[Equation]) -> None:
-        """Take each equation that can be had, until one proof is left."""
+    @property
+    def dimension(self) -> int:
+        """That of the proofs which are left, the scale included."""
+        return self._faces[0].dimension
+
+    def narrow(self, order: Sequence[Equation]) -> bool:
+        """Take each equation that can be had, until one proof is left; False if more are."""
         for equation in order:
-            if self._faces[0].dimension > 1:
+            if self.dimension > 1:
                 self._take([equation])
+        return self.dimension == 1
 
     def _take(self, equations: list[Equation]) -> bool:
         """Add the equations and those that they force, if a proof remains."""
-        faces = _imposing(self._faces, equations)
+        faces = [face.imposing(equations) for face in self._faces]
         if equations and faces[0] is self._faces[0]:
             if isinstance(equations[0], int):  # It costs nothing, and spares exact work.
                 self.equations += equations
@@ -157,7 +192,7 @@ class _Choice:
         if not all(face.is_feasible for face in faces):
             return False
         while forced := self._forced(faces):
-            smaller = _imposing(faces, forced)
+            smaller = [face.imposing(forced) for face in faces]
             if not all(face.is_feasible for face in smaller):
                 return not equations
             faces, equations = smaller, equations + forced
@@ -173,14 +208,8 @@ class _Choice:
             equation
             for equation in self._may_be_needed
             if all(face.seems_to_need(equation) for face in faces)
-            if _imposing(faces[:1], [equation])[0] is not faces[0]
+            if faces[0].imposing([equation]) is not faces[0]
         ]
-
-
-def _imposing(faces: list[Face], equations: list[Equation]) -> list[Face]:
-    if not equations:
-        return faces
-    return [f.imposing(np.concatenate(list(map(f.sample.rows, equations)))) for f in faces]
 
 
 def _solved(
@@ -196,7 +225,8 @@ def _solved(
         for k, unknown in enumerate(template.unknowns, 1)
         if k not in zero
     }
-    rows: list[Linear] = []
+    ties = (equation for equation in equations if isinstance(equation, Tie))
+    rows: list[Linear] = [Combination({k: ONE}).add({0: -multiple}) for k, multiple in ties]
     for n, (condition, basis) in enumerate(zip(template.conditions, signals, strict=True)):
         terms = tuple(
             t for t in condition.terms if t.unknown in forms and t.operand != "derivative"
@@ -208,7 +238,7 @@ def _solved(
                 entries.setdefault(key, Combination()).add(form, c)
         rows = [form for key, form in entries.items() if len(key) == 1] + rows
         for equation in equations:
-            if not isinstance(equation, int) and equation.condition == n:
+            if isinstance(equation, Entries) and equation.condition == n:
                 rows += _entry_rows(entries, equation.left, equation.right)
     system, wanted = Elimination(), sum(unknown not in fixed for unknown in forms)
     for row in sorted(rows, key=len):
@@ -233,19 +263,19 @@ def _entry_rows(
             yield total
 
 
-def _failing_point(found: Certificate, points: Sequence[Point]) -> Point | None:
-    """The first point at which a multiplier, or an eigenvalue of a matrix, is clearly negative."""
+def _failing_point(found: Certificate, points: Sequence[Point]) -> int | None:
+    """The number of the first point at which a multiplier or an eigenvalue is negative."""
     template, signals, _ = found.inequalities
     signed = [value for unknown, value in found.values.items() if value and unknown.sign != "free"]
     pairs = zip(template.conditions, signals, strict=True)
     blocks = [evaluate(c, basis, found.values, found.factors)[1] for c, basis in pairs]
-    for point in points:
+    for number, point in enumerate(points):
         if not all(value_at(value, point) >= 0 for value in signed):
-            return point
+            return number
         for M in (matrix_at(block, point) for block in blocks):
             units = np.where(M.diagonal(), abs(M.diagonal()), 1e-100) ** -0.5
             if not np.linalg.eigvalsh(M * np.outer(units, units))[0] > -1e-9:
-                return point
+                return number
     return None
 
 
