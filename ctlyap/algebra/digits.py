@@ -4,7 +4,9 @@ from decimal import ROUND_CEILING, ROUND_DOWN, ROUND_HALF_EVEN, Context, Decimal
 
 from flint import fmpq
 
-from ctlyap.algebra.ring import Scalar
+from ctlyap.algebra.functions import is_monomial, power
+from ctlyap.algebra.numbers import HALF
+from ctlyap.algebra.ring import STEP, TIME, Formula, Scalar, symbols_in
 
 _MOST_DIGITS = 200
 
@@ -18,10 +20,20 @@ def _plain(decimal: Decimal) -> str:
     return f"{decimal:f}" if not decimal or -6 < decimal.adjusted() < 9 else f"{decimal:e}"
 
 
+def _formula_text(value: Formula) -> str:
+    """A root of parameters is shown under one sign, as in sqrt(1 - mu/L), if that is shorter."""
+    roots = [g for g in value.field.generators if g.kind == "radicand" and g.symbols]
+    if not roots or not is_monomial(value) or symbols_in(value) & {TIME, STEP}:
+        return str(value)
+    square = value * value
+    is_same = power(square, HALF) == value
+    return min([str(value), f"sqrt({square})"], key=len) if is_same else str(value)
+
+
 def number_text(value: Scalar) -> str:
     """A rational exactly: as a decimal, unless that is long and a fraction shorter."""
     if not isinstance(value, fmpq):
-        return str(value)
+        return _formula_text(value)
     decimal = _decimal(value, _MOST_DIGITS)
     ends = fmpq(*decimal.as_integer_ratio()) == value
     is_short = len(_plain(decimal)) <= max(12, len(str(value)))

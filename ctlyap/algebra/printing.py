@@ -218,6 +218,7 @@ def _merged(monomial: _Monomial, sums: Mapping[str, fmpq]) -> list[tuple[str, Sc
     numbers = defaultdict[fmpq, fmpq](lambda: fmpq(1))
     exponents = defaultdict[str, "Scalar"](fmpq)
     logarithm: Scalar = fmpq(0)
+    monomial = _under_one_root(monomial, exponents)
     for generator in sorted(monomial, key=_rank):
         exponent, arguments = monomial[generator], generator.arguments
         if generator.kind == "exp":
@@ -234,6 +235,18 @@ def _merged(monomial: _Monomial, sums: Mapping[str, fmpq]) -> list[tuple[str, Sc
         exponents[f"exp({logarithm})"] = fmpq(1)
     factors = [*((str(base), n) for n, base in numbers.items()), *exponents.items()]
     return [(base, exponent) for base, exponent in factors if exponent]
+
+
+def _under_one_root(monomial: _Monomial, exponents: dict[str, Scalar]) -> _Monomial:
+    """The monomial without √μ/√L, which goes into `exponents` as √(μ/L)."""
+    half = fmpq(1, 2)
+    parameters = (g for g in monomial if g.kind == "symbol" and g.name not in ("t", "k"))
+    roots = {g: 2 * monomial[g] for g in parameters if abs(monomial[g]) == half}
+    if len(roots) < 2:
+        return monomial
+    side = max(roots.values())
+    exponents[_product(fmpq(1), {g: n * side for g, n in roots.items()}, {})] = side * half
+    return {g: n for g, n in monomial.items() if g not in roots}
 
 
 def _power(base: str, exponent: Scalar) -> str:

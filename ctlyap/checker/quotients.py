@@ -128,7 +128,10 @@ class Radical:
     __rmul__ = __mul__
 
     def __eq__(self, other: object) -> bool:
-        return (self.factor, self.roots) == factor_and_roots(other)
+        """As rates, whose squares have no root."""
+        if not isinstance(other, Radical) or isinstance(self * self, Radical):
+            return False
+        return bool(self * self == other * other and self.factor * other.factor >= 0)
 
     def __hash__(self) -> int:
         return 0

@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+from flint import fmpq
+
 from ctlyap.algebra.numbers import ONE, ZERO
-from ctlyap.algebra.ranges import point_text
 from ctlyap.algebra.ring import Scalar
 from ctlyap.analysis.limits import Offer
 from ctlyap.analysis.options import Options
@@ -13,7 +14,10 @@ from ctlyap.analysis.rates.formulas.modes import modes_of
 from ctlyap.analysis.rates.formulas.question import Solver
 from ctlyap.analysis.rates.formulas.unknowns import in_formulas
 from ctlyap.analysis.verification import guesses, multipliers
+from ctlyap.analysis.verification.claims import MultiplierLmi
 from ctlyap.analysis.verification.counterexample import Counterexample, counterexample
+from ctlyap.analysis.verification.fewest import basic_multipliers
+from ctlyap.analysis.verification.multipliers import Found
 from ctlyap.analysis.verification.range_claims import RangeClaim
 from ctlyap.analysis.verification.samples import Sample
 from ctlyap.analysis.verification.verdict import VerifyResult, claim_text, unproved
@@ -26,7 +30,9 @@ from ctlyap.proof.verifier import verify
 
 _MOST_VECTORS_FOR_GUESSES = 3
 """With more, `guesses` factors matrices whose formulas take minutes."""
-_MOST_FAILURES = 8
+_SHARES_OF_WEIGHT = (fmpq(1, 2), fmpq(1, 10))
+"""Floors to try where the measured value is not one that V holds."""
+_MOST_FAILURES = 12
 
 
 def verify_over_ranges(
@@ -53,27 +59,23 @@ def verify_over_ranges(
     if search.found is not None:
         return unproved(text, setting, rate, search.found.condition, search.found)
     require_sign(setting.ranges, rate, "the rate is negative", f"{rate} >= 0", strict=False)
-    if search.failures:
-        reason = f"at {search.failures[0]} no multipliers were found, and no counterexample"
-    else:
-        reason = (
-            f"it holds at each of {search.successes} points of the range, but no formulas were "
-            "found for its multipliers"
-        )
+    reason = (
+        "no formulas were found for the multipliers, and no counterexample; numbers were found "
+        f"for them at {search.successes} of {search.successes + search.failures} points"
+    )
     return VerifyResult("undecided", text, reason, setting=setting)
 
 
-def _is_small(claim: RangeClaim) -> bool:
-    return claim.tables[1].size <= _MOST_VECTORS_FOR_GUESSES
+def _is_small(table: MultiplierLmi) -> bool:
+    return table.size <= _MOST_VECTORS_FOR_GUESSES
 
 
 def _further_samples(claim: RangeClaim, solve: Solver) -> Iterator[Sample]:
     """The usual ones, then more; and for a small model, those between changes of sign."""
     yield from claim.samples[1:]
     yield from claim.samples_at(claim.further_places())
-    if _is_small(claim):
-        for table in claim.tables:
-            yield from guesses.critical_samples(claim, table, solve.engine)
+    for table in filter(_is_small, claim.tables):
+        yield from guesses.critical_samples(claim, table, solve.engine)
 
 
 class _Refutation:
@@ -82,8 +84,7 @@ class _Refutation:
     def __init__(self, claim: RangeClaim, solve: Solver) -> None:
         self._claim, self._solve = claim, solve
         self.found: Counterexample | None = None
-        self.successes = 0
-        self.failures: list[str] = []
+        self.successes = self.failures = 0
 
     def holds_at(self, samples: Iterable[Sample]) -> bool:
         """Whether no counterexample is known after these samples too."""
@@ -95,14 +96,16 @@ class _Refutation:
 
     @property
     def _is_over(self) -> bool:
-        return bool(self.found and self.found.realised) or len(self.failures) >= _MOST_FAILURES
+        return bool(self.found and self.found.realised) or self.failures >= _MOST_FAILURES
 
     def _look_at(self, sample: Sample) -> None:
         claim, solve = self._claim, self._solve
         for table in reversed(claim.tables):
             if multipliers.multipliers(table.mapped(sample), ZERO, solve) is None:
-                self.failures.append(point_text(sample.place))
-                found = counterexample(claim, table, [sample], solve)
+                self.failures += 1
+                # The classes have explicit members only where their constants are numbers.
+                there = replace(claim, setting=claim.setting.specialised(sample.place))
+                found = counterexample(there, table, [sample], solve)
                 if found and (found.realised or self.found is None):
                     self.found = found
                 return
@@ -115,25 +118,41 @@ def _fixed(claim: RangeClaim) -> dict[Unknown, Scalar]:
 
 
 def _proof(claim: RangeClaim, solve: Solver, bounding: bool) -> Certificate | None:
-    """The floor is the measured value's weight if that will do, else any, else 0."""
-    for floor in claim.floors(bounding):
-        fixed = _fixed(claim) | ({} if floor is None else {FLOOR: floor})
-        found = in_formulas(claim.blank, fixed, solve) or _guessed(claim, floor, solve)
-        if found and (floor is not None or found.values[FLOOR]):
-            return found
-    return None
+    """First without a floor. Then with the first that will do, given the same decrease."""
+    bare = _completed(claim, {}, ZERO, solve)
+    if bare is None or not bounding:
+        return bare
+    decrease = {u: value for u, value in bare.values.items() if u.group == "decrease"}
+    weight = sum((value for u, value in bare.values.items() if u.group == "weights"), ZERO)
+    floors = claim.floors(bounding)[:-1]
+    if claim.setting.measure == "value" and claim.is_positive(weight):
+        floors += [weight * share for share in _SHARES_OF_WEIGHT]
+    proofs = (_completed(claim, decrease, floor, solve) for floor in floors)
+    return next((proof for proof in proofs if proof and proof.values[FLOOR]), bare)
 
 
-def _guessed(claim: RangeClaim, floor: Scalar | None, solve: Solver) -> Certificate | None:
-    if not _is_small(claim):
-        return None
-    positivity, decreasing = claim.tables
-    lower = guesses.in_formulas(claim, positivity, floor, solve.engine)
-    decrease = lower and guesses.in_formulas(claim, decreasing, ZERO, solve.engine)
-    if lower is None or decrease is None:
-        return None
-    found = claim.certificate(lower.multipliers | decrease.multipliers | {FLOOR: lower.gain})
-    return found if verify(found).status == "proved" else None
+def _completed(
+    claim: RangeClaim, known: Found, floor: Scalar | None, solve: Solver
+) -> Certificate | None:
+    """The proof with these multipliers and this floor, which None leaves open."""
+    known = known | ({} if floor is None else {FLOOR: floor})
+    missing = []
+    for table, gain in zip(claim.tables, (floor, ZERO), strict=True):
+        if not known.keys() >= set(table.multipliers) or gain is None:
+            found = None if gain is None else basic_multipliers(claim, table, gain)
+            known |= found or {}
+            missing += [(table, gain)] if found is None else []
+    if missing and (proof := in_formulas(claim.blank, _fixed(claim) | known, solve)):
+        return proof
+    for table, gain in missing:
+        guessed = (
+            guesses.in_formulas(claim, table, gain, solve.engine) if _is_small(table) else None
+        )
+        if guessed is None:
+            return None
+        known |= guessed.multipliers | ({FLOOR: guessed.gain} if gain is None else {})
+    proof = claim.certificate(known)
+    return proof if verify(proof).status == "proved" else None
 
 
 def _faster(claim: RangeClaim, proof: Certificate, solve: Solver) -> Certificate | None:
