@@ -78,7 +78,7 @@ def largest_gains(
     lmi = table.lmi()
     lmi.impose(_forced(claim, table, None))
     lmi.settle()
-    face, found = _Face(lmi), []
+    face, found = Face(lmi), []
     for sample in samples:
         A, gains = face.unitless(sample)
         can_gain = ANCHOR not in lmi.solved and gains.any()
@@ -101,7 +101,7 @@ def critical_samples(claim: GivenClaim, table: MultiplierLmi, engine: Engine) ->
     return claim.samples_at(claim.places_between(functions))
 
 
-class _Face:
+class Face:
     """An LMI with some guesses imposed, on its rows that do not vanish."""
 
     def __init__(self, lmi: AsymptoticLmi) -> None:
@@ -180,12 +180,12 @@ class _Search:
         self.engine, self.seeks_gain = engine, seeks_gain
         self._seen: set[str] = set()
 
-    def lines(self, lmi: AsymptoticLmi) -> Iterator[_Face]:
+    def lines(self, lmi: AsymptoticLmi) -> Iterator[Face]:
         """Faces of the LMI that have at most one free variable."""
         lmi.settle()
         if ANCHOR in lmi.solved or (self.seeks_gain and not lmi.reduced({GAIN: ONE})):
             return
-        face = _Face(lmi)
+        face = Face(lmi)
         A, gains = face.in_floats(self.samples[-1])
         if (key := str((face.free, A.tolist()))) in self._seen or len(self._seen) > _MOST_GUESSES:
             return
@@ -200,7 +200,7 @@ class _Search:
             smaller.impose(guess)
             yield from self.lines(smaller)
 
-    def _guesses(self, face: _Face, A: Floats, gains: Floats) -> Iterator[list[Linear]]:
+    def _guesses(self, face: Face, A: Floats, gains: Floats) -> Iterator[list[Linear]]:
         """Sets of forms that may vanish, first those that nearly do in a solution at the sample."""
         x = _solved(A, face.cone, gains[1:], self.engine)
         if x is None:
@@ -219,7 +219,7 @@ class _Search:
             yield [Combination({k: ONE}).add({ANCHOR: -value}) for k, value in pairs]
         yield from ([face.forms[i]] for i in rows)
 
-    def _unused(self, face: _Face, A: Floats) -> list[Linear]:
+    def _unused(self, face: Face, A: Floats) -> list[Linear]:
         """The multipliers that vanish where their sum is least. A method's proof needs few."""
         count, A = len(face.blocks) - 1, A * face.cone.weights[:, None]
         costs = (A[:count] / np.linalg.norm(A[:count], axis=1)[:, None].clip(1e-300)).sum(axis=0)
@@ -233,7 +233,7 @@ class _Search:
         sizes = _relative_sizes(A, np.append(1, x))
         return [form for form, size in zip(face.forms[:count], sizes, strict=False) if size < 1e-4]
 
-    def points_on(self, line: _Face) -> Iterator[FreeValues]:
+    def points_on(self, line: Face) -> Iterator[FreeValues]:
         """Those at which an entry or a pivot vanishes, and then those halfway between."""
         if not line.free:
             yield line.point(ZERO)
@@ -246,7 +246,7 @@ class _Search:
         for first, second in combinations(roots[:8], 2):
             yield line.point((first + second) / 2)
 
-    def holds(self, face: _Face, point: FreeValues) -> bool:
+    def holds(self, face: Face, point: FreeValues) -> bool:
         """Whether the point is feasible at all times, and any gain that is sought is positive."""
         matrices = face.matrices(point)
         if not all(_may_be_semidefinite(M, sample) for sample in self.samples for M in matrices):

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from decimal import ROUND_DOWN
 
-from flint import fmpq
-
-from ctlyap.algebra.numbers import ONE, ZERO
+from ctlyap.algebra.digits import to_digits
+from ctlyap.algebra.numbers import ONE, ZERO, from_float
 from ctlyap.algebra.ring import Scalar
 from ctlyap.analysis.limits import Offer
 from ctlyap.analysis.options import Options
@@ -14,6 +14,7 @@ from ctlyap.analysis.rates.formulas.modes import modes_of
 from ctlyap.analysis.rates.formulas.question import Solver
 from ctlyap.analysis.rates.formulas.unknowns import in_formulas
 from ctlyap.analysis.verification import guesses, multipliers
+from ctlyap.analysis.verification.ansatz import polynomial_multipliers
 from ctlyap.analysis.verification.claims import MultiplierLmi
 from ctlyap.analysis.verification.counterexample import Counterexample, counterexample
 from ctlyap.analysis.verification.fewest import basic_multipliers
@@ -22,7 +23,7 @@ from ctlyap.analysis.verification.range_claims import RangeClaim
 from ctlyap.analysis.verification.samples import Sample
 from ctlyap.analysis.verification.verdict import VerifyResult, claim_text, unproved
 from ctlyap.builders.conditions import FLOOR, Unknown
-from ctlyap.errors import TooHard
+from ctlyap.errors import ModelError, TooHard
 from ctlyap.model.ranges import require_sign
 from ctlyap.model.setting import Setting
 from ctlyap.proof.certificate import Certificate
@@ -30,8 +31,7 @@ from ctlyap.proof.verifier import verify
 
 _MOST_VECTORS_FOR_GUESSES = 3
 """With more, `guesses` factors matrices whose formulas take minutes."""
-_SHARES_OF_WEIGHT = (fmpq(1, 2), fmpq(1, 10))
-"""Floors to try where the measured value is not one that V holds."""
+_SHARES_OF_FLOOR = (0.9, 0.5, 0.1)
 _MOST_FAILURES = 12
 
 
@@ -39,15 +39,12 @@ def verify_over_ranges(
     setting: Setting, rate: Scalar, options: Options, offer: Offer[VerifyResult], bounding: bool
 ) -> VerifyResult:
     """The verdict. If `bounding`, V ≥ floor·measure is sought with a positive floor."""
-    claim, solve = RangeClaim(setting, rate), Solver(options)
+    claim, solve, ranges = RangeClaim(setting, rate), Solver(options), setting.ranges
     text = claim_text(setting, rate, (ZERO, None))
     search = _Refutation(claim, solve)
-    has_rate = setting.ranges.is_nonnegative(rate)
-    if (
-        search.holds_at(claim.samples[:1])
-        and has_rate
-        and (proof := _proof(claim, solve, bounding))
-    ):
+    has_rate = ranges.is_smooth(rate) and ranges.is_nonnegative(rate)
+    is_plausible = search.holds_at(claim.samples[:1]) and claim.samples and has_rate
+    if is_plausible and (proof := _proof(claim, solve, bounding)):
         result = VerifyResult("proved", text, certificate=proof, best=proof)
         if offer:
             offer(result)
@@ -58,7 +55,9 @@ def verify_over_ranges(
     search.holds_at(_further_samples(claim, solve))
     if search.found is not None:
         return unproved(text, setting, rate, search.found.condition, search.found)
-    require_sign(setting.ranges, rate, "the rate is negative", f"{rate} >= 0", strict=False)
+    if not ranges.is_smooth(rate):
+        raise ModelError(f"the rate {options.rate} may not be defined for all {ranges}")
+    require_sign(ranges, rate, "the rate is negative", f"{rate} >= 0", strict=False)
     reason = (
         "no formulas were found for the multipliers, and no counterexample; numbers were found "
         f"for them at {search.successes} of {search.successes + search.failures} points"
@@ -96,7 +95,8 @@ class _Refutation:
 
     @property
     def _is_over(self) -> bool:
-        return bool(self.found and self.found.realised) or self.failures >= _MOST_FAILURES
+        is_slow = self.failures >= _MOST_FAILURES and not all(map(_is_small, self._claim.tables))
+        return bool(self.found and self.found.realised) or is_slow
 
     def _look_at(self, sample: Sample) -> None:
         claim, solve = self._claim, self._solve
@@ -118,41 +118,56 @@ def _fixed(claim: RangeClaim) -> dict[Unknown, Scalar]:
 
 
 def _proof(claim: RangeClaim, solve: Solver, bounding: bool) -> Certificate | None:
-    """First without a floor. Then with the first that will do, given the same decrease."""
+    """First without a floor. Then with the first that will do, and the same decrease."""
     bare = _completed(claim, {}, ZERO, solve)
     if bare is None or not bounding:
         return bare
     decrease = {u: value for u, value in bare.values.items() if u.group == "decrease"}
-    weight = sum((value for u, value in bare.values.items() if u.group == "weights"), ZERO)
-    floors = claim.floors(bounding)[:-1]
-    if claim.setting.measure == "value" and claim.is_positive(weight):
-        floors += [weight * share for share in _SHARES_OF_WEIGHT]
-    proofs = (_completed(claim, decrease, floor, solve) for floor in floors)
+    proofs = (_completed(claim, decrease, floor, solve) for floor in _floors(claim, solve))
     return next((proof for proof in proofs if proof and proof.values[FLOOR]), bare)
+
+
+def _floors(claim: RangeClaim, solve: Solver) -> Iterator[Scalar | None]:
+    """The usual ones; then a number somewhat below the largest floor at each sample."""
+    yield from claim.floors(bounding=True)[:-1]
+    least = min(guesses.largest_gains(claim, claim.tables[0], claim.samples, solve.engine))
+    for share in _SHARES_OF_FLOOR if least > 0 else ():
+        yield to_digits(from_float(least * share), 1, ROUND_DOWN)
 
 
 def _completed(
     claim: RangeClaim, known: Found, floor: Scalar | None, solve: Solver
 ) -> Certificate | None:
-    """The proof with these multipliers and this floor, which None leaves open."""
+    """The proof with these multipliers of the decrease, if any, and this floor.
+
+    Each search is for what the quicker ones before it have missed. A floor of None is left open.
+    """
+    positivity, decrease = claim.tables
+    missing = {positivity: floor} if known else {positivity: floor, decrease: ZERO}
     known = known | ({} if floor is None else {FLOOR: floor})
-    missing = []
-    for table, gain in zip(claim.tables, (floor, ZERO), strict=True):
-        if not known.keys() >= set(table.multipliers) or gain is None:
-            found = None if gain is None else basic_multipliers(claim, table, gain)
-            known |= found or {}
-            missing += [(table, gain)] if found is None else []
+    for table, gain in list(missing.items()):
+        if gain is not None and (found := basic_multipliers(claim, table, gain)) is not None:
+            known |= found
+            del missing[table]
     if missing and (proof := in_formulas(claim.blank, _fixed(claim) | known, solve)):
         return proof
-    for table, gain in missing:
-        guessed = (
-            guesses.in_formulas(claim, table, gain, solve.engine) if _is_small(table) else None
-        )
-        if guessed is None:
+    for table, gain in missing.items():
+        if (found := _with_room(claim, table, gain, solve)) is None:
             return None
-        known |= guessed.multipliers | ({FLOOR: guessed.gain} if gain is None else {})
+        known |= found
     proof = claim.certificate(known)
     return proof if verify(proof).status == "proved" else None
+
+
+def _with_room(
+    claim: RangeClaim, table: MultiplierLmi, gain: Scalar | None, solve: Solver
+) -> Found | None:
+    """Multipliers that no equations single out: polynomials, or else a guess on a line."""
+    found = None if gain is None else polynomial_multipliers(claim, table, gain, solve)
+    if found is not None or not _is_small(table):
+        return found
+    guessed = guesses.in_formulas(claim, table, gain, solve.engine)
+    return guessed and guessed.multipliers | ({FLOOR: guessed.gain} if gain is None else {})
 
 
 def _faster(claim: RangeClaim, proof: Certificate, solve: Solver) -> Certificate | None:

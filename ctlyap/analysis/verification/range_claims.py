@@ -1,10 +1,11 @@
 """What is claimed about a given V for all values of some parameters."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import cycle, islice
 
 from flint import fmpq
 
@@ -13,6 +14,7 @@ from ctlyap.algebra.numbers import HALF
 from ctlyap.algebra.ranges import Ranges, roots_in
 from ctlyap.algebra.ring import TIME, Formula, Generator, Scalar, T
 from ctlyap.algebra.signs import Interval
+from ctlyap.analysis.rates.formulas.points import value_at
 from ctlyap.analysis.verification.claims import GivenClaim
 from ctlyap.analysis.verification.samples import Assignment, Sample, places_between_zeros
 from ctlyap.errors import ModelError, TooHard
@@ -36,10 +38,17 @@ class RangeClaim(GivenClaim):
     @cached_property
     def samples(self) -> list[Sample]:
         """Points in the middle and near the ends, and last a generic one."""
-        ranges = self.domain
-        shares = [_GENERIC_SHARES[n % len(_GENERIC_SHARES)] for n in range(len(ranges))]
-        generic = ranges.point(shares, self._roots, width=fmpq(1, 100))
-        return self.samples_at([*islice(ranges.samples(self._roots), _USUAL_SAMPLES), generic])
+        usual = islice(self.domain.samples(self._roots), _USUAL_SAMPLES)
+        generic = self.place(list(islice(cycle(_GENERIC_SHARES), len(self.domain))))
+        return self.samples_at([*usual, generic])
+
+    def place(self, shares: Sequence[fmpq]) -> Assignment:
+        """A point with rational roots, close to these shares of the ranges."""
+        return self.domain.point(shares, self._roots, width=fmpq(1, 100))
+
+    def samples_at(self, places: Iterable[Assignment]) -> list[Sample]:
+        """Only where the rate is a real number."""
+        return super().samples_at(p for p in places if math.isfinite(value_at(self.decay, p)))
 
     def further_places(self) -> Iterator[Assignment]:
         """The points that `samples` leaves out."""

@@ -10,7 +10,7 @@ from ctlyap.algebra import matrices
 from ctlyap.algebra.calculus import integral
 from ctlyap.algebra.functions import exp, power
 from ctlyap.algebra.numbers import ONE, ZERO, Number
-from ctlyap.algebra.ring import Scalar, holds, varies
+from ctlyap.algebra.ring import Scalar, holds, symbols_in, varies
 from ctlyap.algebra.signs import is_positive
 from ctlyap.analysis.limits import Offer
 from ctlyap.analysis.options import Keywords, Options, read_options
@@ -293,11 +293,7 @@ def _number(options: Options, setting: Setting, value: Number | str, name: str) 
         return constant(value, name)
     definitions = definitions_of(options.model, options.keywords)
     scope = Scope({**definitions, **setting.ranges.named}, setting.constants, exact=setting.exact)
-    scope.ranges = setting.ranges
-    number = scope.of_text(value)
-    if strangers := scope.ranges.named.keys() - setting.ranges.named.keys():
-        raise ModelError(f"{name} holds {min(strangers)}, which needs --set or --for")
-    return number
+    return scope.of_text(value)
 
 
 def _rate(options: Options, setting: Setting) -> Scalar:
@@ -308,8 +304,9 @@ def _rate(options: Options, setting: Setting) -> Scalar:
         rate = _number(options, setting, options.rate, "the rate")
     if holds("cycle", rate) or is_positive(-rate):
         raise ModelError(f"the rate must not be negative or cycle, but is {options.rate}")
-    if setting.ranges and varies(rate):
-        raise ModelError("over a range of parameters, the rate may not depend on t")
+    if setting.ranges and (strangers := symbols_in(rate).difference(setting.ranges.symbols)):
+        name = min(symbol.name for symbol in strangers)
+        raise ModelError(f"the rate holds {name}, which has no value and no range")
     given = setting.given
     assert given is not None
     if discrete and varies(rate, *given.P.flat, *given.weights, *setting.system.dynamics.flat):
