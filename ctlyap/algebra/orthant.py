@@ -42,8 +42,8 @@ def _is_positive(polynomial: fmpq_mpoly, strict: bool) -> bool:
     pieces = [(polynomial, 0)]
     for _ in range(_MOST_PIECES):
         piece, turn = pieces.pop()
-        if not piece or piece.leading_coefficient() < 0 or sum(piece.coeffs()) < 0:
-            return False  # It is 0, or it is negative far out or at (1, ..., 1).
+        if not piece or _is_negative_at_a_corner(piece) or sum(piece.coeffs()) < 0:
+            return False  # The sum is its value at (1, ..., 1).
         piece /= piece.term_content()
         if not _has_positive_multiple(piece):
             used = [j for j, degree in enumerate(piece.degrees()) if degree > 0]
@@ -54,6 +54,19 @@ def _is_positive(polynomial: fmpq_mpoly, strict: bool) -> bool:
         if not pieces:
             return True
     return False
+
+
+def _is_negative_at_a_corner(polynomial: fmpq_mpoly) -> bool:
+    """Whether a negative term outgrows the others as each variable in turn tends to 0 or ∞."""
+    groups = [list(polynomial.terms())]
+    for place in range(len(polynomial.degrees())):
+        extremes = (
+            (group, n)
+            for group in groups
+            for n in {pick(powers[place] for powers, _ in group) for pick in (min, max)}
+        )
+        groups = [[term for term in group if term[0][place] == n] for group, n in extremes]
+    return any(c < 0 for ((_, c),) in groups)
 
 
 def _has_positive_multiple(polynomial: fmpq_mpoly) -> bool:

@@ -7,7 +7,9 @@ s/(2 + s) and 1 + 2s take the whole orthant onto each half.
 
 from __future__ import annotations
 
+import itertools
 from fractions import Fraction
+from operator import mul
 
 from .algebra import Undecided
 from .polynomials import (
@@ -59,8 +61,8 @@ def _is_positive(p: Polynomial, strict: bool) -> bool:
     pieces = [(p, 0)]
     for _ in range(_MOST_PIECES):
         piece, turn = pieces.pop(0)
-        if not piece or piece[max(piece)] < 0 or sum(piece.values()) < 0:
-            return False  # It is 0, or it is negative far out or at (1, ..., 1).
+        if not piece or _is_plainly_negative_somewhere(piece):
+            return False
         piece = over(piece, content(piece))
         if not _has_positive_multiple(piece):
             used = variables(piece)
@@ -71,6 +73,13 @@ def _is_positive(p: Polynomial, strict: bool) -> bool:
         if not pieces:
             return True
     raise Undecided("the sign of a formula in the parameters was not found")
+
+
+def _is_plainly_negative_somewhere(p: Polynomial) -> bool:
+    """At (1, ..., 1), or far out: a term that comes last in some order outgrows the others."""
+    sides = itertools.product((1, -1), repeat=len(max(p)))
+    last = (max(p, key=lambda powers: list(map(mul, powers, own))) for own in sides)
+    return sum(p.values()) < 0 or any(p[powers] < 0 for powers in last)
 
 
 def _has_positive_multiple(p: Polynomial) -> bool:

@@ -31,11 +31,13 @@ def worst_case(
       ctlyap worst-case gradient-flow --mu 0.1 --plot worst.png
     """
     from ctlyap.analysis.slow.text import headline
+    from ctlyap.model.ranges import require_numbers
 
     if time is not None and keywords["steps"] is not None:
         raise click.UsageError("--time has no meaning with --steps")
     if attained and keywords["steps"] is not None:
         raise click.UsageError("--attained has no meaning with --steps")
+    require_numbers(keywords)
     result = ctlyap.best_rate(**keywords)
     if result.certificate is None and result.slowest is None:
         options.finish(result.to_json(), result, as_json, affirmative=False)

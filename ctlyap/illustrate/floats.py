@@ -91,6 +91,8 @@ def verified(found: object) -> Certificate:
     certificate = getattr(found, "certificate", found)
     if not isinstance(certificate, Certificate):
         raise ModelError("a certificate is needed, or a result whose status is proved")
+    if certificate.setting.ranges:
+        raise ModelError("this certificate is about a range: give each parameter a number")
     if (verdict := verify(certificate)).status != "proved":
         raise ModelError(f"this certificate proves nothing: {verdict.reason}")
     return certificate

@@ -25,6 +25,7 @@ from ctlyap.illustrate.trajectory import Trajectory as Trajectory
 from ctlyap.illustrate.worst_case import WorstCase
 from ctlyap.language.equations import read_equations
 from ctlyap.model.catalogue import find_model
+from ctlyap.model.ranges import require_numbers
 from ctlyap.model.reading import ModelKeywords, definitions_of
 from ctlyap.model.setting import ModelLike, Setting, prepare
 from ctlyap.proof.horizon.certificate import HorizonCertificate
@@ -68,6 +69,7 @@ def simulate(
     path begins at its own start unless `x0` is given, and `until` may be left out. So may the
     model's keywords, if they are those that found it.
     """
+    require_numbers(asked)
     discrete = read_equations(find_model(model).equations).discrete
     is_same_question = not asked.keys() & ModelKeywords.__optional_keys__
     if isinstance(function, str) and function.strip() == "worst-case":

@@ -17,12 +17,14 @@ from ctlyap.language.scalars import CONSTANTS, constant, mentioned
 from ctlyap.maps.cells import at_point, counts_steps
 from ctlyap.maps.points import Points
 from ctlyap.model.components import is_infinite
+from ctlyap.model.ranges import require_numbers
 from ctlyap.model.reading import definitions_of
 from ctlyap.model.setting import ModelLike, Setting
 
 
 def options_for_loop(model: ModelLike, keywords: Keywords) -> Options:
     """The options of a question that is asked many times, where `auto` means the native engine."""
+    require_numbers(keywords)
     if keywords.get("engine", "auto") == "auto" and not keywords.get("options"):
         keywords = keywords | Keywords(engine="native")
     return read_options(model, keywords)

@@ -30,6 +30,15 @@ def has_ranges(keywords: Mapping[str, object]) -> bool:
     return bool(keywords.get("ranges")) or has_symbol
 
 
+def require_numbers(keywords: Mapping[str, object]) -> None:
+    """Refuse a question about a range, for what has no meaning there."""
+    if has_ranges(keywords):
+        raise ModelError(
+            "this needs a number for each parameter, and for mu and L: only `rate` and `verify` "
+            "take symbols and --for, and not with --steps"
+        )
+
+
 def _ends(name: str, span: object) -> _Ends:
     parts = span.split(":") if isinstance(span, str) else span
     if not isinstance(parts, Sequence) or len(parts) != 2 or "" in map(str.strip, map(str, parts)):

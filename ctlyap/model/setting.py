@@ -29,7 +29,7 @@ from ctlyap.model.measures import (
     with_sites,
 )
 from ctlyap.model.measures import Measure as Measure
-from ctlyap.model.ranges import has_ranges
+from ctlyap.model.ranges import has_ranges, require_numbers
 from ctlyap.model.reading import Echo, ModelKeywords, Reading
 from ctlyap.model.rest import Rest
 from ctlyap.model.system import System
@@ -37,10 +37,6 @@ from ctlyap.model.system import System
 type ModelLike = Model | str | os.PathLike[str]
 
 _BY_NAME = ("value", "distance")
-_NEEDS_NUMBERS = (
-    "this needs a number for each parameter, and for mu and L: only `rate` and `verify` take "
-    "symbols and --for, and not with --steps"
-)
 
 READER = 2
 """The rules by which text is read. Those of 1 refuse less, and give V oracles of its own."""
@@ -180,9 +176,9 @@ def prepare(
     `from_rest` serves `Setting.from_rest`.
     """
     require_known(keywords, ModelKeywords.__optional_keys__)
+    if not over_range or keywords.get("steps") is not None:
+        require_numbers(keywords)
     is_ranged = has_ranges(keywords)
-    if is_ranged and (not over_range or keywords.get("steps") is not None):
-        raise ModelError(_NEEDS_NUMBERS)
     exact = exact or is_ranged
     found = find_model(model)
     keywords = _with_defaults(keywords, found)

@@ -10,7 +10,7 @@ from ctlyap.algebra.digits import number_text
 from ctlyap.algebra.matrices import Matrix
 from ctlyap.algebra.numbers import ONE
 from ctlyap.algebra.ring import Scalar
-from ctlyap.algebra.semidefinite import squares
+from ctlyap.algebra.semidefinite import shortest_squares, squares
 from ctlyap.builders.assembly import evaluate
 from ctlyap.builders.conditions import FLOOR, RATE, Condition, Place
 from ctlyap.checker import rest_words, statement
@@ -79,7 +79,7 @@ class _Proof:
         self.has_remainder = False
         """Whether an identity ends with a name in place of its squares."""
         self.has_pole = False
-        """Whether a square in k has a denominator that vanishes at some step."""
+        """Whether a square has a denominator that vanishes at some step, or in a range."""
         self.from_rest: RestSteps | ConstantSteps | None = None
         if certificate.stepwise and certificate.stepwise.from_rest:
             self.from_rest = RestSteps(certificate, self.theorem, self.fresh("m").text)
@@ -188,6 +188,10 @@ def _remainder(proof: _Proof, condition: Condition, signals: Matrix) -> list[Ter
     elif certificate.stepwise:
         found = derivation_in_steps.squares_in_steps(certificate, M)
         proof.has_pole |= derivation_in_steps.has_pole(certificate, found)
+        terms = square_terms(found, condition.basis)
+    elif ranges := certificate.setting.ranges:
+        found = shortest_squares(M.tolist()) or []
+        proof.has_pole |= not all(ranges.is_smooth(weight) for weight, _ in found)
         terms = square_terms(found, condition.basis)
     else:
         terms = square_terms(squares(M.tolist()) or [], condition.basis)

@@ -43,7 +43,11 @@ def test_the_range(keywords: dict[str, Any], text: str) -> None:
         (DESCENT, CLASS | {"ranges": {"beta": "0:1"}}, "beta is unused"),
         (DESCENT, CLASS | {"ranges": {"x": "0:1"}}, "x is a variable"),
         (DESCENT, STEP | {"ranges": {"alpha": "0:1"}}, "both a value and a range"),
-        (DESCENT, {"mu": "mu", "L": 1, "ranges": {"mu": "0:1.000001"}}, "mu < 1 cannot be shown"),
+        (
+            DESCENT,
+            {"mu": "mu", "L": 1, "ranges": {"mu": "0:1.000000001"}},
+            "mu < 1 cannot be shown",
+        ),
         (DESCENT, {"mu": "mu", "L": 1, "ranges": {"mu": "0:2"}}, "leaves the class"),
         (DESCENT, {"mu": "mu", "L": 1, "ranges": {"mu": "-1:1"}}, "mu is negative"),
         (DESCENT, CLASS | {"params": {"alpha": "a/a"}, "ranges": {"a": "-1:1"}}, "a may be 0"),

@@ -9,6 +9,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import combinations_with_replacement, product
+from operator import mul
 
 import numpy as np
 from flint import fmpq
@@ -55,7 +56,7 @@ def polynomial_multipliers(
             break
         if (coefficients := _widest(face, monomials, grid, solve)) is None:
             continue
-        free = (sum(np.multiply(row, monomials), ZERO) for row in coefficients)
+        free = (sum(map(mul, row, monomials, strict=True), ZERO) for row in coefficients)
         point = {ANCHOR: ONE} | dict(zip(face.free, free, strict=True))
         if all(claim.is_semidefinite(np.array(M, dtype=object)) for M in face.matrices(point)):
             return table.solution(lmi, point)

@@ -11,6 +11,7 @@ from itertools import combinations, islice
 import numpy as np
 
 from ctlyap.algebra import matrices
+from ctlyap.algebra.forms import Combination
 from ctlyap.algebra.matrices import Matrix
 from ctlyap.algebra.numbers import ONE, ZERO
 from ctlyap.algebra.ring import Scalar
@@ -47,7 +48,7 @@ def _rows(table: MultiplierLmi, keys: list[tuple[int, ...]], gain: Scalar) -> Ma
     """For each key, its constant and then its coefficient of each multiplier."""
     rows = matrices.zeros(len(keys), 1 + len(table.multipliers))
     for row, key in zip(rows, keys, strict=True):
-        form = table.forms.get(key, {})
+        form = table.forms.get(key, Combination())
         row[0] = form.get(ANCHOR, ZERO) + form.get(GAIN, ZERO) * gain
         row[1:] = [form.get(k, ZERO) for k in range(GAIN + 1, GAIN + len(row))]
     return rows
