@@ -41,6 +41,7 @@ from .proof.certificate import Certificate as Certificate
 from .proof.certificate import CertificateError as CertificateError
 from .proof.derivation import proof_text as proof_text
 from .proof.horizon.certificate import HorizonCertificate as HorizonCertificate
+from .proof.lean.theorem import lean_proof as lean_proof
 from .proof.storage import load_certificate as load_certificate
 from .proof.storage import save_certificate as save_certificate
 from .sdp.cone import Cone as Cone

@@ -40,7 +40,7 @@ def measured(data: Any) -> Label:
     return name, offset - max([0, *(delay for _, delay in data["claim"]["values"])]), ""
 
 
-def _summed_outputs(data: Any) -> list[Label]:
+def summed_outputs(data: Any) -> list[Label]:
     """Those whose sum is the gradient."""
     later = measured(data)[1] - data["system"]["measured"][1]
     labels = ((data["system"]["outputs"][j], delay) for j, delay in data["claim"]["values"])
@@ -50,7 +50,7 @@ def _summed_outputs(data: Any) -> list[Label]:
 def is_about_one_point(data: Any) -> bool:
     """Whether the measure is a function of the measured variable alone."""
     if data["measure"] == "gradient":
-        return all(label[:2] == measured(data)[:2] for label in _summed_outputs(data))
+        return all(label[:2] == measured(data)[:2] for label in summed_outputs(data))
     return data["measure"] in ("value", "distance")
 
 
@@ -78,7 +78,7 @@ def measure(data: Any) -> Operand:
     if data["measure"] == "step":
         return square(minus(_point(data, measured(data), 1), point))
     if data["measure"] == "gradient":
-        return square(added([_output(data, label) for label in _summed_outputs(data)]))
+        return square(added([_output(data, label) for label in summed_outputs(data)]))
     return str(data["claim"]["quantity"]["text"])
 
 

@@ -75,7 +75,9 @@ certificate = click.option(
     "--certificate", type=OUTPUT, metavar="FILE", help="Write the proof to this file."
 )
 proof = click.option(
-    "--proof", type=click.Choice(["text", "latex"]), help="Also print the proof, step by step."
+    "--proof",
+    type=click.Choice(["text", "latex", "lean"]),
+    help="Also print the proof; in LaTeX or Lean, only the proof.",
 )
 plot = click.option("--plot", type=OUTPUT, metavar="FILE", help="Draw it: FILE.png, .pdf or .svg.")
 above_one = click.option("--above-one", is_flag=True, help="Admit a method's factor above 1.")
@@ -240,20 +242,25 @@ def finish_proof(
 ) -> NoReturn:
     """Ask for a result that may have a certificate, to be saved or printed as a proof.
 
-    A proof in LaTeX is printed alone.
+    A proof in LaTeX is printed alone. So is one in Lean, or else nothing.
     """
     with showing_progress():
         result = ask()
         data = result.to_json()
         text = str(result)
         if (found := result.certificate) is not None:
-            if proof is not None:
+            if proof == "lean":
+                text = data["proof"] = ctlyap.lean_proof(found)
+            elif proof is not None:
                 data["proof"] = ctlyap.proof_text(found, latex=proof == "latex")
                 text = data["proof"] if proof == "latex" else f"{text}\n\n{data['proof']}"
             if path is not None:
                 ctlyap.save_certificate(found, path)
     if path is not None and found is None:
         text += f"\nThere is no certificate, so {path} was not written."
-    elif path is not None and proof != "latex":
+    elif path is not None and proof in (None, "text"):
         text += f"\nThe certificate is in {path}."
+    if proof == "lean" and found is None and not as_json:
+        print(f"{text}\nNothing is proved, so there is no Lean file.", file=sys.stderr)
+        raise click.exceptions.Exit(1)
     finish(data, text, as_json, result.status == "proved")

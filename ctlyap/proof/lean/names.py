@@ -1,0 +1,49 @@
+"""Names that are safe in Lean."""
+
+import re
+from collections.abc import Iterable
+
+_IN_THE_FILE = (
+    *("K", "E", "k", "Int", "Rat", "List", "True", "rfl", "max", "congr", "congrArg", "cycle"),
+    *("Lemmas", "Method", "IsProx", "IsSearch", "IsSubgradient", "StronglyConvexOn"),
+)
+"""What the theorem and its proof refer to. The proof's own names end in a prime, as no other can."""
+_NO_KEYWORD = re.compile(
+    r"([A-Za-z][0-9]*|alpha|beta|gamma|delta|eta|theta|lambda|mu|nu|rho|sigma|tau|omega)(_\w+)?",
+    re.ASCII,
+)
+
+
+class Names:
+    """Gives each name of the user's, and each that the file makes up, one of its own."""
+
+    def __init__(self, own: Iterable[str]) -> None:
+        own = sorted(own)
+        self._taken = {*_IN_THE_FILE, *own}
+        self._own = {
+            name: self._unused(name) if name in _IN_THE_FILE or not name.strip("_") else name
+            for name in own
+        }
+
+    def _unused(self, name: str) -> str:
+        while name in self._taken:
+            name += "_"
+        self._taken.add(name)
+        return name
+
+    def own(self, name: str) -> str:
+        """A name of the user's. Between « and », even a keyword is a name."""
+        if name not in self._own:
+            self._own[name] = self._unused(name)
+        name = self._own[name]
+        return name if _NO_KEYWORD.fullmatch(name) else f"«{name}»"
+
+    def new(self, stem: str) -> str:
+        """A name like `stem`, which must be no keyword."""
+        name = self._unused(stem)
+        return name if name.isascii() else f"«{name}»"
+
+
+def comment(text: object) -> str:
+    """A comment that only the end of its line can close, whatever the text holds."""
+    return "-- " + " ".join(str(text).split())

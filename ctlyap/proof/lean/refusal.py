@@ -1,0 +1,50 @@
+"""Which proofs can be written in Lean."""
+
+from typing import TYPE_CHECKING
+
+from flint import fmpq
+
+from ctlyap.errors import ModelError
+from ctlyap.proof.certificate import Certificate
+
+if TYPE_CHECKING:
+    from ctlyap.proof.horizon.certificate import HorizonCertificate
+
+_COVERED = (
+    "Lean proofs cover a method's geometric rate on smooth or nonsmooth convex functions, with "
+    "rational coefficients that are constant or cycle"
+)
+NOT_RESTATED = "the certificate could not be restated in the model's own variables"
+_WORDS = {"convex", "strongly-convex", "smooth", "indicator", "lipschitz"}
+"""The last two only narrow the class, and the theorem is stated without them."""
+
+
+def refusal(reason: str) -> ModelError:
+    """The error that names the cause, and what is covered."""
+    return ModelError(f"there is no Lean proof, since {reason}. {_COVERED}")
+
+
+def covered(certificate: Certificate | HorizonCertificate) -> Certificate:
+    """The certificate, unless its claim or its classes are refused."""
+    if getattr(getattr(certificate, "setting", None), "steps", None) is not None:
+        raise refusal("this is a bound after N steps")
+    if not isinstance(certificate, Certificate):
+        raise refusal("this proof is not by one Lyapunov function")
+    setting, (kind, rate) = certificate.setting, certificate.claim
+    if not setting.system.discrete:
+        raise refusal("the model is a flow")
+    if kind == "lyapunov":
+        raise refusal("V is not shown to bound the measure")
+    if kind != "geometric":
+        raise refusal("the rate is not geometric")
+    if certificate.stepwise or setting.system.changes_with_k:
+        raise refusal("the method or V changes with k")
+    for name, component in setting.components.items():
+        if component.operator:
+            raise refusal(f"{name} is {'a map' if component.is_map else 'an operator'}")
+        if component.custom or not component.convex or component.constants.keys() - _WORDS:
+            raise refusal(f"{name} is in {component}")
+    constants = [c for each in setting.components.values() for c in each.constants.values() if c]
+    if not all(isinstance(c, fmpq) for c in (rate, *constants, *certificate.values.values())):
+        raise refusal("the proof holds a symbol or an irrational number")
+    return certificate
