@@ -100,8 +100,11 @@ theorem Smooth.along {μ L f search} {grad : E → E} (h : Smooth μ L f grad)
   exact this _ (minimal x ds).1
 
 -- § nonsmooth
+theorem Site.On.inside {dom} {g : E → K} {p : Site} (h : p.On A g (IsSubgradient dom g)) :
+    p.On A g fun x _ => dom x := ⟨h.1.1, h.2⟩
+
 theorem subgradients {μ dom} {g : E → K} (h : StronglyConvexOn μ dom g) {p q : Site}
-    (hp : p.On A g (IsSubgradient dom g)) (hq : q.On A g (IsSubgradient dom g)) :
+    (hp : p.On A g fun x _ => dom x) (hq : q.On A g (IsSubgradient dom g)) :
     Nonneg A (gap μ p q) := by
   constructor; simp only [gap, Form.eval, Vec.eval, hp.2, hq.2]
   replace hp := hp.1
@@ -110,7 +113,7 @@ theorem subgradients {μ dom} {g : E → K} (h : StronglyConvexOn μ dom g) {p q
   suffices g y + ⟪s, x - y⟫ + (μ / 2) • ‖x - y‖² - g x ≤ 0 by grind only
   refine nonpos_of_le_small (b := (μ / 2) • ‖x - y‖²) fun t small one => ?_
   refine (Field.IsOrdered.mul_le_mul_iff_of_pos_left small).1 ?_
-  obtain ⟨inside, convex⟩ := h y x t hq.1 hp.1 (Std.le_of_lt small) one
+  obtain ⟨inside, convex⟩ := h y x t hq.1 hp (Std.le_of_lt small) one
   have tangent := hq.2 _ inside
   clear hp hq h
   generalize x - y = d at *

@@ -9,7 +9,7 @@ from ctlyap.model.catalogue import Model
 from ctlyap.model.reading import ModelKeywords, Reading
 from ctlyap.model.setting import READER, Setting
 from ctlyap.proof.lean.names import Names, comment
-from ctlyap.proof.lean.refusal import refusal
+from ctlyap.proof.lean.refusal import Refusal
 from ctlyap.proof.lean.terms import PHASE, Term, operand
 
 
@@ -38,7 +38,7 @@ class Coefficients:
         values = phases(self.scope.evaluate(node, str(node)))
         rationals = tuple(value for value in values if isinstance(value, fmpq))
         if len(rationals) < len(values):
-            raise refusal(f"{node} is not a rational number")
+            raise Refusal(f"{node} is not a rational number")
         return rationals
 
     def term(self, node: Node) -> Term:

@@ -1,7 +1,8 @@
 """A certificate's functions, its measure and its conditions, in the user's own variables."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
+from functools import cache, partial
 from typing import Any
 
 from flint import fmpq
@@ -9,14 +10,13 @@ from flint import fmpq
 from ctlyap.algebra.numbers import ONE
 from ctlyap.algebra.ring import rational
 from ctlyap.checker import quantities
-from ctlyap.checker.notation import value_name
+from ctlyap.checker.notation import Label, value_name
 from ctlyap.proof.lean.functions import Site
 from ctlyap.proof.lean.method import Method
-from ctlyap.proof.lean.refusal import refusal
+from ctlyap.proof.lean.refusal import NOT_RESTATED, Refusal
 from ctlyap.proof.lean.sites import Sites
 from ctlyap.proof.lean.terms import (
     Term,
-    apply,
     inner,
     minus,
     signed_sum,
@@ -25,6 +25,9 @@ from ctlyap.proof.lean.terms import (
 )
 from ctlyap.proof.lean.window import Window
 from ctlyap.proof.theorem import Theorem
+
+type Multipliers = list[list[Any]]
+"""Each is a rule, two indices and a weight."""
 
 
 def exact(text: str) -> fmpq:
@@ -71,11 +74,10 @@ class Conditions:
         """As the sentence has it."""
         method, theorem = self._method, self._theorem
         label = quantities.measured(theorem)
-        point, functions = method.labelled(label), method.functions.values()
+        point = method.labelled(label)
         match theorem["measure"]:
             case "value":
-                total = signed_sum(("+", apply(f.name, point)) for f in functions)
-                return minus(total, signed_sum(("+", f.solution.value) for f in functions))
+                return method.objective(point)
             case "distance":
                 return square(minus(point, method.solution))
             case "step":
@@ -85,50 +87,52 @@ class Conditions:
                 return square(signed_sum(("+", method.labelled(each)) for each in outputs))
         return method.quadratic(method.read(theorem["claim"]["quantity"]["text"]))
 
-    def window(self, condition: str, weight: fmpq = ONE) -> Window:
-        """The steps that V and the next V hold, with that multiple of a condition's multipliers."""
-        method, system = self._method, self._system
-        length = system["transient"] + self._history + 1 + method.period
-        window = Window(method, range(length + method.reach))
-        sites: dict[int | None, Site] = {}
-        for rule, first, second, multiplier in self._theorem["multipliers"][condition]:
-            for number in {first} if rule == "orthogonality" else {first, second}:
-                if number is not None and number not in sites:
-                    sites[number] = self._site(window, number)
-            if rule == "orthogonality":
-                searches = system["searches"]
-                place = second % len(searches)
-                direction = place - searches.index(searches[place])
-                fact = self.sites.orthogonality(window, sites[first], direction)
-                window.use(-weight * exact(multiplier), fact)
-            elif rule == "interpolation":
-                solution = sites[second if first is None else first].function.solution
-                pair = sites.get(first, solution), sites.get(second, solution)
-                window.use(weight * exact(multiplier), pair)
-            elif rule != "linearity":  # The window has that as an equation.
-                raise refusal(f"the proof uses the rule of {rule}")
+    def window(self) -> Window:
+        """The steps that V and the next V hold."""
+        length = self._system["transient"] + self._history + 1 + self._method.period
+        return Window(self._method, range(length + self._method.reach))
+
+    def window_with(self, multipliers: Multipliers, weight: fmpq = ONE) -> Window:
+        """The same, with that multiple of a condition's inequalities."""
+        window, system = self.window(), self._system
+        site = partial(self.site, window, system["outputs"], system["transient"])
+        self.use(window, multipliers, site, system["searches"], weight)
         return window
 
-    def _site(self, window: Window, number: int) -> Site:
-        """Sites are numbered through the run, step by step."""
-        step, oracle = divmod(number, len(self._system["outputs"]))
-        name, offset, function = label = self._system["outputs"][oracle]
-        later = self._system["transient"] + step
-        point, output = (self._method.labelled(each, later) for each in ((name, offset, ""), label))
+    def site(self, window: Window, outputs: Sequence[Label], first: int, number: int) -> Site:
+        """Sites are numbered through a run, step by step from its first."""
+        step, oracle = divmod(number, len(outputs))
+        name, offset, function = label = outputs[oracle]
+        labels = (name, offset, ""), label
+        point, output = (self._method.labelled(each, first + step) for each in labels)
         return self.sites.at(window, function, point, output)
 
-    def with_measure(self, window: Window, measure: Term, slack: fmpq) -> None:
-        """Add what shows slack·measure ≥ 0: a convex function lies above its tangent at x*.
+    def use(
+        self,
+        window: Window,
+        multipliers: Multipliers,
+        site: Callable[[int], Site],
+        searches: list[int],
+        weight: fmpq = ONE,
+    ) -> None:
+        """Add the inequalities that some multipliers name."""
+        site = cache(site)
+        for rule, first, second, multiplier in multipliers:
+            if rule == "orthogonality":
+                place = second % len(searches)
+                direction = place - searches.index(searches[place])
+                fact = self.sites.orthogonality(window, site(first), direction)
+                window.use(-weight * exact(multiplier), fact)
+            elif rule == "interpolation":
+                solution = site(second if first is None else first).function.solution
+                p, q = (solution if number is None else site(number) for number in (first, second))
+                if not q.has_output:
+                    raise Refusal(NOT_RESTATED)
+                window.use(weight * exact(multiplier), (p, q))
+            elif rule != "linearity":  # The window has that as an equation.
+                raise Refusal(f"the proof uses the rule of {rule}")
 
-        A system without oracles has one quadratic, whose value its upper bound gives instead.
-        """
-        for weight, site in self._values(window, measure):
-            if self._system["outputs"]:
-                window.use(slack * weight, (site, site.function.solution))
-            else:
-                window.use(weight, (site.function.solution, site))
-
-    def _values(self, window: Window, form: Term) -> Iterator[tuple[fmpq, Site]]:
+    def values_in(self, window: Window, form: Term) -> Iterator[tuple[fmpq, Site]]:
         """The weight and the site of each value in a form, but for those at the solution."""
         owners = {f.name: f.own for f in self._method.functions.values()}
         for value, weight in form.linear().items():

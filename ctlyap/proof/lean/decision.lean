@@ -1,6 +1,6 @@
 /-! # Part 2: lemmas
 
-These are the same for every method. Lean checks them, and the statement uses none of them, so a
+These are the same for every method. Lean checks them, and the statements use none of them, so a
 reader may skip to part 3. -/
 
 noncomputable section

@@ -1,6 +1,7 @@
 set_option autoImplicit false
 set_option linter.unusedVariables false
 set_option linter.unusedSimpArgs false
+set_option linter.unusedSectionVars false
 set_option maxRecDepth 100000
 set_option maxHeartbeats 0
 

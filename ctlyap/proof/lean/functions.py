@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from flint import fmpq
 
-from ctlyap.algebra.digits import number_text
+from ctlyap.algebra.digits import abridged, number_text
 from ctlyap.algebra.ring import rational
 from ctlyap.model.classes import Component
-from ctlyap.proof.lean.names import Names, comment
+from ctlyap.proof.lean.names import Binder, Names
 from ctlyap.proof.lean.terms import ZERO_TERM, Term, apply, operand, written
 
 
@@ -20,6 +20,8 @@ class Site(NamedTuple):
     output: Term
     proof: str = "rfl"
     """That it is one."""
+    has_output: bool = True
+    """If not, the proof says only that the point lies in the domain."""
 
     @property
     def value(self) -> Term:
@@ -59,32 +61,33 @@ class Function:
     def outputs(self) -> str:
         """The relation between a point and an output there."""
         if self.L is None:
-            return f"(IsSubgradient {self.domain} {self.name})"
-        return f"({self.grad} · = ·)"
+            return f"IsSubgradient {self.domain} {self.name}"
+        return f"{self.grad} · = ·"
 
-    def hypotheses(self, p: str, q: str) -> Iterator[str]:
+    def hypotheses(self, p: str, q: str) -> Iterator[Binder]:
         """Its class, and the meaning of its prox. `p` and `q` are names for any two points."""
         f, mu = self.name, operand(number_text(self.mu))
-        convex = f"{number_text(self.mu)}-strongly convex" if self.mu else "convex"
+        convex = f"{abridged(self.mu)}-strongly convex" if self.mu else "convex"
         if self.L is None:
-            yield comment(f"{self.own} is {convex} on its domain.")
-            yield f"({f} : E → K) ({self.domain} : E → Prop)"
-            yield f"({self.convex} : StronglyConvexOn {mu} {self.domain} {f})"
+            yield Binder("", f"{self.own} is {convex} on its domain.")
+            yield from (Binder(f, "E → K"), Binder(self.domain, "E → Prop"))
+            yield Binder(self.convex, f"StronglyConvexOn {mu} {self.domain} {f}")
         else:
             tangent = f"{f} {p} + ⟪{self.grad} {p}, {q} - {p}⟫"
             square, L = f"‖{q} - {p}‖²", operand(number_text(self.L))
-            yield comment(f"{self.own} is {convex} and {number_text(self.L)}-smooth.")
-            yield f"({f} : E → K) ({self.grad} : E → E)"
-            yield f"({self.convex} : ∀ {p} {q}, {tangent} + ({mu} / 2) • {square} ≤ {f} {q})"
-            yield f"({self.smooth} : ∀ {p} {q}, {f} {q} ≤ {tangent} + ({L} / 2) • {square})"
+            yield Binder("", f"{self.own} is {convex} and {abridged(self.L)}-smooth.")
+            yield from (Binder(f, "E → K"), Binder(self.grad, "E → E"))
+            yield Binder(self.convex, f"∀ {p} {q}, {tangent} + ({mu} / 2) • {square} ≤ {f} {q}")
+            yield Binder(self.smooth, f"∀ {p} {q}, {f} {q} ≤ {tangent} + ({L} / 2) • {square}")
         if self.has_prox:
             domain = self.domain if self.L is None else "(fun _ => True)"
-            yield f"({self.prox} : Rat → E → E) ({self.minimises} : IsProx {domain} {f} {self.prox})"
+            yield Binder(self.prox, "Rat → E → E")
+            yield Binder(self.minimises, f"IsProx {domain} {f} {self.prox}")
 
-    def at_solution(self) -> Iterator[str]:
+    def at_solution(self) -> Iterator[Binder]:
         """The subgradient that a nonsmooth function has at the solution."""
         if self.L is None:
-            _, point, output, proof = self.solution
+            _, point, output, proof, _ = self.solution
             if output != ZERO_TERM:
-                yield f"({output.text} : E)"
-            yield f"({proof} : {self.outputs[1:-1]} {written(point)} {written(output)})"
+                yield Binder(output.text, "E")
+            yield Binder(proof, f"{self.outputs} {written(point)} {written(output)}")

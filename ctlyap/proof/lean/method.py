@@ -1,7 +1,8 @@
 """The user's equations as terms, with the sequences that a proof defines beside them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import chain
 from typing import Any, NamedTuple
 
 from flint import fmpq
@@ -15,7 +16,7 @@ from ctlyap.model.setting import Setting
 from ctlyap.proof.lean.coefficients import Coefficients
 from ctlyap.proof.lean.functions import Function
 from ctlyap.proof.lean.names import Names
-from ctlyap.proof.lean.refusal import refusal
+from ctlyap.proof.lean.refusal import Refusal
 from ctlyap.proof.lean.terms import (
     ZERO_TERM,
     Relations,
@@ -37,6 +38,11 @@ class Equation(NamedTuple):
     left: Term
     right: Term
 
+    @property
+    def zero(self) -> Term:
+        """left − right."""
+        return minus(self.left, self.right)
+
 
 class Subgradients(NamedTuple):
     """A sequence whose term `output` is a subgradient of a nonsmooth function at `point`."""
@@ -49,10 +55,10 @@ class Subgradients(NamedTuple):
 class Method:
     """Translates the model, and any other expression in its variables."""
 
-    def __init__(self, setting: Setting) -> None:
+    def __init__(self, setting: Setting, definitions: Mapping[str, str]) -> None:
         system, echo = setting.system, setting.echo
         self.period = 1 + len(system.later)
-        defined = [parse_function(name, ())[0] for name in system.definitions]
+        defined = [parse_function(name, ())[0] for name in definitions]
         self.names = names = Names(echo.names | {name.text for name in defined})
         self.coefficients = Coefficients(setting, names)
         self.solution = Term("name", names.new("x_star"))
@@ -62,6 +68,7 @@ class Method:
             for name, component in setting.components.items()
         }
         self.search = names.new("search")
+        self.has_search = bool(system.searches)
         self.search_minimises = names.new("search_minimises")
         self.subgradients: dict[tuple[str, Term], Subgradients] = {}
         """By the function and the point, moved so that its latest step is k."""
@@ -69,24 +76,56 @@ class Method:
 
         numbers = self.coefficients.scope.names.parameters
         indexed = {n.text for each in echo.equations for n in each.walk() if n.kind == "index"}
-        self.variables = sorted(indexed - numbers)
-        self._vectors = {*self.variables, *(name.text for name in defined)}
-        self.own = [each for each in echo.equations if self._is_vector(each)]
-        """The equations as they were read."""
+        self._vectors = (indexed - numbers) | {name.text for name in defined}
         self.equations = [
             Equation(names.new(f"equation_{i}"), *map(self.vector, each.children))
-            for i, each in enumerate(self.own, 1)
+            for i, each in enumerate(filter(self._is_vector, echo.equations), 1)
         ]
-        """They hold from the first step on."""
-        self.definitions = [
-            Equation(names.new(f"{name.text}_def"), self.vector(name), self.vector(self.read(text)))
-            for name, text in zip(defined, system.definitions.values(), strict=True)
-        ]
+        """The user's own."""
+        self.definitions: list[Equation] = []
         """Of the sequences that are not the user's, for every k."""
+        for name, text in zip(defined, definitions.values(), strict=True):
+            self.define(self.vector(name), self.vector(self.read(text)))
         self.constants: dict[Term, Equation] = {}
         """The names of the limits other than x* and 0, by their meaning."""
         outputs = (("+", f.solution.output) for f in self.functions.values())
         self.optimality = Equation(names.new("optimal"), signed_sum(outputs), ZERO_TERM)
+
+    def define(self, term: Term, meaning: Term) -> None:
+        """Add a sequence, by any one of its terms."""
+        name = self.names.new(f"{term.text}_def")
+        self.definitions.append(Equation(name, at(term.text), meaning.later(-term.offset)))
+
+    @cached_property
+    def first_steps(self) -> list[int | None]:
+        """The k from which each equation holds, if the method begins at k = 0.
+
+        That is where it first gives the latest term of some variable. An equation that only names
+        a gradient, such as g[k] = grad(x[k]), holds for all k and has None.
+        """
+        gradients = {function.grad for function in self.functions.values()}
+        points = {each.output.text: each for each in self.subgradients.values()}
+
+        def variables(term: Term) -> Iterator[Term]:
+            for atom in term.linear():
+                if atom.text in points:
+                    _, point, output = points[atom.text]
+                    yield from variables(point.later(atom.offset - output.offset))
+                elif atom.kind == "at":
+                    yield atom
+                for child in atom.children:
+                    yield from variables(child)
+
+        reads = [list(variables(equation.zero)) for equation in self.equations]
+        latest = {v.text: v.offset for v in sorted(chain(*reads), key=lambda v: v.offset)}
+        steps: list[int | None] = []
+        for equation, read in zip(self.equations, reads, strict=True):
+            atoms = equation.zero.linear()
+            others = [atom.kind for atom in atoms if atom.text not in gradients]
+            names_gradient = others == ["at"] and len(atoms) > 1
+            first = min((latest[v.text] - v.offset for v in read), default=0)
+            steps.append(None if names_gradient else first)
+        return steps
 
     def read(self, text: str) -> Node:
         """An expression that a certificate spells. Its `where` is among the definitions."""
@@ -181,6 +220,12 @@ class Method:
             return gap
         return minus(gap, inner(function.solution.output, minus(point, self.solution)))
 
+    def objective(self, point: Term) -> Term:
+        """The sum of the functions at a point, less its minimum."""
+        functions = self.functions.values()
+        total = signed_sum(("+", apply(function.name, point)) for function in functions)
+        return minus(total, signed_sum(("+", function.solution.value) for function in functions))
+
     def centred(self, vector: Term) -> Term:
         """A vector less what it is when the method rests at the solution."""
         atoms = self._rest.atoms
@@ -194,7 +239,7 @@ class Method:
             return minus(vector, self._resting(vector))
         if vector.kind == "at" and limit not in (ZERO_TERM, self.solution):
             if limit not in self.constants:
-                stem = vector.text.strip("«»") + "_limit"
+                stem = f"{vector.text}_star"
                 name = Term("name", self.names.new(stem))
                 self.constants[limit] = Equation(self.names.new(f"{stem}_def"), name, limit)
             limit = self.constants[limit].left
@@ -218,8 +263,8 @@ class Method:
         for each in self.subgradients.values():
             yield minus(self._resting(each.point), self.solution)
         proxed = {function.prox: function for function in self.functions.values()}
-        for _, left, right in (*self.equations, *self.definitions):
-            for zero in (minus(left, right).later(step) for step in range(self.period)):
+        for equation in (*self.equations, *self.definitions):
+            for zero in (equation.zero.later(step) for step in range(self.period)):
                 yield self._resting(zero)
                 for call in (term for term in zero.walk() if term.kind == "apply"):
                     point, *others = map(self._resting, call.children)
@@ -241,7 +286,7 @@ class Method:
     @property
     def reach(self) -> int:
         """A number of steps that no equation or definition spans, counting from k."""
-        sides = (minus(left, right) for _, left, right in (*self.equations, *self.definitions))
+        sides = (equation.zero for equation in (*self.equations, *self.definitions))
         offsets = [0, *(offset for side in sides for offset in side.offsets())]
         return max(offsets) - min(offsets) + 1
 
@@ -249,4 +294,4 @@ class Method:
         """Refuse a coefficient whose cycle cancels out of the method."""
         for name, length in self.coefficients.cycles.items():
             if self.period % length:
-                raise refusal(f"the cycle of {name} does not fit the method's")
+                raise Refusal(f"the cycle of {name} does not fit the method's")

@@ -1,13 +1,14 @@
-"""Names that are safe in Lean."""
+"""Names, binders and comments that are safe in Lean."""
 
 import re
 from collections.abc import Iterable
+from typing import NamedTuple
 
 _IN_THE_FILE = (
     *("K", "E", "k", "Int", "Rat", "List", "True", "rfl", "max", "congr", "congrArg", "cycle"),
     *("Lemmas", "Method", "IsProx", "IsSearch", "IsSubgradient", "StronglyConvexOn"),
 )
-"""What the theorem and its proof refer to. The proof's own names end in a prime, as no other can."""
+"""What the theorem and its proof refer to. The proof's own names alone end in a prime."""
 _NO_KEYWORD = re.compile(
     r"([A-Za-z][0-9]*|alpha|beta|gamma|delta|eta|theta|lambda|mu|nu|rho|sigma|tau|omega)(_\w+)?",
     re.ASCII,
@@ -40,8 +41,17 @@ class Names:
 
     def new(self, stem: str) -> str:
         """A name like `stem`, which must be no keyword."""
-        name = self._unused(stem)
+        name = self._unused(stem.replace("«", "").replace("»", ""))
         return name if name.isascii() else f"«{name}»"
+
+
+class Binder(NamedTuple):
+    """Some variables of a theorem, or one hypothesis. One without names is a comment."""
+
+    names: str
+    text: str
+    is_bounded: bool = False
+    """Whether it is a hypothesis for each k from some step on."""
 
 
 def comment(text: object) -> str:

@@ -19,32 +19,38 @@ _WORDS = {"convex", "strongly-convex", "smooth", "indicator", "lipschitz"}
 """The last two only narrow the class, and the theorem is stated without them."""
 
 
-def refusal(reason: str) -> ModelError:
-    """The error that names the cause, and what is covered."""
-    return ModelError(f"there is no Lean proof, since {reason}. {_COVERED}")
+class Refusal(ModelError):
+    """Names the cause, and what is covered."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(reason)
+        self.reason = reason
+
+    def __str__(self) -> str:
+        return f"there is no Lean proof, since {self.reason}. {_COVERED}"
 
 
 def covered(certificate: Certificate | HorizonCertificate) -> Certificate:
     """The certificate, unless its claim or its classes are refused."""
     if getattr(getattr(certificate, "setting", None), "steps", None) is not None:
-        raise refusal("this is a bound after N steps")
+        raise Refusal("this is a bound after N steps")
     if not isinstance(certificate, Certificate):
-        raise refusal("this proof is not by one Lyapunov function")
+        raise Refusal("this proof is not by one Lyapunov function")
     setting, (kind, rate) = certificate.setting, certificate.claim
     if not setting.system.discrete:
-        raise refusal("the model is a flow")
+        raise Refusal("the model is a flow")
     if kind == "lyapunov":
-        raise refusal("V is not shown to bound the measure")
+        raise Refusal("V is not shown to bound the measure")
     if kind != "geometric":
-        raise refusal("the rate is not geometric")
+        raise Refusal("the rate is not geometric")
     if certificate.stepwise or setting.system.changes_with_k:
-        raise refusal("the method or V changes with k")
+        raise Refusal("the method or V changes with k")
     for name, component in setting.components.items():
         if component.operator:
-            raise refusal(f"{name} is {'a map' if component.is_map else 'an operator'}")
+            raise Refusal(f"{name} is {'a map' if component.is_map else 'an operator'}")
         if component.custom or not component.convex or component.constants.keys() - _WORDS:
-            raise refusal(f"{name} is in {component}")
+            raise Refusal(f"{name} is in {component}")
     constants = [c for each in setting.components.values() for c in each.constants.values() if c]
     if not all(isinstance(c, fmpq) for c in (rate, *constants, *certificate.values.values())):
-        raise refusal("the proof holds a symbol or an irrational number")
+        raise Refusal("the proof holds a symbol or an irrational number")
     return certificate

@@ -1,14 +1,15 @@
 """Why a vector is a subgradient, and why a gradient is orthogonal to a search."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from ctlyap.algebra.numbers import ONE
 from ctlyap.proof.lean.functions import Function, Site
-from ctlyap.proof.lean.method import Equation, Method, Subgradients
-from ctlyap.proof.lean.names import comment
-from ctlyap.proof.lean.refusal import NOT_RESTATED, refusal
+from ctlyap.proof.lean.method import Method, Subgradients
+from ctlyap.proof.lean.names import Binder
+from ctlyap.proof.lean.refusal import NOT_RESTATED, Refusal
+from ctlyap.proof.lean.script import DECIDE, Equality
 from ctlyap.proof.lean.terms import ZERO_TERM, Term, inner, minus, operand, times, written
-from ctlyap.proof.lean.window import DECIDE, Equality, Window
+from ctlyap.proof.lean.window import Window
 
 
 def _prox_subgradient(call: Term) -> Term:
@@ -33,18 +34,21 @@ class Sites:
             assert window is not None
             f, point, output = each
             if call := window.equal(point.later(middle), window.calls(f.prox)):
-                call = call.later(-middle)
-                name = method.names.new(f"{output.text.strip('«»')}_def")
-                method.definitions.append(Equation(name, output, _prox_subgradient(call)))
+                method.define(output, _prox_subgradient(call.later(-middle)))
             else:
-                self._assumed[method.names.new(f"{output.text.strip('«»')}_holds")] = each
+                self._assumed[method.names.new(f"{output.text}_holds")] = each
 
-    def hypotheses(self) -> Iterator[str]:
-        """On the subgradients that no prox gives."""
+    def hypotheses(self, since: Callable[[int], str]) -> Iterator[Binder]:
+        """On the subgradients that no prox gives. `since` writes a step of the method."""
         for name, (f, point, output) in self._assumed.items():
-            yield comment(f"{output.text} is any choice of subgradients of {f.own}.")
-            claim = f"{f.outputs[1:-1]} ({written(point)}) ({written(output)})"
-            yield f"({name} : ∀ k : Int, 0 ≤ k → {claim})"
+            yield Binder("", f"{output.text} is any choice of subgradients of {f.own}.")
+            claim = f"{f.outputs} ({written(point)}) ({written(output)})"
+            yield Binder(name, f"∀ k : Int, {since(0)} ≤ k → {claim}", is_bounded=True)
+
+    @property
+    def assumed(self) -> list[Term]:
+        """The terms that those hypotheses hold."""
+        return [term for _, *both in self._assumed.values() for term in both]
 
     def _candidates(self, window: Window, f: Function) -> Iterator[Site]:
         """Each subgradient that the hypotheses give at the window's steps."""
@@ -68,16 +72,16 @@ class Sites:
         for site in sites:
             if window.are_equal(site.point, point):
                 return site
-        raise refusal(NOT_RESTATED)
+        raise Refusal(NOT_RESTATED)
 
     def orthogonality(self, window: Window, site: Site, direction: int) -> Equality:
         """⟪g, d⟫ = 0 at the point after a search. Direction 0 is its step."""
         f, method = site.function, self._method
         if f.L is None:
-            raise refusal(f"a search is made on {f.own}, which is not smooth")
+            raise Refusal(f"a search is made on {f.own}, which is not smooth")
         call = window.equal(site.point, window.calls(method.search))
         if call is None:
-            raise refusal(NOT_RESTATED)
+            raise Refusal(NOT_RESTATED)
         start, directions = call.children
         arguments = f"{method.search_minimises} {window.text(start)} {window.text(directions)}"
         if direction:
