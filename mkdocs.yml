@@ -22,6 +22,7 @@ nav:
       - proofs.md
       - slow-members.md
       - checking.md
+      - lean.md
       - sweeps.md
       - mathematics.md
       - adding-a-class.md

@@ -44,13 +44,13 @@ class Conditions:
         self._history: int = theorem["lyapunov"]["history"]
         for label in system["outputs"]:  # Assumed subgradients begin where the method's steps do.
             method.labelled(label)
-        self.V = self._function(theorem["lyapunov"])
+        self.V = self._function(theorem["lyapunov"], theorem.get("squares", []))
         second = theorem.get("second_stage")
-        self.W = self._function(second) if second else None
+        self.W = self._function(second, []) if second else None
         self.measure = self._measure()
         self.sites = Sites(method)
 
-    def _function(self, data: dict[str, Any]) -> Term:
+    def _function(self, data: dict[str, Any], squares: list[Any]) -> Term:
         """Σ weight·value + Σ P_ij·⟪v_i, v_j⟫, on the state of `history` steps ago and since."""
         method, steps = self._method, range(-self._history, 1)
         outputs = [(label, step) for step in steps for label in self._system["outputs"]]
@@ -65,7 +65,10 @@ class Conditions:
         vectors = {
             i: method.centred(method.labelled(*labels[i])) for i in range(len(P)) if any(P[i])
         }
-        for i, left in vectors.items():
+        for factor, row in squares:
+            vector = weighted_sum((exact(row[i]), each) for i, each in vectors.items())
+            terms.append((exact(factor), square(vector)))
+        for i, left in () if squares else vectors.items():
             terms.append((P[i][i], square(left)))
             terms += [(2 * P[i][j], inner(left, right)) for j, right in vectors.items() if j > i]
         return weighted_sum(terms)
