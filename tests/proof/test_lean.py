@@ -108,7 +108,7 @@ def test_lean_accepts_a_proof_and_a_real_run_but_no_better_rate(cli, tmp_path):
     length = true.count("\n")
     require_proved([each for each in found if each[1] <= length], true)
     later = [(severity, said) for severity, line, said in found if line > length]
-    assert any(severity == "error" and "is false" in said for severity, said in later)
+    assert any(severity == "error" and "decide" in said for severity, said in later)
     assert "sorryAx" in later[-1][1]
 
 
