@@ -47,7 +47,7 @@ class Coefficients:
 
     def _text(self, node: Node) -> str:
         if node.kind == "number":
-            return number_text(self.values(node)[0])
+            return node.text if node.text.isdecimal() else number_text(self.values(node)[0])
         if node.kind in ("sum", "product"):
             texts = [
                 operand(text) if child.kind in ("sum", node.kind) or "/" in text else text

@@ -135,7 +135,11 @@ class FromRest:
                 return calls[place]
             return conditions.site(window, self._whole["outputs"], begins, place - len(calls))
 
-        conditions.use(window, bound["multipliers"], site, self._whole["searches"])
+        multipliers = [  # On a run from rest, an orthogonality has the opposite sign.
+            [rule, *places, str(-exact(weight)) if rule == "orthogonality" else weight]
+            for rule, *places, weight in bound["multipliers"]
+        ]
+        conditions.use(window, multipliers, site, self._whole["searches"])
         level = times(number(exact(bound["constant"])), self._initial)
         yield f"have {name} : {window.text(quantity)} ≤ {window.text(level)} := by"
         yield from indented(

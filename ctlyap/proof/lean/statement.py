@@ -22,7 +22,7 @@ def wrapped(line: str) -> str:
     if line.startswith("--"):
         return textwrap.fill(line, _WIDTH, subsequent_indent="-- ", break_long_words=False)
     terms, depth = [""], 0
-    for piece in re.split(r"(?= [-+≤] )", line):
+    for piece in re.split(r"(?= [-+] | ≤ (?!k →))", line):
         if depth <= line.startswith("("):
             terms.append("")
         terms[-1] += piece
