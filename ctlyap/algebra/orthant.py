@@ -21,7 +21,25 @@ def orthant_sign(polynomial: fmpq_mpoly, strict: bool) -> int | None:
     if not polynomial:
         return None
     sign = 1 if polynomial.leading_coefficient() > 0 else -1
-    return sign if _is_positive(_dehomogenised(polynomial * sign), strict) else None
+    polynomial = _dehomogenised(polynomial * sign)
+    is_positive = _has_no_real_root(polynomial, strict) or _is_positive(polynomial, strict)
+    return sign if is_positive else None
+
+
+def _has_no_real_root(polynomial: fmpq_mpoly, strict: bool) -> bool:
+    """Whether it is a·s² + b·s + c in some variable s, with a > 0 and b² ≤ 4ac.
+
+    That serves where it vanishes somewhere on the boundary, which a cut may never meet.
+    """
+    if min(polynomial.coeffs()) > 0:
+        return False
+    polynomial /= polynomial.term_content()
+    for place in (k for k, degree in enumerate(polynomial.degrees()) if degree == 2):
+        c, b = (each.subs({place: 0}) for each in (polynomial, polynomial.derivative(place)))
+        a = polynomial.derivative(place).derivative(place) / 2
+        if all(orthant_sign(part, strict) == 1 for part in (a, 4 * a * c - b * b)):
+            return True
+    return False
 
 
 def _dehomogenised(polynomial: fmpq_mpoly) -> fmpq_mpoly:

@@ -7,6 +7,7 @@ s/(2 + s) and 1 + 2s take the whole orthant onto each half.
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 from fractions import Fraction
 from operator import mul
@@ -18,8 +19,10 @@ from .polynomials import (
     content,
     evaluated,
     over,
+    plus,
     product,
     scaled,
+    split,
     substituted,
     variables,
     with_power,
@@ -35,7 +38,26 @@ def orthant_sign(p: Polynomial, strict: bool) -> int | None:
     With `strict`, it is also None if p vanishes somewhere.
     """
     sign = 1 if p[max(p)] > 0 else -1
-    return sign if _is_positive(_dehomogenised(scaled(p, sign)), strict) else None
+    p = _dehomogenised(scaled(p, sign))
+    return sign if _has_no_real_root(p, strict) or _is_positive(p, strict) else None
+
+
+def _has_no_real_root(p: Polynomial, strict: bool) -> bool:
+    """Whether p = a·s² + b·s + c in some variable s, where a > 0 and b² ≤ 4ac can be shown."""
+    if not p or min(p.values()) > 0:
+        return False
+    p = over(p, content(p))
+    for place in variables(p):
+        parts = split(p, place, lambda n: n)
+        if parts.keys() != {0, 1, 2}:
+            continue
+        excess = plus(
+            scaled(product(parts[2], parts[0]), 4), scaled(product(parts[1], parts[1]), -1)
+        )
+        with contextlib.suppress(Undecided):
+            if all(part and orthant_sign(part, strict) == 1 for part in (parts[2], excess)):
+                return True
+    return False
 
 
 def _dehomogenised(p: Polynomial) -> Polynomial:

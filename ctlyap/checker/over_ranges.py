@@ -54,7 +54,9 @@ def check_over_ranges(data: Any) -> None:
 
 def _units(data: Any) -> list[Fraction]:
     """The numbers whose square roots occur, after 1. One of them may make each formula rational."""
-    texts = texts_in([data["system"]["phases"], data["lyapunov"]["P"], data["multipliers"]])
+    function = data["lyapunov"]
+    parts = [data["system"]["phases"], function["P"], data["multipliers"], data.get("ranges")]
+    texts = texts_in([*parts, function["decay"], function["floor"]])
     roots = (n for text in texts for n in re.findall(r"sqrt\(([1-9][0-9]{0,30})\)", text))
     return [Fraction(n) for n in dict.fromkeys(["1", *roots])][:_MOST_UNITS]
 

@@ -19,7 +19,7 @@ _SPECIAL = {
     ">": r"\textgreater{}",
     "|": r"\textbar{}",
 } | {sign: f"\\{sign}" for sign in "#$%&_{}"}
-_RELATIONS = {"<=": r"\le", ">=": r"\ge", "=": "=", ">": ">"}
+_RELATIONS = {"<=": r"\le", ">=": r"\ge", "=": "=", "<": "<", ">": ">"}
 _PATTERNS = {
     "norm": r"\|{0}\|",
     "inner": r"\langle {all}\rangle ",

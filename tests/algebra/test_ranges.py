@@ -47,6 +47,8 @@ def value_of(text: str, ranges: Ranges) -> Scalar:
         ({"b": "-inf:inf"}, "b^2 + b + 1", 1, 1),
         ({"b": "-inf:inf"}, "b + 1000000", None, None),
         (PLANE, "x^2 - x*y + y^2 + x^3", 1, 1),
+        ({"L": "0.3:inf", "a": "0:inf"}, "1 - 0.6*a + a^2*L^2", 1, 1),
+        ({"L": "0.3:inf", "a": "0:inf"}, "1 - 0.600001*a + a^2*L^2", None, None),
         (PLANE, "x^2*y^2 - x*y + 1/3", 1, 1),
         (PLANE, "(x - 1)^2 + (y - 2)^2 + 1/100", 1, 1),
         (PLANE, "(x - 1)^2 + (y - 2)^2 - 1/100000", None, None),

@@ -66,6 +66,7 @@ def test_a_true_function_is_proved_and_both_checks_agree(name):
     data = json.loads(json.dumps(result.theorem))
     assert checker.check(data) == checker.Verification("proved")
     assert ctlyap.check(data).status == "proved"
+    assert ", for all $" in ctlyap.proof_text(result.certificate, latex=True)
 
 
 def test_without_a_rate_that_of_the_slowest_quadratic_is_tried():

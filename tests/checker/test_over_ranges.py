@@ -71,6 +71,7 @@ def test_a_stronger_claim_is_refuted(path, value, reason):
         ([["b", "-1", "1"]], "b^2*(1 - b)", True, False),
         ([["b", None, "0"]], "-b^3 - b", True, True),
         ([["b", None, None]], "b + 1000000", False, False),
+        ([["L", "0.3", None], ["a", "0", None]], "1 - 0.6*a + a^2*L^2", True, True),
         (PLANE, "x^2 - x*y + y^2 + x^3", True, True),
         (PLANE, "(x - 1)^2 + (y - 2)^2 - 1/100000", False, False),
     ],

@@ -86,11 +86,12 @@ class _Data(NamedTuple):
 
 
 def counterexample(
-    claim: GivenClaim, table: MultiplierLmi, samples: Iterable[Sample], solve: Solve
+    claim: GivenClaim, table: MultiplierLmi, samples: Iterable[Sample], solve: Solve | None
 ) -> Counterexample | None:
     """A counterexample to one condition at some sample: if possible, one that is realised.
 
-    At each sample the classes' linear members are tried, and then any data that interpolate.
+    At each sample the classes' linear members are tried; and then, with a `solve`, any data that
+    interpolate.
     """
     setting, given = claim.setting, claim.setting.given
     assert given is not None
@@ -105,7 +106,7 @@ def counterexample(
             continue
         members = linear_members(setting, rough)
         explicit = (_Data(rows, [ONE] * rows.shape[1], f, name) for rows, f, name in members)
-        candidates = chain(explicit, _interpolated(rough, solve) if found is None else ())
+        candidates = chain(explicit, _interpolated(rough, solve) if solve and found is None else ())
         data = next((data for data in candidates if _breaks(data, rough, fine)), None)
         if data is not None:
             realised = bool(data.member) or (interpolates and _is_single_valued(data, fine))

@@ -95,21 +95,22 @@ class _Refutation:
 
     @property
     def _is_over(self) -> bool:
-        is_slow = self.failures >= _MOST_FAILURES and not all(map(_is_small, self._claim.tables))
-        return bool(self.found and self.found.realised) or is_slow
+        return self.found is not None and self.found.realised
 
     def _look_at(self, sample: Sample) -> None:
-        claim, solve = self._claim, self._solve
+        """Where solves keep failing, only the explicit members are tried."""
+        claim, solve = self._claim, self._solve if self.failures < _MOST_FAILURES else None
+        holds = solve is not None
         for table in reversed(claim.tables):
-            if multipliers.multipliers(table.mapped(sample), ZERO, solve) is None:
-                self.failures += 1
-                # The classes have explicit members only where their constants are numbers.
-                there = replace(claim, setting=claim.setting.specialised(sample.place))
-                found = counterexample(there, table, [sample], solve)
-                if found and (found.realised or self.found is None):
-                    self.found = found
-                return
-        self.successes += 1
+            if solve and multipliers.multipliers(table.mapped(sample), ZERO, solve) is not None:
+                continue
+            # The classes have explicit members only where their constants are numbers.
+            there = replace(claim, setting=claim.setting.specialised(sample.place))
+            found, holds = counterexample(there, table, [sample], solve), False
+            if found and (self.found is None or (found.realised and not self._is_over)):
+                self.found = found
+        self.successes += holds
+        self.failures += solve is not None and not holds
 
 
 def _fixed(claim: RangeClaim) -> dict[Unknown, Scalar]:
