@@ -52,6 +52,8 @@ class Candidates:
     """With all the coefficients of one function, only its multiples are candidates."""
     second_rate: Scalar | None = None
     """The s of a proof in two stages, as in builders/second_stage.py."""
+    may_have_stages: bool = True
+    """False if the proof is to be carried over to another flow, which only one stage can be."""
 
     @cached_property
     def inequalities(self) -> Inequalities:

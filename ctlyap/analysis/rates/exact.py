@@ -57,7 +57,7 @@ def _proof_of(
             break
         probe = these.on_face(rate, solve, smallest=False)
         found = these.proof(rate, probe.point()) if probe.point else None
-        if found is None and is_attained and history == least:
+        if found is None and is_attained and history == least and these.may_have_stages:
             found = in_two_stages(these, rate, solve)
         if found:
             return found

@@ -123,7 +123,7 @@ def varying_rate(candidates: Candidates, options: Options, noisy: bool = False) 
 def steady_rate(candidates: Candidates, options: Options) -> RateResult:
     """The rate of a constant flow that stands in for the model, and so must keep its measure."""
     own = options.changed(measure=candidates.setting.measure)
-    return _constant_rate(candidates, replace(own, above_one=False))
+    return _constant_rate(replace(candidates, may_have_stages=False), replace(own, above_one=False))
 
 
 def _growing(none: RateResult, found: RateResult) -> RateResult:

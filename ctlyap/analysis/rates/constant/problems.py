@@ -10,7 +10,7 @@ from ctlyap.algebra.numbers import ONE, ZERO
 from ctlyap.algebra.ring import Scalar
 from ctlyap.analysis.rates.constant.optimum import OBJECTIVE, Optimum
 from ctlyap.builders import second_stage
-from ctlyap.builders.assembly import effects, evaluate
+from ctlyap.builders.assembly import effects
 from ctlyap.builders.conditions import FLOOR, RATE, Place, Unknown
 from ctlyap.builders.from_rest import in_basis
 from ctlyap.builders.horizon.run import ORTHOGONALITY, Run
@@ -160,29 +160,3 @@ class LargestFloor:
             [RestBound(self._start[2], self._problem.named(point, Place))] if self._start else []
         )
         return replace(self._certificate, values=values), bounds
-
-
-def with_second_rate(certificate: Certificate, s: fmpq) -> Certificate | None:
-    """The same V as a first stage. The values for W are yet to be found.
-
-    V ≥ c·measure becomes V ≥ 0 by adding c·measure to it, with each value f(x) in that written as
-    an inequality between x and the solution, plus squares.
-    """
-    if certificate.second_rate is not None:
-        return replace(certificate, second_rate=s)
-    first = replace(certificate, second_rate=s, values=(values := dict(certificate.values)))
-    template, signals, _ = first.inequalities
-    positivity = template.conditions[0]
-    left, _ = evaluate(positivity, signals[0], values, first.factors)
-    for number, weight in enumerate(left):
-        if weight:
-            alone = Form({(number,): -ONE})
-            terms = [
-                t.unknown
-                for t in positivity.terms
-                if t.form == alone and t.unknown in positivity.places
-            ]
-            if not terms:
-                return None
-            values[terms[-1]] += weight
-    return first

@@ -6,12 +6,11 @@ from the least constant, a later step and then a second stage are tried.
 """
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from decimal import ROUND_CEILING
-from functools import cached_property
-from itertools import product
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from flint import fmpq
@@ -19,7 +18,8 @@ from flint import fmpq
 from ctlyap.algebra.digits import number_text, to_digits
 from ctlyap.algebra.numbers import ONE
 from ctlyap.algebra.ring import Scalar, rational
-from ctlyap.analysis.rates.constant.problems import LargestFloor, LeastBound, with_second_rate
+from ctlyap.analysis.rates.constant.first_stage import one_step_earlier, with_second_rate
+from ctlyap.analysis.rates.constant.problems import LargestFloor, LeastBound
 from ctlyap.analysis.rates.two_stages import second_rates
 from ctlyap.builders.conditions import FLOOR, Unknown
 from ctlyap.builders.horizon.run import Run
@@ -31,6 +31,9 @@ from ctlyap.model.setting import Setting
 from ctlyap.proof.certificate import Certificate, RestBound, RestConstant
 from ctlyap.proof.rest_bound import functions_of, least_constant, require_start, runs_of, start_of
 from ctlyap.proof.verifier import verify
+
+type _Way = Callable[[int, RestBound], Certificate | None]
+"""A proof, from a step and the bound on V there."""
 
 
 class _Price(NamedTuple):
@@ -115,14 +118,8 @@ class _Search:
 
     def best(self) -> Certificate | None:
         """The proof with the least constant, unless a shorter one has nearly as small a one."""
-        is_staged = self._certificate.second_rate is not None
-        ways = [(self._with_best_W if is_staged else self._in_one_stage, _LATER_STEP)]
-        if is_staged:
-            ways.append((self._with_own_W, _SECOND_STAGE))
-        elif self._may_add_stage:
-            ways.append((self._with_best_W, _SECOND_STAGE))
         best = None
-        for (way, price), step in product(ways, self._steps()):
+        for way, step, price in self._ways():
             if self._is_near_enough(best, price.above_least):
                 break
             start = self._start(step)
@@ -131,13 +128,24 @@ class _Search:
                 best = found
         return best
 
-    def _steps(self) -> list[int]:
-        """Those at which V may be taken: its first, and the one after."""
-        if not self._setting.system.discrete:
-            return [0]
-        method = method_runs(self._setting)
-        first = method.first_step(self._certificate.history)
-        return [first, first + method.period]
+    def _ways(self) -> Iterator[tuple[_Way, int, _Price]]:
+        """The proofs to try, shortest first, each with the step at which it takes V."""
+        certificate, system = self._certificate, self._setting.system
+        steps = [0]
+        if system.discrete:
+            method = method_runs(self._setting)
+            first = method.first_step(certificate.history)
+            steps = [first, first + method.period]
+        is_staged = certificate.second_rate is not None
+        if not is_staged:
+            yield from ((self._in_one_stage, step, _LATER_STEP) for step in steps)
+        if is_staged or self._may_add_stage:
+            yield self._with_best_W, steps[0], _SECOND_STAGE
+            if system.discrete and not system.later and self._may_add_stage:
+                yield partial(self._with_best_W, longer=True), steps[0], _SECOND_STAGE
+            yield from ((self._with_best_W, step, _SECOND_STAGE) for step in steps[1:])
+        if is_staged:
+            yield from ((self._with_own_W, step, _SECOND_STAGE) for step in steps)
 
     def _start(self, step: int) -> RestBound | None:
         """The bound on V at that step."""
@@ -161,15 +169,18 @@ class _Search:
     def _in_one_stage(self, step: int, start: RestBound) -> Certificate | None:
         return self._completed(self._with_largest_floor, step, [start])
 
-    def _with_best_W(self, step: int, start: RestBound) -> Certificate | None:
-        """W need be no smaller at the start than V, so its floor is all there is to improve."""
-        run, forms = start_of(self._certificate, step)
+    def _with_best_W(self, step: int, start: RestBound, longer: bool = False) -> Certificate | None:
+        """W need be no smaller at the start than V, so its floor is all there is to improve.
+
+        A `longer` W also holds the step after V's last.
+        """
         for s in self._second_rates():
             if (first := with_second_rate(self._certificate, s)) is None:
                 break
-            floor = LargestFloor(first, (run, forms, start.constant), self._unit, self._solve)
-            if found := floor.proved():
-                return self._completed(found[0], step, [start, *found[1]])
+            first, own_step = (one_step_earlier(first), step + 1) if longer else (first, step)
+            level = (*start_of(first, own_step), start.constant)
+            if found := LargestFloor(first, level, self._unit, self._solve).proved():
+                return self._completed(found[0], own_step, [start, *found[1]])
         return None
 
     def _with_own_W(self, step: int, start: RestBound) -> Certificate | None:
