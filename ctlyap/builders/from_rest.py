@@ -5,6 +5,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import lru_cache
 from operator import mul
 from typing import NamedTuple, Self
 
@@ -15,6 +16,7 @@ from ctlyap.algebra.numbers import HALF, ONE, ZERO
 from ctlyap.algebra.ring import Scalar
 from ctlyap.builders.conditions import Template, Unknown, matrix_entry
 from ctlyap.builders.horizon.run import Run
+from ctlyap.builders.horizon.signals import Signals
 from ctlyap.builders.horizon.stages import AtStep, whole_run
 from ctlyap.builders.shape import Goal
 from ctlyap.model.embedding import Embedding
@@ -162,14 +164,20 @@ def _quantity(setting: Setting, iterate: int) -> Given:
     return named_quantity(now.changed(later=tuple(later)), setting.measure, sites)
 
 
+@lru_cache(maxsize=1024)
+def _product(signals: Signals, first: int, second: int) -> Form:
+    """That of two signals, in the basis. The inequalities of a run share these."""
+    place = {number: i for i, number in enumerate(signals.basis)}
+    left, right = (
+        Vector({place[n]: c for n, c in signals.expanded(signal(number)).items()})
+        for number in (first, second)
+    )
+    return left @ right
+
+
 def in_basis(run: Run, form: Form) -> Form:
     """The form by its values (i,), and its matrix's entries (i, j) in the run's free vectors."""
-    place = {number: i for i, number in enumerate(run.signals.basis)}
-
-    def row(number: int) -> Vector:
-        return Vector({place[n]: c for n, c in run.signals.expanded(signal(number)).items()})
-
     total = Form()
     for key, c in form.items():
-        total.add({key: ONE} if len(key) == 1 else row(key[0]) @ row(key[1]), c)
+        total.add({key: ONE} if len(key) == 1 else _product(run.signals, *key), c)
     return Form({key: c * HALF if key[0] != key[-1] else c for key, c in total.items()})

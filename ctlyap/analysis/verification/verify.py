@@ -78,7 +78,7 @@ def _with_constant(result: VerifyResult, offer: Offer[VerifyResult]) -> VerifyRe
         return result
     if offer:
         offer(result)
-    certificate, reason = with_constant(result.certificate, second_stage=False)
+    certificate, reason = with_constant(result.certificate)
     return replace(result, certificate=certificate, why_no_constant=reason)
 
 

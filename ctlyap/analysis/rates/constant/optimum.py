@@ -24,7 +24,7 @@ OBJECTIVE = ANCHOR + 1
 _SPARSITY = 1e-4
 """The cost of a multiplier beside that of the objective, which makes a needless one vanish."""
 _NEGLIGIBLE = 1e-4
-_SLACKS = ((0.005, 0.04), (0.1, 0.2), (0.8, 1.2))
+_SLACKS = ((0.005, 0.04), (0.08, 0.2), (0.8, 1.2))
 """Ranges of the share by which the objective may be worse, ever wider of the mark."""
 
 
@@ -41,11 +41,19 @@ def short_between(low: float, high: float) -> fmpq:
         place -= 1
 
 
+def _holds(leading: LeadingTerms, point: FreeValues) -> bool:
+    """Whether a point is feasible. Floats refuse most that are not, and far sooner."""
+    x = np.array([float(point[k]) for k in leading.variables]) / leading.units
+    error = 1e-12 * (np.abs(leading.A) @ np.abs(x)).max()
+    return leading.cone.lowest(leading.A @ x) >= -error and leading.holds(point)
+
+
 class Optimum:
     """The least objective, or with `sign` −1 the largest, when the anchor is 1.
 
     The LMI has `count` variables, of which the `multipliers` should mostly be 0. `unit` is a
-    number of which the optimum may be a simple multiple.
+    number of which the optimum may be a simple multiple. If it is sought only `roughly`, more of it
+    is given up for short numbers.
     """
 
     def __init__(
@@ -56,9 +64,11 @@ class Optimum:
         sign: int,
         unit: fmpq,
         solve: Solve,
+        roughly: bool = False,
     ) -> None:
         self._lmi, self._count, self._multipliers = lmi, count, multipliers
         self._sign, self._unit, self._solve = sign, unit, solve
+        self._roughly = roughly
         self.value: float | None = None
         """An engine's estimate of the optimum, if it found a point."""
         self.is_infeasible = is_plainly_infeasible(lmi)
@@ -130,10 +140,11 @@ class Optimum:
         if forced.keys() <= {ANCHOR}:
             yield from ((rational(forced.get(ANCHOR, ZERO)), exact) for exact in (True, False))
             return
-        if self.value > 1e-7 * size and (simple := simple_constant(self.value, self._unit)):
+        is_clear = not self._roughly and self.value > 1e-7 * size
+        if is_clear and (simple := simple_constant(self.value, self._unit)):
             yield simple, True
         value = self.value if self._sign < 0 else max(self.value, 1e-6 * size)
-        for shares in _SLACKS if value > 0 else ():
+        for shares in _SLACKS[self._roughly :] if value > 0 else ():
             ends = sorted(value * (1 + share) ** self._sign for share in shares)
             yield short_between(*ends), False
 
@@ -157,7 +168,7 @@ class Optimum:
                     else short_between(value - radius, value + radius)
                 )
             found = {k: solved.reduced({k: ONE}).at(point) for k in self._leading.variables}
-            if self._leading.holds(found):
+            if _holds(self._leading, found):
                 return found
         return None
 
@@ -176,6 +187,6 @@ class Optimum:
             )
             numbers = (short_between(centre - radius, centre + radius) for centre, radius in ranges)
             point = dict(zip(leading.variables, numbers, strict=True)) | {ANCHOR: ONE}
-            if leading.holds(point):
+            if _holds(leading, point):
                 return {k: lmi.value({k: ONE}, point) for k in self._leading.variables}
         return None

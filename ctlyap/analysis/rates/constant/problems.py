@@ -69,11 +69,11 @@ class _Problem:
         in_own_basis = ((in_basis(run, form), weight) for form, weight in terms)
         self.require_square(in_own_basis, len(run.signals.basis))
 
-    def optimum(self, sign: int, unit: fmpq, solve: Solve) -> Optimum:
+    def optimum(self, sign: int, unit: fmpq, solve: Solve, roughly: bool = False) -> Optimum:
         """The least objective, or with `sign` −1 the largest."""
         self._lmi.impose(self._equalities)
         count = OBJECTIVE + 1 + len(self._numbers)
-        return Optimum(self._lmi, count, self._multipliers, sign, unit, solve)
+        return Optimum(self._lmi, count, self._multipliers, sign, unit, solve, roughly)
 
     def named[Name](self, point: list[fmpq], kind: type[Name]) -> dict[Name, fmpq]:
         """The variables with names of that kind, unless they are 0."""
@@ -148,7 +148,7 @@ class LargestFloor:
             run, forms, level = start
             W = [(-form, weights[second_stage.of_second(u)]) for u, form in forms.items()]
             self._problem.require_bound(run, [(run.initial, {ANCHOR: level}), *W])
-        self.optimum = self._problem.optimum(-1, unit, solve)
+        self.optimum = self._problem.optimum(-1, unit, solve, roughly=start is not None)
 
     def proved(self) -> tuple[Certificate, list[RestBound]] | None:
         """The certificate with about that floor, and the bound on any W at the start."""

@@ -1,8 +1,8 @@
 """A small constant for a proof that is already there.
 
 The measure at k = 1, or at t = 0, has a least constant of its own, which no C can beat. The
-shortest proof takes V at its first step, with the largest floor that it allows. If that is far
-from the least constant, a later step and then a second stage are tried.
+shortest proof takes V at its first step. If that is far from the least constant, then a larger
+floor, a later step and then a second stage are tried.
 """
 
 import math
@@ -19,6 +19,7 @@ from ctlyap.algebra.digits import number_text, to_digits
 from ctlyap.algebra.numbers import ONE
 from ctlyap.algebra.ring import Scalar, rational
 from ctlyap.analysis.rates.constant.first_stage import one_step_earlier, with_second_rate
+from ctlyap.analysis.rates.constant.on_quadratics import largest_ratio
 from ctlyap.analysis.rates.constant.problems import LargestFloor, LeastBound
 from ctlyap.analysis.rates.two_stages import second_rates
 from ctlyap.builders.conditions import FLOOR, Unknown
@@ -45,12 +46,13 @@ class _Price(NamedTuple):
     """It must lower the constant by this much."""
 
 
-_LATER_STEP = _Price(above_least=5, gain=2)
+_LARGER_FLOOR = _Price(above_least=7, gain=1.05)
+_LATER_STEP = _Price(above_least=7, gain=2)
 _SECOND_STAGE = _Price(above_least=10, gain=3)
 _MOST_FOR_TWO_STAGES = 150
 """Unknowns of a proof beyond which a second stage takes longer than the search did."""
-_LARGER_FLOOR = 1.001
-"""A floor that cannot grow by more than this is kept, with its multipliers."""
+_MOST_CALLS_IN_CYCLE = 12
+"""Each step of a cycle has an SDP of its own, on all the calls before it."""
 _SHORT = 4
 """A constant of more characters is rounded up, if that makes it shorter."""
 
@@ -73,16 +75,19 @@ def seeks_constant(certificate: Certificate) -> bool:
     return kind == "geometric" if setting.system.discrete else certificate.rate is not None
 
 
-def with_constant(certificate: Certificate, second_stage: bool = True) -> WithConstant:
+def with_constant(certificate: Certificate) -> WithConstant:
     """A verified proof of the same rate by the same V, which also bounds the measure from rest.
 
-    Its floor may be larger. With `second_stage`, it may gain a second function.
+    Its floor may be larger. Unless V was given, the proof may gain a second stage.
     """
     if not seeks_constant(certificate):
         return WithConstant(certificate)
     try:
         require_start(certificate)
-        search = _Search(certificate, second_stage)
+        system = certificate.setting.system
+        if system.later and (1 + len(system.later)) * len(system.outputs) > _MOST_CALLS_IN_CYCLE:
+            raise ModelError(f"it is sought in cycles of up to {_MOST_CALLS_IN_CYCLE} oracle calls")
+        search = _Search(certificate)
         found = search.in_time() if certificate.timing else search.best()
         return WithConstant(found) if found else WithConstant(certificate, search.why_not())
     except (ModelError, TooHard) as error:
@@ -92,12 +97,12 @@ def with_constant(certificate: Certificate, second_stage: bool = True) -> WithCo
 class _Search:
     """The bounds of proof/rest_bound.py for one V."""
 
-    def __init__(self, certificate: Certificate, second_stage: bool) -> None:
+    def __init__(self, certificate: Certificate) -> None:
         self._certificate, self._setting = certificate, certificate.setting
         self._solve = Session(get_engine("native").without_waiting())
         is_small = len(certificate.values) <= _MOST_FOR_TWO_STAGES
         self._starts: dict[int, RestBound | None] = {}
-        self._may_add_stage = second_stage and is_small
+        self._may_add_stage = is_small and not self._setting.given
         sizes = (size for c in self._setting.components.values() for size in (c.L, c.mu))
         self._unit = next((abs(size) for size in sizes if isinstance(size, fmpq) and size), ONE)
 
@@ -109,22 +114,24 @@ class _Search:
         """The bound on the measure at k = 1, or at t = 0."""
         return self._least(_first_measure(self._setting))
 
-    def _is_near_enough(self, found: Certificate | None, factor: float) -> bool:
-        if found is None or (least := self._at_once.optimum.value) is None:
-            return False
-        if self._setting.system.discrete:
-            least /= float(self._certificate.decay) ** 2
-        return _size(found) <= factor * least
+    @cached_property
+    def _below(self) -> float:
+        """An estimate of the least constant from below: by quadratics, or else by its SDP."""
+        least = largest_ratio(_first_measure(self._setting)) or self._at_once.optimum.value or 0.0
+        is_method = self._setting.system.discrete
+        return least / float(self._certificate.decay) ** 2 if is_method else least
 
     def best(self) -> Certificate | None:
         """The proof with the least constant, unless a shorter one has nearly as small a one."""
         best = None
         for way, step, price in self._ways():
-            if self._is_near_enough(best, price.above_least):
-                break
+            if best and _size(best) <= price.above_least * self._below:
+                continue
             start = self._start(step)
             found = start and way(step, start)
-            if _size(found) * price.gain < _size(best) and _is_proved(found):
+            is_staged_now = found and best and found.second_rate and not best.second_rate
+            gain = _SECOND_STAGE.gain if is_staged_now else price.gain
+            if _size(found) * gain < _size(best) and _is_proved(found):
                 best = found
         return best
 
@@ -138,11 +145,14 @@ class _Search:
             steps = [first, first + method.period]
         is_staged = certificate.second_rate is not None
         if not is_staged:
-            yield from ((self._in_one_stage, step, _LATER_STEP) for step in steps)
+            if not self._setting.given:  # The shortest proof has nearly the largest floor.
+                yield self._as_it_is, steps[0], _LARGER_FLOOR
+            yield self._in_one_stage, steps[0], _LARGER_FLOOR
+            yield from ((self._in_one_stage, step, _LATER_STEP) for step in steps[1:])
         if is_staged or self._may_add_stage:
             yield self._with_best_W, steps[0], _SECOND_STAGE
             if system.discrete and not system.later and self._may_add_stage:
-                yield partial(self._with_best_W, longer=True), steps[0], _SECOND_STAGE
+                yield partial(self._with_best_W, longer=True), steps[0], _LATER_STEP
             yield from ((self._with_best_W, step, _SECOND_STAGE) for step in steps[1:])
         if is_staged:
             yield from ((self._with_own_W, step, _SECOND_STAGE) for step in steps)
@@ -160,11 +170,11 @@ class _Search:
     @cached_property
     def _with_largest_floor(self) -> Certificate:
         own = self._certificate
-        floor = LargestFloor(own, None, self._unit, self._solve)
-        if (floor.optimum.value or 0) > _LARGER_FLOOR * float(own.values[FLOOR]):
-            found, _ = floor.proved() or (own, [])
-            return max(own, found, key=lambda each: rational(each.values[FLOOR]))
-        return own
+        found, _ = LargestFloor(own, None, self._unit, self._solve).proved() or (own, [])
+        return max(own, found, key=lambda each: rational(each.values[FLOOR]))
+
+    def _as_it_is(self, step: int, start: RestBound) -> Certificate | None:
+        return self._completed(self._certificate, step, [start])
 
     def _in_one_stage(self, step: int, start: RestBound) -> Certificate | None:
         return self._completed(self._with_largest_floor, step, [start])
