@@ -13,6 +13,7 @@ nav:
   - Analysing a model:
       - equations.md
       - methods.md
+      - constants.md
       - powers.md
       - steps.md
       - flows.md
