@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 from flint import fmpq
@@ -24,6 +25,8 @@ OBJECTIVE = ANCHOR + 1
 _SPARSITY = 1e-4
 """The cost of a multiplier beside that of the objective, which makes a needless one vanish."""
 _NEGLIGIBLE = 1e-4
+_ROUGH_MARGIN = 0.3
+"""A point need not be in the very middle to be rounded."""
 _SLACKS = ((0.005, 0.04), (0.08, 0.2), (0.8, 1.2))
 """Ranges of the share by which the objective may be worse, ever wider of the mark."""
 
@@ -176,7 +179,7 @@ class Optimum:
         """The same from a point well inside what the equations leave, which takes more solves."""
         lmi = self._lmi.copy()
         lmi.impose(equations)
-        face = decide(lmi, self._solve)
+        face = decide(lmi, lambda problem: self._solve(replace(problem, enough=_ROUGH_MARGIN)))
         if face.leading is None or face.inner is None:
             return None
         leading, x = face.leading, face.inner / face.inner[0]

@@ -153,7 +153,8 @@ class _Search:
             yield self._with_best_W, steps[0], _SECOND_STAGE
             if system.discrete and not system.later and self._may_add_stage:
                 yield partial(self._with_best_W, longer=True), steps[0], _LATER_STEP
-            yield from ((self._with_best_W, step, _SECOND_STAGE) for step in steps[1:])
+            if self._start(steps[0]) is None:
+                yield from ((self._with_best_W, step, _SECOND_STAGE) for step in steps[1:])
         if is_staged:
             yield from ((self._with_own_W, step, _SECOND_STAGE) for step in steps)
 
