@@ -30,8 +30,11 @@ _PATTERNS = {
     "expectation": r"\mathrm{{E}}[{0}]",
     "list": "{all}",
 }
-_LIMITS = ((r", (from|to) ", r", \1, "),)
-"""A certificate's integral(h, from a, to b) is read as integral(h, from, a, to, b)."""
+_SPELLINGS = ((r", (from|to) ", r", \1, "), (r"('+)\(0\)", r"(0)\1"))
+"""A certificate's integral(h, from a, to b) is read as integral(h, from, a, to, b).
+
+Its x'(0), which a model may not hold, is read as x(0)'.
+"""
 
 
 def escaped(prose: str) -> str:
@@ -45,13 +48,21 @@ def as_latex(node: Node) -> str:
     return _latex(_with_stored_read(node))
 
 
+def _with_primes_inside(node: Node) -> Node:
+    """The tree with x'(0) again for each x(0)'."""
+    if node.kind == "primed" and str(call := node.children[0]) == f"{call.text}(0)":
+        derivative = replace(node, children=(tree.name(call.text),))
+        return tree.node("applied", "", derivative, *call.children)
+    return replace(node, children=tuple(map(_with_primes_inside, node.children)))
+
+
 def _with_stored_read(node: Node) -> Node:
     """The tree, with each expression from a certificate as a tree of its own."""
     if node.kind == "stored":
         is_abridged = "..." in node.text
         if is_abridged:
             return replace(node, kind="number")
-        return parse_expression(_with_shifts_made(node.text), _LIMITS)
+        return _with_primes_inside(parse_expression(_with_shifts_made(node.text), _SPELLINGS))
     if node.kind == "brackets" and node.children[0].kind == "stored":
         return replace(_with_stored_read(node.children[0]), bracketed=True)
     children = tuple(map(_with_stored_read, node.children))

@@ -114,6 +114,12 @@ def test_the_constant_is_found_only_when_it_is_read():
     assert (result.status, result.certificate.safe_rate, result.bracket) == settled
 
 
+def test_a_flows_start_is_typeset_with_its_derivatives():
+    result = ctlyap.best_rate("damped-oscillator", mu=1, initial="f(x) + |x'|^2/2")
+    assert r"f(x(0)) + " in (text := ctlyap.proof_text(result.certificate, latex=True))
+    assert r"\|x'(0)\|" in text
+
+
 def test_a_given_function_gets_its_own_constant():
     result = ctlyap.verify("gradient-descent", "3*|x[k]|^2", **DESCENT)
     assert (result.constant, str(result.lyapunov)) == (5, "3*|x[k]|^2")

@@ -29,6 +29,7 @@ from ctlyap.engines.registry import get_engine
 from ctlyap.engines.session import Session
 from ctlyap.errors import ModelError, TooHard
 from ctlyap.model.setting import Setting
+from ctlyap.model.signals import Form
 from ctlyap.proof.certificate import Certificate, RestBound, RestConstant
 from ctlyap.proof.rest_bound import functions_of, least_constant, require_start, runs_of, start_of
 from ctlyap.proof.verifier import verify
@@ -129,9 +130,7 @@ class _Search:
                 continue
             start = self._start(step)
             found = start and way(step, start)
-            is_staged_now = found and best and found.second_rate and not best.second_rate
-            gain = _SECOND_STAGE.gain if is_staged_now else price.gain
-            if _size(found) * gain < _size(best) and _is_proved(found):
+            if _size(found) * price.gain < _size(best) and _is_proved(found):
                 best = found
         return best
 
@@ -152,7 +151,8 @@ class _Search:
         if is_staged or self._may_add_stage:
             yield self._with_best_W, steps[0], _SECOND_STAGE
             if system.discrete and not system.later and self._may_add_stage:
-                yield partial(self._with_best_W, longer=True), steps[0], _LATER_STEP
+                price = _LATER_STEP if is_staged else _SECOND_STAGE
+                yield partial(self._with_best_W, longer=True), steps[0], price
             if self._start(steps[0]) is None:
                 yield from ((self._with_best_W, step, _SECOND_STAGE) for step in steps[1:])
         if is_staged:
@@ -235,14 +235,11 @@ class _Search:
         return replace(certificate, rest_bound=bounds._replace(constant=constant))
 
     def _sign(self, run: Run) -> RestBound | None:
-        """That initial ≥ 0. It follows from −initial ≤ B·initial, for any B ≥ 0."""
+        """That initial ≥ 0, as the bound −initial ≤ B·0."""
         if self._setting.initial in (None, "distance"):
             return RestBound(ONE, {})
-        found = self._least(replace(run, measure=-run.initial)).proved()
-        if found is None:
-            return None
-        share = 1 / (1 + found.constant)
-        return RestBound(ONE, {place: c * share for place, c in found.multipliers.items()})
+        found = self._least(replace(run, initial=Form(), measure=-run.initial)).proved()
+        return found and found._replace(constant=ONE)
 
     def why_not(self) -> str:
         """Why no constant was found."""
