@@ -32,7 +32,8 @@ def check_over_ranges(data: Any) -> None:
     ranges = data.get("ranges", [[name, "0", None] for name in claim["symbols"]])
     labels = [*system["states"], *system["outputs"], system["measured"]]
     taken = {"t", "k", claim["function"], *data["classes"], *(name for name, _, _ in labels)}
-    require(taken.isdisjoint(name for name, _, _ in ranges), "a name has two meanings")
+    if not taken.isdisjoint(name for name, _, _ in ranges):
+        raise (Refuted if "ranges" in data else Undecided)("a name has two meanings")
     check_brackets(data)
     *first, last = _units(data)
     for unit in first:

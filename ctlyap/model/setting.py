@@ -231,6 +231,8 @@ def prepare(
     given = None if V is None or from_rest else given_function(V, system, history, latest)
     if given and not system.discrete:
         require_no_hessian(system, given)
+    if is_ranged:
+        _require_own_names(scope.ranges, system, components)
     parameters, echo = reading.echo()
     return Setting(
         equations=found.equations,
@@ -267,6 +269,13 @@ def prepare(
             **keywords,
         ),
     )
+
+
+def _require_own_names(ranges: Ranges, system: System, components: Collection[str]) -> None:
+    """A claim prints its parameters beside the functions and the vectors."""
+    labels = (*system.states, *system.outputs, system.measured_label)
+    if both := ranges.named.keys() & {*components, *(label.name for label in labels)}:
+        raise ModelError(f"{min(both)} names a function or a point: it needs another name")
 
 
 def _with_defaults(keywords: ModelKeywords, model: Model) -> ModelKeywords:

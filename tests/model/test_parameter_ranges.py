@@ -55,6 +55,7 @@ def test_the_range(keywords: dict[str, Any], text: str) -> None:
         ("a*x' = -a*grad(x)", {"ranges": {"a": "-1:1"}}, "cannot be solved"),
         ("proximal-point", {"ranges": {"gamma": "-1:1"}}, "must be a positive number"),
         ("x[k+1] = T(x[k])", {"classes": {"T": "averaged(q)"}, "ranges": {"q": "0:2"}}, "exceeds"),
+        ("x' = -f*grad(x)", {"ranges": {"f": "0:1"}}, "another name"),
         ("fast-gradient", CLASS, "nothing may depend on t, k"),
         (DESCENT, CLASS | {"steps": 2}, "not with --steps"),
     ],
