@@ -49,7 +49,7 @@ class _Price(NamedTuple):
 
 _LARGER_FLOOR = _Price(above_least=7, gain=1.05)
 _LATER_STEP = _Price(above_least=7, gain=2)
-_SECOND_STAGE = _Price(above_least=10, gain=3)
+_SECOND_STAGE = _Price(above_least=10, gain=2)
 _MOST_FOR_TWO_STAGES = 150
 """Unknowns of a proof beyond which a second stage takes longer than the search did."""
 _MOST_CALLS_IN_CYCLE = 12
