@@ -6,6 +6,8 @@ from ctlyap.algebra.ring import Formula, Scalar, summands
 
 def short_text(value: Formula) -> str:
     """The shortest of the usual text, a sum with one root in each term, and one over such a sum."""
+    if not value.field.has_roots:
+        return str(value)
     forms = [str(value), _sum(value)]
     if len(value.top) == 1:
         forms.append(f"1/({_sum(1 / value)})")

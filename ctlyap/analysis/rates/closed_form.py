@@ -130,7 +130,8 @@ def closed_form_rate(
     if options.discrete:
         return _exact(in_numbers(), options, offer)
     if options.keywords.get("mu") in (None, "mu") and not options.keywords.get("classes"):
-        return _rate_for_every_mu(options)
+        every = _rate_for_every_mu(options)
+        return _over_all_mu(options) or every if every.reason.startswith(_NOT_FOUND) else every
     try:
         every = _rate_for_every_mu(options)
     except ModelError:  # The class or the coefficients do not allow a symbol for μ.
@@ -139,7 +140,15 @@ def closed_form_rate(
         return every
     own = _exact(in_numbers(), options, offer)
     why = every.reason.removeprefix(_NOT_FOUND)
-    return own if every.proof else own.noting(f"there is no formula for every mu{why}")
+    return own if every.proof else own.noting(f"no formula for every mu was found{why}")
+
+
+def _over_all_mu(options: Options) -> RateResult | None:
+    """A flow's formula from the search over a range, which needs no change of units."""
+    from ctlyap.analysis.rates.formulas.answer import rate_over_range
+
+    result = rate_over_range(options.changed(mu="mu", ranges={"mu": "0:inf"}))
+    return result if result.proof else None
 
 
 def _exact(result: RateResult, options: Options, offer: Offer[RateResult]) -> RateResult:
@@ -153,11 +162,6 @@ def _exact(result: RateResult, options: Options, offer: Offer[RateResult]) -> Ra
     rounded = result.noting(f"{_NOT_FOUND}, so this rate is rounded")
     if offer:
         offer(rounded)
-    return _in_radicals(result, options) or rounded
-
-
-def _in_radicals(result: RateResult, options: Options) -> RateResult | None:
-    """The result with a rate in its bracket in which no root is rounded."""
     from ctlyap.analysis.rates.formulas.formula import find_formula
     from ctlyap.analysis.rates.formulas.question import Question
 
@@ -166,16 +170,15 @@ def _in_radicals(result: RateResult, options: Options) -> RateResult | None:
             question = Question(options)
             found = find_formula(question)
     except ModelError:  # A cycle may hold only rationals.
-        return None
-    if found and len(str(found.proof.rate)) > _LONGEST:
-        return None
-    rate, (low, high) = found.proof.safe_rate if found else None, result.bracket
-    if found is None or rate is None or not low * (1 - 1e-12) <= rate <= high * (1 + 1e-12):
-        return None
-    return replace(
-        result,
-        rate=rate,
-        bracket=(min(low, rate), rate) if options.discrete else (rate, max(rate, high)),
-        solves=result.solves + question.solve.calls,
-        proof=found.proof,
-    )
+        return rounded
+    (low, high), rate = result.bracket, found.proof.safe_rate if found else None
+    is_inside = rate is not None and low * (1 - 1e-12) <= rate <= high * (1 + 1e-12)
+    if found and rate and is_inside and len(str(found.proof.rate)) <= _LONGEST:
+        return replace(
+            result,
+            rate=rate,
+            bracket=(min(low, rate), rate) if options.discrete else (rate, max(rate, high)),
+            solves=result.solves + question.solve.calls,
+            proof=found.proof,
+        )
+    return rounded

@@ -5,7 +5,7 @@ few points; a point that has no rate; or one number for the whole range.
 """
 
 import math
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 
 from ctlyap.algebra.digits import number_text
@@ -40,6 +40,8 @@ def rate_over_range(options: Options, offer: Offer[RateResult] = None) -> RateRe
 def _answer(question: Question, offer: Offer[RateResult]) -> RateResult:
     if offer:
         offer(_undecided(question, ""))
+        if is_coverable(question.setting) and not question.mode_has_the_rate:
+            offer(_first_cover(question))  # A fit takes far longer, and seldom succeeds.
     if found := find_formula(question):
         return _proved(question, found)
     for point in _suspects(question):
@@ -48,9 +50,15 @@ def _answer(question: Question, offer: Offer[RateResult]) -> RateResult:
     note = _change_of_formula(question) or _NO_FORMULA
     if not is_coverable(question.setting):
         return _undecided(question, note if note != _NO_FORMULA else f"{note}. {_NEEDS_BOUNDS}")
-    if offer:
-        offer(_undecided(question, note))
     return _by_boxes(question, note, offer)
+
+
+def _first_cover(question: Question) -> RateResult:
+    covering = Covering(question)
+    with suppress(TooHard):
+        for proof in covering.proofs():
+            return _with_bracket(question, proof, covering.worst, _NO_FORMULA)
+    return _undecided(question, "")
 
 
 def _by_boxes(question: Question, note: str, offer: Offer[RateResult]) -> RateResult:
@@ -65,7 +73,8 @@ def _by_boxes(question: Question, note: str, offer: Offer[RateResult]) -> RateRe
     except TooHard as error:
         return result or _undecided(question, f"{note}, and boxes cannot serve: {error}")
     if result and result.proof:
-        return _with_bracket(question, result.proof, covering.worst, note)
+        proof = covering.with_small_functions(result.proof)
+        return _with_bracket(question, proof, covering.worst, note)
     there, where = question.at(covering.worst), point_text(covering.worst)
     if there.status == "none":
         return _without_rate(question, covering.worst)

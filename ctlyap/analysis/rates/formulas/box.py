@@ -14,11 +14,12 @@ from ctlyap.analysis.rates.formulas.face import packed
 from ctlyap.builders.conditions import FLOOR, Unknown
 from ctlyap.builders.in_parameters import in_parameters
 from ctlyap.errors import TooHard
-from ctlyap.lmi.margin import Solve, maximise_margin
+from ctlyap.lmi.margin import Solve, maximise_margin, orthonormalise
 from ctlyap.proof.boxes import box_fault, denominator_sign
 from ctlyap.proof.certificate import Box, Certificate
-from ctlyap.sdp.cone import Floats, shared_cone, unpack
+from ctlyap.sdp.cone import Cone, Floats, shared_cone, unpack
 from ctlyap.sdp.factors import pivoted_columns
+from ctlyap.sdp.problem import Problem, usable
 from ctlyap.sdp.scaling import without_units
 
 _RECENTRINGS = 2
@@ -50,22 +51,25 @@ class BoxSearch:
             (M[..., 0, :, :, :] + M[..., 1, :, :, :] * float(theta)) @ basis for M in parts
         ]
 
-    def proof(self, ends: Sequence[Ends]) -> Box | None:
+    def proof(self, ends: Sequence[Ends], raises_floor: bool = False) -> Box | None:
         """The box with values that the verifier accepts, in few digits."""
-        x = self.point(ends)
-        for digits in _DIGITS if x is not None else ():
-            assert x is not None
+        if (x := self.point(ends, raises_floor)) is None:
+            return None
+        for digits in _DIGITS:
             free = np.array([to_digits(from_float(float(v)), digits) for v in x / x[-1]], object)
             values: dict[Unknown, fmpq] = dict(zip(self._unknowns, self._basis @ free, strict=True))
             if not box_fault(self.draft, box := Box(tuple(ends), values)):
                 return box
         return None
 
-    def point(self, ends: Sequence[Ends]) -> Floats | None:
-        """The variables at which the margin is largest, if it is positive."""
+    def point(self, ends: Sequence[Ends], raises_floor: bool = False) -> Floats | None:
+        """The variables at which the margin is largest, if it is positive.
+
+        That leaves the floor tiny beside V, and so the bound weak, unless one more solve raises it.
+        """
         try:
             with np.errstate(all="ignore"):
-                return self._point(list(self._blocks(ends)))
+                return self._point(list(self._blocks(ends)), raises_floor)
         except TooHard, np.linalg.LinAlgError:
             return None
 
@@ -86,7 +90,7 @@ class BoxSearch:
                 if block.any():
                     yield block.transpose(2, 0, 1)
 
-    def _point(self, blocks: list[Floats]) -> Floats | None:
+    def _point(self, blocks: list[Floats], raises_floor: bool) -> Floats | None:
         cone = shared_cone(0, len(self._signs), tuple(len(M[0]) for M in blocks))
         scaled = without_units(np.concatenate([self._signs, *map(packed, blocks)]), cone)
         signs = scaled.A[cone.linear]
@@ -97,9 +101,11 @@ class BoxSearch:
             order, distances = pivoted_columns(A[:, :-1])
             kept = np.r_[order[distances > _ROUNDING * distances[0]], -1]
             margin = maximise_margin(A[:, kept], cone, self._solve)
-            if margin.verdict == "feasible":
+            if margin.verdict == "feasible" and margin.x is not None:
                 x = np.zeros(len(A.T))
                 x[kept] = margin.x
+                if raises_floor:
+                    x[kept] += _towards_larger_floor(A[:, kept], cone, margin.x, self._solve)
                 return np.asarray(x * scaled.columns)
             centre = margin.centre(cone, widest=1e-3) if margin.verdict == "unknown" else None
             if centre is None:
@@ -108,6 +114,16 @@ class BoxSearch:
             roots = (np.linalg.inv(np.linalg.cholesky(unpack(centre[s]))) for s in cone.blocks)
             blocks = [root @ M @ root.T for root, M in zip(roots, blocks, strict=True)]
         return None
+
+
+def _towards_larger_floor(A: Floats, cone: Cone, x: Floats, solve: Solve) -> Floats:
+    """Most of the step from x to the point with the largest first row, and no larger a trace."""
+    basis = orthonormalise(A)
+    assert basis is not None
+    rows = np.vstack([-cone.identity @ basis.Q, basis.Q])
+    wider = shared_cone(0, cone.nonnegative + 1, cone.psd)
+    step = usable(solve(Problem(-basis.Q[0], rows, np.r_[0, A @ x], wider)).x, len(x))
+    return 0 * x if step is None else 0.9 * basis.to_variables @ step
 
 
 def _on_its_image(stack: Floats) -> Floats:

@@ -100,6 +100,13 @@ class Covering:
             if len(boxes) * min(growth, 2.5) > most:
                 return
 
+    def with_small_functions(self, proof: Certificate) -> Certificate:
+        """The same cover, with each V as small beside the measure as its box allows."""
+        search = BoxSearch(proof, self._question.solve)
+        boxes = tuple(search.proof(box.ends, raises_floor=True) or box for box in proof.boxes)
+        found = replace(proof, values=boxes[0].values, boxes=boxes)
+        return found if verify(found).status == "proved" else proof
+
     def _covered(self, search: BoxSearch, sides: list[_Sides], most: int) -> list[Box] | None:
         """None if that takes too many boxes, or if the rate or the history must be revised."""
         pending, boxes = [(own, 0) for own in sides], list[Box]()

@@ -8,9 +8,10 @@ from flint import fmpq
 
 from ctlyap.algebra.calculus import substitute
 from ctlyap.algebra.numbers import ONE, ZERO
-from ctlyap.algebra.ring import Generator, generators_in
+from ctlyap.algebra.ring import Generator, Scalar, generators_in
 from ctlyap.analysis.options import Options
 from ctlyap.analysis.rates.formulas import proving
+from ctlyap.analysis.rates.formulas.cover import is_coverable
 from ctlyap.analysis.rates.formulas.question import Question
 from ctlyap.builders.shape import Goal
 from ctlyap.errors import ModelError
@@ -56,11 +57,19 @@ def _directly(question: Question, may_fit: bool = True) -> Found | None:
     rate, *others = proving.formulas_of(question)
     if rate is None or others:
         return None
+    if _has_root_of_a_sum(rate**2) and setting.ranges and is_coverable(setting):
+        return None  # Its V would be long, and beyond the independent checker. Boxes are neither.
     if proof := proving.proof_at(question, rate):
         member = proving.attaining_member(setting, question.guesses[0])
         return Found(proof, f"{member} attains it", tight=True) if member else Found(proof)
     has_chosen = question.options.measure or question.options.keywords.get("at")
-    return None if has_chosen or not setting.ranges else _about_slowest_coordinate(question)
+    if has_chosen or not setting.ranges or _has_root_of_a_sum(rate):
+        return None
+    return _about_slowest_coordinate(question)
+
+
+def _has_root_of_a_sum(value: Scalar) -> bool:
+    return any(g.kind == "radicand" and g.symbols for g in generators_in(value))
 
 
 def _about_slowest_coordinate(question: Question) -> Found | None:

@@ -20,6 +20,7 @@ from ctlyap.model.setting import Setting
 from ctlyap.sdp.cone import Floats
 
 _MOST_MONOMIALS = 6
+_SIMPLE = 0.05
 _FIT = 3e-8
 """The residual of a fit that the errors of the rates explain."""
 
@@ -131,4 +132,9 @@ def _null_vector(rows: Floats) -> list[fmpq] | None:
     vector = np.where(abs(vectors[-1]) > error, vectors[-1], 0)
     largest = abs(vector).argmax()
     scales = units[largest] / units / vector[largest]
-    return [near(c * s, abs(error * s)) for c, s in zip(vector, scales, strict=True)]
+    found = [near(c * s, abs(error * s)) for c, s in zip(vector, scales, strict=True)]
+    # On a narrow range any smooth rate fits, but only in fractions as long as the error allows.
+    lengths = (
+        abs(int(f.p * f.q)) * error / abs(c) for f, c in zip(found, vector, strict=True) if c
+    )
+    return found if max(lengths) < _SIMPLE else None
