@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from ctlyap.algebra import balls
 from ctlyap.algebra.matrices import Matrix
 from ctlyap.algebra.numbers import ZERO, exact_power
-from ctlyap.algebra.ring import Field, Generator
+from ctlyap.algebra.ring import Field, Generator, Scalar
 from ctlyap.errors import TooHard
 
 type Ends = tuple[fmpq, fmpq]
@@ -54,9 +54,14 @@ def variables_on(field: Field, box: Mapping[Generator, Ends]) -> list[Ends]:
             low, high = (_root(end, field.roots[generator]) for end in box[generator])
             found.append((low[0], high[1]))
         else:
-            values = {s.name: arb(low).union(arb(high)) for s, (low, high) in box.items()}
-            found.append(_ends(balls.enclosure(field.variable(place), values, _BITS)))
+            found.append(bounds_on(field.variable(place), box))
     return found
+
+
+def bounds_on(value: Scalar, box: Mapping[Generator, Ends]) -> Ends:
+    """Bounds on a formula there, by ball arithmetic."""
+    values = {symbol.name: arb(low).union(arb(high)) for symbol, (low, high) in box.items()}
+    return _ends(balls.enclosure(value, values, _BITS))
 
 
 def _root(value: fmpq, root: int) -> Ends:

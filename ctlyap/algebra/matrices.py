@@ -125,5 +125,5 @@ def invariant_span(rows: Matrix, square: Matrix) -> tuple[Matrix, list[int]]:
     for _ in range(size - 1):
         powers.append(powers[-1] @ square)
     stacked = np.concatenate(powers)
-    full = to_flint(stacked).rank() == size
+    full = is_rational(stacked) and to_flint(stacked).rank() == size
     return (identity(size), list(range(size))) if full else echelon(stacked)

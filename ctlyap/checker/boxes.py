@@ -45,7 +45,7 @@ class OnBox(Parameters):
 
     def __init__(self, ranges: Sequence[Sequence[Any]], unit: Fraction) -> None:
         super().__init__(ranges, unit)
-        self._unit = unit
+        self.unit = unit
 
     def is_semidefinite(self, form: Sum, vectors: list[Row]) -> bool:
         """The form is Σ c·<u, v>. Two more variables have the row and the column as exponents."""
@@ -88,7 +88,7 @@ class OnBox(Parameters):
         """The ends of a parameter's variable, to the power `stride`, rounded outwards."""
         root = ROOT // stride
         require(root == 1 or ends[0] >= 0, "a box holds a negative number under a root")
-        low, high = (self._root_of_end(ends[n] / self._unit, root, n == 1)[0] for n in (0, 1))
+        low, high = (self._root_of_end(ends[n] / self.unit, root, n == 1)[0] for n in (0, 1))
         return low, high
 
 
@@ -153,7 +153,10 @@ def check_boxes(data: Any, domain: OnBox) -> None:
     )
     require("rest_bound" not in data, "boxes have no constant from rest")
     sides = [[(rational(a), rational(b)) for a, b in box["ends"]] for box in boxes]
-    _check_cover(data["ranges"], sides, domain)
+    for side in sides:
+        has_volume = len(side) == len(data["ranges"]) and all(a < b for a, b in side)
+        require(has_volume, "a box needs two different ends for each parameter")
+    require(_cover(sides, data["ranges"], [], domain), "the boxes leave a gap in the ranges")
     decay = rational(function["decay"])
     for number, (box, domain.box) in enumerate(zip(boxes, sides, strict=True)):
         own = data | {
@@ -167,25 +170,26 @@ def check_boxes(data: Any, domain: OnBox) -> None:
             Proof(own, domain, decay).check()
 
 
-def _check_cover(ranges: Any, boxes: list[list[tuple[Fraction, Fraction]]], domain: OnBox) -> None:
-    for box in boxes:
-        has_volume = len(box) == len(ranges) and all(a < b for a, b in box)
-        require(has_volume, "a box needs two different ends for each parameter")
-    hull = [(min(a for a, _ in own), max(b for _, b in own)) for own in zip(*boxes, strict=True)]
-    for (name, low, high), (least, most) in zip(ranges, hull, strict=True):
-        is_bounded = low is not None and high is not None
-        reaches = is_bounded and domain.read(low) >= least and domain.read(high) <= most
-        require(reaches, f"the boxes do not reach the ends of {name}")
-    require(_cover(boxes, hull), "the boxes leave a gap")
-
-
 def _cover(
-    boxes: list[list[tuple[Fraction, Fraction]]], hull: list[tuple[Fraction, Fraction]]
+    boxes: list[list[tuple[Fraction, Fraction]]], ranges: Any, strip: list[list[str]], whole: OnBox
 ) -> bool:
-    """Each strip between two neighbouring ends on the first axis is covered along the others."""
-    if not boxes or not hull:
+    """Whether the boxes cover the ranges, while the earlier parameters lie in the `strip`.
+
+    Between two neighbouring ends, the first parameter is outside its range, or else the boxes that
+    span them cover the other ranges. The boxes are closed, so they then hold those ends too.
+    """
+    if not boxes or not ranges:
         return bool(boxes)
-    for a, b in pairwise(sorted({*hull[0], *(end for box in boxes for end in box[0])})):
-        if not _cover([rest for (low, high), *rest in boxes if low <= a < b <= high], hull[1:]):
+    (name, *ends), *others = ranges
+    require(None not in ends, f"no boxes cover the range of {name}")
+    domain = Parameters(strip, whole.unit) if strip else whole
+    low, high = map(domain.read, ends)
+    cuts = sorted({end for box in boxes for end in box[0]})
+    if not (low >= cuts[0] and high <= cuts[-1]):
+        return False
+    for a, b in pairwise(cuts):
+        spanning = [rest for (least, most), *rest in boxes if least <= a < b <= most]
+        narrower = [*strip, [name, str(a), str(b)]]
+        if not (_cover(spanning, others, narrower, whole) or low >= b or high <= a):
             return False
     return True

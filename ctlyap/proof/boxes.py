@@ -11,6 +11,7 @@ from flint import fmpq
 
 from ctlyap.algebra.bernstein import Ends, bernstein
 from ctlyap.algebra.matrices import Matrix, from_flint, to_flint
+from ctlyap.algebra.ranges import NO_RANGES, Range, Ranges
 from ctlyap.algebra.ring import rational
 from ctlyap.algebra.semidefinite import is_semidefinite
 from ctlyap.builders.conditions import FLOOR
@@ -32,28 +33,45 @@ def check_boxes(certificate: Certificate) -> None:
     for box in boxes:
         has_volume = len(box.ends) == len(ranges) and all(a < b for a, b in box.ends)
         require(has_volume, "a box needs two different ends for each parameter")
-    for axis, (symbol, low, high) in enumerate(ranges):
-        ends = [end for box in boxes for end in box.ends[axis]]
-        is_inside = low is not None and ranges.is_nonnegative(low - min(ends))
-        is_inside = is_inside and high is not None and ranges.is_nonnegative(max(ends) - high)
-        require(is_inside, f"the boxes do not reach the ends of {symbol.name}")
-    sides = [box.ends for box in boxes]
-    hull = [(min(a for a, _ in own), max(b for _, b in own)) for own in zip(*sides, strict=True)]
-    require(_cover(sides, hull), "the boxes leave a gap")
+        signs = (
+            a >= 0 or not s.is_positive for s, (a, _) in zip(ranges.symbols, box.ends, strict=True)
+        )
+        require(all(signs), "a box holds negative values of a positive parameter")
+    is_covered = _cover([box.ends for box in boxes], ranges.each)
+    require(is_covered, "the boxes leave a gap in the ranges")
     for number, box in enumerate(boxes, 1):
         fault = box_fault(certificate, box)
         require(not fault, f"in box {number}, {fault}")
 
 
-def _cover(boxes: Sequence[Sequence[Ends]], hull: Sequence[Ends]) -> bool:
-    """Between each two cuts of the first axis, the boxes that span it must cover the other axes."""
-    if not boxes or not hull:
+def _cover(
+    boxes: Sequence[Sequence[Ends]], ranges: Sequence[Range], strip: Ranges = NO_RANGES
+) -> bool:
+    """Whether the boxes cover these ranges, while the earlier parameters lie in the `strip`.
+
+    Their ends cut the first range into parts. Each part lies outside it, or else the boxes that
+    span it cover the other ranges. The boxes are closed, so they then hold the cuts too.
+    """
+    if not boxes or not ranges:
         return bool(boxes)
-    cuts = sorted({*hull[0], *(end for box in boxes for end in box[0])})
-    return all(
-        _cover([box[1:] for box in boxes if box[0][0] <= a and b <= box[0][1]], hull[1:])
-        for a, b in pairwise(cuts)
-    )
+    own, *others = ranges
+    cuts = sorted({end for box in boxes for end in box[0]})
+    if own.low is None or own.high is None:
+        return False
+    if not (strip.is_nonnegative(own.low - cuts[0]) and strip.is_nonnegative(cuts[-1] - own.high)):
+        return False
+    for a, b in pairwise(cuts):
+        spanning = [box[1:] for box in boxes if box[0][0] <= a and b <= box[0][1]]
+        narrower = Ranges((*strip, Range(own.symbol, a, b)))
+        if not (_cover(spanning, others, narrower) or is_outside((a, b), own, strip)):
+            return False
+    return True
+
+
+def is_outside(ends: Ends, own: Range, strip: Ranges) -> bool:
+    """Whether the interval misses the range, while the earlier parameters lie in the `strip`."""
+    assert own.low is not None and own.high is not None
+    return strip.is_nonnegative(own.low - ends[1]) or strip.is_nonnegative(ends[0] - own.high)
 
 
 def box_fault(certificate: Certificate, box: Box) -> str:

@@ -1,6 +1,7 @@
 """Rates over ranges of parameters, against published formulas and the rates at single points."""
 
 import math
+from dataclasses import replace
 
 import pytest
 from flint import fmpq
@@ -12,6 +13,8 @@ from ctlyap.analysis.options import read_options
 from ctlyap.analysis.rates.formulas.question import Question
 from ctlyap.analysis.rates.formulas.unknowns import in_formulas
 from ctlyap.language.scalars import Scope
+from ctlyap.proof.theorem import to_json
+from ctlyap.proof.verifier import verify
 
 SYMBOLS = {"mu": "mu", "L": "L"}
 PHYSICAL = {"mu": 2e-3, "L": 3.7e4}
@@ -35,6 +38,11 @@ FORMULAS = {
         "krasnoselskii-mann",
         {"classes": {"T": "contractive(q)"}, "ranges": {"q": "0:1"}},
         "(q + 1)/2",
+    ),
+    "a class": (
+        "gradient-descent",
+        {"classes": {"f": "smooth(L)&gradient-dominated(m)"}, "ranges": {"L": "0:inf", "m": "0:L"}},
+        "sqrt(2*(L - m)/(2*L + m))",
     ),
     "a flow": ("gradient-flow", SYMBOLS, "2*mu"),
     "a fitted flow": ("damped-oscillator", {"mu": 1, "ranges": {"b": "0:2"}}, "2*b/3"),
@@ -115,6 +123,19 @@ def test_boxes_with_a_root_of_a_parameter():
     assert result.bracket[0] == pytest.approx(worst, abs=1e-5)
     assert "no formula" in result.reason
     assert checker.check(result.theorem).status == "proved"
+
+
+def test_boxes_follow_an_end_that_depends_on_another_parameter():
+    """The rate on quadratics is at most 0.9 there. With alpha = 0.34 and L = 10, it diverges."""
+    ranges = {"L": "5:10", "alpha": "1/L:1.7/L"}
+    result = best_rate("gradient-descent", mu=1, L="L", ranges=ranges, tol=0.1)
+    assert 0.8999 < result.bracket[0] <= 0.9 < result.rate < 0.95
+    assert checker.check(result.theorem).status == "proved"
+    first, *others = result.certificate.boxes
+    for kept in (others[1:], others[:-1]):
+        fewer = replace(result.certificate, boxes=(first, *kept))
+        assert "gap" in verify(fewer).reason
+        assert "gap" in checker.check(to_json(fewer)).reason
 
 
 def test_no_number_is_claimed_where_the_rate_tends_to_one():

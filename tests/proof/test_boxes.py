@@ -54,7 +54,7 @@ def test_a_gap_is_found_however_thin(certificate):
     for number, box in enumerate(certificate.boxes):
         for axis, (low, _) in enumerate(box.ends):
             thinner = with_ends(certificate, number, axis, 0, low + fmpq(1, 10**30))
-            assert all("gap" in why or "reach" in why for why in refusals(thinner))
+            assert all("gap" in why for why in refusals(thinner))
 
 
 def test_a_better_rate_is_refused(certificate):

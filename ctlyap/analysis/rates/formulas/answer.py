@@ -22,9 +22,7 @@ from ctlyap.errors import ModelError, TooHard
 from ctlyap.proof.certificate import Certificate, kind_of
 
 _NO_FORMULA = "no formula for the rate was found"
-_NEEDS_BOUNDS = (
-    "One number can be proved for a range of one or two parameters, each between numbers"
-)
+_NEEDS_BOUNDS = "One number can be proved for a bounded range of one or two parameters"
 _MOST_SUSPECTS = 4
 
 

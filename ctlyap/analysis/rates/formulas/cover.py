@@ -6,21 +6,24 @@ boxes: a box on which no V is found is cut in two. That goes on while the boxes 
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from itertools import product
+from decimal import ROUND_CEILING, ROUND_FLOOR
 
 from flint import fmpq
 
-from ctlyap.algebra.bernstein import Ends
+from ctlyap.algebra.bernstein import Ends, bounds_on
 from ctlyap.algebra.digits import to_digits
-from ctlyap.algebra.numbers import HALF
-from ctlyap.algebra.ranges import Point, approximation
+from ctlyap.algebra.numbers import HALF, ZERO
+from ctlyap.algebra.ranges import Point, Range, Ranges
 from ctlyap.algebra.rationals import decimal_near
-from ctlyap.algebra.ring import Scalar, symbols_in
+from ctlyap.algebra.ring import Generator, Scalar
 from ctlyap.analysis.rates.formulas.box import BoxSearch
 from ctlyap.analysis.rates.formulas.question import Question
+from ctlyap.errors import TooHard
 from ctlyap.model.setting import Setting
+from ctlyap.model.specialising import number_at
+from ctlyap.proof.boxes import is_outside
 from ctlyap.proof.certificate import Box, Certificate, kind_of
 from ctlyap.proof.verifier import verify
 
@@ -28,28 +31,54 @@ type _Sides = tuple[Ends, ...]
 
 _LOSSES = (0.5, 0.1, 0.02, 0.004, 0.001)
 _MOST_BOXES = 64
-_MOST_FIRST_BOXES = 100
+_MOST_FIRST_BOXES = 200
 _MOST_CUTS = 14
+_SLICES = 64
 _NEAR_THE_END = fmpq(1, 10**6)
 
 
 def is_coverable(setting: Setting) -> bool:
-    """Whether there are one or two parameters, each between two numbers."""
-    ends = [end for own in setting.ranges for end in (own.low, own.high)]
-    numbers = [end for end in ends if end is not None and not symbols_in(end)]
-    return len(setting.ranges) <= 2 and numbers == ends
+    """Whether there are one or two parameters, in a bounded range."""
+    is_bounded = all(own.low is not None and own.high is not None for own in setting.ranges)
+    return len(setting.ranges) <= 2 and is_bounded and _hull(setting) is not None
 
 
-def _outward(end: Scalar | None, side: int) -> fmpq:
-    assert end is not None
+def _hull(setting: Setting) -> _Sides | None:
+    """A box that holds the ranges, and little more. None if an end has no bound."""
+    box: dict[Generator, Ends] = {}
+    for symbol, low, high in setting.ranges:
+        assert low is not None and high is not None
+        try:
+            least, most = _bound(low, box, ROUND_FLOOR), _bound(high, box, ROUND_CEILING)
+        except TooHard:
+            return None
+        box[symbol] = max(least, ZERO) if symbol.is_positive else least, most
+    return tuple(box.values())
+
+
+def _bound(end: Scalar, box: Mapping[Generator, Ends], rounding: str) -> fmpq:
+    """A lower or an upper bound of an end on the box, from its bounds on thin slices."""
     if isinstance(end, fmpq):
         return end
-    return to_digits(approximation(end + abs(end) * side / 10**8), 10)
+    slices = [
+        {
+            s: (a + (b - a) * n / _SLICES, a + (b - a) * (n + 1) / _SLICES)
+            for s, (a, b) in box.items()
+        }
+        for n in range(_SLICES)
+    ]
+    bounds = [bound for own in slices for bound in bounds_on(end, own)]
+    return to_digits(min(bounds) if rounding == ROUND_FLOOR else max(bounds), 8, rounding)
 
 
-def _hull(setting: Setting) -> _Sides:
-    """The least box that holds the ranges, or nearly so."""
-    return tuple((_outward(low, -1), _outward(high, 1)) for _, low, high in setting.ranges)
+def _corners(setting: Setting) -> list[Point]:
+    """A point just inside each corner of the ranges."""
+    points: list[dict[Generator, fmpq]] = [{}]
+    for symbol, low, high in setting.ranges:
+        assert low is not None and high is not None
+        inside = (low + (high - low) * share for share in (_NEAR_THE_END, 1 - _NEAR_THE_END))
+        points = [p | {symbol: to_digits(number_at(v, p), 12)} for v in inside for p in points]
+    return list(filter(setting.ranges.contains, points))
 
 
 class Covering:
@@ -57,12 +86,8 @@ class Covering:
 
     def __init__(self, question: Question) -> None:
         self._question, self._setting = question, question.setting
-        self._hull = _hull(self._setting)
-        inside = [(a + (b - a) * _NEAR_THE_END, b - (b - a) * _NEAR_THE_END) for a, b in self._hull]
-        corners = [
-            dict(zip(self._setting.ranges.symbols, p, strict=True)) for p in product(*inside)
-        ]
-        points = [*filter(self._setting.ranges.contains, corners), question.points[0]]
+        self._hull = _hull(self._setting) or ()
+        points = [*_corners(self._setting), question.points[0]]
         self.worst: Point = min(points, key=self._gain)
         # Less history makes each box far cheaper, so it serves until it is seen to cost rate.
         self._history = question.histories[0]
@@ -120,7 +145,10 @@ class Covering:
             if cuts == _MOST_CUTS or len(boxes) + len(pending) + 2 > most:
                 return None
             # The worst point's half goes first, since it is the likeliest to fail.
-            halves = sorted(self._halves(own), key=lambda half: _holds(half, self.worst))
+            halves = sorted(
+                filter(self._meets_ranges, self._halves(own)),
+                key=lambda half: _holds(half, self.worst),
+            )
             pending += [(half, cuts + 1) for half in halves]
         return boxes
 
@@ -136,6 +164,12 @@ class Covering:
         else:
             self._history = self._question.histories[-1]
         return (self.worst, self._history) != before
+
+    def _meets_ranges(self, sides: _Sides) -> bool:
+        """False if it lies beyond an end of the last parameter, which may depend on the first."""
+        *earlier, last = self._setting.ranges
+        strip = (Range(own.symbol, *ends) for own, ends in zip(earlier, sides, strict=False))
+        return not is_outside(sides[-1], last, Ranges(tuple(strip)))
 
     def _halves(self, sides: _Sides) -> Iterator[_Sides]:
         """The box, cut across the side that is the largest share of its range."""

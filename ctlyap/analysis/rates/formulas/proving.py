@@ -26,7 +26,7 @@ from ctlyap.model.system import combination_text
 from ctlyap.proof.certificate import Certificate, kind_of
 
 _MOST_PIECES = 4
-_MOST_SOLVES = 40
+_MOST_SOLVES = 120
 """A rate that takes more is too ill-conditioned to be worth a fit."""
 
 

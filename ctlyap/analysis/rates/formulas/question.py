@@ -19,7 +19,9 @@ from ctlyap.builders.shape import Goal
 from ctlyap.engines.protocol import Engine
 from ctlyap.engines.session import Session
 from ctlyap.errors import TooHard
+from ctlyap.language.scalars import CONSTANTS
 from ctlyap.model.reading import ModelKeywords
+from ctlyap.model.specialising import number_at
 from ctlyap.proof.certificate import Certificate, Timing
 from ctlyap.sdp.problem import Claim, Problem
 
@@ -102,6 +104,11 @@ class Question:
         key = (*point.values(), tol, history)
         if key not in self._results:
             options = self.options.at_point(point).changed(measure=self.setting.measure)
+            if "f" in (options.keywords.get("classes") or {}):  # Its class must agree with both.
+                mu, L = (
+                    c and number_at(c, point) for c in map(self.setting.constants.get, CONSTANTS)
+                )
+                options = options.changed(mu=mu, L=L)
             options = replace(options, tol=tol, engine=self.solve.engine)
             if history is not None:
                 options = replace(options, history=history)
