@@ -41,8 +41,8 @@ FORMULAS = {
     ),
     "a class": (
         "gradient-descent",
-        {"classes": {"f": "smooth(L)&gradient-dominated(m)"}, "ranges": {"L": "0:inf", "m": "0:L"}},
-        "sqrt(2*(L - m)/(2*L + m))",
+        {"classes": {"f": "smooth(L)&strongly-convex(m)"}, "ranges": {"L": "0:inf", "m": "0:L"}},
+        "1 - m/L",
     ),
     "a flow": ("gradient-flow", SYMBOLS, "2*mu"),
     "a fitted flow": ("damped-oscillator", {"mu": 1, "ranges": {"b": "0:2"}}, "2*b/3"),

@@ -7,7 +7,7 @@ from typing import Unpack
 from ctlyap.algebra.functions import exp
 from ctlyap.algebra.numbers import ONE, ZERO
 from ctlyap.algebra.ranges import Point
-from ctlyap.algebra.ring import Scalar, T
+from ctlyap.algebra.ring import Scalar, T, rational
 from ctlyap.analysis.options import Options
 from ctlyap.analysis.rates.formulas.guesses import Guess, slowest
 from ctlyap.analysis.rates.formulas.modes import modes_of
@@ -21,7 +21,6 @@ from ctlyap.engines.session import Session
 from ctlyap.errors import TooHard
 from ctlyap.language.scalars import CONSTANTS
 from ctlyap.model.reading import ModelKeywords
-from ctlyap.model.specialising import number_at
 from ctlyap.proof.certificate import Certificate, Timing
 from ctlyap.sdp.problem import Claim, Problem
 
@@ -105,9 +104,8 @@ class Question:
         if key not in self._results:
             options = self.options.at_point(point).changed(measure=self.setting.measure)
             if "f" in (options.keywords.get("classes") or {}):  # Its class must agree with both.
-                mu, L = (
-                    c and number_at(c, point) for c in map(self.setting.constants.get, CONSTANTS)
-                )
+                own = self.setting.specialised(point).constants
+                mu, L = (None if c is None else rational(c) for c in map(own.get, CONSTANTS))
                 options = options.changed(mu=mu, L=L)
             options = replace(options, tol=tol, engine=self.solve.engine)
             if history is not None:
