@@ -33,6 +33,9 @@ from ctlyap.proof.lean.terms import (
 from ctlyap.proof.lean.window import Window
 from ctlyap.proof.theorem import Theorem
 
+_MOST_CALLS = 7
+"""Each step of a cycle needs two inequalities of its own, each on all the steps before it."""
+
 
 class FromRest:
     """The start and the initial quantity. In their terms k is 0."""
@@ -80,6 +83,8 @@ class FromRest:
 
     def lemmas(self, steps: Steps) -> Iterator[str]:
         """The bounds within a cycle."""
+        if self._rest["between"] and self._method.period * len(self._whole["outputs"]) > _MOST_CALLS:
+            raise Refusal(f"Lean would take long on a cycle of over {_MOST_CALLS} oracle calls")
         for later, bound in enumerate(self._rest["between"], 1):
             yield from steps.bound(later, exact(bound["constant"]), bound["multipliers"])
 
