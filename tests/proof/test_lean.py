@@ -14,7 +14,6 @@ from ctlyap.proof.lean.theorem import shared
 needs_lean = pytest.mark.skipif(shutil.which("lean") is None, reason="lean is not on the PATH")
 
 STANDARD_AXIOMS = {"propext", "Classical.choice", "Quot.sound"}
-TOPICS = {"smooth", "nonsmooth", "prox", "search", "cycle", "stages", "rest"}
 
 # Projected gradient descent with step 1/4 on 3x²/2 over [1, ∞), from x[0] = 64.
 REAL_RUN = """
@@ -98,7 +97,7 @@ def require_proved(found, text):
 def test_lean_accepts_a_proof_and_a_real_run_but_no_better_rate(cli, tmp_path):
     answer = cli("rate", "proximal-gradient", "--mu", 1, "--L", 4, "--proof", "lean")
     assert (answer.code, answer.err) == (0, "")
-    true = answer.out + REAL_RUN
+    true = answer.out + REAL_RUN + own_part(lean_of("admm", mu=1, L=10), "Admm")
     better = own_part(answer.out, "Better").replace(
         "rate : Rat := 0.75\n", "rate : Rat := 0.7499\n"
     )
@@ -118,11 +117,12 @@ def test_lean_accepts_each_kind_of_method(tmp_path):
     proofs = [
         lean_of("triple-momentum", mu=1, L=4),
         lean_of("line-search", mu=0.3, L=1.7),
-        lean_of("admm", mu=1, L=10),
         lean_of(awkward, mu=2e-3, L=3.7e-2, params={"fun": "cycle(1/L, 1.5/L)"}),
     ]
     assert "(W : Int → K)" in proofs[0]
-    text = shared(TOPICS) + "".join(own_part(each, f"M{i}") for i, each in enumerate(proofs))
+    text = shared({"smooth", "search", "cycle", "stages", "rest"}) + "".join(
+        own_part(each, f"M{i}") for i, each in enumerate(proofs)
+    )
     require_proved(messages(text, tmp_path), text)
 
 
@@ -153,6 +153,7 @@ def test_check_and_verify_print_it_too(cli):
         (["gradient-flow", "--mu", 1], "the model is a flow"),
         (["gradient-descent", "--L", 1], "the rate is not geometric"),
         (["gradient-descent", "--L", 1, "--steps", 2], "a bound after N steps"),
+        (["gradient-descent", "--mu", "mu", "--L", "L"], "a range of parameters"),
         (["forward", "--mu", 1, "--L", 2], "B is an operator"),
         (["gradient-descent", "--class", "smooth(4)&pl(1)"], "f is in"),
     ],
@@ -162,6 +163,14 @@ def test_other_proofs_are_refused(cli, question, reason):
     assert (answer.code, answer.out) == (2, "")
     assert reason in answer.err
     assert "cover a method's geometric rate" in answer.err
+
+
+def test_a_long_cycle_says_why_it_has_no_bound_from_rest():
+    steps = "cycle(0.1, 0.11, 0.12, 0.13, 0.14, 0.15, 0.16, 0.17)"
+    text = lean_of("gradient-descent", mu=1, L=10, params={"alpha": steps})
+    assert "theorem geometric_rate" in text
+    assert "theorem from_rest" not in text
+    assert "No bound from rest is stated" in text
 
 
 def test_without_a_proof_nothing_is_printed(cli):

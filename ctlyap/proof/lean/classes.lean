@@ -51,6 +51,7 @@ theorem Smooth.interpolation {μ L f} {grad : E → E} (h : Smooth μ L f grad) 
     at this
   constructor; simp only [gap, Form.eval, Vec.eval, ← hp.1, ← hq.1, hp.2, hq.2]; grind only
 
+-- § quadratic
 /-- With μ = L the function is a quadratic. -/
 theorem Smooth.linear {μ f} {grad : E → E} (h : Smooth μ μ f grad) (p q : E) :
     grad p - grad q = μ • (p - q) := eq_of_square <| by

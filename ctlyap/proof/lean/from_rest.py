@@ -83,7 +83,10 @@ class FromRest:
 
     def lemmas(self, steps: Steps) -> Iterator[str]:
         """The bounds within a cycle."""
-        if self._rest["between"] and self._method.period * len(self._whole["outputs"]) > _MOST_CALLS:
+        if (
+            self._rest["between"]
+            and self._method.period * len(self._whole["outputs"]) > _MOST_CALLS
+        ):
             raise Refusal(f"Lean would take long on a cycle of over {_MOST_CALLS} oracle calls")
         for later, bound in enumerate(self._rest["between"], 1):
             yield from steps.bound(later, exact(bound["constant"]), bound["multipliers"])
@@ -94,7 +97,9 @@ class FromRest:
         shift = quantities.measured(self._theorem)[1]
         measure = conditions.measure.later(-shift)
         terms = [measure, self._initial, *(equation.zero for equation in start)]
-        binders = list(steps.statement.hypotheses(lambda k: str(rest["begins"] + k), terms))
+        binders = list(
+            steps.statement.hypotheses(lambda k: str(rest["begins"] + k), terms, from_rest=True)
+        )
         assumed = [
             Binder(fact, f"{written(left, from_zero)} = {written(right, from_zero)}")
             for fact, left, right in start

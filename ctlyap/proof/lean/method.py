@@ -96,12 +96,11 @@ class Method:
         name = self.names.new(f"{term.text}_def")
         self.definitions.append(Equation(name, at(term.text), meaning.later(-term.offset)))
 
-    @cached_property
-    def first_steps(self) -> list[int | None]:
+    def first_steps(self, from_rest: bool) -> list[int]:
         """The k from which each equation holds, if the method begins at k = 0.
 
-        That is where it first gives the latest term of some variable. An equation that only names
-        a gradient, such as g[k] = grad(x[k]), holds for all k and has None.
+        That is where it first gives the latest term of some variable. From rest, one that only
+        names a gradient, such as g[k] = grad(x[k]), also gives the terms before the start.
         """
         gradients = {function.grad for function in self.functions.values()}
         points = {each.output.text: each for each in self.subgradients.values()}
@@ -118,13 +117,13 @@ class Method:
 
         reads = [list(variables(equation.zero)) for equation in self.equations]
         latest = {v.text: v.offset for v in sorted(chain(*reads), key=lambda v: v.offset)}
-        steps: list[int | None] = []
+        steps = []
         for equation, read in zip(self.equations, reads, strict=True):
             atoms = equation.zero.linear()
             others = [atom.kind for atom in atoms if atom.text not in gradients]
             names_gradient = others == ["at"] and len(atoms) > 1
             first = min((latest[v.text] - v.offset for v in read), default=0)
-            steps.append(None if names_gradient else first)
+            steps.append(-self.reach if names_gradient and from_rest else first)
         return steps
 
     def read(self, text: str) -> Node:

@@ -5,7 +5,21 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 _IN_THE_FILE = (
-    *("K", "E", "k", "Int", "Rat", "List", "True", "rfl", "max", "congr", "congrArg", "cycle"),
+    *(
+        "K",
+        "E",
+        "k",
+        "Nat",
+        "Int",
+        "Rat",
+        "List",
+        "True",
+        "rfl",
+        "max",
+        "congr",
+        "congrArg",
+        "cycle",
+    ),
     *("Lemmas", "Method", "IsProx", "IsSearch", "IsSubgradient", "StronglyConvexOn"),
 )
 """What the theorem and its proof refer to. The proof's own names alone end in a prime."""

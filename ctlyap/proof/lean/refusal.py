@@ -1,14 +1,10 @@
 """Which proofs can be written in Lean."""
 
-from typing import TYPE_CHECKING
-
 from flint import fmpq
 
 from ctlyap.errors import ModelError
 from ctlyap.proof.certificate import Certificate
-
-if TYPE_CHECKING:
-    from ctlyap.proof.horizon.certificate import HorizonCertificate
+from ctlyap.proof.horizon.certificate import HorizonCertificate
 
 _COVERED = (
     "Lean proofs cover a method's geometric rate on smooth or nonsmooth convex functions, with "
@@ -30,12 +26,12 @@ class Refusal(ModelError):
         return f"there is no Lean proof, since {self.reason}. {_COVERED}"
 
 
-def covered(certificate: Certificate | HorizonCertificate) -> Certificate:
+def covered(certificate: object) -> Certificate:
     """The certificate, unless its claim or its classes are refused."""
-    if getattr(getattr(certificate, "setting", None), "steps", None) is not None:
+    if isinstance(certificate, HorizonCertificate):
         raise Refusal("this is a bound after N steps")
-    if not isinstance(certificate, Certificate):
-        raise Refusal("this proof is not by one Lyapunov function")
+    if not isinstance(certificate, Certificate) or certificate.setting.ranges:
+        raise Refusal("the claim is about a range of parameters")
     setting, (kind, rate) = certificate.setting, certificate.claim
     if not setting.system.discrete:
         raise Refusal("the model is a flow")

@@ -102,7 +102,9 @@ class Statement:
         values = "K" if left.text in self._functions else "E"
         return Binder(left.text, f"Int → {values}"), Binder(name, f"∀ k : Int, {meaning}")
 
-    def hypotheses(self, since: Callable[[int], str], terms: Iterable[Term]) -> Iterator[Binder]:
+    def hypotheses(
+        self, since: Callable[[int], str], terms: Iterable[Term], from_rest: bool = False
+    ) -> Iterator[Binder]:
         """All of them, for a theorem about these terms. `since` writes a step of the method."""
         method, functions = self._method, self._method.functions.values()
         for f in functions:
@@ -125,9 +127,10 @@ class Statement:
         sequences -= self._definitions.keys() - {d.left.text for d in self._needed(own)}
         yield Binder("", "The method.")
         yield Binder(" ".join(sorted(sequences)), "Int → E")
-        for (name, left, right), first in zip(method.equations, method.first_steps, strict=True):
-            steps = "∀ k : Int," if first is None else f"∀ k : Int, {since(first)} ≤ k →"
-            yield Binder(name, f"{steps} {written(left)} = {written(right)}", first is not None)
+        firsts = method.first_steps(from_rest)
+        for (name, left, right), first in zip(method.equations, firsts, strict=True):
+            claim = f"∀ k : Int, {since(first)} ≤ k → {written(left)} = {written(right)}"
+            yield Binder(name, claim, is_bounded=True)
         yield from self._sites.hypotheses(since)
         if definitions:
             yield Binder("", "Definitions.")

@@ -72,6 +72,7 @@ class _File:
         functions = self._method.functions.values()
         needs = {
             "smooth": any(f.L is not None for f in functions),
+            "quadratic": any(f.mu == f.L for f in functions),
             "nonsmooth": any(f.L is None for f in functions),
             "prox": any(f.has_prox for f in functions),
             "search": self._method.has_search,

@@ -46,11 +46,10 @@ class Window:
         """Each with its multiplier."""
         for name, left, right in (method.optimality, *method.constants.values(), *(start or ())):
             self._add(Equality(left, right, name))
+        firsts = method.first_steps(self._from_start)
         for step in range(steps.start - method.reach, steps.stop):
-            for equation, first in zip(method.equations, method.first_steps, strict=True):
-                if first is None:
-                    self._add_at(equation, step, "")
-                elif step >= steps.start + first:
+            for equation, first in zip(method.equations, firsts, strict=True):
+                if step >= steps.start + first:
                     self._add_at(equation, step, " (by omega)")
             for equation in method.definitions:
                 self._add_at(equation, step, "")
