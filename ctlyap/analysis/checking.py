@@ -43,7 +43,8 @@ class CheckResult(Certified):
         data["iterate"] = iterate_of(self.certificate)
         if self.theorem["model"]["ambiguous"]:
             data["warning"] = AMBIGUOUS
-        return data | {"lyapunov": str(self.lyapunov)}
+        W = self.second_lyapunov
+        return data | {"lyapunov": str(self.lyapunov), "second_lyapunov": W and str(W)}
 
 
 @dataclass(frozen=True)

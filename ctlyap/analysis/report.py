@@ -9,6 +9,7 @@ from ctlyap.algebra.numbers import float_above
 from ctlyap.checker import statement
 from ctlyap.proof.certificate import Certificate
 from ctlyap.proof.estimate import Lyapunov
+from ctlyap.proof.second_stage import second_function
 from ctlyap.proof.text import field_line
 from ctlyap.proof.theorem import Theorem, estimate_of, theorem_of
 
@@ -65,6 +66,12 @@ class Certified(Report):
     def lyapunov(self) -> Lyapunov | None:
         """The function that proves the rate."""
         return estimate_of(self.certificate).V if self.certificate and self.theorem else None
+
+    @property
+    def second_lyapunov(self) -> Lyapunov | None:
+        """The W of a proof in two stages, which its `bound` holds beside V."""
+        is_staged = self.theorem is not None and "second_stage" in self.theorem
+        return second_function(self.certificate) if self.certificate and is_staged else None
 
     @property
     def bound(self) -> str | None:

@@ -59,6 +59,8 @@ def project(space: Subspace, start: Coordinates, most_steps: int, centring: floa
         spectra = [np.linalg.eigh(unpack(part)) for part in packed]
         levels = np.concatenate([linear, *(values for values, _ in spectra)])
         if levels @ levels < centring**2 and levels.max() < 0.9:
+            if not T.diagonal().all():
+                break
             axes = np.linalg.inv(T)
             y = axes @ P
             across = axes - np.outer(y, P) / (P @ P)

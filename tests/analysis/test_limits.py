@@ -105,7 +105,7 @@ def test_each_cell_of_a_sweep_has_the_limit_and_is_tried_again(tmp_path):
 def test_a_cell_that_was_cut_short_is_improved_and_never_lost(tmp_path):
     question = ("gradient-descent", {"alpha": [0.1]})
     asked = {"out": tmp_path / "map.csv", "jobs": 1, "history": 2, **NESTEROV}
-    first = ctlyap.sweep(*question, engine=Hanging(solved=2), time_limit=2, **asked)
+    first = ctlyap.sweep(*question, engine=Hanging(solved=1), time_limit=2, **asked)
     assert (first.status[0], "ran out of time" in str(first)) == ("proved", True)
     assert ctlyap.sweep(*question, engine=Broken(), **asked).cells == first.cells
     assert "ran out of time" not in str(ctlyap.sweep(*question, **asked))

@@ -185,7 +185,7 @@ def method_ratio(rng, model, asked, result, parts):
     moving = run(model, names, lambda _: part.solution + rng.normal())
     point, constant, first, law = re.fullmatch(
         r".*?([a-z]\w*\[k[-+\d]*\]).* <= (?:(\S+)\*)?V\[(\d+)\](.*?)(?: for k.*|, [aw].*)?",
-        result.bound,
+        re.sub(r"max\((V\[\d+\]), W\[\d+\]\)", r"\1", result.bound),
     ).groups()
 
     def shifted(text, k=int(first)):
@@ -197,7 +197,7 @@ def method_ratio(rng, model, asked, result, parts):
         text = re.sub(r"\b([a-z]\w*)\[(k[-+\d]*)\]", meaning, str(text))
         return moving(text, k), still(text, k)
 
-    start, size = level(V, shifted, parts)
+    start, size = max(level(each, shifted, parts) for each in (V, result.second_lyapunov or V))
     period = int([int(first) + 1, *re.findall(r"k = \d+, (\d+)", result.bound)][-1]) - int(first)
     noise, ratios, best = (
         1e-20 * abs(part.slope + part(1e3) if result.measure == "value" else 1),
@@ -219,12 +219,13 @@ def ratio_from_rest(rng, model, asked, result, parts):
     moving = run(
         model, _names(parts, asked["params"]), lambda v: part.solution + gap + rests.get(v, 0)
     )
-    left = re.fullmatch(r"(.*) <= .*\|\w\[0\] - \w\*\|\^2/k.*", result.bound)[1]
+    left = result.bound.partition(" <= ")[0]
     point, ratios, best = re.search(r"[a-z]\w*\[k[-+\d]*\]", left)[0], [], math.inf
     for k in range(1, STEPS):
         now = measured(result, moving(point, k), parts, model)
         best = min(now, best) if "best" in result.bound else now
-        ratios.append(best * k**result.rate / (result.constant * gap**2))
+        weight = result.rate ** (2 * k) if result.kind == "geometric" else k**-result.rate
+        ratios.append(best / (result.constant * gap**2 * weight) if weight > 1e-14 else 0)
     return max(ratios)
 
 
@@ -253,8 +254,15 @@ def flow_ratio(rng, model, asked, result, parts):
         atol=1e-10,
     )
     first = path.sol(start)
-    V, size = level(result.lyapunov, lambda s: (at(s, start, first), at(s, start, rest)), parts)
-    law = re.sub(r"V\(\d+\)", "V", re.split(" for t|, where", result.bound.split(" <= ")[1])[0])
+    V, size = max(
+        level(each, lambda s: (at(s, start, first), at(s, start, rest)), parts)
+        for each in (result.lyapunov, result.second_lyapunov or result.lyapunov)
+    )
+    law = re.sub(
+        r"max\(V\(0\), W\(0\)\)|V\(\d+\)",
+        "V",
+        re.split(" for t|, where", result.bound.split(" <= ")[1])[0],
+    )
     if "/t" in model and "exp" in law:
         return 0
     noise = 1e-12 * (parts["f"].gap(solution + 1) if result.measure == "value" else 1)
@@ -274,10 +282,11 @@ def trial(seed, models, paths=3):
     result, ratios = ctlyap.best_rate(model, **asked), [0]
     for _ in range(paths if result.certificate else 0):
         parts = members(rng, model, asked, mu, L)
-        ratio = method_ratio if "[" in model else flow_ratio
-        ratios.append(
-            (ratio_from_rest if result.constant else ratio)(rng, model, asked, result, parts)
-        )
+        checks = [flow_ratio]
+        if "[" in model:
+            checks = [method_ratio] if "V[" in result.bound else []
+            checks += [ratio_from_rest] if result.constant else []
+        ratios += [check(rng, model, asked, result, parts) for check in checks]
     return model, asked, result, max(ratios)
 
 

@@ -104,7 +104,7 @@ def data_of(name):
     """A sample or a new proof, without any witness."""
     data = copy.deepcopy(_data(name))
     data.pop("witness", None)
-    return data | {"version": checker.VERSION}
+    return data | {"version": checker.version_of(data)}
 
 
 def forged(data):

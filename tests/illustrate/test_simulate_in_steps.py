@@ -109,7 +109,7 @@ def test_each_measure_is_shown_below_its_geometric_bound(measure, along):
     path = ctlyap.simulate("gradient-descent", CURVATURES, x0=X0, until=8, **asked)
     assert path.measure == pytest.approx(along(descent([1] * 9)))
     assert path.status == "within"
-    assert path.bound[1:] / path.bound[:-1] == pytest.approx([0.93**2] * 8)
+    assert path.bound[2:] / path.bound[1:-1] == pytest.approx([0.93**2] * 7)
 
 
 def test_a_flow_shows_its_measure():

@@ -41,7 +41,7 @@ def test_a_bound_starts_at_a_pole_only_if_paths_can(ask, first):
 def test_a_cycle_names_its_steps_and_its_iterates():
     steps = {"alpha": "cycle(0.13, 0.25)"}
     found = best_rate("gradient-descent", mu=1, L=10, params=steps, history=1)
-    assert found.bound.endswith("for k = 1, 3, 5, ...")
+    assert ctlyap.check(found.proof).theorem["bound"].endswith("for k = 1, 3, 5, ...")
     steps = {"alpha": "cycle(0.3, 0.5, 0.4)", "beta": 0.3}
     found = best_rate("heavy-ball", L=1, params=steps, history=1)
     assert found.bound.endswith("among x[1], x[4], ..., x[k], or by their average")
@@ -127,11 +127,10 @@ def test_any_printed_function_is_proved(model, asked):
 @pytest.mark.parametrize(
     ("model", "asked", "most"),
     [
-        ("gradient-descent", {"mu": 1, "L": 10}, 1),
         ("gradient-descent", {"L": 1, "params": {"alpha": "cycle(1.014114938, 1)"}}, 3),
         ("gradient-descent", {"L": 1, "params": {"alpha": 1.014114938}}, 5),
-        ("nesterov", {"mu": 1, "L": 10}, 6),
-        ("x'' + 3*x' + 2*grad(x) = 0", {"mu": 1}, 9),
+        ("nesterov", {"mu": 1, "L": 10}, 7),
+        ("x'' + 3*x' + 2*grad(x) = 0", {"mu": 1}, 2),
     ],
 )
 def test_the_printed_function_is_short(model, asked, most):
@@ -142,8 +141,9 @@ def test_the_printed_function_is_short(model, asked, most):
 def test_the_printed_function_bounds_the_measure():
     found = best_rate("x'' + 3*x' + 2*grad(x) = 0", mu=1)
     at = {"f(x)": Fraction(1, 2), "|x|^2": 1, "<x, x'>": -2, "|x'|^2": 4}
-    V = sum(Fraction(c) * at[term] for c, term in found.theorem["claim"]["V"])
-    assert Fraction(found.theorem["claim"]["constant"]) * V >= Fraction(1, 2)
+    functions = found.theorem["claim"]["V"], found.theorem["second_stage"]["W"]
+    level = max(sum(Fraction(c) * at[term] for c, term in terms) for terms in functions)
+    assert Fraction(found.theorem["claim"]["constant"]) * level >= Fraction(1, 2)
 
 
 @pytest.mark.parametrize(

@@ -146,7 +146,7 @@ def test_a_proof_in_k_is_stated_stored_and_checked(proof, bound, tmp_path):
     certificate, path = proof(), tmp_path / "proof.json"
     ctlyap.save_certificate(certificate, path)
     data = json.loads(path.read_text())
-    assert (data["version"], data["bound"]) == (4, bound)
+    assert (data["version"], data["bound"]) == (6 if "squares" in data else 4, bound)
     assert checker.check(data) == checker.Verification("proved")
     assert ctlyap.load_certificate(path).stepwise == certificate.stepwise
     report = " ".join(str(ctlyap.check(path)).split())
@@ -175,7 +175,7 @@ def test_the_printed_proof_has_an_identity_in_k_and_the_steps_from_rest():
     ) in proof
     assert (
         "0.5*|x[0] - x*|^2 - m[1] = interpolation(x[0], x[1]) + interpolation(x*, x[0]) "
-        "+ 0.5*|x[0] - grad(x[0])|^2 + 0.5*|grad(x[0])|^2 + 0.5*|grad(x[1])|^2"
+        "+ 0.5*|grad(x[1])|^2 + 0.5*|x[0] - grad(x[0])|^2 + 0.5*|grad(x[0])|^2"
     ) in proof
     assert "(f(x[0]) - f*) - V[3] - 0.5*m[1] - 0.5*m[2]" in ctlyap.proof_text(nonconvex_from_rest())
 

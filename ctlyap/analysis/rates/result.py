@@ -155,6 +155,7 @@ class RateResult(Certified):
         return {name: getattr(self, name) for name in names} | {
             "bracket": [end if math.isfinite(end) else None for end in self.bracket],
             "lyapunov": self.lyapunov and str(self.lyapunov),
+            "second_lyapunov": self.second_lyapunov and str(self.second_lyapunov),
             "iterate": self.proof and iterate_of(self.proof),
             "slowest": self.slowest and plain_data(self.slowest),
             "trace": [

@@ -154,6 +154,6 @@ def _offer_what_is_quick(
     offer(replace(undecided(options), measure=setting.measure, at=setting.at))
     _ = candidates.inequalities  # A history that cannot be had is refused before any search.
     if candidates.history > default_history(setting):
-        quick = search(replace(options, history=None))
+        quick = search(replace(options, history=None), warm=WarmStart())
         if quick.proof is not None:
             offer(interim(quick.proof, options.engine, quick.solves))
