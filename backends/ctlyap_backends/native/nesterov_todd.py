@@ -4,14 +4,24 @@ For each block, G S Gᵀ = G⁻ᵀ Z G⁻¹ is one diagonal matrix Λ. Vectors h
 block, and blocks of one size lie together, so that each size is one call to numpy.
 """
 
-from collections.abc import Iterator
-
 import numpy as np
 
-from ctlyap.sdp.cone import Floats, triangle
+from ctlyap.sdp.cone import Floats, Indices, triangle
 from ctlyap.sdp.kinds import Semidefinite
 from ctlyap.sdp.problem import Problem, dense, is_dense
 from ctlyap_backends.native.schur import schur_term
+
+_MOST_JOINED = 24
+"""Up to this total size the blocks are taken as one, as calls to numpy cost more than the work."""
+
+
+def _block_diagonal(blocks: list[Indices]) -> Indices:
+    """The places of the blocks' entries, as one matrix with −1 between the blocks."""
+    joined, start = np.full((sum(map(len, blocks)),) * 2, -1), 0
+    for block in blocks:
+        joined[start : start + len(block), start : start + len(block)] = block
+        start += len(block)
+    return joined
 
 
 class Structure:
@@ -22,19 +32,26 @@ class Structure:
         self.cone, self.linear = cone, cone.nonnegative
         self.E, self.flat = dense(A[: cone.zero]), A[cone.linear]
         groups = [places for kind, places in cone.stacks if isinstance(kind, Semidefinite)]
+        is_joined = len(groups) > 1 and sum(cone.psd) <= _MOST_JOINED and is_dense(A)
+        if is_joined:
+            groups = [_block_diagonal([block for places in groups for block in places])[None]]
         self.shapes = [places.shape for places in groups]
         ends = np.cumsum([self.linear, *(places.size for places in groups)]).tolist()
         self.spans = list(map(slice, ends[:-1], ends[1:], strict=True))
+        self._layout = list(zip(self.spans, self.shapes, strict=True))
         self.places = np.concatenate([np.arange(cone.zero, cone.linear.stop), *groups], axis=None)
-        self.weights = 1 / cone.weights[self.places]
+        self.weights = np.where(self.places < 0, 0, 1 / cone.weights[self.places])
+        self.places = self.places.clip(min=0)
         whole = A[self.places] * self.weights[:, None]
         self.A = whole if is_dense(A) else whole.tocsr()
         self.At = whole.T if is_dense(A) else self.A.T.tocsr()
-        self.diagonal = np.flatnonzero(cone.identity[self.places])
+        self.diagonal = np.flatnonzero(cone.identity[self.places] * self.weights)
         self.terms = []
         for places in groups:
             rows, columns, _ = triangle(places.shape[1])
-            self.terms.append(schur_term(A[places[:, rows, columns].ravel()], *places.shape[:2]))
+            own = places[:, rows, columns].ravel()
+            packed = A[own] * (own >= 0)[:, None] if is_joined else A[own]
+            self.terms.append(schur_term(packed, *places.shape[:2]))
 
     def first_scaling(self) -> Scaling:
         """That of S = Z = I."""
@@ -50,11 +67,9 @@ class Structure:
         result[: self.cone.zero] = equalities
         return np.asarray(result, dtype=float)
 
-    def stacks(self, vector: Floats) -> Iterator[Floats]:
+    def stacks(self, vector: Floats) -> list[Floats]:
         """The matrices of each size, as views."""
-        return (
-            vector[span].reshape(shape) for span, shape in zip(self.spans, self.shapes, strict=True)
-        )
+        return [vector[span].reshape(shape) for span, shape in self._layout]
 
 
 class Scaling:
@@ -78,15 +93,10 @@ class Scaling:
         )
 
     def _congruence(self, vector: Floats, transposed: bool) -> Floats:
-        result = np.empty_like(vector)
-        linear = self.structure.linear
-        result[:linear] = vector[:linear] * self.factors
-        for G, stack, out in zip(
-            self.G, *map(self.structure.stacks, (vector, result)), strict=True
-        ):
-            left = G.mT if transposed else G
-            np.matmul(left @ stack, left.mT, out)
-        return result
+        parts = [vector[: self.structure.linear] * self.factors]
+        for G, stack in zip(self.G, self.structure.stacks(vector), strict=True):
+            parts.append(G.mT @ stack @ G if transposed else G @ stack @ G.mT)
+        return np.concatenate(parts, axis=None)
 
     def scale(self, slack: Floats) -> Floats:
         """G S Gᵀ."""
