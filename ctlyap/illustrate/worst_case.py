@@ -188,6 +188,8 @@ def worst_case(
             raise ModelError("a worst case after N steps has no time")
         return worst_run(after_steps, getattr(found, "worst", None), engine)
     certificate = verified(found)
+    if not certificate.setting.system.states:
+        raise ModelError("every run is at the solution after its first steps, so none is the worst")
     time = _time(certificate, time)
     setting, system = certificate.setting, certificate.setting.system
     decrease = ConditionAt(certificate, "decrease", time or 0.0)

@@ -1,7 +1,6 @@
 """A family of LMIs in one parameter, with named variables and constraints."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -56,20 +55,6 @@ class Layout:
         factors, rows, variables = self.places
         return np.asarray(
             np.ravel_multi_index((np.where(factors == 1, 1, 0), rows, variables), self._shape)
-        )
-
-    def tied(self, weights: Mapping[int, fmpq]) -> Layout:
-        """The layout in which each of these variables is its weight times a new, last one."""
-        others = [k for k in range(len(self.variables)) if k not in weights]
-        columns = np.full(len(self.variables), len(others))
-        columns[others] = range(len(others))
-        factors = np.array([weights.get(k, 1) for k in range(len(self.variables))], dtype=object)
-        return replace(
-            self,
-            variables=(*(self.variables[k] for k in others), "size"),
-            places=np.array([*self.places[:2], columns[self.places[2]]]),
-            coefficients=self.coefficients * factors[self.places[2]],
-            spare=tuple((int(columns[k]), row) for k, row in self.spare),
         )
 
     def keeping(self, kept: Indices) -> Layout:

@@ -9,12 +9,10 @@ import numpy as np
 from flint import fmpq
 
 from ctlyap.algebra.numbers import as_printed
-from ctlyap.lmi.anchor import with_larger_anchor
 from ctlyap.lmi.column_generation import ColumnGeneration
 from ctlyap.lmi.family import Family
 from ctlyap.lmi.margin import Margin, Memory, Solve, Verdict, maximise_margin
 from ctlyap.lmi.scaled import ScaledLmi, scaled_exactly, scaled_in_floats
-from ctlyap.sdp.cone import Floats
 
 _RECENTRINGS = 6
 _FEWEST_TO_GENERATE = 100
@@ -47,7 +45,7 @@ class Prober:
 
     Floats come first. Exact presolve and recentring are paid for only when a margin is too small
     to decide, and later probes keep the coordinates that helped. A loop over nearby families passes
-    one `memory` to all, and gets its points without the solve that makes their anchor large.
+    one `memory` to all.
     """
 
     def __init__(
@@ -55,7 +53,6 @@ class Prober:
     ) -> None:
         self._family, self._solve, self._accuracy = family, solve, accuracy
         self._memory = memory or Memory()
-        self._raises_anchor = memory is None
         self._may_be_exact = family.cone.rows * len(family.layout.variables) <= _LARGEST_EXACT
         with np.errstate(all="ignore"):
             self._scaled = scaled_in_floats(family)
@@ -100,7 +97,7 @@ class Prober:
                 root = self._root(scaled, theta, margin)
                 point = None
                 if margin.x is not None and margin.low > 0:
-                    point = partial(self._point, scaled, margin.x, theta)
+                    point = partial(scaled.point, margin.x, theta)
                 return Probe(value, margin.verdict, margin.low, root, solves, point)
             without_anchor = without_anchor + 1 if _anchor_vanishes(margin, self._accuracy) else 0
             if without_anchor >= _RECENTRINGS - 1:
@@ -136,12 +133,6 @@ class Prober:
         if self._family.power == 1 or crossing >= 0:
             return float(crossing ** (1 / self._family.power))
         return math.nan
-
-    def _point(self, scaled: ScaledLmi, x: Floats, theta: fmpq) -> list[fmpq]:
-        if self._raises_anchor and not scaled.changes:
-            with np.errstate(all="ignore"):
-                x = with_larger_anchor(scaled.at(theta), scaled.cone, x, self._solve)
-        return scaled.point(x, theta)
 
 
 def _anchor_vanishes(margin: Margin, accuracy: float) -> bool:

@@ -16,6 +16,7 @@ from ctlyap.builders.conditions import FLOOR, RATE, Condition, Place
 from ctlyap.checker import rest_words, statement
 from ctlyap.errors import ModelError
 from ctlyap.language.tree import Node, name, node, squared, stored, total
+from ctlyap.model.classes import Component
 from ctlyap.model.measures import NAMED
 from ctlyap.model.system import Label, fresh_names
 from ctlyap.proof import derivation_in_steps, derivation_of_boxes, derivation_of_stages
@@ -23,7 +24,16 @@ from ctlyap.proof.certificate import Certificate
 from ctlyap.proof.derivation_from_rest import RestSteps
 from ctlyap.proof.derivation_of_constant import ConstantSteps, claim_from_rest
 from ctlyap.proof.document import document
-from ctlyap.proof.layout import Display, Identity, Paragraph, Passage, joined, quoted, tree_of
+from ctlyap.proof.layout import (
+    Display,
+    Identity,
+    Paragraph,
+    Passage,
+    Sentence,
+    joined,
+    quoted,
+    tree_of,
+)
 from ctlyap.proof.measure import sites_of
 from ctlyap.proof.theorem import estimate_of, theorem_of
 from ctlyap.proof.verifier import verify
@@ -41,6 +51,7 @@ from ctlyap.proof.written import (
     stated_rules,
     times,
     weighted_sum,
+    written_point,
     written_squares,
 )
 
@@ -123,6 +134,8 @@ def _claim(proof: _Proof) -> Iterator[Passage]:
         setup += t". It is a fixed point"
     elif not sole.operator:
         setup += t", and the least value too"
+    if sole and not proof.system.outputs:
+        setup += t". The class has one member, so {_only_member(sole)}"
     if claim["where"]:
         definitions = (t"{stored(own)} is {stored(meaning)}" for own, meaning in claim["where"])
         setup += t". Here {joined(', ', definitions)}"
@@ -132,6 +145,14 @@ def _claim(proof: _Proof) -> Iterator[Passage]:
     yield Display([relation(proof.V, "=", tree_of(statement.lyapunov_formula(theorem)))])
     if "second_stage" in theorem:
         yield from derivation_of_stages.definition(theorem)
+
+
+def _only_member(f: Component) -> Sentence:
+    """f(p) = μ/2·|p|², and its gradient."""
+    p = name("p")
+    point = written_point(f, p)
+    value = relation(point.f.tree(), "=", weighted_sum([(f.mu / 2, squared_norm(p))]))
+    return [value, " and ", relation(point.g.tree(), "=", weighted_sum([(f.mu, p)]))]
 
 
 def _hypotheses(proof: _Proof) -> Iterator[Template]:

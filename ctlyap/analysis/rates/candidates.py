@@ -1,6 +1,6 @@
 """Lyapunov functions with constant coefficients, at one exact rate."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -11,7 +11,7 @@ from ctlyap.algebra.ring import Scalar, rational
 from ctlyap.analysis.limits import require_memory
 from ctlyap.analysis.options import Options
 from ctlyap.builders.build import build, default_history
-from ctlyap.builders.conditions import FLOOR, Inequalities, Unknown
+from ctlyap.builders.conditions import FLOOR, Inequalities
 from ctlyap.builders.family import to_family
 from ctlyap.builders.shape import Goal
 from ctlyap.errors import ModelError
@@ -48,8 +48,6 @@ class Candidates:
     goal: Goal = "contraction"
     like: Family | None = None
     """The family of a neighbouring point."""
-    V: Mapping[Unknown, fmpq] | None = None
-    """With all the coefficients of one function, only its multiples are candidates."""
     second_rate: Scalar | None = None
     """The s of a proof in two stages, as in builders/second_stage.py."""
     may_have_stages: bool = True
@@ -65,22 +63,11 @@ class Candidates:
     @cached_property
     def family(self) -> Family:
         """Their LMI."""
-        family = to_family(self.setting, self.inequalities, self.like)
-        if self.V is None:
-            return family
-        unknowns = enumerate(self.inequalities.template.unknowns)
-        weights = {k: self.V[unknown] for k, unknown in unknowns if unknown in self.V}
-        return replace(family, layout=family.layout.tied(weights))
+        return to_family(self.setting, self.inequalities, self.like)
 
     def proof(self, rate: fmpq, point: Sequence[fmpq]) -> Certificate | None:
         """The certificate from a point of the family, if it verifies."""
-        unknowns = self.inequalities.template.unknowns
-        if self.V is None:
-            values = dict(zip(unknowns, point, strict=True))
-        else:
-            *others, size = point
-            values = dict(zip((u for u in unknowns if u not in self.V), others, strict=True))
-            values |= {unknown: value * size for unknown, value in self.V.items()}
+        values = dict(zip(self.inequalities.template.unknowns, point, strict=True))
         found = Certificate(
             self.setting,
             rate,
@@ -125,5 +112,14 @@ def candidates_of(options: Options, like: Family | None = None) -> Candidates:
         raise ModelError("a model with noise has a bias and a variance: use `ctlyap bound`")
     if options.above_one and not setting.system.discrete:
         raise ModelError("only a method has a contraction factor, which may be above 1")
+    if (
+        setting.system.later
+        and setting.form
+        and not any([*setting.form.P.flat, *setting.form.weights])
+    ):
+        raise ModelError(
+            f"a bound holds once in each cycle, and there the measure {setting.form.text} is "
+            "always 0: begin the cycle with another step"
+        )
     history = default_history(setting) if options.history is None else options.history
     return Candidates(setting, history, options.psd, like=like)

@@ -60,7 +60,7 @@ def _has_simple_rate(proof: Certificate) -> bool:
 
 
 def _probe(family: Family, rate: fmpq, solve: Session) -> Probe:
-    """With a memory, it spares the solve that makes the floor large."""
+    """With a memory, the engine stops as soon as the margin's sign is clear."""
     return Prober(family, solve, solve.engine.tolerance, Memory())(float(rate))
 
 

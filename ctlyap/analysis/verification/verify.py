@@ -151,8 +151,9 @@ def _decide(
         rate = None if setting.symbolic or setting.rest else _rate(options, setting)
     except ModelError:
         rate = None  # There may be symbols. A real fault comes up again below.
-    first = None
+    first = in_numbers = None
     if isinstance(rate, fmpq):
+        in_numbers = setting
         first = _in_rationals(GivenClaim(setting, rate), options, offer, bounding)
     if first and first.certificate and not _is_rounded(first.certificate.decay):
         return first
@@ -175,7 +176,21 @@ def _decide(
     except TooHard as error:
         text = claim_text(setting, rate, _times(options, setting))
         result = VerifyResult("undecided", text, reason=str(error))
-    return first if first and result.status == "undecided" else result
+    if first and result.status == "undecided":
+        return first
+    return _without_formulas(result, in_numbers) if in_numbers else result
+
+
+def _without_formulas(result: VerifyResult, setting: Setting) -> VerifyResult:
+    """A method's proof as one in rationals, if it has no formula after all."""
+    proof = result.certificate
+    if proof is None or not setting.system.discrete:
+        return result
+    if not all(isinstance(c, fmpq) for c in (proof.decay, *proof.values.values())):
+        return result
+    plain = replace(proof, setting=setting, timing=None, witness=None)
+    is_same = set(plain.inequalities.template.unknowns) == proof.values.keys()
+    return replace(result, certificate=plain) if is_same and _checked(plain) else result
 
 
 def _in_rationals(

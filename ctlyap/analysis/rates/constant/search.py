@@ -68,11 +68,14 @@ class WithConstant(NamedTuple):
 def seeks_constant(certificate: Certificate) -> bool:
     """Whether it has a rate for which a missing constant calls for a reason.
 
-    A power of k has its constant from the search for V, and a range of parameters has none.
+    A power of k has its constant from the search for V. A range of parameters has none, which is
+    worth saying only to someone who gave `--initial`.
     """
     setting, kind = certificate.setting, certificate.claim[0]
-    if setting.ranges or setting.system.noise is not None or certificate.rest_bound:
+    if setting.system.noise is not None or certificate.rest_bound:
         return False
+    if setting.ranges:
+        return setting.initial is not None
     return kind == "geometric" if setting.system.discrete else certificate.rate is not None
 
 
