@@ -8,6 +8,7 @@ from flint import fmpq
 from ctlyap.algebra.digits import number_text
 from ctlyap.algebra.forms import Combination
 from ctlyap.algebra.numbers import ONE
+from ctlyap.algebra.ranges import Ranges
 from ctlyap.algebra.ring import Scalar
 from ctlyap.algebra.semidefinite import Squares, shortest_squares
 from ctlyap.checker import statement
@@ -129,6 +130,17 @@ def rule_name(setting: Setting, rule: str, function: str) -> str:
     return rule if setting.sole else f"{rule}_{function}"
 
 
+def _with_true_signs(form: _Written, ranges: Ranges) -> Node:
+    """With −1/(L − μ) for 1/(μ − L): a formula that is negative on the range gets a minus."""
+    terms = []
+    for quantity, c in form.items():
+        if ranges and ranges.is_positive(-c):
+            terms.append(("-", weighted_sum([(-c, quantity)])))
+        else:
+            terms += signed([(c, quantity)])
+    return total(terms)
+
+
 def stated_rules(setting: Setting, used: Set[str]) -> Iterator[Passage]:
     """The inequalities with these names, between points p and q."""
     is_sole = bool(setting.sole)
@@ -141,9 +153,8 @@ def stated_rules(setting: Setting, used: Set[str]) -> Iterator[Passage]:
         if rules:
             yield Paragraph(t"As {name(function)} is in {component}, for all {_P} and {_Q},")
         for rule, other, form in rules:
-            definition = relation(
-                node("call", rule_name(setting, rule, function), _P, other), "=", form.tree()
-            )
+            call = node("call", rule_name(setting, rule, function), _P, other)
+            definition = relation(call, "=", _with_true_signs(form, setting.ranges))
             yield Display([relation(definition, ">=", NOUGHT)])
     if "orthogonality" in used:
         yield Paragraph(
