@@ -17,7 +17,7 @@ from ctlyap.analysis.rates.candidates import Candidates
 from ctlyap.analysis.rates.exact import simple_rate
 from ctlyap.analysis.rates.face import ProofFace
 from ctlyap.builders.conditions import FLOOR, Condition, Unknown, matrix_entry
-from ctlyap.builders.second_stage import in_second
+from ctlyap.builders.second_stage import DECREASE, POSITIVITY, in_second
 from ctlyap.engines.session import Session
 from ctlyap.lmi.family import Family
 from ctlyap.lmi.margin import Memory
@@ -97,8 +97,11 @@ def _pruned(proof: Certificate, family: Family, unknowns: list[Unknown]) -> Prun
     pruning.drop_first(V - numbers(form) for form in _simple_forms(proof))
     pruning.drop_negligible()
     pruning.prune(V, share=0.6)
-    pruning.prune(numbers(list(filter(in_second, unknowns))), share=0.6)
-    conditions = proof.inequalities.template.conditions
+    conditions = list(proof.inequalities.template.conditions)
+    if proof.setting.system.discrete:  # The search for a constant finds a W of its own.
+        conditions = [c for c in conditions if c.name not in (POSITIVITY, DECREASE)]
+    else:
+        pruning.prune(numbers(list(filter(in_second, unknowns))), share=0.6)
     for done, condition in enumerate(conditions):
         pruning.drop_first([numbers(_after_the_cycle(proof, condition))])
         pruning.prune(numbers(condition.places), share=1 / (len(conditions) - done))

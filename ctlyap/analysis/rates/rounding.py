@@ -40,12 +40,13 @@ def rounded(proof: Certificate) -> Certificate:
     unknowns = _in_order(proof)
     unit = abs(proof.values[unknowns[-1]])
     proof = replace(proof, values={u: value / unit for u, value in proof.values.items()})
-    if max(_lengths(proof)) <= _SHORT:
+    if max(_lengths(proof, unknowns)) <= _SHORT:
         return proof
     face = ProofFace(proof, unknowns)
     with np.errstate(all="ignore"):
         found = _first_proof(proof, face, _roundings(proof, face))
-    return min(proof, found, key=lambda each: sum(_lengths(each)))
+    V = [unknown for unknown in unknowns if unknown.in_function]
+    return min(proof, found, key=lambda each: [sum(_lengths(each, own)) for own in (V, unknowns)])
 
 
 def _first_proof(proof: Certificate, face: ProofFace, tries: Iterable[list[fmpq]]) -> Certificate:
@@ -63,9 +64,9 @@ def _multiples(proof: Certificate, unknowns: Sequence[Unknown]) -> list[int]:
     return [2 if u.group.endswith("P") and u.name not in squares else 1 for u in unknowns]
 
 
-def _lengths(proof: Certificate) -> list[int]:
-    pairs = zip(_multiples(proof, list(proof.values)), proof.values.values(), strict=True)
-    return [len(number_text(abs(n * value))) for n, value in pairs]
+def _lengths(proof: Certificate, unknowns: Sequence[Unknown]) -> list[int]:
+    pairs = zip(_multiples(proof, unknowns), unknowns, strict=True)
+    return [len(number_text(abs(n * proof.values[unknown]))) for n, unknown in pairs]
 
 
 def _in_order(proof: Certificate) -> list[Unknown]:

@@ -6,7 +6,7 @@ floor, a later step and then a second stage are tried.
 """
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from decimal import ROUND_CEILING
@@ -50,7 +50,7 @@ class _Price(NamedTuple):
 _LARGER_FLOOR = _Price(above_least=7, gain=1.05)
 _LATER_STEP = _Price(above_least=7, gain=2)
 _SECOND_STAGE = _Price(above_least=10, gain=2)
-_MOST_FOR_TWO_STAGES = 150
+_MOST_FOR_TWO_STAGES = 200
 """Unknowns of a proof beyond which a second stage takes longer than the search did."""
 _MOST_CALLS_IN_CYCLE = 12
 """Each step of a cycle has an SDP of its own, on all the calls before it."""
@@ -127,15 +127,14 @@ class _Search:
 
     def best(self) -> Certificate | None:
         """The proof with the least constant, unless a shorter one has nearly as small a one."""
-        best = None
+        drafts: list[Certificate] = []
         for way, step, price in self._ways():
-            if best and _size(best) <= price.above_least * self._below:
-                continue
-            start = self._start(step)
-            found = start and way(step, start)
-            if _size(found) * price.gain < _size(best) and _is_proved(found):
-                best = found
-        return best
+            size = _size(drafts[-1]) if drafts else math.inf
+            if size > price.above_least * self._below:
+                start = self._start(step)
+                if (draft := start and way(step, start)) and _size(draft) * price.gain < size:
+                    drafts.append(draft)
+        return next(filter(_is_proved, map(self._within_cycles, reversed(drafts))), None)
 
     def _ways(self) -> Iterator[tuple[_Way, int, _Price]]:
         """The proofs to try, shortest first, each with the step at which it takes V."""
@@ -178,10 +177,10 @@ class _Search:
         return max(own, found, key=lambda each: rational(each.values[FLOOR]))
 
     def _as_it_is(self, step: int, start: RestBound) -> Certificate | None:
-        return self._completed(self._certificate, step, [start])
+        return self._draft(self._certificate, step, [start])
 
     def _in_one_stage(self, step: int, start: RestBound) -> Certificate | None:
-        return self._completed(self._with_largest_floor, step, [start])
+        return self._draft(self._with_largest_floor, step, [start])
 
     def _with_best_W(self, step: int, start: RestBound, longer: bool = False) -> Certificate | None:
         """W need be no smaller at the start than V, so its floor is all there is to improve.
@@ -194,12 +193,12 @@ class _Search:
             first, own_step = (one_step_earlier(first), step + 1) if longer else (first, step)
             level = (*start_of(first, own_step), start.constant)
             if found := LargestFloor(first, level, self._unit, self._solve).proved():
-                return self._completed(found[0], own_step, [start, *found[1]])
+                return self._draft(found[0], own_step, [start, *found[1]])
         return None
 
     def _with_own_W(self, step: int, start: RestBound) -> Certificate | None:
         bound = self._bound_on(functions_of(self._certificate)[1], step)
-        return bound and self._completed(self._certificate, step, [start, bound])
+        return bound and self._draft(self._certificate, step, [start, bound])
 
     def _second_rates(self) -> Iterator[fmpq]:
         certificate = self._certificate
@@ -215,27 +214,29 @@ class _Search:
         (run,) = runs_of(self._certificate, 0).starts
         share = least_share(self._certificate)
         start = self._least(run).proved()
-        found = start and self._completed(self._certificate, 0, [start], share)
+        found = start and self._draft(self._certificate, 0, [start], share)
         return found if _is_proved(found) else None
 
-    def _completed(
+    def _draft(
         self, certificate: Certificate, step: int, starts: list[RestBound], least: fmpq = ONE
     ) -> Certificate | None:
-        """The proof with the remaining bounds, and the constant that all of them give."""
+        """The proof with all bounds but those within a cycle, which take a solve for each step."""
         runs = runs_of(certificate, step)
         problems = [self._at_once, *map(self._least, runs.early[1:])] if runs.early else []
-        problems += map(self._least, runs.between)
-        found = [bound for problem in problems if (bound := problem.proved())]
-        sign = self._sign(runs.sign)
-        if sign is None or len(found) < len(problems):
+        early, sign = _all_proved(problems), self._sign(runs.sign)
+        if sign is None or early is None:
             return None
-        early, between = tuple(found[: len(runs.early)]), tuple(found[len(runs.early) :])
-        bounds = RestConstant(ONE, step, tuple(starts), early, between, sign, least)
-        constant = least_constant(certificate, bounds)
-        rounded = to_digits(constant, 3, ROUND_CEILING)
-        if len(number_text(constant)) > max(_SHORT, len(number_text(rounded))):
-            constant = rounded
-        return replace(certificate, rest_bound=bounds._replace(constant=constant))
+        return _with_bounds(
+            certificate, RestConstant(ONE, step, tuple(starts), early, (), sign, least)
+        )
+
+    def _within_cycles(self, draft: Certificate) -> Certificate | None:
+        """The draft with those bounds too."""
+        assert draft.rest_bound is not None
+        if not self._setting.system.later:
+            return draft
+        between = _all_proved(map(self._least, runs_of(draft, draft.rest_bound.step).between))
+        return _with_bounds(draft, draft.rest_bound._replace(between=between)) if between else None
 
     def _sign(self, run: Run) -> RestBound | None:
         """That initial ≥ 0, as the bound −initial ≤ B·0."""
@@ -257,6 +258,20 @@ class _Search:
         if setting.initial is None and _has_constant_in_value(certificate):
             reason += "; `--initial value` gives a constant"
         return reason
+
+
+def _all_proved(problems: Iterable[LeastBound]) -> tuple[RestBound, ...] | None:
+    found = [problem.proved() for problem in problems]
+    return tuple(filter(None, found)) if all(found) else None
+
+
+def _with_bounds(certificate: Certificate, bounds: RestConstant) -> Certificate:
+    """With the constant that they give."""
+    constant = least_constant(certificate, bounds)
+    rounded = to_digits(constant, 3, ROUND_CEILING)
+    if len(number_text(constant)) > max(_SHORT, len(number_text(rounded))):
+        constant = rounded
+    return replace(certificate, rest_bound=bounds._replace(constant=constant))
 
 
 def _is_proved(certificate: Certificate | None) -> bool:
