@@ -80,6 +80,15 @@ def test_a_simple_rate_that_no_function_attains_is_not_claimed():
     assert 0.5 < result.rate < 0.5001
 
 
+def test_a_fraction_that_is_in_the_bracket_by_chance_is_not_shown():
+    """The rate is a root of (1 + a)·z² − (1 + b)·z + b, which lies 4e-9 below 1799/2020."""
+    params = {"a": "1/(sqrt(2)*L)", "b": "1/sqrt(7)"}
+    model = "x[k+1] = prox(f, a, x[k] + b*(x[k] - x[k-1]))"
+    result = ctlyap.best_rate(model, mu=1, L=10, params=params)
+    assert result.bracket[0] < 1799 / 2020 <= result.rate
+    assert "/" not in result.exact_rate
+
+
 def test_squares_are_shown_checked_and_read_back():
     result = ctlyap.best_rate("nesterov-flow")
     assert str(result.lyapunov) == "t^2*f(x) + 2*|x + t/2*x'|^2"

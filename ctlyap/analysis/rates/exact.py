@@ -3,11 +3,13 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from flint import fmpq
+from flint import fmpq, fmpq_mat
 
+from ctlyap.algebra import matrices
 from ctlyap.algebra.rationals import simple_between
 from ctlyap.analysis.rates.candidates import Candidates
 from ctlyap.analysis.rates.two_stages import in_two_stages
+from ctlyap.builders.assembly import evaluate_constants
 from ctlyap.engines.protocol import Engine
 from ctlyap.engines.session import Session
 from ctlyap.proof.certificate import Certificate
@@ -36,10 +38,18 @@ def on_boundary(result: RateResult, candidates: Candidates, engine: Engine) -> R
     solve = Session(engine)
     proof = _proof_of(exact, candidates, solve, is_attained=result.tight)
     result = replace(result, solves=result.solves + solve.calls)
-    if proof is None or (rate := proof.safe_rate) is None:
+    if proof is None or _has_room(proof) or (rate := proof.safe_rate) is None:
         return result
     bracket = (min(low, rate), rate) if discrete else (rate, max(rate, high))
     return replace(result, rate=rate, bracket=bracket, proof=proof)
+
+
+def _has_room(proof: Certificate) -> bool:
+    """Whether V falls faster from every state, so that the bracket held the rate by chance."""
+    template, signals, _ = proof.inequalities
+    _, M, _ = evaluate_constants(template.conditions[1], signals[1], proof.values, proof.factors)
+    kernel = matrices.kernel(matrices.from_flint(fmpq_mat(M)))
+    return not kernel[:, : len(proof.setting.system.states)].any()
 
 
 def _proof_of(
