@@ -71,6 +71,12 @@ def is_of_map(text: str) -> bool:
     return any(_word_and_argument(part.strip())[0] in MAP_WORDS for part in text.split("&"))
 
 
+def names_in_class(text: str) -> frozenset[str]:
+    """The names that the constants of a class hold."""
+    parts = (_word_and_argument(part.strip()) for part in text.split("&"))
+    return mentioned(*(argument for word, argument in parts if argument and word != "inequality"))
+
+
 def _read_constant(text: str, scope: Scope) -> Scalar:
     value = scope.stated(text)
     if holds("cycle", value) or varies(value) or depends_on_step(value):

@@ -13,7 +13,7 @@ from ctlyap.language.equations import RESERVED
 from ctlyap.language.grammar import plain_name
 from ctlyap.language.scalars import CONSTANTS, Definition, Scope, mentioned
 from ctlyap.model.classes import Component
-from ctlyap.model.components import constants_of, is_infinite, is_symbol
+from ctlyap.model.components import constants_of, is_infinite, is_symbol, names_in_class
 
 type Span = str | Sequence[Number | str | None]
 """`"0:2/L"` or `(0, "2/L")`."""
@@ -70,8 +70,9 @@ def stated_ends(ranges: object) -> dict[str, _Ends]:
     return stated
 
 
-def _given_constants(constants: Mapping[str, object]) -> dict[str, Definition]:
+def given_constants(keywords: Mapping[str, object]) -> dict[str, Definition]:
     """Those of `mu` and `L` that have a finite value, or an expression."""
+    constants = {name: keywords.get(name) for name in CONSTANTS}
     return {
         name: value if isinstance(value, str) else to_exact(value, name)
         for name, value in constants.items()
@@ -89,7 +90,7 @@ class _RangeReader(Scope):
         constants: Mapping[str, object],
         classes: Mapping[str, str],
     ) -> None:
-        own = _given_constants(constants)
+        own = given_constants(constants)
         for name in stated.keys() & own.keys():
             raise ModelError(f"{name} has both a value and a range: give --{name} {name}")
         self._stated = dict(stated)
@@ -98,6 +99,9 @@ class _RangeReader(Scope):
         super().__init__({**definitions, **own, **ranged}, {}, exact=True)
         self._classes = {} if any(value is not None for value in constants.values()) else classes
         self._symbols = {name for name, value in constants.items() if is_symbol(value, name)}
+        # Where only a class names mu or L, it has no value, like any other name there.
+        self._in_classes = frozenset[str]().union(*map(names_in_class, self._classes.values()))
+        self._symbols |= self._in_classes.intersection(CONSTANTS) - self.given.keys()
         self._reading: list[str] = []
         self._stated = self._class_defaults() | self._stated
 
@@ -133,6 +137,11 @@ class _RangeReader(Scope):
         if name in self._stated:
             return self._read(name)
         if name in CONSTANTS and name not in self.given and not self.constants:
+            for other in self._in_classes.intersection(self._reading):
+                raise ModelError(
+                    f"the range of {other} needs {name}, which is read from classes that hold "
+                    f"{other}: write the class's own constant in place of {name}"
+                )
             self.constants = constants_of(None, None, self._classes, self)
         return super().value(name)
 
@@ -186,7 +195,7 @@ def constants_at(
     values: Mapping[str, fmpq],
 ) -> dict[str, fmpq | None]:
     """`mu` and `L` where the parameters have these values; None for one that is not given."""
-    own = _given_constants({name: keywords.get(name) for name in CONSTANTS})
+    own = given_constants(keywords)
     scope = Scope({**definitions, **own, **values}, {"mu": fmpq(0), "L": None})
     return {n: rational(scope.value(n)) if n in scope.given else None for n in CONSTANTS}
 
