@@ -14,7 +14,7 @@ from ctlyap.algebra import balls
 from ctlyap.algebra.calculus import log_derivative, substitute
 from ctlyap.algebra.functions import exp, power
 from ctlyap.algebra.numbers import ONE, ZERO
-from ctlyap.algebra.ring import Generator, Scalar, T, symbol
+from ctlyap.algebra.ring import Formula, Generator, Scalar, T, symbol
 from ctlyap.analysis.limits import Offer
 from ctlyap.analysis.options import Options
 from ctlyap.analysis.rates.candidates import Candidates
@@ -25,8 +25,10 @@ from ctlyap.builders.conditions import matrix_entry
 from ctlyap.builders.scaling_laws import measure_sizes, scaling_of, sizes_of
 from ctlyap.engines.watch import watching
 from ctlyap.errors import ModelError, TooHard
-from ctlyap.language.scalars import constant
+from ctlyap.language.scalars import Scope, constant
+from ctlyap.model.ranges import given_constants
 from ctlyap.model.setting import Setting
+from ctlyap.model.specialising import coefficients_of
 from ctlyap.proof.certificate import Certificate, Timing
 from ctlyap.proof.verifier import verify
 
@@ -101,10 +103,9 @@ def _rate_for_every_mu(options: Options) -> RateResult:
     if reason:
         reason = f"{_NOT_FOUND}: {reason}"
         return replace(unknown, status="undecided", tight=False, reason=reason, proof=None)
-    is_tight = result.tight and _is_exact(result)
-    reason = (
-        "" if _is_exact(result) else f"{_NOT_FOUND} for the number in this rate, which is rounded"
-    )
+    is_exact = _is_exact(result, options.changed(mu=1))
+    is_tight = result.tight and is_exact
+    reason = "" if is_exact else f"{_NOT_FOUND} for the number in this rate, which is rounded"
     reason = "a quadratic attains it" if is_tight else reason
     result = replace(result, proof=certificate, reason=reason, tight=is_tight)
     if given in (None, "mu"):
@@ -117,10 +118,23 @@ def _rate_for_every_mu(options: Options) -> RateResult:
     return replace(result, rate=rate, bracket=(rate, rate * high / low))
 
 
-def _is_exact(result: RateResult) -> bool:
-    """Whether the rate is the one simple rational in its bracket."""
+def _is_exact(result: RateResult, options: Options) -> bool:
+    """Whether the rate is the simple rational in its bracket, and no coefficient was rounded."""
     assert result.proof is not None
-    return result.proof.decay == simple_rate(*result.bracket, result.proof.setting.system.discrete)
+    if result.proof.decay != simple_rate(*result.bracket, options.discrete):
+        return False
+    try:
+        coefficients = coefficients_of(options.prepare(exact=True))
+    except ModelError:  # A cycle may hold only rationals.
+        return False
+    return not any(isinstance(c, Formula) for c in coefficients)
+
+
+def _has_rounded_class(options: Options) -> bool:
+    """Whether `mu` or `L` is irrational. Even a model in formulas has those rounded."""
+    given = given_constants(options.keywords)
+    scope = Scope(given, {}, exact=True)
+    return any(isinstance(scope.value(name), Formula) for name in given)
 
 
 def closed_form_rate(
@@ -157,7 +171,9 @@ def _exact(result: RateResult, options: Options, offer: Offer[RateResult]) -> Ra
     setting = result.proof.setting
     if setting.symbolic or setting.rest:
         return result.noting(f"{_NOT_FOUND}: one is sought only if the coefficients are constant")
-    if _is_exact(result):
+    if _has_rounded_class(options):
+        return result.noting(f"{_NOT_FOUND}: an irrational mu or L is rounded, and so is this rate")
+    if _is_exact(result, options):
         return result
     rounded = result.noting(f"{_NOT_FOUND}, so this rate is rounded")
     if offer:
