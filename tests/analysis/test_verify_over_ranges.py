@@ -73,6 +73,18 @@ def test_without_a_rate_that_of_the_slowest_quadratic_is_tried():
     assert ctlyap.verify(DESCENT, "f(x[k])", **CLASS).exact_rate == "1 - mu/L"
 
 
+def test_the_rate_of_V_is_no_echo_of_the_claim():
+    result = ctlyap.verify(DESCENT, "f(x[k])", rate=1, **CLASS)
+    assert (result.certificate.decay, result.exact_rate) == (1, "1 - mu/L")
+    model, V, rate, keywords = TRUE["negative momentum"]
+    assert "V gives" not in str(ctlyap.verify(model, V, rate=rate, **keywords))
+
+
+def test_that_V_does_not_rise_follows_from_a_faster_rate():
+    result = ctlyap.verify("nesterov", TEXTBOOK, mu="mu", L=1, at="x")
+    assert (result.status, result.exact_rate) == ("proved", "sqrt(1 - sqrt(mu))")
+
+
 @pytest.mark.parametrize(
     ("rate", "keywords"),
     [

@@ -5,7 +5,8 @@ from dataclasses import replace
 from decimal import ROUND_DOWN
 
 from ctlyap.algebra.digits import to_digits
-from ctlyap.algebra.numbers import ONE, ZERO, from_float
+from ctlyap.algebra.functions import power
+from ctlyap.algebra.numbers import HALF, ZERO, from_float
 from ctlyap.algebra.ring import Scalar
 from ctlyap.analysis.limits import Offer
 from ctlyap.analysis.options import Options
@@ -45,12 +46,17 @@ def verify_over_ranges(
     has_rate = ranges.is_smooth(rate) and ranges.is_nonnegative(rate)
     is_plausible = search.holds_at(claim.samples[:1]) and claim.samples and has_rate
     if is_plausible and (proof := _proof(claim, solve, bounding)):
-        result = VerifyResult("proved", text, certificate=proof, best=proof)
+        result = VerifyResult("proved", text, certificate=proof)
         if offer:
             offer(result)
-        if options.rate is None and (best := _faster(claim, proof, solve)):
-            return replace(result, certificate=best, best=best)
-        return result
+        best = _faster(claim, proof, solve)
+        shown = best if best and options.rate is None else proof
+        return replace(result, certificate=shown, best=best)
+    if is_plausible and options.rate is None:
+        # With no room to spare, the equations may single out multipliers that were missed.
+        for faster in _faster_rates(claim):
+            if proof := _proof(RangeClaim(setting, faster), solve, bounding):
+                return VerifyResult("proved", text, certificate=proof, best=proof)
 
     search.holds_at(_further_samples(claim, solve))
     if search.found is not None:
@@ -171,16 +177,37 @@ def _with_room(
     return guessed and guessed.multipliers | ({FLOOR: guessed.gain} if gain is None else {})
 
 
-def _faster(claim: RangeClaim, proof: Certificate, solve: Solver) -> Certificate | None:
-    """The proof at the rate of the slowest quadratic, which no V beats, if this V attains it."""
+def _faster_rates(claim: RangeClaim) -> list[Scalar]:
+    """The rate of the slowest quadratic, which no V beats, and the one that takes twice as long.
+
+    Textbook functions for momentum have the second. Each is kept if it converges, and if it is at
+    least as fast as the claim, throughout the ranges.
+    """
+    setting, ranges = claim.setting, claim.setting.ranges
     try:
-        modes = modes_of(claim.setting)
-        rate = slowest(claim.setting, modes, claim.samples[-1].place).formula if modes else None
+        modes = modes_of(setting)
+        best = slowest(setting, modes, claim.samples[-1].place).formula if modes else None
+        if best is None or not ranges.is_nonnegative(best):
+            return []
+        is_method = setting.system.discrete
+        rates = [best, power(best, HALF) if is_method else best / 2]
+        return [
+            rate
+            for rate in rates
+            if ranges.is_smooth(rate)
+            if ranges.is_positive(1 - rate**2 if is_method else rate)
+            if ranges.is_nonnegative(claim.decay**2 - rate**2 if is_method else rate - claim.decay)
+        ]
     except TooHard:
-        return None
-    if rate is None:
-        return None
-    draft = replace(proof, decay=rate)
+        return []
+
+
+def _faster(claim: RangeClaim, proof: Certificate, solve: Solver) -> Certificate | None:
+    """The proof at the first of those rates that this V gives."""
     fixed = _fixed(claim) | {FLOOR: proof.values[FLOOR]}
-    found = in_formulas(draft, fixed, solve)
-    return found if found and replace(found, values={FLOOR: ONE}).converges else None
+    for rate in _faster_rates(claim):
+        if rate == claim.decay:
+            return proof
+        if found := in_formulas(replace(proof, decay=rate), fixed, solve):
+            return found
+    return None

@@ -38,7 +38,7 @@ class VerifyResult(Certified):
     certificate: Certificate | None = None
     """The proof: at the rate that was asked for, or else at the best one."""
     best: Certificate | None = None
-    """The proof at the best rate that V was found to give."""
+    """The proof at the best rate that V was found to give. Over a range, none may be found."""
     counterexample: Counterexample | None = None
     setting: Setting | None = field(default=None, repr=False, compare=False)
     """What was asked, which a report without a proof echoes."""
