@@ -44,6 +44,11 @@ FORMULAS = {
         {"classes": {"f": "smooth(L)&strongly-convex(m)"}, "ranges": {"L": "0:inf", "m": "0:L"}},
         "1 - m/L",
     ),
+    "a class that names L": (
+        "x[k+1] = x[k] - grad(x[k])/L",
+        {"classes": {"f": "strongly-convex(m)&smooth(L)"}, "ranges": {"m": "0:L"}},
+        "1 - m/L",
+    ),
     "a flow": ("gradient-flow", SYMBOLS, "2*mu"),
     "a fitted flow": ("damped-oscillator", {"mu": 1, "ranges": {"b": "0:2"}}, "2*b/3"),
 }
@@ -141,6 +146,30 @@ def test_boxes_follow_an_end_that_depends_on_another_parameter():
 def test_no_number_is_claimed_where_the_rate_tends_to_one():
     result = best_rate("gradient-descent", mu=1, L=10, ranges={"alpha": "0:0.2"})
     assert (result.status, result.rate) == ("undecided", None)
+    assert "the best rate is within 2.0e-07 of 1" in result.reason
+
+
+def test_the_measure_is_the_one_that_numbers_get():
+    model, keywords = "x[k+1] = x[k] - a*B(x[k])", {"classes": {"B": "cocoercive(1)"}}
+    result = best_rate(model, ranges={"a": "0:2"}, **keywords)
+    assert (result.status, result.kind, result.measure) == ("proved", "polynomial", "gradient")
+    assert checker.check(result.theorem).status == "proved"
+    asked = best_rate(model, ranges={"a": "0:2"}, measure="distance", **keywords)
+    assert asked.status == "none"
+    assert "the measure is distance" in asked.reason
+
+
+def test_a_power_of_t_is_named_but_not_claimed():
+    result = best_rate("x' = -a*grad(x)", ranges={"a": "0:1"})
+    assert result.status == "undecided"
+    assert "the polynomial rate 1 is proved" in result.reason
+
+
+def test_boxes_without_smoothness():
+    """On x²/2 the rate is b − √(b² − 4), which is least at the upper end."""
+    result = best_rate("x'' + b*x' + grad(x) = 0", mu=1, ranges={"b": "2.5:3"}, tol=0.03)
+    assert 0.74 < result.rate < 3 - math.sqrt(5)
+    assert checker.check(result.theorem).status == "proved"
 
 
 @pytest.mark.parametrize(
@@ -162,3 +191,15 @@ def test_a_closed_form_that_is_not_found_is_reported():
     result = best_rate("damped-oscillator", mu=1, L=10, closed_form=True)
     assert result.status == "proved"
     assert "no closed form was found" in str(result)
+
+
+def test_a_fraction_near_the_rate_of_a_rounded_model_is_no_closed_form():
+    """The step gives the rate 1 − √2/10^12 − 1/10, whose bracket holds 9/10."""
+    params = {"alpha": "1/10 + sqrt(2)/10^12"}
+    result = best_rate("gradient-descent", mu=1, L=10, params=params, closed_form=True)
+    assert "sqrt(2)" in result.exact_rate
+
+
+def test_an_irrational_class_has_no_closed_form():
+    result = best_rate("gradient-descent", mu="sqrt(2)", L=10, closed_form=True)
+    assert "no closed form was found" in result.reason

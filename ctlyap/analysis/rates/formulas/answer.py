@@ -38,15 +38,19 @@ def rate_over_range(options: Options, offer: Offer[RateResult] = None) -> RateRe
 def _answer(question: Question, offer: Offer[RateResult]) -> RateResult:
     if offer:
         offer(_undecided(question, ""))
-        if is_coverable(question.setting) and not question.mode_has_the_rate:
-            offer(_first_cover(question))  # A fit takes far longer, and seldom succeeds.
+    question = question.in_chosen_measure()
+    may_have_boxes = is_coverable(question.setting) and not question.is_sublinear
+    if offer and may_have_boxes and not question.mode_has_the_rate:
+        offer(_first_cover(question))  # A fit takes far longer, and seldom succeeds.
     if found := find_formula(question):
         return _proved(question, found)
     for point in _suspects(question):
-        if question.at(point).status == "none":
+        if question.has_no_rate(point):
             return _without_rate(question, point)
+    if question.is_sublinear:
+        return _only_at_a_point(question)
     note = _change_of_formula(question) or _NO_FORMULA
-    if not is_coverable(question.setting):
+    if not may_have_boxes:
         return _undecided(question, note if note != _NO_FORMULA else f"{note}. {_NEEDS_BOUNDS}")
     return _by_boxes(question, note, offer)
 
@@ -73,11 +77,23 @@ def _by_boxes(question: Question, note: str, offer: Offer[RateResult]) -> RateRe
     if result and result.proof:
         proof = covering.with_small_functions(result.proof)
         return _with_bracket(question, proof, covering.worst, note)
-    there, where = question.at(covering.worst), point_text(covering.worst)
-    if there.status == "none":
+    if question.has_no_rate(covering.worst):
         return _without_rate(question, covering.worst)
-    best = f"the best {there.kind} rate is {there.rate:.12g}" if there.rate else "no rate was found"
-    return _undecided(question, f"{note}, and no boxes that prove one number: at {where} {best}")
+    return _undecided(question, f"{note}. Boxes failed: {covering.obstacle}")
+
+
+def _only_at_a_point(question: Question) -> RateResult:
+    """The result `undecided`, for a rate that is not linear."""
+    point = question.points[0]
+    there = question.at(point)
+    why = "over a range, V may not depend on t"
+    if question.setting.system.discrete:
+        why = "no V in formulas was found for the whole range"
+    reason = (
+        f"at {point_text(point)} the {there.kind} rate {there.exact_rate} is proved for the "
+        f"measure {there.measure}, but {why}, and boxes prove only linear rates"
+    )
+    return replace(_undecided(question, reason), kind=there.kind)
 
 
 def _with_bracket(question: Question, proof: Certificate, worst: Point, note: str) -> RateResult:
@@ -129,7 +145,8 @@ def _proved(question: Question, found: Found) -> RateResult:
 def _without_rate(question: Question, point: Point) -> RateResult:
     """The result `none`, from that at one point."""
     there = question.at(point)
-    result = _undecided(question, f"at {point_text(point)}, {there.reason}")
+    reason = f"at {point_text(point)}, {there.reason} (the measure is {there.measure})"
+    result = replace(_undecided(question, reason), measure=there.measure)
     return replace(result, status="none", bracket=there.bracket, converged=True)
 
 
@@ -141,7 +158,7 @@ def _suspects(question: Question) -> list[Point]:
     points, is_method = question.points, question.setting.system.discrete
     gains = [1 - guess.value if is_method else guess.value for guess in question.guesses]
     slowest = sorted(range(len(gains)), key=lambda n: max(gains[n], 0))[:_MOST_SUSPECTS]
-    return [*(points[n] for n in slowest), *points[:_MOST_SUSPECTS]]
+    return [points[n] for n in dict.fromkeys([*slowest, *range(len(points))[:_MOST_SUSPECTS]])]
 
 
 def _change_of_formula(question: Question) -> str:

@@ -11,6 +11,7 @@ from ctlyap.algebra.digits import to_digits
 from ctlyap.algebra.numbers import from_float
 from ctlyap.algebra.ring import rational
 from ctlyap.analysis.rates.formulas.face import packed
+from ctlyap.analysis.rates.formulas.unknowns import always_zero
 from ctlyap.builders.conditions import FLOOR, Unknown
 from ctlyap.builders.in_parameters import in_parameters
 from ctlyap.errors import TooHard
@@ -30,7 +31,9 @@ _ROUNDING = 1e-13
 class BoxSearch:
     """The LMI of a draft's rate on any box: each Bernstein coefficient must be semidefinite.
 
-    Its variables are the unknowns that stay free once the values cancel, with the floor last.
+    Some rows vanish in every proof, such as a gradient's if L is infinite. They leave no margin, so
+    they become equations, as does that the function values cancel. The variables are the unknowns
+    that stay free, with the floor last.
     """
 
     def __init__(self, draft: Certificate, solve: Solve) -> None:
@@ -38,15 +41,24 @@ class BoxSearch:
         self._unknowns = unknowns = draft.inequalities.template.unknowns
         self._conditions = in_parameters(draft.setting, draft.history, draft.psd)
         theta = rational(draft.factors[1])
-        values = np.concatenate([c.values[0] + c.values[1] * theta for c in self._conditions])
+        zeros, zero_rows = always_zero(draft, solve)
+        equations = [matrices.identity(len(unknowns))[zeros]]
+        for c, rows in zip(self._conditions, zero_rows, strict=True):
+            entries = c.matrices[..., 0, rows, :, :] + c.matrices[..., 1, rows, :, :] * theta
+            equations += [c.values[0] + c.values[1] * theta, entries.reshape(-1, len(unknowns))]
         # The equations are solved for multipliers, so that V can be rounded as it stands.
         order = sorted(
             range(len(unknowns)), key=lambda k: (unknowns[k] == FLOOR, unknowns[k].in_function)
         )
-        self._basis = matrices.kernel(values[:, order]).T[np.argsort(order)]
+        self._basis = matrices.kernel(np.concatenate(equations)[:, order]).T[np.argsort(order)]
+        if not self._basis[unknowns.index(FLOOR)].any():
+            raise TooHard("V or a multiplier would have to change within each box")
         basis = self._basis.astype(float)
         self._signs = basis[[u.sign != "free" for u in unknowns] & basis.any(axis=1)]
-        parts = (c.matrices.astype(float) for c in self._conditions)
+        parts = (
+            np.delete(np.delete(c.matrices, rows, axis=-2), rows, axis=-3).astype(float)
+            for c, rows in zip(self._conditions, zero_rows, strict=True)
+        )
         self._polynomials = [
             (M[..., 0, :, :, :] + M[..., 1, :, :, :] * float(theta)) @ basis for M in parts
         ]
@@ -86,7 +98,7 @@ class BoxSearch:
             noise = _ROUNDING * bernstein(abs(polynomial), sizes)[kept]
             found = bernstein(polynomial, variables)[kept] * sign
             found = np.where(abs(found) > noise / 100, found, 0.0)
-            for block in found.reshape(-1, *polynomial.shape[-3:]):
+            for block in found.reshape(-1, *polynomial.shape[-3:]) if found.size else ():
                 if block.any():
                     yield block.transpose(2, 0, 1)
 

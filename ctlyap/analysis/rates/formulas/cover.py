@@ -13,9 +13,9 @@ from decimal import ROUND_CEILING, ROUND_FLOOR
 from flint import fmpq
 
 from ctlyap.algebra.bernstein import Ends, bounds_on
-from ctlyap.algebra.digits import to_digits
+from ctlyap.algebra.digits import number_text, to_digits
 from ctlyap.algebra.numbers import HALF, ZERO
-from ctlyap.algebra.ranges import Point, Range, Ranges
+from ctlyap.algebra.ranges import Point, Range, Ranges, point_text
 from ctlyap.algebra.rationals import decimal_near
 from ctlyap.algebra.ring import Generator, Scalar
 from ctlyap.analysis.rates.formulas.box import BoxSearch
@@ -34,6 +34,7 @@ _MOST_BOXES = 64
 _MOST_FIRST_BOXES = 200
 _MOST_CUTS = 14
 _SLICES = 64
+_SMALL_GAIN = 1e-4
 _NEAR_THE_END = fmpq(1, 10**6)
 
 
@@ -89,10 +90,22 @@ class Covering:
         self._hull = _hull(self._setting) or ()
         points = [*_corners(self._setting), question.points[0]]
         self.worst: Point = min(points, key=self._gain)
+        self._failure = ""
         # Less history makes each box far cheaper, so it serves until it is seen to cost rate.
         self._history = question.histories[0]
         if self._gain(self.worst, self._history) < self._gain(self.worst) * (1 - _LOSSES[-1] / 2):
             self._history = question.histories[-1]
+
+    @property
+    def obstacle(self) -> str:
+        """Why `proofs` gave none."""
+        gain, where = self._gain(self.worst), point_text(self.worst)
+        if gain <= 0:
+            return f"at {where} no {kind_of(self._setting)} rate was found"
+        if gain < _SMALL_GAIN:
+            limit = int(self._setting.system.discrete)
+            return f"at {where} the best rate is within {gain:.1e} of {limit}, and {self._failure}"
+        return self._failure
 
     def _gain(self, point: Point, history: int | None = None) -> float:
         """How far the best rate at the point lies from no progress; −1 if there is none."""
@@ -117,7 +130,8 @@ class Covering:
                 return
             boxes.sort(key=lambda box: not _holds(box.ends, worst))
             found = replace(draft, values=boxes[0].values, boxes=tuple(boxes))
-            if verify(found).status != "proved":
+            if (verdict := verify(found)).status != "proved":
+                self._failure = verdict.reason
                 return
             yield found
             growth, sides = len(boxes) / len(sides), [box.ends for box in boxes]
@@ -143,6 +157,14 @@ class Covering:
             if cuts % 2 and self._is_revised(search, own):
                 return None
             if cuts == _MOST_CUTS or len(boxes) + len(pending) + 2 > most:
+                ends = zip(self._setting.ranges.symbols, own, strict=True)
+                where = Ranges(tuple(Range(symbol, *side) for symbol, side in ends))
+                self._failure = (
+                    "no constant V and multipliers were found for the rate "
+                    f"{number_text(search.draft.decay)} on the box {where}"
+                )
+                if cuts < _MOST_CUTS:
+                    self._failure += f", and to cut it would make more than {most} boxes"
                 return None
             # The worst point's half goes first, since it is the likeliest to fail.
             halves = sorted(

@@ -16,7 +16,7 @@ from ctlyap.analysis.rates.formulas.question import Question
 from ctlyap.builders.shape import Goal
 from ctlyap.errors import ModelError
 from ctlyap.model.specialising import coefficients_of
-from ctlyap.proof.certificate import Certificate, kind_of
+from ctlyap.proof.certificate import Certificate
 from ctlyap.proof.verifier import verify
 
 _LARGEST_RATIO = 1000
@@ -47,7 +47,7 @@ def _directly(question: Question, may_fit: bool = True) -> Found | None:
     setting, middle = question.setting, question.at(question.points[0])
     if middle.status == "none":
         return None
-    if middle.proof is not None and middle.kind != kind_of(setting):
+    if question.is_sublinear:
         goals: tuple[Goal, ...] = ("last", "best") if setting.system.discrete else ()
         proofs = (proving.proof_at(question, ONE, goal) for goal in goals)
         return next((Found(proof) for proof in proofs if proof), None)
@@ -128,7 +128,8 @@ def _by_symbols(question: Question) -> Found | None:
     is_ranged = bool(question.setting.ranges)
     for options in _generalised(question):
         try:
-            found = _directly(Question(options, question.solve), may_fit=not is_ranged)
+            wider = Question(options, question.solve).in_chosen_measure()
+            found = _directly(wider, may_fit=not is_ranged)
             if found is None:
                 continue
             general, own = found.proof, question

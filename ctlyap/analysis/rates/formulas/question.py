@@ -1,5 +1,6 @@
 """A question about a range, with what is asked of it more than once."""
 
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from typing import Unpack
@@ -9,11 +10,13 @@ from ctlyap.algebra.numbers import ONE, ZERO
 from ctlyap.algebra.ranges import Point
 from ctlyap.algebra.ring import Scalar, T, rational
 from ctlyap.analysis.options import Options
+from ctlyap.analysis.rates.candidates import candidates_of
 from ctlyap.analysis.rates.formulas.guesses import Guess, slowest
 from ctlyap.analysis.rates.formulas.modes import modes_of
 from ctlyap.analysis.rates.formulas.points import points_of
 from ctlyap.analysis.rates.result import RateResult
 from ctlyap.analysis.rates.search import search
+from ctlyap.analysis.rates.sublinear import sublinear_rate
 from ctlyap.builders.build import default_history
 from ctlyap.builders.shape import Goal
 from ctlyap.engines.protocol import Engine
@@ -21,7 +24,7 @@ from ctlyap.engines.session import Session
 from ctlyap.errors import TooHard
 from ctlyap.language.scalars import CONSTANTS
 from ctlyap.model.reading import ModelKeywords
-from ctlyap.proof.certificate import Certificate, Timing
+from ctlyap.proof.certificate import Certificate, Timing, kind_of
 from ctlyap.sdp.problem import Claim, Problem
 
 _SOLVES_BEFORE_LOADING = 40
@@ -64,6 +67,25 @@ class Question:
         """The same question, but for these keywords."""
         return Question(self.options.changed(**keywords), self.solve)
 
+    def in_chosen_measure(self) -> Question:
+        """The question about the measure that the search in numbers settles on, at the first point.
+
+        Unless the user names one, that search turns to another where the usual one has no rate.
+        """
+        measure = self.at(self.points[0]).measure
+        if measure == self.setting.measure:
+            return self
+        other = copy(self)
+        other.setting = self.options.changed(measure=measure).prepare(exact=True, over_range=True)
+        vars(other).pop("guesses", None)
+        return other
+
+    @property
+    def is_sublinear(self) -> bool:
+        """Whether the first point has a rate, but no linear one."""
+        first = self.at(self.points[0])
+        return first.proof is not None and first.kind != kind_of(self.setting)
+
     def draft(self, rate: Scalar, history: int, goal: Goal = "contraction") -> Certificate:
         """A certificate that still lacks its values."""
         # Without a range, irrational numbers are verified as formulas in no symbol.
@@ -102,14 +124,27 @@ class Question:
         history = None if history == self.histories[-1] else history
         key = (*point.values(), tol, history)
         if key not in self._results:
-            options = self.options.at_point(point).changed(measure=self.setting.measure)
-            if "f" in (options.keywords.get("classes") or {}):  # Its class must agree with both.
-                own = self.setting.specialised(point).constants
-                mu, L = (None if c is None else rational(c) for c in map(own.get, CONSTANTS))
-                options = options.changed(mu=mu, L=L)
-            options = replace(options, tol=tol, engine=self.solve.engine)
+            options = replace(self._options_at(point), tol=tol)
             if history is not None:
                 options = replace(options, history=history)
             self._results[key] = search(options)
             self.solve.count(self._results[key].solves)
         return self._results[key]
+
+    def has_no_rate(self, point: Point) -> bool:
+        """Whether that answer is `none`. A constant V for 1/k quickly shows that it is not."""
+        if self.is_sublinear and self.setting.system.discrete:
+            options = self._options_at(point).changed(measure=self.setting.measure)
+            quick = sublinear_rate(candidates_of(options), options.engine)
+            self.solve.count(quick.solves)
+            if quick.proof is not None:
+                return False
+        return self.at(point).status == "none"
+
+    def _options_at(self, point: Point) -> Options:
+        options = self.options.at_point(point)
+        if "f" in (options.keywords.get("classes") or {}):  # Its class must agree with both.
+            own = self.setting.specialised(point).constants
+            mu, L = (None if c is None else rational(c) for c in map(own.get, CONSTANTS))
+            options = options.changed(mu=mu, L=L)
+        return replace(options, engine=self.solve.engine)

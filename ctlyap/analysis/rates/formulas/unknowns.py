@@ -59,6 +59,26 @@ def in_formulas(
         return None
 
 
+def always_zero(draft: Certificate, solve: Solve) -> tuple[list[int], list[list[int]]]:
+    """What seems to vanish in every proof: these unknowns, and these rows of each matrix."""
+    conditions = draft.inequalities.template.conditions
+    identities = [matrices.identity(len(condition.basis)) for condition in conditions]
+    rows = [Entries(n, whole, row[None]) for n, whole in enumerate(identities) for row in whole]
+    point = generic(draft.setting, points_of(draft.setting)[0])
+    try:
+        with np.errstate(all="ignore"):
+            forced = _Choice(
+                [Face.whole(Sample(draft, {FLOOR: ONE}, point), solve)], rows
+            ).equations
+    except np.linalg.LinAlgError:
+        forced = []
+    zero_rows: list[list[int]] = [[] for _ in conditions]
+    for equation in forced:
+        if isinstance(equation, Entries):
+            zero_rows[equation.condition] += np.flatnonzero(equation.right).tolist()
+    return [equation - 1 for equation in forced if isinstance(equation, int)], zero_rows
+
+
 def _proofs(
     draft: Certificate, given: Mapping[Unknown, Scalar], solve: Solve
 ) -> Iterator[Certificate]:
