@@ -1,4 +1,5 @@
 import json
+import os
 from types import SimpleNamespace
 
 import pytest
@@ -6,6 +7,9 @@ import pytest
 import ctlyap
 from ctlyap.cli.main import run
 from ctlyap.engines.registry import availability, entry_points
+
+# The workers inherit this. With threads of their own they would fight over the cores.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 _OTHER_ENTRIES = {"fast-gradient", "fista", "ogm", "ogm-g", "item", "silver-steps", "halpern"}
 _OTHER_ENTRIES |= {"krasnoselskii-mann", "accelerated-proximal-point", "fast-extragradient"}

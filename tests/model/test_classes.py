@@ -7,6 +7,7 @@ import pytest
 from flint import fmpq
 
 import ctlyap
+from ctlyap.builders.build import build
 from ctlyap.language.scalars import Scope
 from ctlyap.model.components import read_class
 from ctlyap.model.setting import prepare
@@ -129,8 +130,9 @@ def test_an_indicator_is_zero_only_where_a_prox_lands():
     relaxed = "y[k] = prox(f, 1, x[k]); x[k+1] = (x[k] + y[k])/2"
 
     def flat(at):
-        certificate = ctlyap.best_rate(relaxed, classes={"f": "indicator"}, at=at).certificate
-        return any("flatness" in unknown.name for unknown in certificate.values)
+        setting = prepare(relaxed, classes={"f": "indicator"}, at=at, measure="value")
+        template = build(setting, setting.least_history, psd=False).template
+        return any("flatness" in unknown.name for unknown in template.unknowns)
 
     assert flat("y")
     assert not flat("x")

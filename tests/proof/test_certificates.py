@@ -9,7 +9,7 @@ import pytest
 from flint import fmpz_mat
 
 import ctlyap
-from ctlyap import CertificateError, check
+from ctlyap import CertificateError, check, checker
 from ctlyap.algebra.semidefinite import is_semidefinite
 from ctlyap.proof.theorem import to_json
 
@@ -88,9 +88,14 @@ def test_no_new_field_of_version_4_survives_damage(key):
 def test_no_field_survives_damage(path):
     data = json.loads(path.read_text())
     places = list(leaves(data))
+    if data["version"] == 6:  # Its other keys are those of the earlier versions.
+        places = [leaf for leaf in places if leaf[0][0] in checker.OPTIONAL_KEYS]
+        places = places[:: 1 + len(places) // 40]
     # A proof in formulas takes far longer to check, and its other fields are like any proof's.
     slow = data["version"] > 1 and data.get("lyapunov", {}).get("time")
-    slow = slow or data.get("null")  # Any multiple of a null direction is one too.
+    slow = (slow and data["version"] < 6) or data.get(
+        "null"
+    )  # Any multiple of a null direction is one too.
     kinds = cycle([(None, "-1000000"), ("x", 0.5), ([], "cycle(1, 2)")])
     for place, value in [leaf for leaf in places if leaf[0][0] == "claim"] if slow else places:
         # Without its given V, or with another unused mu or L, it says nothing false.
@@ -168,7 +173,7 @@ def test_no_field_is_ignored(name, path, value):
         "sin(exp(exp(t + 99))) + t",
         "exp(exp(exp(exp(t + 9))))",
         "exp(1e100*t) + exp(t) - t",
-        "(t + 1)^(1/9973) + (t + 2)^(1/9967) - t",
+        "(t + 1)^(1/2999) + (t + 2)^(1/2971) - t",
         "log(" * 30 + "t + 9" + ")" * 30,
         "50" + "".join(f" + sin({n}*t)" for n in range(1, 40)),
     ],

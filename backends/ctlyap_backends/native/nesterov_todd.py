@@ -4,6 +4,8 @@ For each block, G S Gᵀ = G⁻ᵀ Z G⁻¹ is one diagonal matrix Λ. Vectors h
 block, and blocks of one size lie together, so that each size is one call to numpy.
 """
 
+from typing import Any
+
 import numpy as np
 
 from ctlyap.sdp.cone import Floats, Indices, triangle
@@ -39,10 +41,10 @@ class Structure:
         ends = np.cumsum([self.linear, *(places.size for places in groups)]).tolist()
         self.spans = list(map(slice, ends[:-1], ends[1:], strict=True))
         self._layout = list(zip(self.spans, self.shapes, strict=True))
-        self.places = np.concatenate([np.arange(cone.zero, cone.linear.stop), *groups], axis=None)
-        self.weights = np.where(self.places < 0, 0, 1 / cone.weights[self.places])
-        self.places = self.places.clip(min=0)
-        whole = A[self.places] * self.weights[:, None]
+        rows = np.concatenate([np.arange(cone.zero, cone.linear.stop), *groups], axis=None)
+        self.places: Indices = rows.clip(min=0)
+        self.weights: Floats = np.where(rows < 0, 0, 1 / cone.weights[rows])
+        whole: Any = A[self.places] * self.weights[:, None]  # Dense or sparse, as A is.
         self.A = whole if is_dense(A) else whole.tocsr()
         self.At = whole.T if is_dense(A) else self.A.T.tocsr()
         self.diagonal = np.flatnonzero(cone.identity[self.places] * self.weights)
@@ -50,7 +52,7 @@ class Structure:
         for places in groups:
             rows, columns, _ = triangle(places.shape[1])
             own = places[:, rows, columns].ravel()
-            packed = A[own] * (own >= 0)[:, None] if is_joined else A[own]
+            packed = dense(A[own]) * (own >= 0)[:, None] if is_joined else A[own]
             self.terms.append(schur_term(packed, *places.shape[:2]))
 
     def first_scaling(self) -> Scaling:
