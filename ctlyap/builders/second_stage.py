@@ -12,7 +12,7 @@ So W⁺ is at most θ times a mean of V and W, and max(V, W) falls at the rate o
 
 from collections.abc import Iterable
 
-from ctlyap.builders.conditions import FLOOR, PLAIN, RATE, Term, Unknown, times
+from ctlyap.builders.conditions import PLAIN, RATE, Term, Unknown, times
 from ctlyap.builders.shape import Shape
 
 POSITIVITY, DECREASE = "second_positivity", "second_decrease"
@@ -30,11 +30,6 @@ def of_second(unknown: Unknown) -> Unknown:
 def in_second(unknown: Unknown) -> bool:
     """Whether it is a coefficient of W."""
     return unknown.group.startswith(SECOND)
-
-
-def belongs_to_second(unknown: Unknown) -> bool:
-    """Whether it enters only the conditions on W: as a coefficient, a multiplier or the floor."""
-    return unknown == FLOOR or in_second(unknown) or unknown.group in (POSITIVITY, DECREASE)
 
 
 def as_second(terms: Iterable[Term]) -> list[Term]:

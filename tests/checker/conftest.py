@@ -1,3 +1,4 @@
+import copy
 import json
 from pathlib import Path
 
@@ -10,11 +11,11 @@ SAMPLES = Path(__file__).parents[1] / "samples"
 
 
 @pytest.fixture
-def edited_v4():
-    """A sample of version 4 with some paths changed, and its sentence and checksum made to fit."""
+def forged():
+    """A certificate's data with some paths changed, and its sentence and checksum made to fit."""
 
-    def edited(name, edits):
-        data = json.loads((SAMPLES / f"certificate-v4-{name}.json").read_text())
+    def forge(original, edits):
+        data = copy.deepcopy(original)
         for path, value in edits.items():
             *outer, last = (int(key) if key.isdecimal() else key for key in path.split("."))
             inner = data
@@ -23,5 +24,15 @@ def edited_v4():
             assert inner[last] != value
             inner[last] = value
         return data | {"bound": statement.bound(data), "checksum": checker.checksum(data)}
+
+    return forge
+
+
+@pytest.fixture
+def edited_v4(forged):
+    """The same for a sample of version 4, by its name."""
+
+    def edited(name, edits):
+        return forged(json.loads((SAMPLES / f"certificate-v4-{name}.json").read_text()), edits)
 
     return edited

@@ -1,6 +1,5 @@
 """Both checks against second stages and constants from rest whose claims were made stronger."""
 
-import copy
 from functools import cache
 
 import pytest
@@ -26,18 +25,6 @@ def theorem(name):
     return ctlyap.best_rate(model, **asked).theorem
 
 
-def edited(name, edits):
-    data = copy.deepcopy(theorem(name))
-    for path, value in edits.items():
-        *outer, last = (int(key) if key.isdecimal() else key for key in path.split("."))
-        inner = data
-        for key in outer:
-            inner = inner[key]
-        assert inner[last] != value
-        inner[last] = value
-    return data | {"bound": statement.bound(data), "checksum": checker.checksum(data)}
-
-
 @pytest.mark.parametrize(
     ("name", "edits", "complaint"),
     [
@@ -59,8 +46,8 @@ def edited(name, edits):
         ("power", {"rest_bound.least": "2", "rest_bound.constant": "1"}, "weight is too small"),
     ],
 )
-def test_a_stronger_claim_is_refuted(name, edits, complaint):
-    data = edited(name, edits)
+def test_a_stronger_claim_is_refuted(name, edits, complaint, forged):
+    data = forged(theorem(name), edits)
     verdict = checker.check(data)
     assert verdict.status == "refuted"
     assert complaint in verdict.reason
