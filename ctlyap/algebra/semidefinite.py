@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 from flint import fmpq_mat, fmpz_mat
 
+from ctlyap.algebra.numbers import ZERO
 from ctlyap.algebra.ring import Formula, Scalar
 
 type Squares = list[tuple[Scalar, list[Scalar]]]
@@ -43,6 +44,15 @@ def squares(matrix: Sequence[Sequence[Scalar]]) -> Squares | None:
         elif any(matrix[i]):
             return None
     return found
+
+
+def add_up_to(found: Squares, matrix: Sequence[Sequence[Scalar]]) -> bool:
+    """Whether Σ d·v vᵀ is that matrix."""
+    return all(len(v) == len(matrix) for _, v in found) and not any(
+        entry - sum((d * v[i] * v[j] for d, v in found), ZERO)
+        for i, row in enumerate(matrix)
+        for j, entry in enumerate(row)
+    )
 
 
 def shortest_squares(

@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast, get_args
@@ -13,7 +13,7 @@ from flint import fmpq
 from ctlyap.algebra import numbers
 from ctlyap.algebra.calculus import derivative, value_at
 from ctlyap.algebra.ring import Scalar, holds
-from ctlyap.algebra.semidefinite import Squares
+from ctlyap.algebra.semidefinite import Squares, add_up_to
 from ctlyap.builders.build import build, coefficients
 from ctlyap.builders.conditions import FLOOR, Place, Template, Unknown, matrix_entry
 from ctlyap.builders.second_stage import SECOND
@@ -128,6 +128,11 @@ def check_json(data: object) -> tuple[Verification, Certificate | HorizonCertifi
 
 def _require_consistency(data: dict[str, Any], certificate: Certificate) -> None:
     """Each field must follow from the model and the numbers, and the checker must agree."""
+    if "squares" in data:
+        setting = certificate.setting
+        read = partial(read_formula, sequences=setting.sequences, ranges=setting.ranges)
+        if not add_up_to(_squares(data["squares"], read), estimate_of(certificate).V.P):
+            raise _Mismatch("the squares do not add up to V")
     latest = to_json(certificate, stored=data)
     if data["version"] >= VERSION:
         # The checker ties these two to the stated data, however the formulas in it are spelled.
@@ -359,13 +364,11 @@ def _witness(data: dict[str, Any], template: Template, values: Mapping[Unknown, 
     return witness
 
 
-def _squares(data: object) -> Squares:
+def _squares(data: object, read: Callable[[str], Scalar] = read_formula) -> Squares:
     match data:
         case list() if all(isinstance(s, list) and [*map(type, s)] == [str, list] for s in data):
-            return [
-                (read_formula(weight), list(map(read_formula, vector))) for weight, vector in data
-            ]
-    raise CertificateError("a witness is a list of squares, each a weight and a vector")
+            return [(read(weight), list(map(read, vector))) for weight, vector in data]
+    raise CertificateError("squares are a list, in which each has a weight and a vector")
 
 
 def load_certificate(path: str | os.PathLike[str]) -> Certificate | HorizonCertificate:
