@@ -10,6 +10,8 @@ from flint import fmpq_mat, fmpq_mpoly
 from ctlyap.algebra.polynomials import moved
 
 _MOST_PIECES = 600
+_MOST_DEGREE = 200
+"""Beyond it a cut takes seconds, so only the signs of the coefficients are read."""
 _MOST_TERMS_FOR_POLYA = 200
 
 
@@ -22,6 +24,8 @@ def orthant_sign(polynomial: fmpq_mpoly, strict: bool) -> int | None:
         return None
     sign = 1 if polynomial.leading_coefficient() > 0 else -1
     polynomial = _dehomogenised(polynomial * sign)
+    if polynomial.total_degree() > _MOST_DEGREE:
+        return sign if min(polynomial.coeffs()) > 0 else None
     is_positive = _has_no_real_root(polynomial, strict) or _is_positive(polynomial, strict)
     return sign if is_positive else None
 

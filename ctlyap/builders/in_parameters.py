@@ -28,6 +28,7 @@ from ctlyap.errors import TooHard
 from ctlyap.model.setting import Setting
 
 _MOST_COEFFICIENTS = 2_000_000
+_MOST_POWERS = 60
 
 
 class InParameters(NamedTuple):
@@ -121,7 +122,8 @@ def _expanded(
 def _zeros(polynomials: list[fmpq_mpoly], *shape: int) -> Matrix:
     """An array with room for the powers of these polynomials, and then these axes."""
     degrees = zip(*(polynomial.degrees() for polynomial in polynomials), strict=True)
-    sizes = (*(int(max(own)) + 1 for own in degrees), *shape)
-    if np.prod(sizes, dtype=float) > _MOST_COEFFICIENTS:
+    powers = [int(max(own)) + 1 for own in degrees]
+    sizes = (*powers, *shape)
+    if max(powers, default=0) > _MOST_POWERS or np.prod(sizes, dtype=float) > _MOST_COEFFICIENTS:
         raise TooHard("the conditions have too high a degree in the parameters")
     return np.full(sizes, ZERO)

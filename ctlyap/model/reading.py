@@ -141,7 +141,8 @@ class Reading:
         self._set = {plain_name(name) for name in keywords.get("params") or {}}
         if isinstance(mu := scope.constants["mu"], fmpq) and mu <= 0:
             for name, default in model.defaults.items():
-                if name not in self._set and "mu" in mentioned(default):
+                is_used = name not in self._set and name not in ranges.named
+                if is_used and "mu" in mentioned(default):
                     raise ModelError(f"the default {name} = {default} needs mu > 0: give --mu")
 
         values = keywords.get("values") or ()

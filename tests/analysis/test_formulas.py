@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 from flint import fmpq
 
+import ctlyap
 from ctlyap import best_rate, checker
 from ctlyap.algebra import balls
 from ctlyap.algebra.ring import symbol
@@ -203,3 +204,18 @@ def test_a_fraction_near_the_rate_of_a_rounded_model_is_no_closed_form():
 def test_an_irrational_class_has_no_closed_form():
     result = best_rate("gradient-descent", mu="sqrt(2)", L=10, closed_form=True)
     assert "no closed form was found" in result.reason
+
+
+@pytest.mark.parametrize(
+    ("step", "span", "status"),
+    [("10^(-b)", "0.71:2", "proved"), ("exp(-0.3712*b)/10 + exp(-b)/50", "0:1", "undecided")],
+)
+def test_a_step_that_is_a_transcendental_function_gets_an_answer(step, span, status):
+    model = f"x[k+1] = x[k] - ({step})*grad(x[k])"
+    assert ctlyap.best_rate(model, mu=1, L=10, ranges={"b": span}).status == status
+    assert ctlyap.verify(model, "|x[k]|^2", L=10, ranges={"b": "1:2"}).status != "refuted"
+
+
+def test_a_range_stands_in_for_a_default_that_needs_strong_convexity():
+    result = ctlyap.best_rate("douglas-rachford", ranges={"gamma": "0.1:2"})
+    assert (result.status, result.kind) == ("proved", "polynomial")

@@ -14,6 +14,7 @@ from operator import mul
 import numpy as np
 from flint import fmpq
 
+from ctlyap.algebra.calculus import substitute
 from ctlyap.algebra.digits import to_digits
 from ctlyap.algebra.forms import Combination
 from ctlyap.algebra.numbers import ONE, ZERO, from_float
@@ -108,7 +109,7 @@ def _widest(
     own, parts = face.cone, []
     for sample in grid:
         rows = face.in_floats(sample)[0] * own.weights[:, None]
-        powers = np.array([float(sample(monomial)) for monomial in monomials])
+        powers = np.array([float(substitute(monomial, sample.place)) for monomial in monomials])
         parts.append(np.c_[rows[:, 0], np.kron(rows[:, 1:], powers)])
     cone = Cone(0, own.nonnegative * len(grid), own.psd * len(grid))
     scalars, blocks = zip(*(np.split(part, [own.nonnegative]) for part in parts), strict=True)

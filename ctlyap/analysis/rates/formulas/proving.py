@@ -162,9 +162,10 @@ def _cuts(setting: Setting, difference: Scalar) -> Iterator[tuple[str, str, str]
         held = [own for own in setting.ranges if own.symbol in symbols_in(factor)]
         if not held or not isinstance(factor, Formula):
             continue
-        symbol, root = held[-1].symbol, factor.field.roots[held[-1].symbol]
+        symbol = held[-1].symbol
         if any(g != symbol and symbol in g.symbols for g in factor.field.generators):
             continue
+        root = factor.field.roots[symbol]
         constant = substitute(factor, {symbol: ZERO})
         for exponent in (ONE / root, ONE * 2 / root):
             slope = (factor - constant) / symbol**exponent
