@@ -21,6 +21,7 @@ from ctlyap.algebra.numbers import HALF, ONE, ZERO
 from ctlyap.algebra.orthant import orthant_sign
 from ctlyap.algebra.polynomials import by_monomial, factored, moved
 from ctlyap.algebra.rationals import simplest
+from ctlyap.algebra.region import Region
 from ctlyap.algebra.ring import Formula, Generator, Scalar, common_field, symbols_in
 
 type Point = Mapping[Generator, fmpq]
@@ -69,7 +70,7 @@ class Range(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Ranges:
+class Ranges(Region):
     """The parameters' values that a claim is about. Any other positive symbol is free."""
 
     each: tuple[Range, ...] = ()
@@ -103,10 +104,6 @@ class Ranges:
         return symbols_in(*values).issubset(self.symbols)
 
     def sign(self, value: Scalar, strict: bool = False) -> int | None:
-        """1 if value ≥ 0 throughout, −1 if ≤ 0, 0 if both, and None if that cannot be shown.
-
-        With `strict`, 1 and −1 also mean that it never vanishes.
-        """
         if isinstance(value, fmpq):
             return balls.sign(value)
         result = 1
@@ -121,14 +118,6 @@ class Ranges:
                     return None
                 result *= sign**count
         return result
-
-    def is_positive(self, value: Scalar) -> bool:
-        """Whether value > 0 can be shown."""
-        return self.sign(value, strict=True) == 1
-
-    def is_nonnegative(self, value: Scalar) -> bool:
-        """Whether value ≥ 0 can be shown."""
-        return self.sign(value) in (0, 1)
 
     def is_nonzero(self, value: Scalar) -> bool:
         """Whether it can be shown to have no zero and no pole."""

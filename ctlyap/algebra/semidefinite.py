@@ -49,7 +49,7 @@ def squares(matrix: Sequence[Sequence[Scalar]]) -> Squares | None:
 def add_up_to(found: Squares, matrix: Sequence[Sequence[Scalar]]) -> bool:
     """Whether Σ d·v vᵀ is that matrix."""
     return all(len(v) == len(matrix) for _, v in found) and not any(
-        entry - sum((d * v[i] * v[j] for d, v in found), ZERO)
+        entry - sum((d * v[i] * v[j] for d, v in found if v[i] and v[j]), ZERO)
         for i, row in enumerate(matrix)
         for j, entry in enumerate(row)
     )

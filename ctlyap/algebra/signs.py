@@ -28,6 +28,7 @@ from ctlyap.algebra.polynomials import (
     factored,
     moved,
 )
+from ctlyap.algebra.region import Region
 from ctlyap.algebra.ring import TIME, Field, Formula, Generator, Scalar, T, symbols_in, varies
 from ctlyap.errors import TooHard
 
@@ -43,7 +44,7 @@ class _Bounds(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Interval:
+class Interval(Region):
     """The times strictly between `start` and `end`, which is None for ever."""
 
     start: fmpq = ZERO
@@ -52,10 +53,6 @@ class Interval:
     """How often a sign may yet be deduced from that of a derivative."""
 
     def sign(self, value: Scalar, strict: bool = False) -> int | None:
-        """1 if value ≥ 0 throughout, −1 if ≤ 0, 0 if both, and None if that cannot be shown.
-
-        With `strict`, 1 and −1 also mean that it never vanishes.
-        """
         if isinstance(value, fmpq):
             return balls.sign(value)
         result = 1
@@ -65,14 +62,6 @@ class Interval:
                 return None
             result *= sign
         return result
-
-    def is_positive(self, value: Scalar) -> bool:
-        """Whether value > 0 can be shown."""
-        return self.sign(value, strict=True) == 1
-
-    def is_nonnegative(self, value: Scalar) -> bool:
-        """Whether value ≥ 0 can be shown."""
-        return self.sign(value) in (0, 1)
 
     def is_smooth(self, value: Scalar) -> bool:
         """Whether it can be shown that no root, logarithm or quotient in it meets a zero."""

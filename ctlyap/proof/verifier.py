@@ -6,12 +6,11 @@ or else throughout the ranges of its parameters.
 
 import numpy as np
 
-from ctlyap.algebra import matrices
 from ctlyap.algebra.matrices import Matrix
 from ctlyap.algebra.numbers import ZERO
 from ctlyap.algebra.ranges import Ranges
 from ctlyap.algebra.ring import Scalar, generators_in, varies
-from ctlyap.algebra.semidefinite import Squares, is_semidefinite, squares
+from ctlyap.algebra.semidefinite import Squares, add_up_to, is_semidefinite, squares
 from ctlyap.algebra.signs import Interval
 from ctlyap.builders.assembly import evaluate, evaluate_constants
 from ctlyap.builders.conditions import FLOOR, Condition
@@ -162,12 +161,6 @@ def is_sum_of_squares(M: Matrix, times: Interval | Ranges, witness: Squares | No
     if witness is None:
         found = squares(M.tolist())
         return found is not None and all(times.sign(weight) == 1 for weight, _ in found)
-    total = matrices.zeros(len(M), len(M))
-    for weight, vector in witness:
-        if len(vector) != len(M) or not all(map(times.is_smooth, [weight, *vector])):
-            return False
-        if not times.is_nonnegative(weight):
-            return False
-        column = np.array(vector, dtype=object)
-        total += np.outer(column * weight, column)
-    return not any((M - total).flat)
+    are_smooth = all(times.is_smooth(c) for weight, vector in witness for c in (weight, *vector))
+    has_signs = are_smooth and all(times.is_nonnegative(weight) for weight, _ in witness)
+    return has_signs and add_up_to(witness, M.tolist())

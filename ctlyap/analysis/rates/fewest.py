@@ -66,15 +66,13 @@ def _probe(family: Family, rate: fmpq, solve: Session) -> Probe:
 
 def with_fewest_terms(proof: Certificate, solve: Session) -> Certificate:
     """No term of V can go; and with those that stay, no inequality can."""
-    unknowns = proof.inequalities.template.unknowns
-    used = [
-        k for k, unknown in enumerate(unknowns) if proof.values[unknown] or unknown.sign == "free"
-    ]
+    numbered = enumerate(proof.inequalities.template.unknowns)
+    used = {k: u for k, u in numbered if proof.values[u] or u.sign == "free"}
     whole = Candidates(proof.setting, proof.history, proof.psd, second_rate=proof.second_rate)
-    family = whole.family.keeping(np.array(used))
+    family, unknowns = whole.family.keeping(np.array(list(used))), list(used.values())
     with np.errstate(all="ignore"):
-        pruning = _pruned(proof, family, [unknowns[k] for k in used])
-    for sparse in _exact_points(proof, family, [unknowns[k] for k in used], pruning, solve):
+        pruning = _pruned(proof, family, unknowns)
+    for sparse in _exact_points(proof, family, unknowns, pruning, solve):
         if sparse.values[FLOOR] > 0 and verify(sparse).status == "proved":
             return sparse
     return proof
