@@ -97,3 +97,21 @@ def test_squares_are_shown_checked_and_read_back():
         false = deepcopy(result.theorem) | {"squares": squares}
         assert checker.check(false).reason == "the squares do not add up to V"
         assert ctlyap.check(false).status == "refuted"
+
+
+def test_a_measure_that_a_cycle_never_shows_is_refused():
+    with pytest.raises(ctlyap.ModelError, match="always 0"):
+        steps = {"alpha": "cycle(0, 0.3)"}
+        ctlyap.best_rate("gradient-descent", mu=1, L=10, params=steps, measure="step")
+
+
+def test_a_rate_given_as_a_formula_in_numbers_has_its_constant():
+    result = ctlyap.verify("gradient-descent", "f(x[k])", mu=0.23, L=37.1, rate="1 - mu/L")
+    assert 37.1 / 2 <= result.constant <= 18.6
+
+
+def test_one_quadratic_is_a_premise_of_its_proof():
+    result = ctlyap.best_rate("x[k+1] = x[k] - 0.1*grad(x[k])", mu=5, L=5)
+    assert "grad(p) = 5*p" in " ".join(ctlyap.proof_text(result.certificate).split())
+    with pytest.raises(ctlyap.ModelError, match="none is the worst"):
+        ctlyap.worst_case(ctlyap.best_rate("gradient-descent", mu=10, L=10))
